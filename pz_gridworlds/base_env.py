@@ -1,0 +1,130 @@
+"""What single and batched environments share: options, scenes, rendering and pickling."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import registry
+from .engine import checks
+from .engine.game import Game, Scene
+from .engine.options import Options
+from .engine.simulation import Simulation
+
+RENDER_MODES = ("human", "rgb_array", "ansi")
+
+
+class BaseEnv:
+    metadata: dict[str, Any]
+
+    def __init__(
+        self, game: Game, options: Options, render_mode: str | None, **engine: Any
+    ) -> None:
+        if render_mode is not None:
+            checks.one_of("render_mode", render_mode, RENDER_MODES)
+        self.render_mode = render_mode
+        self.metadata = {
+            "name": game.id,
+            "render_modes": list(RENDER_MODES),
+            "render_fps": game.steps_per_second,
+            "is_parallelizable": True,
+        }
+        self._engine = engine
+        self._sim = sim = Simulation(game, options, **engine)
+        if not sim.roster.groups:
+            raise ValueError("Bots hold every seat. Leave one free, or watch them with evaluate()")
+        self._seats = sorted(seat for group in sim.roster.groups for seat in group.seats)
+        self.possible_agents = [sim.roster.names[seat] for seat in self._seats]
+        self.state_space = game.state_space(options)
+        self._viewer: Any = None
+
+    @property
+    def game(self) -> Game:
+        return self._sim.game
+
+    @property
+    def options(self) -> Any:
+        """The game's frozen options."""
+        return self._sim.options
+
+    @property
+    def max_cycles(self) -> int | None:
+        return self._sim.options.max_cycles  # type: ignore[no-any-return]
+
+    @max_cycles.setter
+    def max_cycles(self, steps: int | None) -> None:
+        self.set_options(max_cycles=steps)
+
+    def set_options(self, **changes: Any) -> None:
+        """Change options that alter no shape, from the next step on."""
+        self._sim.set_options(changes)
+
+    def team_of(self, agent: str) -> int:
+        """Without `num_teams`, each agent is a team of its own."""
+        return self._sim.roster.teams[self._sim.roster.seat_of(agent)]
+
+    def close(self) -> None:
+        if self._viewer is not None:
+            self._viewer.close()
+            self._viewer = None
+
+    def _render(self, **layout: Any) -> NDArray[np.uint8] | str | None:
+        if self.render_mode is None:
+            raise RuntimeError("Choose a render_mode when you make the environment")
+        sim = self._sim
+        sim.require_reset("render()")
+        if self.render_mode == "ansi":
+            return "\n\n".join(sim.game.text(sim.worlds[k]) for k in range(sim.num_worlds))
+        if self._viewer is None:
+            from .viewer.env_viewer import EnvViewer
+
+            self._viewer = EnvViewer(sim, show=self.render_mode == "human")
+        return self._viewer.render(**layout)  # type: ignore[no-any-return]
+
+    def _set_agent(self, world: int, agent: str, values: Mapping[str, Any]) -> None:
+        sim = self._sim
+        sim.require_reset("set_agent()")
+        w = sim.worlds[checks.whole_number("world", world, 0, sim.num_worlds - 1)]
+        sim.game.set_agent(w, w.agents[sim.roster.seat_of(agent)], values, agent)
+
+    def _scenes(self, options: Mapping[str, Any], which: list[int]) -> list[Scene] | None:
+        """A scene for each world in `which`. A list in `options` has an entry for every world."""
+        given = {k: options[k] for k in ("scene", *self.game.reset_keys) if options.get(k) is not None}
+        if not given:
+            return None
+        count = self._sim.num_worlds
+        for key, value in given.items():
+            is_list = isinstance(value, list | tuple | np.ndarray)
+            given[key] = checks.sequence(f"{key}, one for each world,", value, count) if is_list else [value] * count
+        scenes = given.pop("scene", [{}] * count)
+        return [
+            {**checks.mapping("A scene", scenes[k]), **{key: each[k] for key, each in given.items()}}
+            for k in which
+        ]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # By name, not by value: a copy of the kernels would miss the compiled cache.
+        game = self.game
+        recipe = (type(self), game.world.__module__, game.id, self.options, self.render_mode)
+        return _rebuild, (*recipe, self._engine), self.__getstate__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"worlds": self._sim.snapshot()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._sim.restore(state["worlds"])
+
+
+def _rebuild(
+    cls: Any, module: str, game: str, options: Options, render_mode: str | None, engine: Any
+) -> Any:
+    try:
+        found = registry.find(game)
+    except ValueError:  # a user's game, in a new process
+        import_module(module)
+        found = registry.find(game)
+    return cls(found, options, render_mode, **engine)

@@ -1,0 +1,169 @@
+"""Many worlds stepped at once, as arrays led by (worlds, agents)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .base_env import BaseEnv
+from .engine import checks
+from .engine.game import Game, Scene
+from .engine.options import Options
+from .engine.threads import in_parallel
+
+ByRole = Any  # a value; or with roles, a dict of them by role
+Arrays = list[list[NDArray[Any]]]  # by role, then by sensor
+
+
+class BatchEnv(BaseEnv):
+    """Any game over a batch. With roles, each array becomes a dict of arrays by role."""
+
+    def __init__(
+        self,
+        game: Game,
+        options: Options,
+        render_mode: str | None = None,
+        autoreset: bool = True,
+        **engine: Any,
+    ) -> None:
+        super().__init__(game, options, render_mode, **engine)
+        self._engine["autoreset"] = self.autoreset = checks.truth("autoreset", autoreset)
+        sim = self._sim
+        self._groups = sim.roster.groups
+        self.num_worlds = sim.num_worlds
+        self.num_agents = len(self.possible_agents)
+        self.agent_names = self._by_role([group.agents for group in self._groups])
+        self.single_observation_space = self._by_role([o.space() for o in sim.observers])
+        self.single_action_space = self._by_role([group.actions.space() for group in self._groups])
+        self._done = sim.worlds.rows["done"]
+
+    def reset(
+        self,
+        seed: int | None = None,
+        options: Mapping[str, Any] | None = None,
+        *,
+        out: ByRole = None,
+    ) -> tuple[ByRole, dict[str, Any]]:
+        """Restart all worlds, or those of `options["reset_mask"]`; observe all of them.
+
+        `options["scene"]` is one scene for every world, or a list with one for each.
+        """
+        options = checks.mapping("options", {} if options is None else options)
+        arrays = self._buffers(out)
+        which = np.arange(self.num_worlds)
+        if options.get("reset_mask") is not None:
+            self._sim.require_reset("a reset with a mask")
+            mask = np.asarray(options["reset_mask"])
+            if mask.dtype != bool or mask.shape != which.shape:
+                raise ValueError(f"reset_mask must be {self.num_worlds} bools, one for each world")
+            which = which[mask]
+        self._sim.reset(seed, which, self._scenes(options, which.tolist()))
+        in_parallel(lambda thread: self._observe(thread, arrays), self._sim.num_threads)
+        self._show()
+        return self._pack(arrays), {}
+
+    def step(
+        self, actions: ByRole, *, out: ByRole = None
+    ) -> tuple[ByRole, ByRole, ByRole, ByRole, dict[str, Any]]:
+        """With `out`, shaped like the observations, they are written there, not to new arrays."""
+        sim = self._sim
+        sim.require_reset("step()")
+        arrays = self._buffers(out)
+        sim.set_actions(self._per_role("actions", actions))
+        report = sim.blank_report()
+        done = np.empty(self.num_worlds, bool)
+
+        def advance(thread: int) -> Arrays | None:
+            share = sim.shares[thread]
+            addresses = sim.addresses[share]
+            anyone_done = sim.step(addresses, report)
+            done[share] = self._done[share]
+            final = None
+            if anyone_done:
+                ended = addresses[done[share]]
+                final = [observer.read(ended, thread) for observer in sim.observers]
+                if self.autoreset:
+                    sim.restart(ended)
+            self._observe(thread, arrays)
+            return final
+
+        finals = [final for final in in_parallel(advance, sim.num_threads) if final]
+        infos = {name: self._split(values) for name, values in sim.unpack(report).items()}
+        rewards, terminated, truncated = map(infos.pop, ("reward", "terminated", "truncated"))
+        infos["world_done"] = done
+        infos["final_obs"] = self._pack(self._joined(finals))
+        self._show()
+        return self._pack(arrays), rewards, terminated, truncated, infos
+
+    @property
+    def playing(self) -> ByRole:
+        """Which agents' next actions count: (worlds, agents) bools."""
+        return self._split(~self._sim.ignored())
+
+    def sample_actions(self, rng: np.random.Generator | None = None) -> ByRole:
+        """Uniformly random actions for every world."""
+        rng = np.random.default_rng(rng)
+        return self._by_role(
+            [group.actions.sample(rng, (self.num_worlds, len(group.seats))) for group in self._groups]
+        )
+
+    def scene(self, world: int = 0) -> Scene:
+        return self._sim.scene(world)
+
+    def state(self) -> NDArray[Any]:
+        return self._sim.state()
+
+    def set_agent(self, world: int, agent: str, **values: Any) -> None:
+        """Move an agent whose dynamics are external."""
+        self._set_agent(world, agent, values)
+
+    def render(self, rows: int | None = None, cols: int | None = None) -> Any:
+        """The first `rows * cols` worlds, as tiles. By default, up to sixteen."""
+        return self._render(tiles=(rows, cols))
+
+    def _show(self) -> None:
+        if self.render_mode == "human":
+            self.render()
+
+    def _observe(self, thread: int, arrays: Arrays) -> None:
+        share = self._sim.shares[thread]
+        for observer, outs in zip(self._sim.observers, arrays, strict=True):
+            for reader, out in zip(observer.readers, outs, strict=True):
+                reader.read(self._sim.addresses[share], out[share], thread)
+
+    def _buffers(self, out: ByRole) -> Arrays:
+        observers = self._sim.observers
+        if out is None:
+            return [observer.allocate(self.num_worlds) for observer in observers]
+        given = zip(observers, self._per_role("out", out), strict=True)
+        return [observer.adopt(buffer, self.num_worlds) for observer, buffer in given]
+
+    def _joined(self, shares: list[Arrays]) -> Arrays:
+        if len(shares) < 2:
+            return shares[0] if shares else [o.allocate(0) for o in self._sim.observers]
+        roles = zip(*shares, strict=True)
+        return [[np.concatenate(parts) for parts in zip(*role, strict=True)] for role in roles]
+
+    def _pack(self, arrays: Arrays) -> ByRole:
+        return self._by_role([o.pack(a) for o, a in zip(self._sim.observers, arrays, strict=True)])
+
+    def _split(self, by_seat: NDArray[Any]) -> ByRole:
+        if self.options.roles is None and not self.options.bots:
+            return by_seat
+        return self._by_role([by_seat.take(group.seats, axis=1) for group in self._groups])
+
+    def _by_role(self, values: list[Any]) -> ByRole:
+        if self.options.roles is None:
+            return values[0]
+        return {group.name: value for group, value in zip(self._groups, values, strict=True)}
+
+    def _per_role(self, what: str, given: ByRole) -> Sequence[Any]:
+        if self.options.roles is None:
+            return [given]
+        checks.mapping(what, given, self.agent_names)
+        for role in self.agent_names.keys() - given.keys():
+            raise ValueError(f"{what} has nothing for the role {role!r}")
+        return [given[role] for role in self.agent_names]

@@ -1,0 +1,9 @@
+"""Version 0 of cleanup. Its manual is docs/games/cleanup.md."""
+
+from .factories import Factories
+from .games.commons.sensors import InView, LastActions
+
+__all__ = ["InView", "LastActions", "batch_env", "env", "parallel_env"]
+
+_factories = Factories("cleanup_v0")
+parallel_env, env, batch_env = _factories.parallel_env, _factories.env, _factories.batch_env

@@ -1,0 +1,129 @@
+"""Action sets: the space that a role acts in, and the checks on what callers send."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from . import checks
+
+MAX_ACTIONS = 62  # one bit each in `Agent.allowed_actions`
+_USUAL_INTS = (int, np.int64)
+
+
+class Choices:
+    """Discrete actions. The caller's action `k` is the game's action `options[k]`."""
+
+    def __init__(self, options: Sequence[IntEnum]) -> None:
+        if not all(0 <= option < MAX_ACTIONS for option in options):
+            raise ValueError(f"Action numbers must lie between 0 and {MAX_ACTIONS - 1}")
+        self.names = tuple(option.name.lower() for option in options)
+        self.numbers = tuple(int(option) for option in options)
+        self.mask = sum(1 << number for number in self.numbers)
+        self._options = tuple(options)
+        is_plain = self.numbers == tuple(range(len(options)))
+        self._table = None if is_plain else np.array(self.numbers)
+
+    def space(self) -> spaces.Discrete[np.int64]:
+        return spaces.Discrete(len(self.numbers))
+
+    def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray[Any]:
+        return rng.integers(len(self.numbers), size=shape)
+
+    def only(self, wanted: Sequence[str | int], role: str) -> Choices:
+        label = f"action of role {role!r}:"
+        numbers = [str(number) for number in self.numbers]
+        positions = [
+            self.names.index(checks.one_of(label, action, self.names))
+            if isinstance(action, str)
+            else numbers.index(checks.one_of(label, f"{action}", numbers))
+            for action in wanted
+        ]
+        if not positions or len(set(positions)) < len(positions):
+            raise ValueError(f"Role {role!r} needs one or more actions, each listed once")
+        return Choices([self._options[position] for position in positions])
+
+    def check_one(self, action: Any, agent: str) -> int:
+        if type(action) in _USUAL_INTS and 0 <= action < len(self.numbers):
+            return self.numbers[action]  # type: ignore[no-any-return]
+        if isinstance(action, np.ndarray) and action.shape == ():
+            action = action.item()
+        label = f"The action of {agent}"
+        return self.numbers[checks.whole_number(label, action, 0, len(self.numbers) - 1)]
+
+    def check_many(
+        self, actions: NDArray[Any], agents: Sequence[str], ignored: Any
+    ) -> NDArray[Any]:
+        """`actions` is (worlds, agents). `ignored()` says whose do not matter."""
+        if actions.dtype.kind not in "iu":
+            raise TypeError(f"Actions must be whole numbers, not {actions.dtype}")
+        # Seen as unsigned, a negative number is a huge one: one pass checks both ends.
+        as_unsigned = actions.view(actions.dtype.str.replace("i", "u"))
+        if as_unsigned.max() >= len(self.numbers):
+            actions = np.where(ignored(), 0, actions)
+            for world, seat in np.argwhere((actions < 0) | (actions >= len(self.numbers)))[:1]:
+                self.check_one(int(actions[world, seat]), f"{agents[seat]} in world {world}")
+        return actions if self._table is None else self._table[actions]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return ()
+
+
+class Controls:
+    """Continuous actions: named numbers, each clipped to its range."""
+
+    mask = 1
+
+    def __init__(self, **ranges: tuple[float, float]) -> None:
+        self.names = tuple(ranges)
+        self.low, self.high = np.array(list(ranges.values()), np.float32).T
+
+    def space(self) -> spaces.Box:
+        return spaces.Box(self.low, self.high, dtype=np.float32)
+
+    def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray[Any]:
+        return rng.uniform(self.low, self.high, (*shape, *self.shape)).astype(np.float32)
+
+    def only(self, wanted: Sequence[str | int], role: str) -> Controls:
+        raise ValueError(f"Role {role!r} has continuous actions, so it cannot list a subset")
+
+    def check_one(self, action: Any, agent: str) -> NDArray[np.float64]:
+        try:
+            values = np.asarray(action)
+        except ValueError:  # ragged
+            values = np.asarray(None)
+        if values.shape != self.shape or values.dtype.kind not in "fiu":
+            wanted = f"{len(self.names)} numbers ({', '.join(self.names)})"
+            error = TypeError if values.shape == self.shape else ValueError
+            raise error(f"The action of {agent} must be {wanted}, not {checks.shown(action)}")
+        if not np.isfinite(values).all():
+            raise ValueError(f"The action of {agent} must be finite, not {values.tolist()}")
+        return self._clipped(values)
+
+    def check_many(
+        self, actions: NDArray[Any], agents: Sequence[str], ignored: Any
+    ) -> NDArray[np.float64]:
+        if actions.dtype.kind not in "fiu":
+            raise TypeError(f"Actions must be numbers, not {actions.dtype}")
+        if not np.isfinite(actions).all():
+            actions = np.where(ignored()[..., None], 0, actions)
+            for world, seat, _ in np.argwhere(~np.isfinite(actions))[:1]:
+                self.check_one(actions[world, seat], f"{agents[seat]} in world {world}")
+        return self._clipped(actions)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.names),)
+
+    def _clipped(self, values: NDArray[Any]) -> NDArray[np.float64]:
+        clipped: NDArray[np.float64] = np.minimum(np.maximum(values, self.low), self.high)
+        return clipped
+
+
+ActionSet = Choices | Controls

@@ -1,0 +1,167 @@
+"""The few operations that rules cannot spell in plain Python and have compiled.
+
+Each is a Python function, which interpreted runs call, and the LLVM code that
+stands in for it in compiled ones.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import lower_builtin
+from numba.core.typing.templates import signature
+from numpy.typing import NDArray
+
+from .lowering import I64, check_index, item_size, make_span, offset
+from .numba_types import record_type, span_type, typed, widened
+from .records import Span, layout_of
+
+T = TypeVar("T")
+Emitter = Callable[..., Any]
+
+
+def compiles(function: Any, returns: Any = types.none) -> Callable[[Emitter], Emitter]:
+    """Make `emit(context, builder, signature, *values)` the compiled form of `function`.
+
+    `returns` is a Numba type, or a function from the arguments' types to one.
+    """
+
+    def register(emit: Emitter) -> Emitter:
+        def rule(*args: Any) -> Any:
+            result = returns if isinstance(returns, types.Type) else returns(*args)
+            return signature(result, *(a if a == types.uint64 else widened(a) for a in args))
+
+        def lower(context: Any, builder: Any, sig: Any, args: Any) -> Any:
+            value = emit(context, builder, sig, *args)
+            return context.get_dummy_value() if value is None else value
+
+        typed(function, rule)
+        lower_builtin(function, types.VarArg(types.Any))(lower)
+        return emit
+
+    return register
+
+
+@cache
+def opener(cls: type[T]) -> Callable[[int], T]:
+    """The function that turns an address into a record of this class."""
+    layout = layout_of(cls)
+
+    def open_record(address: int) -> Any:
+        return layout.view.from_address(int(address))
+
+    @compiles(open_record, record_type(cls))
+    def _(context: Any, builder: Any, sig: Any, address: Any) -> Any:
+        return builder.inttoptr(address, cgutils.voidptr_t)
+
+    return open_record
+
+
+def _clearer(lifetime: int) -> Callable[[Any], None]:
+    def clear(record: Any) -> None:
+        start = record._layout.start_of(lifetime)
+        ctypes.memset(ctypes.addressof(record) + start, 0, ctypes.sizeof(record) - start)
+
+    @compiles(clear)
+    def _(context: Any, builder: Any, sig: Any, record: Any) -> None:
+        layout = sig.args[0].layout
+        start = layout.start_of(lifetime)
+        cgutils.memset(builder, offset(builder, record, start), I64(layout.size - start), 0)
+
+    return clear
+
+
+clear_episode_fields = _clearer(1)
+clear_step_fields = _clearer(2)
+
+
+def part(span: Span[T], start: int, length: int) -> Span[T]:
+    """`length` items of a span, sharing its memory."""
+    item = span._type_  # type: ignore[attr-defined]
+    window: Span[T] = (item * length).from_buffer(span, start * ctypes.sizeof(item))
+    return window
+
+
+@compiles(part, lambda span, start, length: span)
+def _part(context: Any, builder: Any, sig: Any, span: Any, start: Any, length: Any) -> Any:
+    data, available = cgutils.unpack_tuple(builder, span, 2)
+    limit = builder.add(available, I64(1))
+    check_index(context, builder, start, limit)
+    check_index(context, builder, builder.add(start, length), limit)
+    skipped = builder.mul(start, I64(item_size(context, sig.args[0])))
+    return make_span(context, builder, sig.args[0], offset(builder, data, skipped), length)
+
+
+def copy(source: Span[T], target: Span[T]) -> None:
+    """Copy a span over the start of another, which may overlap it."""
+    target[: len(source)] = source[:]  # type: ignore[index]
+
+
+@compiles(copy)
+def _copy(context: Any, builder: Any, sig: Any, source: Any, target: Any) -> None:
+    data, length = cgutils.unpack_tuple(builder, source, 2)
+    destination, room = cgutils.unpack_tuple(builder, target, 2)
+    check_index(context, builder, length, builder.add(room, I64(1)))
+    cgutils.raw_memmove(builder, destination, data, length, item_size(context, sig.args[0]))
+
+
+def fill(span: Span[T], value: T) -> None:
+    """Set every item of a span."""
+    np.ctypeslib.as_array(span)[:] = value
+
+
+@compiles(fill)
+def _fill(context: Any, builder: Any, sig: Any, span: Any, value: Any) -> None:
+    data, length = cgutils.unpack_tuple(builder, span, 2)
+    stored = sig.args[0].stored
+    value = context.cast(builder, value, sig.args[1], stored)
+    item = context.get_value_as_data(builder, stored, value)
+    items = builder.bitcast(data, item.type.as_pointer())
+    with cgutils.for_range(builder, length) as loop:
+        builder.store(item, builder.gep(items, [loop.index]))
+
+
+def span_of(array: NDArray[Any]) -> Span[Any]:
+    """All the items of a contiguous array."""
+    items: Any = np.ctypeslib.as_ctypes_type(array.dtype) * array.size
+    return items.from_buffer(array)  # type: ignore[no-any-return]
+
+
+@compiles(span_of, lambda array: span_type(array.dtype.name))
+def _span_of(context: Any, builder: Any, sig: Any, array: Any) -> Any:
+    parts = context.make_array(sig.args[0])(context, builder, array)
+    data = builder.bitcast(parts.data, cgutils.voidptr_t)
+    return make_span(context, builder, sig.return_type, data, parts.nitems)
+
+
+def unsigned(value: int) -> int:
+    """The low 64 bits, so that products wrap and shifts bring in zeros."""
+    return value & 0xFFFF_FFFF_FFFF_FFFF
+
+
+def signed(value: int) -> int:
+    """Back from `unsigned` to an ordinary int."""
+    return ctypes.c_int64(value).value
+
+
+@compiles(signed, types.int64)
+@compiles(unsigned, types.uint64)
+def _same_bits(context: Any, builder: Any, sig: Any, value: Any) -> Any:
+    return value
+
+
+def to_single(value: float) -> float:
+    """Round to the nearest float32."""
+    return ctypes.c_float(value).value
+
+
+@compiles(to_single, types.float64)
+def _to_single(context: Any, builder: Any, sig: Any, value: Any) -> Any:
+    return builder.fpext(builder.fptrunc(value, ir.FloatType()), ir.DoubleType())

@@ -1,0 +1,58 @@
+"""Each step's rewards, flags and infos, gathered from the agents' records into arrays."""
+
+from __future__ import annotations
+
+import ctypes
+from functools import cache
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numpy.typing import NDArray
+
+from .lowering import I64, check_index, offset
+from .primitives import compiles
+from .records import Layout, Mark, Span
+
+
+@cache
+def columns(layout: Layout) -> list[tuple[str, Any, int]]:
+    """Each reported field's name, type and offset. Wide ones lead, so all stay aligned."""
+    types = {}
+    for name in ("reward", "terminated", "truncated", *layout.marked(Mark.INFO)):
+        number = layout.fields[name].number
+        types[name] = np.dtype(np.float32 if number is ctypes.c_double else number)
+    ordered = sorted(types.items(), key=lambda item: -item[1].itemsize)
+    offsets = np.cumsum([0] + [dtype.itemsize for _, dtype in ordered]).tolist()
+    return [(name, dtype, start) for (name, dtype), start in zip(ordered, offsets, strict=False)]
+
+
+def blank(layout: Layout, slots: int) -> NDArray[np.uint8]:
+    """Room for a report: one column after another, each with an entry for every slot."""
+    _, dtype, start = columns(layout)[-1]
+    return np.empty((start + dtype.itemsize) * slots, np.uint8)
+
+
+def unpack(layout: Layout, report: Any, shape: tuple[int, ...]) -> dict[str, NDArray[Any]]:
+    slots = shape[0] * shape[1]
+    return {name: np.ndarray(shape, dtype, report, start * slots) for name, dtype, start in columns(layout)}
+
+
+def write_report(agent: Any, report: Span[int], slot: int, slots: int) -> None:
+    for name, column in unpack(agent._layout, report, (1, slots)).items():
+        column[0, slot] = getattr(agent, name)
+
+
+@compiles(write_report)
+def _write(context: Any, builder: Any, sig: Any, agent: Any, report: Any, slot: Any, slots: Any) -> None:
+    layout = sig.args[0].layout
+    data, length = cgutils.unpack_tuple(builder, report, 2)
+    for name, dtype, start in columns(layout):
+        is_double = layout.fields[name].number is ctypes.c_double
+        stored = ir.DoubleType() if is_double else ir.IntType(8 * dtype.itemsize)
+        value = builder.load(builder.bitcast(offset(builder, agent, layout.offsets[name]), stored.as_pointer()))
+        value = builder.fptrunc(value, ir.FloatType()) if is_double else value
+        at = builder.add(builder.mul(slots, I64(start)), builder.mul(slot, I64(dtype.itemsize)))
+        check_index(context, builder, at, length)
+        builder.store(value, builder.bitcast(offset(builder, data, at), value.type.as_pointer()))

@@ -1,0 +1,127 @@
+"""The NumPy arrays behind a batch of records."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .records import Field, Mark, layout_of
+
+# Vector loads may read, and then discard, this many items either side of a span.
+SLACK = 64
+
+Snapshot = dict[str, NDArray[Any]]
+
+
+class Table:
+    """`count` records of one class, and the memory that their spans point at.
+
+    `setup` is looked up by field name. It gives a span its length, a shared span
+    its contents, and a constant or a reference its value. Record `k` works in the scratch spans
+    of thread `thread_of[k]`.
+    """
+
+    def __init__(
+        self,
+        cls: type,
+        count: int,
+        setup: Mapping[str, Any] | None = None,
+        thread_of: NDArray[np.int64] | None = None,
+    ) -> None:
+        setup = setup or {}
+        self.layout = layout_of(cls)
+        self.rows = np.zeros(count, self.layout.dtype)
+        self.addresses = _row_addresses(self.rows)
+        self.spans: dict[str, NDArray[Any]] = {}  # each shaped (count, length)
+        self.tables: dict[str, Table] = {}
+        self._pointed_at: dict[str, object] = {}
+        for name, field in self.layout.fields.items():
+            if field.form in ("span", "list"):
+                if name not in setup:
+                    raise TypeError(f"{cls.__name__}.{name} needs an entry in the game's setup")
+                self._allocate(field, setup, thread_of)
+            elif field.form == "reference" and name in setup:
+                self.refer(name, [setup[name]])
+            elif Mark.CONSTANT in field.marks and name in setup:
+                self.rows[name] = setup[name]
+
+    def __getitem__(self, index: int) -> Any:
+        """A live view of one record, as the rules see it."""
+        return self.layout.view.from_buffer(self.rows.view(np.uint8), index * self.layout.size)
+
+    def share(self, name: str, contents: Any) -> None:
+        array = np.ascontiguousarray(contents, self.layout.fields[name].number).reshape(1, -1)
+        self._point(name, array, 0)
+
+    def refer(self, name: str, settings: list[Any], which: Any = 0) -> None:
+        """Point record `k`'s reference at the numbers of `settings[which[k]]`."""
+        cls = self.layout.fields[name].record
+        assert cls is not None
+        table = Table(cls, len(settings))
+        for index, source in enumerate(settings):
+            for field in table.layout.fields:
+                setattr(table[index], field, getattr(source, field))
+        self.rows[name] = table.addresses[which]
+        self._pointed_at[name] = table
+
+    def state(self) -> Snapshot:
+        """Views of everything that can change, each with one row per record."""
+        fields = self.layout.fields.values()
+        views = {f.name: self.rows[f.name] for f in fields if not f.is_constant}
+        for name, span in self.spans.items():
+            if name not in self.tables:
+                views[name] = span
+                continue
+            for inner, view in self.tables[name].state().items():
+                views[f"{name}.{inner}"] = view.reshape(*span.shape, *view.shape[1:])
+        return views
+
+    def _allocate(
+        self, field: Field, setup: Mapping[str, Any], thread_of: NDArray[np.int64] | None
+    ) -> None:
+        name, count = field.name, len(self.rows)
+        if Mark.SHARED in field.marks:
+            self.share(name, setup[name])
+            return
+        length = setup[name] + (field.form == "list")
+        if Mark.SCRATCH in field.marks:
+            assert thread_of is not None
+            # Slack also keeps two threads off one cache line.
+            threads = zeros_with_slack(thread_of.max() + 1, length + SLACK, field.number)
+            self._point(name, threads[:, :length], thread_of)
+            return
+        if field.record:
+            self.tables[name] = Table(field.record, count * length, setup)
+            self.spans[name] = self.tables[name].rows.reshape(count, length)
+        else:
+            self.spans[name] = zeros_with_slack(count, length, field.number)
+        self._point(name, self.spans[name], slice(None))
+
+    def _point(self, name: str, array: NDArray[Any], which: Any) -> None:
+        self.rows[name]["address"] = _row_addresses(array)[which]
+        self.rows[name]["length"] = array.shape[1]
+        self._pointed_at[name] = array
+
+
+def bytes_per_record(cls: type, setup: Mapping[str, Any]) -> int:
+    """What a `Table` allocates for each record, worked out without allocating."""
+    layout = layout_of(cls)
+    total = layout.size
+    for name, field in layout.fields.items():
+        if field.form in ("span", "list") and not field.marks & {Mark.SHARED, Mark.SCRATCH}:
+            record = field.record
+            item = bytes_per_record(record, setup) if record else np.dtype(field.number).itemsize
+            total += item * setup.get(name, 0)
+    return total
+
+
+def zeros_with_slack(rows: int, length: int, dtype: Any) -> NDArray[Any]:
+    return np.zeros(rows * length + 2 * SLACK, dtype)[SLACK:-SLACK].reshape(rows, length)
+
+
+def _row_addresses(array: NDArray[Any]) -> NDArray[np.int64]:
+    first: int = array.ctypes.data
+    return first + array.strides[0] * np.arange(len(array), dtype=np.int64)

@@ -1,0 +1,25 @@
+"""Opening users' files, with the size limit and the errors that all readers share."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from . import checks
+
+PathLike = str | os.PathLike[str]
+
+
+def checked_path(path: PathLike, what: str, limit: int = checks.MAX_FILE_BYTES) -> Path:
+    if not os.path.isfile(path):
+        raise FileNotFoundError(f"There is no {what} file {os.fspath(path)!r}")
+    if os.path.getsize(path) > limit:
+        raise ValueError(f"{os.fspath(path)!r} is too large: a {what} file holds at most {limit:,} bytes")
+    return Path(path)
+
+
+def read_text(path: PathLike, what: str, limit: int = checks.MAX_FILE_BYTES) -> str:
+    try:
+        return checked_path(path, what, limit).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{os.fspath(path)!r} is not UTF-8 text. Save it as UTF-8.") from error

@@ -1,0 +1,123 @@
+"""Everything that the engine needs to know about a game."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from . import checks
+from .actions import ActionSet, Choices
+from .core.compiler import kernel
+from .look import Figure, Look
+from .options import Options
+from .world import World, random_bot
+
+if TYPE_CHECKING:
+    from .core.storage import Table
+
+Kernel = Callable[..., None]
+Scene = dict[str, Any]
+
+
+@kernel
+def _nothing(w: World) -> None:
+    pass
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Game:
+    """A game's parts. Grid games start from `GridGame`, which supplies most of them.
+
+    Fields hold kernels and data. Methods run in Python, outside the step, and a
+    game overrides those that it needs.
+    """
+
+    name: str
+    version: int = 0
+    summary: str = ""
+    options: type[Options]
+    world: type[World]
+    actions: type[IntEnum]
+    look: Look
+    observation: Any  # the default sensor
+
+    reset: Kernel  # (w): place whatever the scene has not
+    step: Kernel  # (w): play every agent's `action`
+    view: Kernel  # (w, agent, lens): write what a camera sees
+    vector: Kernel  # (w, agent, out): write the numbers of `Vector`
+
+    bots: Mapping[str, Kernel] = field(default_factory=dict)  # (w, agent); the main one first
+    presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    keys: Mapping[str, str] = field(default_factory=dict)  # button to action name, for play
+    steps_per_second: float = 8  # in the window and in videos
+
+    reset_keys: ClassVar[tuple[str, ...]] = ()  # reset options that are short for scene keys
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}_v{self.version}"
+
+    @property
+    def all_bots(self) -> dict[str, Kernel]:
+        return {**self.bots, "random": self.bots.get("random", random_bot)}
+
+    def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
+        if preset is not None:
+            keywords = {**self.presets[checks.one_of("preset", preset, self.presets)], **keywords}
+        options = self.options.from_keywords(keywords)
+        checks.whole_number("num_agents", options.num_agents, 1, self.look.max_agents)
+        return options
+
+    def setup(self, options: Any) -> dict[str, Any]:
+        """By field name: each span's length, shared span's contents and constant's value."""
+        return {"agents": options.num_agents}
+
+    def clear(self, options: Any) -> Kernel:
+        """The kernel `(w)` that readies an empty world, before any scene is written."""
+        return _nothing
+
+    def action_set(self, options: Any) -> ActionSet:
+        return Choices(list(self.actions))
+
+    def waits_for_bots(self, options: Any) -> bool:
+        """Whether a world plays on once only bots are left in it."""
+        return False
+
+    def bots_in_play(self, options: Any) -> list[str]:
+        """Bots that the game's own reset may seat."""
+        return []
+
+    def overhead_shape(self, options: Any) -> tuple[int, int]:
+        raise NotImplementedError
+
+    def vector_space(self, options: Any) -> spaces.Box:
+        raise NotImplementedError
+
+    def state_space(self, options: Any) -> spaces.Box:
+        raise NotImplementedError
+
+    def state(self, worlds: Table) -> NDArray[Any]:
+        """The global state of every world, for centralised critics."""
+        raise NotImplementedError
+
+    def scene(self, w: Any, options: Any) -> Scene:
+        raise NotImplementedError
+
+    def load_scene(self, w: Any, options: Any, scene: Scene, names: list[str]) -> None:
+        """Check a scene and write it into a cleared world."""
+        raise NotImplementedError
+
+    def set_agent(self, w: Any, agent: Any, values: Mapping[str, Any], name: str) -> None:
+        raise TypeError(f"The agents of {self.name} move only by their actions; use a scene")
+
+    def figure(self, w: Any, agent: Any) -> Figure:
+        """How to draw an agent that is on the board."""
+        raise NotImplementedError
+
+    def text(self, w: Any) -> str:
+        raise NotImplementedError

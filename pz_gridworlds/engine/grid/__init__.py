@@ -1,0 +1,1 @@
+"""The vocabulary of grid games: cells, moves, beams, maps and views."""

@@ -1,0 +1,37 @@
+"""Marks that last one step, and the beams that leave them."""
+
+from __future__ import annotations
+
+from ..core.compiler import kernel
+from .cells import NOWHERE, GridWorld, is_wall, neighbour
+
+
+@kernel
+def mark(w: GridWorld, cell: int, kind: int) -> None:
+    if w.marks[cell] == 0:
+        w.marked.append(cell)
+    w.marks[cell] = max(w.marks[cell], kind)
+
+
+@kernel
+def clear_marks(w: GridWorld) -> None:
+    for cell in w.marked:
+        w.marks[cell] = 0
+    w.marked.clear()
+
+
+@kernel
+def cast_beam(w: GridWorld, cell: int, direction: int, length: int, kind: int, stop: int) -> int:
+    """Mark up to `length` cells from `cell` on, as far as a wall.
+
+    An agent, or ground of the kind `stop`, ends the beam: that cell is returned,
+    unmarked. Otherwise the result is NOWHERE.
+    """
+    for _ in range(length):
+        if is_wall(w, cell):
+            break
+        if w.bodies[cell] or w.ground[cell] == stop:
+            return cell
+        mark(w, cell, kind)
+        cell = neighbour(w, cell, direction)
+    return NOWHERE

@@ -1,0 +1,162 @@
+"""The grid and what stands on it.
+
+A cell is one int. The map lies inside a margin of OUTSIDE cells, so rules can look
+two cells past its edge without a bounds test.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..core.compiler import kernel
+from ..core.records import Byte, Constant, IntList, Scratch, Shared, Small, Span, Wide
+from ..look import FLOOR, OUTSIDE, WALL
+from ..randomness import below
+from ..world import Agent, World
+from .maps import Maze
+
+DOWN, LEFT, UP, RIGHT = range(4)  # adding one turns clockwise
+DIRECTIONS = ("down", "left", "up", "right")
+UNDECIDED = -1  # a facing that reset has yet to draw
+NOWHERE = 0  # a cell in the margin
+NOBODY = -1
+MARGIN = 2
+
+_GUESSES = 16
+
+
+class GridAgent(Agent):
+    cell: int
+    target: int
+    facing: Small
+    rivals: Small
+
+
+class GridWorld(World):
+    """Sensors show the highest kind of the three layers."""
+
+    agents: Span[GridAgent]
+    ground: Span[Byte]  # walls, and things that stay until the rules change them
+    marks: Span[Byte]  # beams and other things that last one step
+    bodies: Span[Byte]  # agents
+    marked: IntList
+    spawns: IntList
+    plan: Span[Byte]  # this episode's map, as the letters of its legend
+    given: Wide  # a bit for each kind that a scene has placed
+
+    height: Constant[int]
+    width: Constant[int]
+    stride: Constant[int]
+    row_factor: Constant[Wide]
+    first_body: Constant[Small]
+    num_poses: Constant[Small]
+    cells: Shared[Span[int]]  # every cell of the map
+    steps: Shared[Span[int]]  # what a move in each direction adds to a cell
+    legend: Shared[Span[Byte]]  # the ground under each letter
+    plans: Shared[Span[Byte]]
+    maze: Maze
+
+    order: Scratch[IntList]  # for taking turns
+    claims: Scratch[Span[Byte]]  # zero between uses
+    trail: Scratch[Span[Byte]]  # likewise
+    queue: Scratch[Span[int]]
+
+
+@kernel
+def cell_at(w: GridWorld, row: int, col: int) -> int:
+    return (row + MARGIN) * w.stride + col + MARGIN
+
+
+@kernel
+def row_col(w: GridWorld, cell: int) -> tuple[int, int]:
+    row = (cell - MARGIN) * w.row_factor >> 32  # a division, done the quick way
+    return row - MARGIN, cell - row * w.stride - MARGIN
+
+
+@kernel
+def turned(facing: int, quarters: int) -> int:
+    """Positive is clockwise."""
+    return (facing + quarters) & 3
+
+
+@kernel
+def neighbour(w: GridWorld, cell: int, direction: int) -> int:
+    return cell + w.steps[direction]
+
+
+@kernel
+def is_wall(w: GridWorld, cell: int) -> bool:
+    """The edge of the map counts as one."""
+    return WALL <= w.ground[cell] <= OUTSIDE
+
+
+@kernel
+def is_unoccupied(w: GridWorld, cell: int) -> bool:
+    return w.bodies[cell] == 0
+
+
+@kernel
+def is_free(w: GridWorld, cell: int) -> bool:
+    """Bare floor with nobody on it."""
+    return w.ground[cell] == FLOOR and w.bodies[cell] == 0
+
+
+@kernel
+def occupant(w: GridWorld, cell: int) -> int:
+    """The index of the agent on a cell, or NOBODY."""
+    body = w.bodies[cell]
+    return (body - w.first_body) // w.num_poses if body else NOBODY
+
+
+@kernel
+def body_kind(w: GridWorld, agent: GridAgent) -> int:
+    """The kind of an agent's first pose."""
+    return w.first_body + agent.index * w.num_poses
+
+
+@kernel
+def is_given(w: GridWorld, kind: int) -> bool:
+    """Whether the scene said where this kind lies, so that reset should add none."""
+    return w.given >> kind & 1 == 1
+
+
+@kernel
+def place(w: GridWorld, agent: GridAgent, cell: int) -> None:
+    """Put an agent that is off the board on an unoccupied cell."""
+    agent.cell = cell
+    agent.on_board = True
+    w.bodies[cell] = body_kind(w, agent)
+
+
+@kernel
+def remove(w: GridWorld, agent: GridAgent) -> None:
+    w.bodies[agent.cell] = 0
+    agent.cell = NOWHERE
+    agent.facing = UNDECIDED
+    agent.on_board = False
+
+
+@kernel
+def spawn(w: GridWorld, agent: GridAgent) -> None:
+    """Draw what is undecided: an unoccupied spawn point, and a facing."""
+    if not agent.on_board:
+        place(w, agent, pick(w, w.spawns, is_unoccupied))
+    if agent.facing == UNDECIDED:
+        agent.facing = below(w, 4)
+
+
+@kernel
+def pick(w: GridWorld, cells: Span[int] | IntList, accept: Callable[[Any, int], bool]) -> int:
+    """A uniform draw from those `cells` that `accept(w, cell)`, or NOWHERE."""
+    for _ in range(_GUESSES if len(cells) else 0):
+        cell = cells[below(w, len(cells))]
+        if accept(w, cell):
+            return cell
+    chosen, count = NOWHERE, 0
+    for cell in cells:
+        if accept(w, cell):
+            count += 1
+            if below(w, count) == 0:
+                chosen = cell
+    return chosen

@@ -1,0 +1,226 @@
+"""`GridGame`: maps, cameras, scenes and global state for any game on a grid."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from .. import checks
+from ..core.storage import Table
+from ..game import Game, Kernel, Scene
+from ..look import FLOOR, OUTSIDE, WALL, Figure, Walker
+from ..options import Options
+from ..sensors.images import Camera
+from ..settings import Fixed
+from . import layout, scenes
+from .cells import DIRECTIONS, MARGIN, GridWorld, place, row_col
+from .map_files import APPLE_SITE, SPAWN, Legend, Rows, checked_rows, resolve, rows_of
+from .maps import Maze, Pool
+from .view import POSE_NUMBERS, view_grid, write_pose
+
+
+@dataclass(frozen=True, kw_only=True)
+class GridOptions(Options):
+    map: Fixed[Any] = None  # the game's first
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class GridGame(Game):
+    options: type[GridOptions] = GridOptions
+    world: type[GridWorld] = GridWorld
+    observation: Any = Camera()
+    view: Kernel = view_grid
+    vector: Kernel = write_pose
+    extra_numbers: int = 0  # how many `vector` writes after the pose, each in [0, 1]
+    legend: Legend = Legend()
+    maps: Mapping[str, Sequence[str]]
+    # Whole-number fields of an agent that scenes carry, with their ranges.
+    scene_fields: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+
+    uses_spawn_points: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        checked = {name: checked_rows(rows, self.legend) for name, rows in self.maps.items()}
+        object.__setattr__(self, "maps", checked)
+
+    def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
+        options = super().make_options(preset, **keywords)
+        source = self.default_map(options) if options.map is None else options.map
+        options = dataclasses.replace(options, map=resolve(source, self.legend, self.maps))
+        if self.uses_spawn_points:
+            check_spawn_points(self._fewest_spawn_points(options), options.num_agents)
+        return options
+
+    def default_map(self, options: Any) -> Any:
+        return next(iter(self.maps))
+
+    def map_rows(self, options: Any) -> list[Rows]:
+        """Every map in play. For mazes, the empty room that they grow in."""
+        if isinstance(options.map, Maze):
+            return [self.empty_room(options.map.height, options.map.width)]
+        return rows_of(options.map, self.maps)  # type: ignore[arg-type]
+
+    def empty_room(self, height: int, width: int) -> Rows:
+        wall, floor = self.legend.wall, self.legend.floor
+        return wall * width, *[wall + floor * (width - 2) + wall] * (height - 2), wall * width
+
+    def most(self, options: Any, letters: str) -> int:
+        """The most cells with these letters that any map in play can have."""
+        maze = options.map
+        if isinstance(maze, Maze):
+            patch = 2 * maze.patch_radius * (maze.patch_radius + 1) + 1
+            sites = min(maze.apple_patches * patch, maze.height * maze.width)
+            return (SPAWN in letters) * maze.num_respawns + (APPLE_SITE in letters) * sites
+        return max(sum(map("".join(rows).count, letters)) for rows in self.map_rows(options))
+
+    def setup(self, options: Any) -> dict[str, Any]:
+        height, width = self.overhead_shape(options)
+        stride = width + MARGIN
+        size = (height + 2 * MARGIN) * stride + MARGIN
+        legend = np.full(256, FLOOR)
+        legend[[0, layout.WALL_LETTER]] = OUTSIDE, WALL
+        for letter, kind in self.legend.ground.items():
+            legend[ord(letter)] = kind
+        layers = ("ground", "marks", "bodies", "plan", "claims", "trail", "queue")
+        return {
+            **super().setup(options),
+            **dict.fromkeys(layers, size),
+            "order": options.num_agents,
+            "marked": height * width,
+            "spawns": self.most(options, SPAWN),
+            "height": height,
+            "width": width,
+            "stride": stride,
+            "row_factor": 2**32 // stride + 1,
+            "first_body": len(self.look.kinds),
+            "num_poses": len(self.look.poses),
+            "cells": unpadded(np.arange(size), height, width),
+            "steps": (stride, -1, -stride, 1),
+            "legend": legend,
+            "plans": self.plans(self.map_rows(options)),
+            "maze": options.map if isinstance(options.map, Maze) else Maze(),
+        }
+
+    def plans(self, maps: list[Rows]) -> NDArray[np.uint8]:
+        height, width = len(maps[0]), len(maps[0][0])
+        text = "".join("".join(rows) for rows in maps).translate(self._plan_letters)
+        plans = np.zeros((len(maps), (height + 2 * MARGIN) * (width + MARGIN) + MARGIN), np.uint8)
+        letters = np.frombuffer(text.encode("ascii"), np.uint8)
+        unpadded(plans, height, width)[:] = letters.reshape(-1, height, width)
+        return plans
+
+    def clear(self, options: Any) -> Kernel:
+        return layout.as_maze if isinstance(options.map, Maze) else layout.from_pool
+
+    def overhead_shape(self, options: Any) -> tuple[int, int]:
+        rows = self.map_rows(options)[0]
+        return len(rows), len(rows[0])
+
+    def vector_space(self, options: Any) -> spaces.Box:
+        return spaces.Box(0, 1, (POSE_NUMBERS + self.extra_numbers,), np.float32)
+
+    def state_space(self, options: Any) -> spaces.Box:
+        planes = 3 + len(self.scene_fields)
+        return spaces.Box(0, 255, (*self.overhead_shape(options), planes), np.uint8)
+
+    def state(self, worlds: Table) -> NDArray[Any]:
+        """Planes: top kind, ground, then at each agent's cell its facing + 1 and scene fields."""
+        spans, agents = worlds.spans, worlds.spans["agents"]
+        top = np.maximum(np.maximum(spans["ground"], spans["marks"]), spans["bodies"])
+        planes = [top, spans["ground"]]
+        for values in (agents["facing"] + 1, *(agents[name] for name in self.scene_fields)):
+            planes.append(np.zeros_like(top))
+            np.put_along_axis(planes[-1], agents["cell"], values.clip(0, 255), axis=1)
+        height, width = worlds[0].height, worlds[0].width
+        return np.stack([unpadded(plane, height, width) for plane in planes], axis=-1)
+
+    def scene(self, w: Any, options: Any) -> Scene:
+        scene: Scene = {"agents": [self.agent_scene(w, agent) for agent in w.agents]}
+        for number, kind in enumerate(self.look.kinds):
+            if kind.scene_key:
+                cells = layer(w, "marks" if kind.mark else "ground") == number
+                scene[kind.scene_key] = np.argwhere(cells).tolist()
+        if isinstance(options.map, Pool | Maze):
+            letters = {code: letter for letter, code in self._plan_letters.items()}
+            scene["map"] = [row.tobytes().decode().translate(letters) for row in layer(w, "plan")]
+        return scene
+
+    def load_scene(self, w: Any, options: Any, scene: Scene, names: list[str]) -> None:
+        kinds = {k.scene_key: (number, k) for number, k in enumerate(self.look.kinds) if k.scene_key}
+        checks.mapping("the scene", scene, ["agents", *kinds, "map"])
+        if "map" in scene:
+            self._load_map(w, options, checked_rows(scene["map"], self.legend))
+        for key, (number, kind) in kinds.items():
+            if key in scene:
+                scenes.load_kind(w, number, kind, self.look.kinds, scene[key])
+        for agent, entry, name in zip(w.agents, scene.get("agents", ()), names, strict=False):
+            self.load_agent(w, agent, checks.mapping(name, entry), name)
+
+    def agent_scene(self, w: Any, agent: Any) -> Scene:
+        row, col = row_col(w, agent.cell) if agent.on_board else (None, None)
+        facing = DIRECTIONS[agent.facing] if agent.on_board else None
+        fields = {name: getattr(agent, name) for name in self.scene_fields}
+        return {"row": row, "col": col, "facing": facing, **fields}
+
+    def load_agent(self, w: Any, agent: Any, entry: Mapping[str, Any], name: str) -> None:
+        checks.mapping(name, entry, ["row", "col", "facing", *self.scene_fields])
+        if entry.get("row") is not None or entry.get("col") is not None:
+            place(w, agent, scenes.vacant_cell(w, (entry.get("row"), entry.get("col")), name))
+        scenes.load_facing(agent, entry, name)
+        for key, bounds in self.scene_fields.items():
+            if key in entry:
+                setattr(agent, key, checks.whole_number(f"{key} of {name}", entry[key], *bounds))
+
+    def figure(self, w: Any, agent: Any) -> Figure:
+        return Walker(*row_col(w, agent.cell), agent.facing)
+
+    def text(self, w: Any) -> str:
+        letters = [kind.letter for kind in self.look.kinds]
+        letters += [np.base_repr(a.index % 36, 36) for a in w.agents for _ in self.look.poses]
+        top = np.maximum.reduce([layer(w, name) for name in ("ground", "marks", "bodies")])
+        return "\n".join("".join(letters[kind] for kind in row) for row in top)
+
+    @property
+    def _plan_letters(self) -> dict[int, int]:
+        legend = self.legend
+        return {ord(legend.wall): layout.WALL_LETTER, ord(legend.floor): layout.FLOOR_LETTER}
+
+    def _fewest_spawn_points(self, options: Any) -> int:
+        maze = options.map
+        if isinstance(maze, Maze):  # cells with two odd coordinates are always floor
+            return min(maze.num_respawns, ((maze.height - 1) // 2) * ((maze.width - 1) // 2))
+        return min("".join(rows).count(SPAWN) for rows in self.map_rows(options))
+
+    def _load_map(self, w: Any, options: Any, rows: Rows) -> None:
+        if (len(rows), len(rows[0])) != (w.height, w.width):
+            raise ValueError(f"The scene's map must be {w.height} × {w.width}, like the game's")
+        text = "".join(rows)
+        for letter in (SPAWN, *self.legend.ground):
+            if text.count(letter) > self.most(options, letter):
+                raise ValueError(f"The scene's map has more {letter!r} cells than the game's maps")
+        if self.uses_spawn_points:
+            check_spawn_points(text.count(SPAWN), options.num_agents)
+        np.ctypeslib.as_array(w.plan)[:] = self.plans([rows])[0]
+        layout.lay_out(w)
+
+
+def check_spawn_points(count: int, num_agents: int) -> None:
+    if count < num_agents:
+        raise ValueError(f"{num_agents} agents do not fit on a map with {count} spawn points (P)")
+
+
+def unpadded(cells: NDArray[Any], height: int, width: int) -> NDArray[Any]:
+    """A view of a layer, or of a batch of them, as rows and columns."""
+    stride = width + MARGIN
+    rows = cells[..., MARGIN * stride : (height + MARGIN) * stride]
+    return rows.reshape(*cells.shape[:-1], height, stride)[..., MARGIN:]
+
+
+def layer(w: Any, name: str) -> NDArray[np.uint8]:
+    return unpadded(np.frombuffer(getattr(w, name), np.uint8), w.height, w.width)

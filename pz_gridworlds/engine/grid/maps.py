@@ -1,0 +1,64 @@
+"""The values that `map=` takes, besides a name, a path or a list of rows."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated, Any
+
+from .. import checks
+from ..files import PathLike
+from ..settings import Probability, Range, Settings
+
+MAX_POOL_CELLS = 2**26
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Maps of one size. Each world draws one for each episode."""
+
+    maps: Sequence[Any]
+
+    def __post_init__(self) -> None:
+        if not checks.sequence("A pool's maps", self.maps):
+            raise ValueError("A pool needs at least one map")
+        object.__setattr__(self, "maps", tuple(self.maps))
+
+
+@dataclass(frozen=True)
+class NpyPool(Settings):
+    """A pool from `.npy` files of zeros and ones, each shaped (maps, 1, height, width).
+
+    `n_maps` keeps only the first maps.
+    """
+
+    walls: PathLike
+    spawns: PathLike
+    apples: PathLike | None = None
+    n_maps: Annotated[int | None, Range(1, MAX_POOL_CELLS)] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for path in (self.walls, self.spawns, "" if self.apples is None else self.apples):
+            if not isinstance(path, str | os.PathLike):
+                raise TypeError(f"NpyPool takes paths of .npy files, not {checks.shown(path)}")
+
+
+@dataclass(frozen=True)
+class Maze(Settings):
+    """A new random maze for every episode.
+
+    `density` sets how many walls are grown and `complexity` how long they are.
+    Each of `apple_patches` covers the free floor within `patch_radius` steps of a cell.
+    """
+
+    height: Annotated[int, Range(5, checks.MAX_MAP_SIDE)] = 9
+    width: Annotated[int, Range(5, checks.MAX_MAP_SIDE)] = 9
+    _: KW_ONLY
+    num_respawns: Annotated[int, Range(1, 1000)] = 4
+    complexity: Probability = 0.025
+    density: Probability = 0.5
+    min_respawn_separation: Annotated[int, Range(0, checks.MAX_MAP_SIDE)] = 2
+    apple_patches: Annotated[int, Range(0, 1000)] = 0
+    patch_radius: Annotated[int, Range(0, 16)] = 2

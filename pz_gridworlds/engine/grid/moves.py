@@ -1,0 +1,72 @@
+"""Moving agents, one at a time or all together."""
+
+from __future__ import annotations
+
+from ..core.compiler import kernel
+from ..randomness import below
+from .cells import NOBODY, GridAgent, GridWorld, is_wall, neighbour, occupant, place
+
+
+@kernel
+def move(w: GridWorld, agent: GridAgent, direction: int) -> None:
+    """Step now, unless a wall or an agent is in the way."""
+    target = neighbour(w, agent.cell, direction)
+    if not is_wall(w, target) and w.bodies[target] == 0:
+        w.bodies[agent.cell] = 0
+        place(w, agent, target)
+
+
+@kernel
+def move_together(w: GridWorld) -> None:
+    """Move every agent to its `target`, as far as the others allow.
+
+    A target is a neighbouring cell, or the agent's own. One of those who want the
+    same cell is drawn; two cannot swap; a line can follow its leader, and a ring
+    can turn. Takes time in proportion to the number of agents.
+    """
+    for agent in w.agents:
+        if not agent.on_board or is_wall(w, agent.target):
+            agent.target = agent.cell
+        if agent.target != agent.cell:
+            _claim(w, agent)
+
+    for agent in w.agents:
+        if agent.target != agent.cell:
+            ahead = occupant(w, agent.target)
+            if ahead != NOBODY:
+                other = w.agents[ahead]
+                if other.target == other.cell or other.target == agent.cell:
+                    _halt_line(w, agent)
+
+    for agent in w.agents:
+        w.claims[agent.target] = 0
+        w.bodies[agent.cell] = 0
+    for agent in w.agents:
+        if agent.on_board:
+            place(w, agent, agent.target)
+
+
+@kernel
+def _claim(w: GridWorld, agent: GridAgent) -> None:
+    """The k-th claimant takes over with probability 1/k, so each is equally likely to win."""
+    agent.rivals = 1
+    holder = w.claims[agent.target]
+    if holder:
+        rival = w.agents[holder - 1]
+        agent.rivals = rival.rivals = rival.rivals + 1
+        if below(w, agent.rivals) != 0:
+            agent.target = agent.cell
+            return
+        rival.target = rival.cell
+    w.claims[agent.target] = agent.index + 1
+
+
+@kernel
+def _halt_line(w: GridWorld, agent: GridAgent) -> None:
+    """Stop an agent, and all who were following it."""
+    while True:
+        w.claims[agent.target] = 0
+        agent.target = agent.cell
+        if w.claims[agent.cell] == 0:
+            return
+        agent = w.agents[w.claims[agent.cell] - 1]

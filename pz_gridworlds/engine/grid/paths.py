@@ -1,0 +1,64 @@
+"""Searching the grid, for bots."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from ..core.compiler import kernel
+from ..randomness import below
+from .cells import UNDECIDED, GridAgent, GridWorld, is_wall, neighbour, turned
+
+CellTest = Callable[[Any, Any, int], bool]
+
+
+@kernel
+def is_walkable(w: GridWorld, agent: GridAgent, cell: int) -> bool:
+    return not is_wall(w, cell) and w.bodies[cell] == 0
+
+
+@kernel
+def search(
+    w: GridWorld, agent: GridAgent, start: int, is_goal: CellTest, can_enter: CellTest, limit: int
+) -> tuple[int, int]:
+    """Breadth first, until a goal turns up or `limit` cells have.
+
+    Returns the first step of a shortest way to a goal, or UNDECIDED, and the number
+    of cells reached. Ties fall at random.
+    """
+    first_tried = below(w, 4)
+    w.queue[0] = start
+    w.trail[start] = 1  # otherwise 1 + the first step of the way there
+    reached, expanded, way = 1, 0, UNDECIDED
+    while expanded < reached < limit and way == UNDECIDED:
+        here = w.queue[expanded]
+        for quarter in range(4):
+            direction = turned(first_tried, quarter)
+            cell = neighbour(w, here, direction)
+            if w.trail[cell] == 0 and can_enter(w, agent, cell):
+                w.trail[cell] = w.trail[here] if expanded else 1 + direction
+                w.queue[reached] = cell
+                reached += 1
+                if is_goal(w, agent, cell):
+                    way = w.trail[cell] - 1
+                    break
+        expanded += 1
+    for index in range(reached):
+        w.trail[w.queue[index]] = 0
+    return way, reached
+
+
+@kernel
+def way_to(w: GridWorld, agent: GridAgent, is_goal: CellTest) -> int:
+    """The direction in which to walk to the nearest goal, or UNDECIDED."""
+    return search(w, agent, agent.cell, is_goal, is_walkable, len(w.queue))[0]
+
+
+@kernel
+def look_along(w: GridWorld, cell: int, direction: int, reach: int) -> int:
+    """The first wall or agent beyond `cell`; or the cell at `reach`, if there is none."""
+    for _ in range(reach):
+        cell = neighbour(w, cell, direction)
+        if is_wall(w, cell) or w.bodies[cell]:
+            break
+    return cell

@@ -1,0 +1,119 @@
+"""How a game describes its appearance, to sensors and to the viewer alike."""
+
+from __future__ import annotations
+
+import colorsys
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Colour = tuple[int, int, int]
+Shape = Literal["floor", "wall", "fill", "dot", "fruit", "water", "sludge", "beam", "glow", "star"]
+
+# Every game's kinds start with these three.
+FLOOR, WALL, OUTSIDE = range(3)
+
+FLOOR_COLOUR = (245, 242, 235)
+WALL_COLOUR = (74, 82, 98)
+OUTSIDE_COLOUR = (28, 31, 38)
+
+# From the colour-blind-safe sets of Okabe and Ito, and of Paul Tol.
+_AGENT_COLOURS = (
+    (0, 114, 178),
+    (213, 94, 0),
+    (204, 121, 167),
+    (51, 34, 136),
+    (230, 159, 0),
+    (86, 180, 233),
+    (136, 34, 85),
+    (153, 153, 51),
+)
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Something that a cell can show. Its position in `Look.kinds` is its number.
+
+    Where a cell holds several, sensors show the highest. With a `scene_key`, scenes
+    list its cells; it then lies on ground of the kind `lies_on`, or is a `mark`.
+    """
+
+    name: str
+    colour: Colour
+    shape: Shape = "fill"
+    letter: str = "?"
+    scene_key: str | None = None
+    lies_on: int = FLOOR
+    mark: bool = False
+
+
+class Pose(NamedTuple):
+    """One way in which an agent covers a cell: its colour mixed with white, or black."""
+
+    name: str
+    lighten: float = 0.0
+
+
+def basic_kinds(outside: Colour = OUTSIDE_COLOUR) -> tuple[Kind, ...]:
+    return (
+        Kind("floor", FLOOR_COLOUR, "floor", "."),
+        Kind("wall", WALL_COLOUR, "wall", "#"),
+        Kind("outside", outside, "floor", " "),
+    )
+
+
+@dataclass(frozen=True)
+class Look:
+    """Agent `i` in pose `p` is kind number `len(kinds) + i * len(poses) + p`."""
+
+    kinds: tuple[Kind, ...]
+    poses: tuple[Pose, ...] = (Pose("body"),)
+
+    @property
+    def max_agents(self) -> int:
+        return (256 - len(self.kinds)) // len(self.poses)
+
+
+def agent_colour(index: int) -> Colour:
+    if index < len(_AGENT_COLOURS):
+        return _AGENT_COLOURS[index]
+    hue = index * 0.381966 % 1  # the golden angle keeps neighbours apart
+    red, green, blue = colorsys.hsv_to_rgb(hue, 0.55 + 0.2 * (index % 3), 0.85 - 0.25 * (index % 2))
+    return round(red * 255), round(green * 255), round(blue * 255)
+
+
+def lightened(colour: Colour, amount: float) -> Colour:
+    """Mixed with white, or for a negative amount with black."""
+    target = 255 if amount > 0 else 0
+    red, green, blue = (round(value + (target - value) * abs(amount)) for value in colour)
+    return red, green, blue
+
+
+class Walker(NamedTuple):
+    """An agent that stands on one cell."""
+
+    row: int
+    col: int
+    facing: int
+    health: float | None = None  # a fraction of the full amount
+
+
+class Chain(NamedTuple):
+    """An agent that covers a line of cells, head first."""
+
+    cells: list[list[int]]
+    facing: int
+    boosting: bool
+
+
+class Disc(NamedTuple):
+    """An agent on the plane."""
+
+    x: float
+    y: float
+    radius: float
+    heading: float
+    goal: tuple[float, float]
+    status: str
+
+
+Figure = Walker | Chain | Disc

@@ -1,0 +1,83 @@
+"""Random numbers. Each world has its own SplitMix64 stream (Steele et al. 2014)."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .checks import whole_number
+from .core.compiler import kernel
+from .core.primitives import signed, unsigned
+from .core.records import IntList
+
+if TYPE_CHECKING:
+    from .world import World
+
+NEVER = 1 << 40
+
+
+def streams(seed: int | None, count: int) -> NDArray[np.int64]:
+    """Starting points for `count` worlds. World `k`'s does not depend on `count`."""
+    if seed is not None:
+        seed = whole_number("seed", seed, 0, math.inf)
+    return np.random.SeedSequence(seed).generate_state(count, np.uint64).view(np.int64)
+
+
+@kernel
+def scramble(state: int) -> int:
+    """53 well-mixed bits."""
+    bits = unsigned(state)
+    bits = unsigned((bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9)
+    bits = unsigned((bits ^ (bits >> 27)) * 0x94D049BB133111EB)
+    return signed((bits ^ (bits >> 31)) >> 11)
+
+
+@kernel
+def random(w: World) -> float:
+    """Uniform in [0, 1)."""
+    w.stream = signed(unsigned(w.stream) + 0x9E3779B97F4A7C15)
+    return scramble(w.stream) * 2.0**-53
+
+
+@kernel
+def uniform(w: World, low: float, high: float) -> float:
+    return low + (high - low) * random(w)
+
+
+@kernel
+def below(w: World, count: int) -> int:
+    """One of 0, ..., count - 1."""
+    return int(random(w) * count)
+
+
+@kernel
+def chance(w: World, probability: float) -> bool:
+    return random(w) < probability
+
+
+@kernel
+def failures(w: World, probability: float) -> int:
+    """How many trials fail before one succeeds.
+
+    Jumping ahead by this many cells equals a draw for each, at a fraction of the cost.
+    """
+    if probability <= 0.0:
+        return NEVER
+    if probability >= 1.0:
+        return 0
+    count = math.log(1.0 - random(w)) / math.log1p(-probability)
+    return int(count) if count < NEVER else NEVER
+
+
+@kernel
+def insert_at_random(w: World, items: IntList, item: int) -> None:
+    """Add an item anywhere. A list built this way is uniformly shuffled."""
+    last = len(items)
+    items.append(item)
+    if last > 0:
+        place = below(w, last + 1)
+        items[last] = items[place]
+        items[place] = item

@@ -1,0 +1,71 @@
+"""Who sits where: agents' names, roles, teams and bots."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from . import checks
+from .actions import ActionSet
+from .game import Game
+from .options import Options, Role
+from .world import CALLER
+
+
+@dataclass(frozen=True)
+class Group:
+    """The agents of one role that no bot has replaced."""
+
+    name: str
+    seats: list[int]
+    agents: list[str]
+    observation: Any
+    actions: ActionSet
+
+
+class Roster:
+    """Seats are numbered team by team, and within a team role by role."""
+
+    def __init__(self, game: Game, options: Options) -> None:
+        teams = options.num_teams or 1
+        self.roles = list(options.roles or [Role("agent", options.num_agents // teams)])
+        self.names: list[str] = []
+        self.teams: list[int] = []
+        self.role_of: list[int] = []
+        for team in range(teams):
+            for position, role in enumerate(self.roles):
+                for number in range(team * role.count, (team + 1) * role.count):
+                    self.teams.append(team if options.num_teams else len(self.names))
+                    self.names.append(f"{role.name}_{number}")
+                    self.role_of.append(position)
+
+        self.bots = [CALLER] * len(self.names)
+        for agent, bot in (options.bots or {}).items():
+            self.bots[self.seat_of(agent)] = bot_number(game, bot)
+
+        self.sensors = [
+            next(s for s in (role.observation, options.observation, game.observation) if s is not None)
+            for role in self.roles
+        ]
+        self.action_sets = [_action_set(game, options, role) for role in self.roles]
+        groups = (self._group(position) for position in range(len(self.roles)))
+        self.groups = [group for group in groups if group.seats]
+
+    def seat_of(self, agent: str) -> int:
+        return self.names.index(checks.one_of("agent", agent, self.names))
+
+    def _group(self, role: int) -> Group:
+        seats = [s for s, r in enumerate(self.role_of) if r == role and self.bots[s] == CALLER]
+        agents = [self.names[seat] for seat in seats]
+        return Group(self.roles[role].name, seats, agents, self.sensors[role], self.action_sets[role])
+
+
+def bot_number(game: Game, name: str) -> int:
+    return list(game.all_bots).index(checks.one_of(f"{game.name} bot", name, game.all_bots)) + 1
+
+
+def _action_set(game: Game, options: Options, role: Role) -> ActionSet:
+    actions = game.action_set(options.for_role(role))
+    if role.actions is None or isinstance(role.actions, str):
+        return actions
+    return actions.only(role.actions, role.name)

@@ -1,0 +1,94 @@
+"""What all sensors share: the interface, and stacks of recent frames."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from ..core.compiler import kernel
+from ..core.records import Constant, Record, Shared, Span
+from ..core.storage import Snapshot, Table, zeros_with_slack
+from ..game import Game
+from ..settings import Range, Settings
+from ..world import Agent, World
+
+if TYPE_CHECKING:
+    from ..simulation import Simulation
+
+StackDepth: TypeAlias = Annotated[int, Range(1, 64)]
+
+
+@dataclass(frozen=True)
+class Sensor(Settings):
+    def shape(self, game: Game, options: Any) -> tuple[int, ...]:
+        """Raises if this sensor cannot work in the game. Allocates nothing."""
+        raise NotImplementedError
+
+    def space(self, game: Game, options: Any) -> spaces.Box:
+        raise NotImplementedError
+
+    def attach(self, sim: Simulation, seats: list[int]) -> Reader:
+        raise NotImplementedError
+
+    @property
+    def dtype(self) -> type[np.generic]:
+        raise NotImplementedError
+
+
+class Probe(Record):
+    """What a sensor's loop works with. Each thread has its own."""
+
+    seats: Shared[Span[int]]
+    stack: Constant[int]
+    stamps: Shared[Span[int]]  # for each world and seat, the time of its newest frame
+
+
+class Reader:
+    """A sensor at work on some seats of a simulation."""
+
+    def __init__(
+        self,
+        sim: Simulation,
+        sensor: Sensor,
+        seats: list[int],
+        loop: Callable[..., None],
+        probe: type[Probe],
+        setup: dict[str, Any],
+    ) -> None:
+        """`setup["history"]` is the size of one agent's stack of frames."""
+        self.shape = (len(seats), *sensor.shape(sim.game, sim.options))
+        self.dtype = sensor.dtype
+        slots = sim.num_worlds * len(seats) if setup["history"] else 0
+        self.state: Snapshot = {
+            "history": zeros_with_slack(slots, setup["history"], self.dtype),
+            "stamps": np.zeros(slots, np.int32),
+        }
+        self.probes = Table(probe, sim.num_threads, setup | self.state | {"seats": seats})
+        self._addresses = self.probes.addresses.tolist()
+        self._loop = loop
+
+    def read(self, addresses: NDArray[np.int64], out: NDArray[Any], thread: int = 0) -> None:
+        self._loop(addresses, self._addresses[thread], out.ravel())
+
+    def refresh(self, sim: Simulation) -> None:
+        """Catch up with changed options."""
+
+
+@kernel
+def frames_to_drop(w: World, agent: Agent, probe: Probe, slot: int) -> int:
+    """How far a stack moves on before it takes the present frame.
+
+    All the way at the start of an episode and off the board; not at all if this
+    moment has been observed before.
+    """
+    stamp = w.index * len(probe.seats) + slot
+    seen = probe.stamps[stamp] == w.time
+    probe.stamps[stamp] = w.time
+    if w.time == 0 or not agent.on_board:
+        return probe.stack
+    return 0 if seen else 1

@@ -1,0 +1,148 @@
+"""`Camera` and `Overhead`: the sensors that give pictures."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
+
+import numpy as np
+from gymnasium import spaces
+
+from .. import checks
+from ..core.simd import LANES, TABLE
+from ..game import Game
+from ..settings import Range
+from . import pixels
+from .base import Reader, Sensor, StackDepth
+from .palette import make_palette, relative_palette
+
+if TYPE_CHECKING:
+    from ..simulation import Simulation
+
+Reach: TypeAlias = Annotated[int, Range(0, checks.MAX_VIEW_REACH)]
+
+
+@dataclass(frozen=True)
+class ImageSensor(Sensor):
+    _: KW_ONLY
+    mode: Literal["rgb", "grey", "symbolic"] = "rgb"
+    scale: Annotated[int, Range(1, 64)] = 1
+    stack: StackDepth = 1
+
+    @property
+    def dtype(self) -> type[np.generic]:
+        return np.uint8
+
+    @property
+    def channels(self) -> int:
+        return 3 if self.mode == "rgb" else 1
+
+    def window(self, game: Game, options: Any) -> dict[str, int]:
+        """The `Lens` fields that say which cells are in view."""
+        raise NotImplementedError
+
+    def shape(self, game: Game, options: Any) -> tuple[int, ...]:
+        window = self.window(game, options)
+        height, width = window["height"] * self.scale, window["width"] * self.scale
+        if max(height, width) > checks.MAX_IMAGE_SIDE:
+            raise ValueError(
+                f"{self} gives {height} × {width} pixels; the limit is {checks.MAX_IMAGE_SIDE} a side"
+            )
+        return height, width, self.channels * self.stack
+
+    def space(self, game: Game, options: Any) -> spaces.Box:
+        return spaces.Box(0, 255, self.shape(game, options), np.uint8)
+
+    def attach(self, sim: Simulation, seats: list[int]) -> Reader:
+        return ImageReader(sim, self, seats)
+
+
+@dataclass(frozen=True)
+class Camera(ImageSensor):
+    """A window of `in_front + behind + 1` rows and `2 * side + 1` columns.
+
+    The agent is at `[in_front, side]`. With `rotate`, up is the way it faces. With
+    `at=(row, col)` the window stays on that cell instead, and does not turn.
+    `padding_value` is the grey level of what lies off the map.
+    """
+
+    in_front: Reach = 7
+    behind: Reach = 7
+    side: Reach = 7
+    rotate: bool = True
+    _: KW_ONLY
+    at: tuple[int, int] | None = None
+    padding_value: Annotated[int | None, Range(0, 255)] = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.at is not None:
+            self._set("at", tuple(checks.sequence("A camera's cell", self.at, 2)))
+
+    def window(self, game: Game, options: Any) -> dict[str, int]:
+        window = {
+            "height": self.in_front + self.behind + 1,
+            "width": 2 * self.side + 1,
+            "in_front": self.in_front,
+            "side": self.side,
+            "rotate": self.rotate and self.at is None,
+        }
+        if self.at is not None:
+            window["pinned"] = True
+            for name, value, size in zip(("row", "col"), self.at, game.overhead_shape(options), strict=True):
+                window[name] = checks.whole_number(f"A pinned camera's {name}", value, 0, size - 1)
+        return window
+
+
+@dataclass(frozen=True)
+class Overhead(ImageSensor):
+    """The whole map."""
+
+    def window(self, game: Game, options: Any) -> dict[str, int]:
+        height, width = game.overhead_shape(options)
+        return {"height": height, "width": width, "pinned": True}
+
+
+class ImageReader(Reader):
+    def __init__(self, sim: Simulation, sensor: ImageSensor, seats: list[int]) -> None:
+        self._sensor, self._seats = sensor, seats
+        look = sim.game.look
+        window = sensor.window(sim.game, sim.options)
+        cells = window["height"] * window["width"]
+        frame = cells * sensor.channels
+        is_plain = sensor.scale == sensor.stack == 1
+        setup = window | {
+            "channels": sensor.channels,
+            "scale": sensor.scale,
+            "stack": sensor.stack,
+            "first_agent": len(look.kinds),
+            "poses": len(look.poses),
+            "kinds": cells + LANES,
+            "tile": LANES * LANES,
+            "frame": frame,
+            "line": window["width"] * sensor.scale * sensor.channels * sensor.stack + LANES,
+            "history": frame * sensor.stack if sensor.stack > 1 else 0,
+            "palettes": (),
+            "palette": sensor.channels * TABLE,
+        }
+        banks = 1 if len(look.kinds) + sim.options.num_agents * len(look.poses) <= LANES else 2
+        loop = sim.bind(
+            pixels.image_loop,
+            f"_{sensor.channels}{banks}{'' if is_plain else '_stacked'}",
+            view=sim.game.view,
+            develop=pixels.developer(sensor.channels, banks, is_plain),
+        )
+        super().__init__(sim, sensor, seats, loop, pixels.Lens, setup)
+        self.refresh(sim)
+
+    def refresh(self, sim: Simulation) -> None:
+        sensor = self._sensor
+        padding = getattr(sensor, "padding_value", None)
+        palettes = [make_palette(sim.game.look, sim.num_colours, sensor.mode, padding)]
+        mode = sim.options.colour_mode
+        if mode == "relative":
+            teams = sim.roster.teams
+            palettes = [relative_palette(palettes[0], sim.game.look, teams, s) for s in self._seats]
+        self.probes.share("palettes", palettes)
+        self.probes.spans["palette"][:] = palettes[0].ravel()
+        self.probes.rows["as_kinds"] = sensor.mode == "symbolic" and mode == "fixed"

@@ -1,0 +1,147 @@
+"""From kinds of cell to finished pictures: colour, stack, enlarge."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.compiler import kernel
+from ..core.primitives import copy, fill, opener, part, span_of
+from ..core.records import Byte, Constant, Shared, Span
+from ..core.simd import LANES, PAINTERS, TABLE, copy_lanes
+from ..look import WALL
+from ..world import Agent, World
+from .base import Probe, frames_to_drop
+
+
+class Lens(Probe):
+    """A game's `view` kernel reads the window from here, and fills `kinds` row by row."""
+
+    height: Constant[int]
+    width: Constant[int]
+    in_front: Constant[int]
+    side: Constant[int]
+    rotate: Constant[bool]
+    pinned: Constant[bool]  # to `row` and `col`, instead of the agent
+    row: Constant[int]
+    col: Constant[int]
+    kinds: Span[Byte]
+    tile: Span[Byte]
+
+    channels: Constant[int]
+    scale: Constant[int]
+    as_kinds: Constant[bool]  # the palette changes nothing
+    first_agent: Constant[int]
+    poses: Constant[int]
+    palettes: Shared[Span[Byte]]  # one for all seats, or with relative colours one each
+    palette: Span[Byte]  # with random colours, the present world's
+    frame: Span[Byte]
+    line: Span[Byte]
+    history: Shared[Span[Byte]]
+
+
+open_lens = opener(Lens)
+open_world: Callable[[int], World]
+view: Callable[[World, Agent, Lens], None]
+develop: Callable[..., None]
+
+
+def image_loop(addresses: NDArray[np.int64], lens_address: int, out: NDArray[np.uint8]) -> None:
+    lens = open_lens(lens_address)
+    pixels = span_of(out)
+    size = lens.height * lens.width * lens.channels * lens.stack * lens.scale * lens.scale
+    start = 0
+    for address in span_of(addresses):
+        w = open_world(address)
+        palette = lens.palette
+        if w.options.colour_mode == "random":
+            _recolour(w, lens)
+        slot = 0
+        for seat in lens.seats:
+            agent = w.agents[seat]
+            if agent.on_board:
+                view(w, agent, lens)
+            else:
+                fill(lens.kinds, WALL)
+            if w.options.colour_mode == "relative":
+                palette = part(lens.palettes, slot * len(palette), len(palette))
+            develop(w, agent, lens, slot, palette, part(pixels, start, size))
+            start += size
+            slot += 1
+
+
+@kernel
+def _recolour(w: World, lens: Lens) -> None:
+    for agent in w.agents:
+        first = lens.first_agent
+        while first < len(lens.palette):
+            drawn = part(lens.palettes, first + agent.colour * lens.poses, lens.poses)
+            copy(drawn, part(lens.palette, first + agent.index * lens.poses, lens.poses))
+            first += TABLE
+
+
+@cache
+def developer(channels: int, banks: int, is_plain: bool) -> Any:
+    """The kernel that finishes a picture. Only what a sensor needs is compiled."""
+    paint_lanes = PAINTERS[channels, banks]
+
+    def paint(
+        w: World, agent: Agent, lens: Lens, slot: int, palette: Span[int], out: Span[int]
+    ) -> None:
+        kinds, count = lens.kinds, lens.height * lens.width
+        if channels == 1 and lens.as_kinds:
+            copy(part(kinds, 0, count), out)
+            return
+        for block in range(0, count, LANES):
+            # The last block overlaps the one before, and so ends where the picture does.
+            start = max(min(block, count - LANES), 0)
+            if count < LANES or paint_lanes(kinds, start, palette, out):
+                for pixel in range(start, min(start + LANES, count)):
+                    for channel in range(channels):
+                        out[pixel * channels + channel] = palette[channel * TABLE + kinds[pixel]]
+
+    def paint_stack_and_enlarge(
+        w: World, agent: Agent, lens: Lens, slot: int, palette: Span[int], out: Span[int]
+    ) -> None:
+        paint(w, agent, lens, slot, palette, lens.frame)
+        frames = lens.frame
+        if lens.stack > 1:
+            size = len(lens.frame) * lens.stack
+            frames = part(lens.history, (w.index * len(lens.seats) + slot) * size, size)
+            dropped = frames_to_drop(w, agent, lens, slot)
+            if dropped == 1:  # each pixel's newest frame is about to be overwritten
+                copy(part(frames, channels, size - channels), frames)
+            for age in range(lens.stack - max(dropped, 1), lens.stack):
+                for pixel in range(lens.height * lens.width):
+                    for channel in range(channels):
+                        place = (pixel * lens.stack + age) * channels + channel
+                        frames[place] = lens.frame[pixel * channels + channel]
+        _enlarge(lens, frames, out)
+
+    # Names reach the linker, so each variant needs its own.
+    for function in (paint, paint_stack_and_enlarge):
+        function.__qualname__ += f"_{channels}_{banks}_{is_plain}"
+        kernel(function)
+    return paint if is_plain else paint_stack_and_enlarge
+
+
+@kernel
+def _enlarge(lens: Lens, image: Span[int], out: Span[int]) -> None:
+    if lens.scale == 1:
+        copy(image, out)
+        return
+    depth = lens.channels * lens.stack
+    length = lens.width * lens.scale * depth
+    for row in range(lens.height):
+        at = 0
+        for pixel in range(row * lens.width, (row + 1) * lens.width):
+            for _ in range(lens.scale):
+                for done in range(0, depth, LANES):  # the next pixel overwrites the excess
+                    copy_lanes(image, pixel * depth + done, lens.line, at + done)
+                at += depth
+        for line in range(row * lens.scale, (row + 1) * lens.scale):
+            copy(part(lens.line, 0, length), part(out, line * length, length))

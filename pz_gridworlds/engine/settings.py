@@ -1,0 +1,73 @@
+"""Frozen dataclasses that check their own fields against their annotations."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from enum import Enum, auto
+from functools import cache
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
+
+from . import checks
+from .core.records import split_hint
+
+T = TypeVar("T")
+
+
+@dataclasses.dataclass(frozen=True)
+class Range:
+    """The inclusive bounds of a numeric setting."""
+
+    low: float
+    high: float
+
+
+class Scope(Enum):
+    FIXED = auto()
+    PER_AGENT = auto()
+
+
+Fixed: TypeAlias = Annotated[T, Scope.FIXED]  # shapes depend on it: `set_options` refuses it
+PerAgent: TypeAlias = Annotated[T, Scope.PER_AGENT]  # a role may have its own value
+Probability: TypeAlias = Annotated[float, Range(0, 1)]
+
+_ANY_INT = Range(-checks.MAX_STEPS, checks.MAX_STEPS)
+_ANY_FLOAT = Range(-1e9, 1e9)
+UP_TO_INFINITY = Range(0, math.inf)
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """Numbers, flags and choices are checked here; subclasses check the rest."""
+
+    def __post_init__(self) -> None:
+        for name, (hint, notes) in _hints(type(self)).items():
+            self._set(name, _checked(name, getattr(self, name), hint, notes))
+
+    def _set(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+
+    @classmethod
+    def names(cls, scope: Scope | None = None) -> list[str]:
+        return [name for name, (_, notes) in _hints(cls).items() if not scope or scope in notes]
+
+
+@cache
+def _hints(cls: type) -> dict[str, tuple[Any, tuple[Any, ...]]]:
+    hints = get_type_hints(cls, include_extras=True)
+    return {field.name: split_hint(hints[field.name]) for field in dataclasses.fields(cls)}
+
+
+def _checked(name: str, value: Any, hint: Any, notes: tuple[Any, ...]) -> Any:
+    if hint == int | None:
+        return None if value is None else _checked(name, value, int, notes)
+    if hint is bool:
+        return checks.truth(name, value)
+    if hint in (int, float):
+        ranges = (note for note in notes if isinstance(note, Range))
+        bounds = next(ranges, _ANY_INT if hint is int else _ANY_FLOAT)
+        check = checks.whole_number if hint is int else checks.real_number
+        return check(name, value, bounds.low, bounds.high)
+    if get_origin(hint) is Literal:
+        return checks.one_of(name, value, get_args(hint))
+    return value

@@ -1,0 +1,239 @@
+"""A batch of worlds with their sensors: the state behind every kind of environment."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import checks, loops
+from .core import reports
+from .core.compiler import bind
+from .core.primitives import opener
+from .core.records import Mark
+from .core.storage import Snapshot, Table, bytes_per_record
+from .game import Game, Scene
+from .loops import CLEAR, POPULATE, Addresses
+from .options import Options
+from .randomness import streams
+from .roster import Group, Roster, bot_number
+from .sensors.observer import Observer, sensor_bytes
+from .world import CALLER
+
+RANDOM_COLOURS = 16
+_NO_REPORT = np.empty(0, np.uint8)
+
+
+class Simulation:
+    """Holds every seat, bots' included, and knows nothing of any library's conventions.
+
+    `agents` is a structured array, (worlds, seats), over the records that the rules
+    use: write its actions, `step`, and read its rewards and flags.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        options: Options,
+        num_worlds: int = 1,
+        num_threads: int = 1,
+        *,
+        compiled: bool = True,
+        play_out: bool = False,
+    ) -> None:
+        num_worlds = checks.whole_number("num_worlds", num_worlds, 1, np.inf)
+        num_threads = checks.whole_number("num_threads", num_threads, 1, checks.MAX_THREADS)
+        self.game, self.compiled, self.play_out = game, compiled, play_out
+        self.options: Any = options
+        self.num_worlds, self.num_threads = num_worlds, min(num_threads, num_worlds)
+        self.roster = Roster(game, options)
+        self.started = False
+
+        setup = game.setup(options)
+        self.bytes_per_world = bytes_per_record(game.world, setup)
+        self._check_memory()
+        edges = np.linspace(0, num_worlds, self.num_threads + 1).astype(int).tolist()
+        self.shares = [slice(*pair) for pair in pairwise(edges)]
+        thread_of = np.repeat(np.arange(self.num_threads), np.diff(edges))
+        self.worlds = Table(game.world, num_worlds, setup, thread_of)
+        self.addresses = self.worlds.addresses
+        self.agents = self.worlds.spans["agents"]
+        self._agent_layout = self.worlds.tables["agents"].layout
+        self.info_names = self._agent_layout.marked(Mark.INFO)
+        self.num_colours = min(max(options.num_agents, RANDOM_COLOURS), game.look.max_agents)
+        self._seat_agents()
+
+        clear = game.clear(options)
+        self._reset = self.bind(loops.reset_loop, f"_{clear.__name__}", clear=clear, reset=game.reset)
+        self._step = self.bind(loops.step_loop, step=game.step)
+        self._apply(options)
+        self.observers = [Observer(self, g.observation, g.seats) for g in self.roster.groups]
+
+    def bind(self, loop: Any, label: str = "", **kernels: Any) -> Callable[..., Any]:
+        kernels["open_world"] = opener(self.game.world)
+        return bind(loop, f"{self.game.id}{label}", compiled=self.compiled, **kernels)
+
+    def set_options(self, changes: Mapping[str, Any]) -> None:
+        self._apply(self.options.changed(changes))
+        for observer in self.observers:
+            observer.refresh(self)
+
+    def reset(
+        self,
+        seed: int | None = None,
+        which: NDArray[np.intp] | None = None,
+        scenes: Sequence[Scene] | None = None,
+        *,
+        allow_ended: bool = False,
+    ) -> None:
+        """Restart the worlds `which`, each from its scene if any. On an error, none changes."""
+        if which is None:
+            which = np.arange(self.num_worlds)
+        # Drawn here and not earlier, so that unseeded copies play different episodes.
+        fresh = streams(seed, self.num_worlds) if seed is not None or not self.started else None
+        before = {name: view[which] for name, view in self.worlds.state().items()}
+        try:
+            if fresh is not None:
+                self.worlds.rows["stream"][which] = fresh[which]
+            self._reset(self.addresses[which], CLEAR)
+            for index, scene in zip(which.tolist(), scenes or (), strict=False):
+                self._load_scene(index, scene)
+            self._reset(self.addresses[which], POPULATE)
+            if scenes and not allow_ended and self.ignored()[which].all(axis=1).any():
+                raise ValueError("No agent in this scene is left to play")
+        except BaseException:
+            for name, view in self.worlds.state().items():
+                view[which] = before[name]
+            raise
+        self.started = True
+
+    def restart(self, addresses: Addresses) -> None:
+        """An ordinary reset, for worlds whose episodes have ended."""
+        self._reset(addresses, CLEAR | POPULATE)
+
+    def set_actions(self, by_group: Sequence[Any]) -> None:
+        """Take a (worlds, agents) array for each group, once all have passed their checks."""
+        groups = self.roster.groups
+        checked = [self.check_actions(g, a) for g, a in zip(groups, by_group, strict=True)]
+        for group, actions in zip(groups, checked, strict=True):
+            self.write_actions(group, actions)
+
+    def check_actions(self, group: Group, actions: Any) -> NDArray[Any]:
+        shape = (self.num_worlds, len(group.seats), *group.actions.shape)
+        try:
+            actions = np.asarray(actions)
+        except ValueError:
+            raise ValueError(f"The actions must be an array shaped {shape}, not ragged") from None
+        if actions.shape != shape:
+            raise ValueError(f"The actions of {group.name} must be shaped {shape}, not {actions.shape}")
+        return group.actions.check_many(actions, group.agents, lambda: self.ignored()[:, group.seats])
+
+    def write_actions(self, group: Group, actions: NDArray[Any]) -> None:
+        seats = slice(None) if len(group.seats) == len(self.roster.names) else group.seats
+        if actions.ndim == 2:
+            self.agents["action"][:, seats] = actions
+        else:
+            controls = self.worlds.tables["agents"].spans["controls"]
+            controls.reshape(*self.agents.shape, -1)[:, seats] = actions
+
+    def ignored(self) -> NDArray[np.bool_]:
+        """The seats whose callers' actions do not count."""
+        return self.agents["finished"] | (self.agents["bot"] != CALLER)  # type: ignore[no-any-return]
+
+    def step(self, addresses: Addresses, report: NDArray[np.uint8] | None = None) -> int:
+        """Let the bots choose, then play. Returns how many of these worlds are done."""
+        for number, act in self._bots:
+            act(addresses, number)
+        if report is None:
+            return self._step(addresses, _NO_REPORT, 0)  # type: ignore[no-any-return]
+        return self._step(addresses, report, self.agents.size)  # type: ignore[no-any-return]
+
+    def blank_report(self) -> NDArray[np.uint8]:
+        return reports.blank(self._agent_layout, self.agents.size)
+
+    def unpack(self, report: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
+        """Rewards, flags and infos by name, each (worlds, seats)."""
+        return reports.unpack(self._agent_layout, report, self.agents.shape)
+
+    def scene(self, world: int = 0) -> Scene:
+        self.require_reset("scene()")
+        world = checks.whole_number("world", world, 0, self.num_worlds - 1)
+        scene = self.game.scene(self.worlds[world], self.options)
+        if self.options.colour_mode == "random":
+            scene["colours"] = self.agents["colour"][world].tolist()
+        return scene
+
+    def state(self) -> NDArray[Any]:
+        self.require_reset("state()")
+        return self.game.state(self.worlds)
+
+    def require_reset(self, call: str) -> None:
+        if not self.started:
+            raise RuntimeError(f"Call reset() before {call}")
+
+    def snapshot(self) -> Snapshot:
+        return {name: view.copy() for name, view in self._views().items()} if self.started else {}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.started = bool(snapshot)
+        if snapshot:
+            for name, view in self._views().items():
+                view[...] = snapshot[name]
+
+    def _load_scene(self, world: int, scene: Scene) -> None:
+        scene = dict(checks.mapping("A scene", scene))
+        if "agents" in scene:
+            checks.sequence("The scene's agents", scene["agents"], len(self.roster.names))
+        if "colours" in scene:
+            given = checks.sequence("colours", scene.pop("colours"), len(self.roster.names))
+            colours = [checks.whole_number("A colour", c, 0, self.num_colours - 1) for c in given]
+            if len(set(colours)) < len(colours):
+                raise ValueError("Each agent in a scene needs a colour of its own")
+            self.agents["colour"][world] = colours
+        self.game.load_scene(self.worlds[world], self.options, scene, self.roster.names)
+
+    def _views(self) -> Snapshot:
+        views = self.worlds.state()
+        for index, observer in enumerate(self.observers):
+            views |= {f"{index}/{name}": view for name, view in observer.state().items()}
+        return views
+
+    def _check_memory(self) -> None:
+        per_world = self.bytes_per_world + sum(
+            len(group.seats) * sensor_bytes(group.observation, self.game, self.options)
+            for group in self.roster.groups
+        )
+        if per_world * self.num_worlds > checks.MAX_BATCH_BYTES:
+            raise ValueError(
+                f"{self.num_worlds:,} worlds of {per_world:,} bytes each pass the limit of "
+                f"{checks.MAX_BATCH_BYTES // 2**30} GiB a batch. Use fewer worlds or smaller views."
+            )
+
+    def _seat_agents(self) -> None:
+        roster = self.roster
+        self.worlds.rows["index"] = np.arange(self.num_worlds)
+        self.worlds.rows["num_colours"] = self.num_colours
+        self.agents["index"] = np.arange(len(roster.names))
+        self.agents["team"] = roster.teams
+        self.agents["seated_bot"] = roster.bots
+        self.agents["allowed_actions"] = [roster.action_sets[role].mask for role in roster.role_of]
+
+    def _apply(self, options: Options) -> None:
+        by_role = [options.for_role(role) for role in self.roster.roles]
+        self.options = options
+        self.worlds.refer("options", [options])
+        role_of = np.tile(self.roster.role_of, self.num_worlds)
+        self.worlds.tables["agents"].refer("options", by_role, role_of)
+        self.worlds.rows["step_limit"] = options.max_cycles or checks.MAX_STEPS
+        self.worlds.rows["waits_for_bots"] = (
+            self.play_out or CALLER not in self.roster.bots or self.game.waits_for_bots(options)
+        )
+        in_play = {*(options.bots or {}).values(), *self.game.bots_in_play(options)}
+        self._bots = [
+            (bot_number(self.game, name), self.bind(loops.bot_loop, f"_{name}", act=act))
+            for name, act in self.game.all_bots.items()
+            if name in in_play
+        ]

@@ -1,0 +1,118 @@
+"""What every world and agent has, and how their episodes end."""
+
+from __future__ import annotations
+
+from .core.compiler import kernel
+from .core.primitives import clear_step_fields
+from .core.records import Constant, Info, Kept, PerStep, Record, Single, Small, Span, Wide
+from .options import Options
+from .randomness import below, scramble
+
+CALLER = 0  # the value of `Agent.bot` for a seat that no bot has taken
+
+
+class Agent(Record):
+    """One seat. A game's subclass adds its own fields, which a reset zeroes."""
+
+    options: Options  # the game's, with the settings of this agent's role
+    index: Constant[Small]
+    team: Constant[Small]
+    allowed_actions: Constant[Wide]  # one bit for each
+    seated_bot: Constant[Small]
+    bot: Small  # who plays this episode: CALLER, or a position in `Game.bots`, from 1
+    colour: Small
+    action: Small
+    on_board: bool
+    finished: bool
+    cut_short: bool
+    alive: Info[bool]
+    reward: PerStep[float]
+    terminated: PerStep[bool]
+    truncated: PerStep[bool]
+
+
+class ContinuousAgent(Agent):
+    """The base for games that offer a Box of actions."""
+
+    controls: Span[float]
+
+
+class World(Record):
+    """One world. A game's subclass adds its own fields, which a reset zeroes."""
+
+    options: Options
+    agents: Span[Agent]
+    index: Constant[int]
+    step_limit: Constant[int]
+    waits_for_bots: Constant[bool]
+    num_colours: Constant[Small]
+    stream: Kept[Wide]
+    time: int  # steps completed
+    done: bool
+
+
+Numbers = Span[Single]
+
+
+@kernel
+def terminate(agent: Agent) -> None:
+    """End an agent's episode for good, by the rules of the game."""
+    if not agent.finished:
+        agent.finished = agent.terminated = True
+
+
+@kernel
+def truncate(agent: Agent) -> None:
+    """End an agent's episode for good, because its time is up."""
+    if not agent.finished:
+        agent.finished = agent.truncated = agent.cut_short = True
+
+
+@kernel
+def is_alive(agent: Agent) -> bool:
+    """A seat that the game has lent to a bot for this episode reports nothing."""
+    return agent.on_board & (not agent.finished) & (agent.bot == agent.seated_bot)
+
+
+@kernel
+def settle(w: World) -> None:
+    """After the rules of a step: count it, and decide whether the episode is over."""
+    w.time += 1
+    playing = False
+    for agent in w.agents:
+        agent.alive = is_alive(agent)
+        playing |= (not agent.finished) & (w.waits_for_bots | (agent.bot == CALLER))
+    w.done = not playing or w.time >= w.step_limit
+    for agent in w.agents:
+        if w.done:
+            truncate(agent)
+        if agent.bot != agent.seated_bot:
+            clear_step_fields(agent)
+        if w.options.fixed_roster:
+            agent.terminated = w.done & (not agent.cut_short)
+            agent.truncated = w.done & agent.cut_short
+
+
+@kernel
+def redraw_colour(w: World, agent: Agent) -> None:
+    """In the `random` colour mode, give an agent a colour that nobody else has.
+
+    It leaves the world's stream alone, so that colours never change an episode.
+    """
+    if w.options.colour_mode == "random":
+        colour = scramble(w.stream ^ (agent.index + 1)) % w.num_colours
+        for other in w.agents:
+            if other.colour == colour:
+                other.colour = agent.colour
+        agent.colour = colour
+
+
+@kernel
+def random_bot(w: World, agent: Agent) -> None:
+    """Uniform over the actions that the agent's role allows."""
+    count = 0
+    while agent.allowed_actions >> count:
+        count += 1
+    agent.action = below(w, count)
+    while not agent.allowed_actions >> agent.action & 1:
+        agent.action = below(w, count)

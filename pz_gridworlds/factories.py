@@ -1,0 +1,58 @@
+"""The three ways to make a game's environment, and their entries in PettingZoo's registry."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import pettingzoo
+
+from . import registry
+from .batch import BatchEnv
+from .engine.game import Game
+from .env import GameEnv, TurnEnv
+
+
+@dataclass(frozen=True)
+class Factories:
+    """Further keywords of each method are the game's options, or `preset=`."""
+
+    name: str
+
+    def parallel_env(self, *, render_mode: str | None = None, **options: Any) -> GameEnv:
+        """One world, with PettingZoo's parallel API."""
+        game = registry.find(self.name)
+        return GameEnv(game, game.make_options(**options), render_mode)
+
+    def env(self, *, render_mode: str | None = None, **options: Any) -> TurnEnv:
+        """One world, with PettingZoo's turn-taking (AEC) API."""
+        return TurnEnv(self.parallel_env(render_mode=render_mode, **options))
+
+    def batch_env(
+        self,
+        num_worlds: int = 256,
+        *,
+        num_threads: int = 1,
+        autoreset: bool = True,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> BatchEnv:
+        """Many worlds, stepped together as arrays."""
+        game = registry.find(self.name)
+        engine = {"num_worlds": num_worlds, "num_threads": num_threads}
+        return BatchEnv(game, game.make_options(**options), render_mode, autoreset, **engine)
+
+
+def register(game: Game) -> Factories:
+    """Make a game of your own known to the registry, PettingZoo and the command line."""
+    registry.add(game)
+    return announce(game.name, game.version)
+
+
+def announce(name: str, version: int = 0) -> Factories:
+    factories = Factories(f"{name}_v{version}")
+    full_name = f"pz_gridworlds/{name}-v{version}"
+    if pettingzoo.EnvSpec(full_name).id not in pettingzoo.parallel_registry:
+        pettingzoo.register("parallel", full_name, factories.parallel_env)
+        pettingzoo.register("aec", full_name, factories.env)
+    return factories

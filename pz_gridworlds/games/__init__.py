@@ -1,0 +1,1 @@
+"""The built-in games. Each package has a `GAME`, and none imports another."""

@@ -1,0 +1,88 @@
+"""What Cleanup adds to the shared rules: apples that grow only while the river is clean."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.records import IntList
+from pz_gridworlds.engine.grid.cells import is_free, is_given, pick
+from pz_gridworlds.engine.randomness import chance, failures
+from pz_gridworlds.engine.settings import Probability
+
+from ..commons.rules import (
+    APPLE,
+    RIVER,
+    WASTE,
+    CommonsOptions,
+    CommonsWorld,
+    move_eat_and_shoot,
+    serve_time_outs,
+    shape_rewards,
+    start,
+)
+
+SITE = "B"
+_SITE_LETTER = ord(SITE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CleanupOptions(CommonsOptions):
+    waste_threshold: Probability = 0.4
+    apple_prob: Probability = 0.05
+    waste_prob: Probability = 0.5
+    waste_mode: Literal["per_cell", "per_step"] = "per_cell"
+
+
+class CleanupWorld(CommonsWorld):
+    options: CleanupOptions
+    river: IntList
+
+
+@kernel
+def reset(w: CleanupWorld) -> None:
+    start(w, _SITE_LETTER)
+    w.river.clear()
+    for cell in w.cells:
+        if w.ground[cell] == RIVER or w.ground[cell] == WASTE:
+            w.river.append(cell)
+            w.waste_count += w.ground[cell] == WASTE
+    grow(w, not is_given(w, APPLE), not is_given(w, WASTE))
+
+
+@kernel
+def step(w: CleanupWorld) -> None:
+    move_eat_and_shoot(w)
+    grow(w, True, True)
+    serve_time_outs(w)
+    shape_rewards(w)
+
+
+@kernel
+def pollution(w: CleanupWorld) -> float:
+    return w.waste_count / max(len(w.river), 1)
+
+
+@kernel
+def grow(w: CleanupWorld, apples: bool, waste: bool) -> None:
+    if pollution(w) >= w.options.waste_threshold:
+        return
+    if apples:
+        rate = w.options.apple_prob * (1 - pollution(w) / w.options.waste_threshold)
+        index = failures(w, rate)
+        while index < len(w.sites):
+            if is_free(w, w.sites[index]):
+                w.ground[w.sites[index]] = APPLE
+            index += 1 + failures(w, rate)
+    if waste:
+        clean = len(w.river) - w.waste_count
+        tries = clean if w.options.waste_mode == "per_cell" else min(clean, 1)
+        if chance(w, 1 - (1 - w.options.waste_prob) ** tries):
+            w.ground[pick(w, w.river, is_clean)] = WASTE
+            w.waste_count += 1
+
+
+@kernel
+def is_clean(w: CleanupWorld, cell: int) -> bool:
+    return w.ground[cell] == RIVER

@@ -1,0 +1,138 @@
+"""Case suites: fixed starts and goals on which policies can be compared."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pz_gridworlds.engine import checks
+from pz_gridworlds.engine.files import PathLike, read_text
+
+from .state import LARGEST, MAX_COORDINATE, SMALLEST
+
+RANGES = {
+    **dict.fromkeys(("px", "py", "gx", "gy"), (-MAX_COORDINATE, MAX_COORDINATE)),
+    **dict.fromkeys(("pref_speed", "radius"), (SMALLEST, LARGEST)),
+}
+MAX_CASES = 100_000
+_MAX_BYTES = 64 * 2**20
+_COLUMNS = ("case", "agent", *RANGES)
+
+
+@dataclass(frozen=True, repr=False)
+class Cases:
+    """`cases[k][i]` is agent `i` of case `k`: px, py, gx, gy, pref_speed, radius."""
+
+    cases: Sequence[Sequence[Sequence[float]]]
+
+    def __post_init__(self) -> None:
+        cases = checks.sequence("cases", self.cases)
+        checks.whole_number("The number of cases", len(cases), 1, MAX_CASES)
+        object.__setattr__(self, "cases", tuple(map(_checked_case, cases, range(len(cases)))))
+
+    def __len__(self) -> int:
+        return len(self.cases)
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} cases of up to {self.num_agents} agents>"
+
+    @property
+    def num_agents(self) -> int:
+        return max(map(len, self.cases))
+
+    @classmethod
+    def load(cls, path: PathLike) -> Cases:
+        """Read a CSV file. Cases come in the order of their `set`, if any, and `case`."""
+        found: dict[tuple[float, float], dict[float, list[float]]] = defaultdict(dict)
+        for place, row in _read_rows(path):
+            agents = found[row.get("set", 0), row["case"]]
+            if row["agent"] in agents:
+                raise ValueError(f"{place}: case {row['case']:g} has agent {row['agent']:g} twice")
+            agents[row["agent"]] = [
+                checks.real_number(f"{place}: {name}", row[name], *RANGES[name]) for name in RANGES
+            ]
+        if not found:
+            raise ValueError(f"{os.fspath(path)!r} has no cases")
+        first = min(1, *map(min, found.values()))
+        for (_, case), agents in found.items():
+            if sorted(agents) != [first + index for index in range(len(agents))]:
+                raise ValueError(f"{os.fspath(path)!r}: case {case:g} skips an agent number")
+        return cls([[found[key][agent] for agent in sorted(found[key])] for key in sorted(found)])
+
+    def save(self, path: PathLike) -> None:
+        with open(path, "w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file)
+            writer.writerow(_COLUMNS)
+            for index, case in enumerate(self.cases):
+                writer.writerows((index, agent, *row) for agent, row in enumerate(case))
+
+    def table(self, num_agents: int) -> NDArray[np.float64]:
+        """(cases, agents, 6), with zeros for the agents that a case lacks."""
+        table = np.zeros((len(self), num_agents, len(RANGES)))
+        for rows, case in zip(table, self.cases, strict=True):
+            rows[: len(case)] = case
+        return table
+
+
+def _checked_case(case: Any, index: int) -> tuple[tuple[float, ...], ...]:
+    agents = checks.sequence(f"Case {index}", case)
+    checks.whole_number(f"The number of agents in case {index}", len(agents), 1, checks.MAX_AGENTS)
+    rows = (checks.sequence(f"An agent of case {index}", row, len(RANGES)) for row in agents)
+    return tuple(
+        tuple(
+            checks.real_number(f"{name} in case {index}", value, *RANGES[name])
+            for name, value in zip(RANGES, row, strict=True)
+        )
+        for row in rows
+    )
+
+
+def _read_rows(path: PathLike) -> Iterator[tuple[str, dict[str, float]]]:
+    text = read_text(path, "case", _MAX_BYTES)
+    delimiter = max(",;\t", key=text.lstrip(" \n").partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    header: list[str] = []
+    try:
+        for cells in reader:
+            place = f"{os.fspath(path)!r}, line {reader.line_num}"
+            cells = [cell.strip() for cell in cells]
+            if any(cells) and not header:
+                header = _checked_header(cells, place)
+            elif any(cells):
+                yield place, _numbers(header, cells, place)
+    except csv.Error as error:
+        raise ValueError(f"{os.fspath(path)!r}, line {reader.line_num}: {error}") from error
+
+
+def _checked_header(cells: list[str], place: str) -> list[str]:
+    header = [cell.lower().replace(" ", "_") for cell in cells]
+    for name in _COLUMNS:
+        if header.count(name) != 1:
+            raise ValueError(
+                f"{place}: the header needs one column {name!r}. It is {', '.join(_COLUMNS)}"
+            )
+    return header
+
+
+def _numbers(header: list[str], cells: list[str], place: str) -> dict[str, float]:
+    named = sum(map(bool, header))
+    if len(cells) < named or any(cells[len(header) :]):
+        raise ValueError(f"{place} has {len(cells)} fields, but the header has {named}")
+    row = {}
+    for name, cell in zip(header, cells, strict=False):
+        if name in _COLUMNS or name == "set":
+            try:
+                row[name] = float(cell.replace(",", "."))  # the decimal comma
+            except ValueError:
+                raise ValueError(f"{place}: {name} is {checks.shown(cell)}, not a number") from None
+            if name not in RANGES and not row[name].is_integer():
+                raise ValueError(f"{place}: {name} is {checks.shown(cell)}, not a whole number")
+    return row

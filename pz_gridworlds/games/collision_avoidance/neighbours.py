@@ -1,0 +1,107 @@
+"""The default observation: an agent's own numbers, and a row for each neighbour."""
+
+from __future__ import annotations
+
+import math
+
+from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.world import Numbers
+
+from .geometry import distance, wrap
+from .rules import is_learning
+from .state import Disc, Plane
+
+OWN_NUMBERS, ROW_NUMBERS = 6, 7
+
+
+@kernel
+def vector(w: Plane, disc: Disc, out: Numbers) -> None:
+    """In the ego frame, x points at the goal."""
+    to_x, to_y = disc.gx - disc.px, disc.gy - disc.py
+    to_goal = distance(to_x, to_y)
+    scale = 1 / to_goal if to_goal > 1e-8 else 1.0
+    axis_x, axis_y = to_x * scale, to_y * scale
+    count = choose_neighbours(w, disc, axis_x, axis_y, (len(out) - OWN_NUMBERS) // ROW_NUMBERS)
+
+    out[0] = 1.0 if is_learning(disc) else 0.0
+    out[1] = count
+    out[2] = to_goal
+    out[3] = wrap(disc.heading - math.atan2(to_y, to_x))
+    out[4] = disc.pref_speed
+    out[5] = disc.radius
+    for row in range(count):
+        other, at = w.agents[w.nearest[row]], OWN_NUMBERS + row * ROW_NUMBERS
+        out[at] = other.seen_x
+        out[at + 1] = other.seen_y
+        out[at + 2] = other.vx * axis_x + other.vy * axis_y
+        out[at + 3] = other.vy * axis_x - other.vx * axis_y
+        out[at + 4] = other.radius
+        out[at + 5] = other.radius + disc.radius
+        out[at + 6] = other.seen_gap
+    for unused in range(OWN_NUMBERS + count * ROW_NUMBERS, len(out)):
+        out[unused] = 0.0
+
+
+@kernel
+def choose_neighbours(w: Plane, disc: Disc, axis_x: float, axis_y: float, rows: int) -> int:
+    """Put the most pressing neighbours in `w.nearest`, in listing order, and count them."""
+    by_impact = disc.options.order == "time_to_impact"
+    horizon = reach = disc.options.sensing_horizon
+    count = 0
+    for step in (-1, 1):
+        rank = disc.rank + step
+        while rows > 0 and 0 <= rank < len(w.by_x):
+            other = w.agents[w.by_x[rank]]
+            rank += step
+            dx, dy = other.px - disc.px, other.py - disc.py
+            if abs(dx) > reach:
+                break
+            apart = distance(dx, dy)
+            if apart > reach:
+                continue
+            other.seen_x, other.seen_y = dx * axis_x + dy * axis_y, dy * axis_x - dx * axis_y
+            other.seen_gap = apart - disc.radius - other.radius
+            other.seen_time = time_to_impact(disc, other) if by_impact else 0.0
+            insert(w, other, count, 1)
+            count = min(count + 1, rows)
+            if count == rows and not by_impact:  # nobody much further off can get a row
+                worst = w.agents[w.nearest[count - 1]].seen_gap
+                reach = min(horizon, worst + disc.radius + w.largest_radius + 0.011)
+    if disc.options.order != "closest_first":
+        for place in range(count):
+            insert(w, w.agents[w.nearest[place]], place, -1)
+    return count
+
+
+@kernel
+def insert(w: Plane, new: Disc, place: int, sign: int) -> None:
+    """Into the sorted start of `w.nearest`. Time and gap run by `sign`; the rest ascend."""
+    gap = round(new.seen_gap * 100)
+    while place > 0:
+        old = w.agents[w.nearest[place - 1]]
+        old_gap = round(old.seen_gap * 100)
+        if old.seen_time != new.seen_time:
+            is_ahead = sign * old.seen_time < sign * new.seen_time
+        elif old_gap != gap:
+            is_ahead = sign * old_gap < sign * gap
+        else:
+            is_ahead = old.seen_y < new.seen_y or (old.seen_y == new.seen_y and old.index < new.index)
+        if is_ahead:
+            break
+        w.nearest[place] = old.index
+        place -= 1
+    w.nearest[place] = new.index
+
+
+@kernel
+def time_to_impact(disc: Disc, other: Disc) -> float:
+    x, y = other.px - disc.px, other.py - disc.py
+    vx, vy = other.vx - disc.vx, other.vy - disc.vy
+    clearance = x * x + y * y - (disc.radius + other.radius) ** 2
+    if clearance <= 0:
+        return 0.0
+    closing = -(x * vx + y * vy)
+    discriminant = closing * closing - (vx * vx + vy * vy) * clearance
+    if closing <= 0 or discriminant < 0:
+        return math.inf
+    return clearance / (closing + math.sqrt(discriminant))

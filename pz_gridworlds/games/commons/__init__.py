@@ -1,0 +1,51 @@
+"""What Harvest and Cleanup have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from pz_gridworlds.engine.checks import MAX_STEPS
+from pz_gridworlds.engine.grid.game import GridGame
+from pz_gridworlds.engine.look import FLOOR_COLOUR, Kind, Look, basic_kinds
+
+from .rules import RIVER, CommonsOptions
+
+SCENE_FIELDS = {"away": (0, MAX_STEPS)}
+KEYS = {
+    "up": "forward",
+    "down": "backward",
+    "left": "turn_anticlockwise",
+    "right": "turn_clockwise",
+    "side_left": "step_left",
+    "side_right": "step_right",
+    "fire": "fire",
+    "idle": "stay",
+}
+_KINDS = (
+    *basic_kinds(outside=FLOOR_COLOUR),
+    Kind("apple", (0, 158, 115), "fruit", "o", scene_key="apples"),
+    Kind("river", (176, 216, 242), "water", "~"),
+    Kind("waste", (128, 100, 56), "sludge", "%", scene_key="waste", lies_on=RIVER),
+    Kind("stream", (208, 232, 246), "water", "-"),
+    Kind("fire beam", (255, 190, 30), "glow", "+", scene_key="beams", mark=True),
+    Kind("cleaning beam", (40, 220, 220), "glow", "=", scene_key="clean_beams", mark=True),
+)
+
+
+def look(*scene_keys: str) -> Look:
+    """Both games number their kinds alike, but each has its own keys in a scene."""
+    return Look(tuple(k if k.scene_key in scene_keys else replace(k, scene_key=None) for k in _KINDS))
+
+
+class CommonsGame(GridGame):
+    site_letter: ClassVar[str]
+
+    def setup(self, options: CommonsOptions) -> dict[str, Any]:
+        return super().setup(options) | {"sites": self.most(options, self.site_letter)}
+
+    def load_agent(self, w: Any, agent: Any, entry: Mapping[str, Any], name: str) -> None:
+        super().load_agent(w, agent, entry, name)
+        if agent.away and agent.on_board:
+            raise ValueError(f"{name} is away, so its row and col must be None")

@@ -1,0 +1,186 @@
+"""The rules that Harvest and Cleanup share: moving, eating, beams, time-outs, rewards."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Annotated
+
+from pz_gridworlds.engine.checks import MAX_MAP_SIDE, MAX_STEPS
+from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.records import Event, IntList, Small, Span
+from pz_gridworlds.engine.grid.beams import cast_beam, clear_marks, mark
+from pz_gridworlds.engine.grid.cells import (
+    NOWHERE,
+    GridAgent,
+    GridWorld,
+    neighbour,
+    occupant,
+    remove,
+    spawn,
+    turned,
+)
+from pz_gridworlds.engine.grid.game import GridOptions
+from pz_gridworlds.engine.grid.moves import move_together
+from pz_gridworlds.engine.look import FLOOR, WALL
+from pz_gridworlds.engine.options import AgentCount
+from pz_gridworlds.engine.randomness import insert_at_random
+from pz_gridworlds.engine.settings import PerAgent, Range
+
+APPLE, RIVER, WASTE, STREAM, FIRE_BEAM, CLEAN_BEAM = range(3, 9)
+
+
+class Action(IntEnum):
+    STEP_LEFT = 0
+    STEP_RIGHT = 1
+    FORWARD = 2
+    BACKWARD = 3
+    STAY = 4
+    TURN_CLOCKWISE = 5
+    TURN_ANTICLOCKWISE = 6
+    FIRE = 7
+    CLEAN = 8  # Cleanup only
+
+
+# By action, in clockwise quarter turns from the facing: where it steps, and how it turns.
+STEPS = (3, 1, 0, 2, 0, 0, 0, 0, 0)
+TURNS = (0, 0, 0, 0, 0, 1, 3, 0, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommonsOptions(GridOptions):
+    num_agents: AgentCount = 5
+    apple_reward: PerAgent[float] = 1.0
+    fire_cost: PerAgent[float] = 1.0
+    hit_fine: PerAgent[float] = 50.0
+    beam_length: PerAgent[Annotated[int, Range(1, MAX_MAP_SIDE)]] = 5
+    side_lanes: PerAgent[Annotated[int, Range(0, 1)]] = 1
+    timeout_steps: PerAgent[Annotated[int, Range(0, MAX_STEPS)]] = 0
+    collective_reward: bool = False
+    inequity_alpha: PerAgent[float] = 0.0
+    inequity_beta: PerAgent[float] = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.num_agents < 2 and (self.inequity_alpha or self.inequity_beta):
+            raise ValueError("Inequity aversion needs two or more agents")
+
+
+class Commoner(GridAgent):
+    options: CommonsOptions
+    away: int  # steps until a timed-out agent returns
+    last_cleaned: int  # for bots: the step in which it last did, counting from 1
+    wanted_until: int  # for bots: the step up to which punishers fire at it
+    on_duty: bool  # for bots: it has set out to clean
+    apples: Event[Small]
+    hits_taken: Event[Small]
+    cleaned: Event[Small]
+    unshaped_reward: Event[float]
+
+
+class CommonsWorld(GridWorld):
+    options: CommonsOptions
+    agents: Span[Commoner]
+    sites: IntList  # where apples can grow
+    waste_count: int
+
+
+@kernel
+def move_eat_and_shoot(w: CommonsWorld) -> None:
+    clear_marks(w)
+    for agent in w.agents:
+        if agent.on_board:
+            ahead = neighbour(w, agent.cell, turned(agent.facing, STEPS[agent.action]))
+            agent.target = ahead if agent.action < Action.STAY else agent.cell
+            agent.facing = turned(agent.facing, TURNS[agent.action])
+        else:
+            agent.action = Action.STAY
+    move_together(w)
+
+    w.order.clear()
+    for agent in w.agents:
+        if w.ground[agent.cell] == APPLE:
+            w.ground[agent.cell] = FLOOR
+            agent.apples = 1
+            agent.reward += agent.options.apple_reward
+        if agent.action >= Action.FIRE:
+            insert_at_random(w, w.order, agent.index)
+    for index in w.order:
+        shoot(w, w.agents[index])
+
+
+@kernel
+def shoot(w: CommonsWorld, shooter: Commoner) -> None:
+    """The centre lane starts ahead of the shooter, and the side lanes beside it."""
+    options, cleaning = shooter.options, shooter.action == Action.CLEAN
+    kind, stop = (CLEAN_BEAM, WASTE) if cleaning else (FIRE_BEAM, WALL)
+    if not cleaning and options.timeout_steps == 0:
+        shooter.reward -= options.fire_cost
+    for lane in range(-options.side_lanes, options.side_lanes + 1):
+        start = neighbour(w, shooter.cell, turned(shooter.facing, lane))
+        struck = cast_beam(w, start, shooter.facing, options.beam_length, kind, stop)
+        if struck == NOWHERE:
+            continue
+        mark(w, struck, kind)
+        if not cleaning:
+            hit(w.agents[occupant(w, struck)])
+        elif w.ground[struck] == WASTE:
+            w.ground[struck] = RIVER
+            w.waste_count -= 1
+            shooter.cleaned += 1
+            shooter.last_cleaned = w.time + 1
+
+
+@kernel
+def hit(victim: Commoner) -> None:
+    victim.hits_taken += 1
+    if victim.options.timeout_steps == 0:
+        victim.reward -= victim.options.hit_fine
+    else:
+        victim.away = victim.options.timeout_steps
+
+
+@kernel
+def serve_time_outs(w: CommonsWorld) -> None:
+    anyone_returns = False
+    for agent in w.agents:
+        if agent.away:
+            remove(w, agent)
+            agent.away -= 1
+            anyone_returns |= agent.away == 0
+    if anyone_returns:
+        spawn_all(w)
+
+
+@kernel
+def spawn_all(w: CommonsWorld) -> None:
+    for agent in w.agents:
+        if agent.away == 0:
+            spawn(w, agent)
+
+
+@kernel
+def shape_rewards(w: CommonsWorld) -> None:
+    total = 0.0
+    for agent in w.agents:
+        agent.unshaped_reward = agent.reward
+        total += agent.reward
+    for agent in w.agents:
+        alpha, beta = agent.options.inequity_alpha, agent.options.inequity_beta
+        if w.options.collective_reward:
+            agent.reward = total  # all are now equal, so there is no inequity
+        elif alpha != 0.0 or beta != 0.0:
+            for other in w.agents:
+                ahead = agent.unshaped_reward - other.unshaped_reward
+                agent.reward -= (beta * ahead if ahead > 0 else -alpha * ahead) / (len(w.agents) - 1)
+
+
+@kernel
+def start(w: CommonsWorld, site_letter: int) -> None:
+    w.sites.clear()
+    for cell in w.cells:
+        if w.plan[cell] == site_letter:
+            w.sites.append(cell)
+    for agent in w.agents:
+        agent.action = Action.STAY
+    spawn_all(w)

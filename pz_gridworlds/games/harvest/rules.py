@@ -1,0 +1,106 @@
+"""What Harvest adds to the shared rules: apples that grow back near other apples."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pz_gridworlds.engine.checks import MAX_STEPS
+from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.records import IntList, Scratch, Span
+from pz_gridworlds.engine.grid.cells import is_free, is_given
+from pz_gridworlds.engine.randomness import chance, failures
+from pz_gridworlds.engine.settings import Probability, Range
+
+from ..commons.rules import (
+    APPLE,
+    CommonsOptions,
+    CommonsWorld,
+    move_eat_and_shoot,
+    serve_time_outs,
+    shape_rewards,
+    start,
+)
+
+SITE = "A"
+_SITE_LETTER = ord(SITE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class HarvestOptions(CommonsOptions):
+    regrowth_neighbours: int = 8
+    regrowth_prob_0: Probability = 0.0
+    regrowth_prob_1: Probability = 0.005
+    regrowth_prob_2: Probability = 0.02
+    regrowth_prob_3: Probability = 0.05
+    refresh_rate: Annotated[int, Range(0, MAX_STEPS)] = 0  # 0: regrowth by neighbours
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.regrowth_neighbours not in (8, 12):
+            raise ValueError(f"regrowth_neighbours must be 8 or 12, not {self.regrowth_neighbours}")
+
+
+class HarvestWorld(CommonsWorld):
+    options: HarvestOptions
+    timers: Span[int]  # by site: how many steps it has lain empty with nobody on it
+    sprouts: Scratch[IntList]
+
+
+@kernel
+def reset(w: HarvestWorld) -> None:
+    start(w, _SITE_LETTER)
+    if not is_given(w, APPLE):  # the map starts full, so a growth phase would add nothing
+        for site in range(len(w.timers)):
+            w.timers[site] = 0
+
+
+@kernel
+def step(w: HarvestWorld) -> None:
+    move_eat_and_shoot(w)
+    if w.options.refresh_rate:
+        refresh(w)
+    else:
+        regrow(w)
+    serve_time_outs(w)
+    shape_rewards(w)
+
+
+@kernel
+def regrow(w: HarvestWorld) -> None:
+    """Visit sites at the highest rate, and keep each in proportion to its own."""
+    o = w.options
+    rates = (o.regrowth_prob_0, o.regrowth_prob_1, o.regrowth_prob_2, o.regrowth_prob_3)
+    highest = max(rates)
+    w.sprouts.clear()
+    index = failures(w, highest)
+    while index < len(w.sites):
+        site = w.sites[index]
+        if is_free(w, site) and chance(w, rates[min(apples_near(w, site), 3)] / highest):
+            w.sprouts.append(site)
+        index += 1 + failures(w, highest)
+    for site in w.sprouts:
+        w.ground[site] = APPLE
+
+
+@kernel
+def apples_near(w: HarvestWorld, cell: int) -> int:
+    row = w.stride
+    count = 0
+    for offset in (1, row - 1, row, row + 1):
+        count += (w.ground[cell - offset] == APPLE) + (w.ground[cell + offset] == APPLE)
+    if w.options.regrowth_neighbours == 12:
+        for offset in (2, 2 * row):
+            count += (w.ground[cell - offset] == APPLE) + (w.ground[cell + offset] == APPLE)
+    return count
+
+
+@kernel
+def refresh(w: HarvestWorld) -> None:
+    """A site's timer waits while someone stands on it."""
+    for index in range(len(w.sites)):
+        if is_free(w, w.sites[index]):
+            w.timers[index] += 1
+            if w.timers[index] >= w.options.refresh_rate:
+                w.timers[index] = 0
+                w.ground[w.sites[index]] = APPLE

@@ -1,0 +1,85 @@
+"""LaserTag, alone or in teams. The manual is docs/games/lasertag.md."""
+
+from __future__ import annotations
+
+from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.grid.cells import row_col
+from pz_gridworlds.engine.grid.game import GridGame
+from pz_gridworlds.engine.grid.map_files import Legend
+from pz_gridworlds.engine.grid.view import POSE_NUMBERS, write_pose
+from pz_gridworlds.engine.look import Kind, Look, Walker, basic_kinds
+from pz_gridworlds.engine.options import Role
+from pz_gridworlds.engine.sensors.images import Camera, Overhead
+from pz_gridworlds.engine.sensors.numbers import Vector
+from pz_gridworlds.engine.world import Numbers
+
+from . import bots, rules
+from .maps import MAPS
+from .rules import MAX_HP, Action, LaserTagOptions, LaserTagWorld, Player
+
+SQUAD = (
+    Role("soldier", observation={"view": Camera(6, 2, 4)}),
+    Role(
+        "scout",
+        observation={"view": Camera(4, 4, 4), "map": Overhead(mode="grey"), "self": Vector()},
+        initial_hp=1,
+    ),
+    Role(
+        "sniper",
+        observation={"view": Camera(12, 1, 2)},
+        actions=["noop", "turn_right", "turn_left", "forward", "back", "fire"],
+        initial_hp=1,
+        damage=2,
+    ),
+    Role("tank", observation={"view": Camera(4, 2, 3), "self": Vector()}, initial_hp=4, beam_length=4),
+)
+
+
+@kernel
+def vector(w: LaserTagWorld, player: Player, out: Numbers) -> None:
+    write_pose(w, player, out)
+    out[POSE_NUMBERS] = player.hp / player.options.initial_hp
+
+
+class LaserTagGame(GridGame):
+    def figure(self, w: LaserTagWorld, player: Player) -> Walker:
+        health = min(player.hp / player.options.initial_hp, 1.0)
+        return Walker(*row_col(w, player.cell), player.facing, health)
+
+
+GAME = LaserTagGame(
+    name="lasertag",
+    summary="Tag the others with a beam before they tag you.",
+    options=LaserTagOptions,
+    world=LaserTagWorld,
+    actions=Action,
+    reset=rules.reset,
+    step=rules.step,
+    observation=Camera(in_front=17, behind=2, side=10),
+    vector=vector,
+    extra_numbers=1,
+    legend=Legend(wall="*", walled=True),
+    maps=MAPS,
+    scene_fields={"hp": (1, MAX_HP)},
+    look=Look(
+        kinds=(
+            *basic_kinds(),
+            Kind("faced cell", (178, 178, 170), "floor", ",", mark=True),
+            Kind("beam", (255, 208, 40), "beam", "+", scene_key="beams", mark=True),
+        )
+    ),
+    bots={"hunter": bots.hunter, "dodger": bots.dodger, "sentry": bots.sentry},
+    presets={
+        "squads": {"roles": SQUAD, "num_teams": 2, "map": "arena", "colour_mode": "relative"},
+    },
+    keys={
+        "up": "forward",
+        "down": "back",
+        "left": "turn_left",
+        "right": "turn_right",
+        "side_left": "step_left",
+        "side_right": "step_right",
+        "fire": "fire",
+        "idle": "noop",
+    },
+)

@@ -1,0 +1,139 @@
+"""The rules of LaserTag, for one world."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Annotated
+
+from pz_gridworlds.engine.checks import MAX_MAP_SIDE
+from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.records import Event, Info, PerStep, Small, Span
+from pz_gridworlds.engine.grid.beams import cast_beam, clear_marks, mark
+from pz_gridworlds.engine.grid.cells import (
+    NOWHERE,
+    GridAgent,
+    GridWorld,
+    is_wall,
+    neighbour,
+    occupant,
+    remove,
+    spawn,
+    turned,
+)
+from pz_gridworlds.engine.grid.game import GridOptions
+from pz_gridworlds.engine.grid.moves import move
+from pz_gridworlds.engine.look import WALL
+from pz_gridworlds.engine.randomness import insert_at_random
+from pz_gridworlds.engine.settings import PerAgent, Range
+from pz_gridworlds.engine.world import redraw_colour
+
+FACED, BEAM = 3, 4
+MAX_HP = 255
+
+
+class Action(IntEnum):
+    NOOP = 0
+    TURN_RIGHT = 1
+    TURN_LEFT = 2
+    FORWARD = 3
+    BACK = 4
+    STEP_RIGHT = 5
+    STEP_LEFT = 6
+    FIRE = 7
+    FORWARD_TURN_RIGHT = 8
+    FORWARD_TURN_LEFT = 9
+
+
+# By action, in clockwise quarter turns from the facing: where it moves, and how it then turns.
+STAY = -1
+MOVES = (STAY, STAY, STAY, 0, 2, 1, 3, STAY, 0, 0)
+TURNS = (0, 1, 3, 0, 0, 0, 0, 0, 1, 3)
+
+
+@dataclass(frozen=True, kw_only=True)
+class LaserTagOptions(GridOptions):
+    initial_hp: PerAgent[Annotated[int, Range(1, MAX_HP)]] = 2
+    damage: PerAgent[Annotated[int, Range(0, MAX_HP)]] = 1
+    beam_length: PerAgent[Annotated[int, Range(1, MAX_MAP_SIDE)]] = MAX_MAP_SIDE
+    reward_on_tag: PerAgent[float] = 1.0
+    friendly_fire: bool = False
+    team_reward: bool = True
+
+
+class Player(GridAgent):
+    options: LaserTagOptions
+    hp: Info[Small]
+    landed_hit: Event[bool]
+    tagged_out: Event[bool]
+    action_taken: Event[Small]
+    unshaped_reward: Event[float]
+
+
+class LaserTagWorld(GridWorld):
+    options: LaserTagOptions
+    agents: Span[Player]
+    anyone_tagged: PerStep[bool]
+
+
+@kernel
+def step(w: LaserTagWorld) -> None:
+    clear_marks(w)
+
+    w.order.clear()
+    for player in w.agents:
+        player.action_taken = player.action
+        if MOVES[player.action] != STAY:
+            insert_at_random(w, w.order, player.index)
+    for index in w.order:
+        player = w.agents[index]
+        move(w, player, turned(player.facing, MOVES[player.action]))
+
+    w.order.clear()
+    for player in w.agents:
+        player.facing = turned(player.facing, TURNS[player.action])
+        if player.action == Action.FIRE:
+            insert_at_random(w, w.order, player.index)
+    for index in w.order:
+        if not w.agents[index].tagged_out:
+            fire(w, w.agents[index])
+
+    if w.anyone_tagged:
+        for player in w.agents:
+            if player.tagged_out:
+                remove(w, player)
+                redraw_colour(w, player)
+    reset(w)
+
+
+@kernel
+def fire(w: LaserTagWorld, shooter: Player) -> None:
+    muzzle = neighbour(w, shooter.cell, shooter.facing)
+    struck = cast_beam(w, muzzle, shooter.facing, shooter.options.beam_length, BEAM, WALL)
+    if struck == NOWHERE:
+        return
+    victim = w.agents[occupant(w, struck)]
+    is_friend = victim.team == shooter.team
+    if victim.tagged_out or (is_friend and not w.options.friendly_fire):
+        return
+    shooter.landed_hit = True
+    victim.hp = max(victim.hp - shooter.options.damage, 0)
+    if victim.hp == 0:
+        victim.tagged_out = w.anyone_tagged = True
+        if not is_friend:
+            shooter.unshaped_reward = shooter.options.reward_on_tag
+            for player in w.agents:
+                if player is shooter or (w.options.team_reward and player.team == shooter.team):
+                    player.reward += shooter.options.reward_on_tag
+
+
+@kernel
+def reset(w: LaserTagWorld) -> None:
+    """Bring on whoever is off the board, at full health, and show where everyone faces."""
+    for player in w.agents:
+        spawn(w, player)
+        if player.hp == 0:
+            player.hp = player.options.initial_hp
+        faced = neighbour(w, player.cell, player.facing)
+        if not is_wall(w, faced):
+            mark(w, faced, FACED)

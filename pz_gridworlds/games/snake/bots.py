@@ -1,0 +1,65 @@
+"""Snake's bots. They see the whole board."""
+
+from __future__ import annotations
+
+from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.grid.cells import NOBODY, UNDECIDED, neighbour, occupant, turned
+from pz_gridworlds.engine.grid.paths import is_walkable, search, way_to
+from pz_gridworlds.engine.randomness import random
+
+from .rules import FOOD, Snake, SnakeWorld
+
+
+@kernel
+def seeker(w: SnakeWorld, snake: Snake) -> None:
+    """Heads for the nearest food, but not into a dead end or next to another head."""
+    towards_food = way_to(w, snake, _is_food)
+    enough_room = snake.length + 2
+    best = -1.0
+    snake.action = snake.facing
+    for quarter in range(-1, 2):
+        direction = turned(snake.facing, quarter)
+        cell = neighbour(w, snake.cell, direction)
+        if is_walkable(w, snake, cell):
+            room = search(w, snake, cell, _is_nothing, is_walkable, enough_room)[1]
+            score = 8.0 * min(room, enough_room) + random(w)
+            score += 0 if _is_contested(w, snake, cell) else 4
+            score += 2 if direction == towards_food else 0
+            if score > best:
+                best, snake.action = score, direction
+
+
+@kernel
+def forager(w: SnakeWorld, snake: Snake) -> None:
+    """Takes the shortest way to food, whatever comes after."""
+    way = way_to(w, snake, _is_food)
+    snake.action = snake.facing if way == UNDECIDED else way
+
+
+@kernel
+def circler(w: SnakeWorld, snake: Snake) -> None:
+    """Goes straight on, and turns only to miss what is directly ahead."""
+    for quarter in (-1, 1, 0):
+        direction = turned(snake.facing, quarter)
+        if is_walkable(w, snake, neighbour(w, snake.cell, direction)):
+            snake.action = direction
+
+
+@kernel
+def _is_food(w: SnakeWorld, snake: Snake, cell: int) -> bool:
+    return w.ground[cell] == FOOD
+
+
+@kernel
+def _is_nothing(w: SnakeWorld, snake: Snake, cell: int) -> bool:
+    return False
+
+
+@kernel
+def _is_contested(w: SnakeWorld, snake: Snake, cell: int) -> bool:
+    for direction in range(4):
+        beside = neighbour(w, cell, direction)
+        other = occupant(w, beside)
+        if other != NOBODY and other != snake.index and w.agents[other].cell == beside:
+            return True
+    return False

@@ -1,0 +1,293 @@
+"""The rules of snake, for one world."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Annotated, Literal
+
+from pz_gridworlds.engine.checks import MAX_MAP_SIDE
+from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.records import Byte, Event, Info, PerStep, Small, Span
+from pz_gridworlds.engine.grid.cells import (
+    NOWHERE,
+    UNDECIDED,
+    UP,
+    GridAgent,
+    GridWorld,
+    body_kind,
+    is_free,
+    is_given,
+    neighbour,
+    occupant,
+    pick,
+    turned,
+)
+from pz_gridworlds.engine.grid.game import GridOptions
+from pz_gridworlds.engine.look import FLOOR
+from pz_gridworlds.engine.options import AgentCount, StepLimit
+from pz_gridworlds.engine.randomness import below, chance, failures
+from pz_gridworlds.engine.settings import Fixed, PerAgent, Probability, Range
+from pz_gridworlds.engine.world import redraw_colour, terminate
+
+FOOD = 3
+HEAD, BOOSTING = 1, 2  # added to a body's kind
+_RANDOM_LAYOUTS = 20
+
+
+class Action(IntEnum):
+    DOWN = 0
+    LEFT = 1
+    UP = 2
+    RIGHT = 3
+    BOOST_DOWN = 4
+    BOOST_LEFT = 5
+    BOOST_UP = 6
+    BOOST_RIGHT = 7
+
+
+@dataclass(frozen=True, kw_only=True)
+class SnakeOptions(GridOptions):
+    num_agents: AgentCount = 4
+    max_cycles: StepLimit = 5000
+    height: Fixed[Annotated[int, Range(5, MAX_MAP_SIDE)]] = 25
+    width: Fixed[Annotated[int, Range(5, MAX_MAP_SIDE)]] = 25
+    initial_snake_length: Annotated[int, Range(3, 3)] = 3
+    boost: PerAgent[Fixed[bool]] = True
+    boost_min_length: PerAgent[Annotated[int, Range(4, MAX_MAP_SIDE**2)]] = 4
+    boost_cost_prob: PerAgent[Probability] = 0.25
+    food_on_death_prob: PerAgent[Probability] = 0.33
+    food_mode: Literal["random_rate", "only_one"] = "random_rate"
+    food_rate: Probability = 0.00025
+    food_cap_per_agent: Annotated[int, Range(0, MAX_MAP_SIDE**2)] = 8
+    respawn_mode: Literal["any", "all"] = "any"
+    reward_on_food: PerAgent[float] = 1.0
+    reward_on_boost_cost: PerAgent[float] = -1.0
+    reward_on_death: PerAgent[float] = -1.0
+
+
+class Snake(GridAgent):
+    """`cell` is the head."""
+
+    options: SnakeOptions
+    tail: int
+    length: Info[int]
+    glowing: bool  # drawn as boosting
+    scripted: bool  # the scene has placed it, or declared it dead
+    food_eaten: Event[Small]
+    boosted: Event[bool]
+    wall_collision: Event[bool]
+    snake_collision: Event[bool]
+    moving: PerStep[bool]
+
+
+class SnakeWorld(GridWorld):
+    options: SnakeOptions
+    agents: Span[Snake]
+    links: Span[Byte]  # at each segment, the direction of the next one towards the head
+    food_count: int
+
+
+@kernel
+def step(w: SnakeWorld) -> None:
+    anyone_boosts = False
+    for snake in w.agents:
+        if snake.on_board:
+            steer(w, snake)
+            anyone_boosts |= snake.boosted
+    for phase in range(0 if anyone_boosts else 1, 2):
+        advance(w, phase == 0)
+    add_food(w)
+    end_or_respawn(w, True)
+
+
+@kernel
+def steer(w: SnakeWorld, snake: Snake) -> None:
+    direction = snake.action & 3
+    snake.facing = snake.facing if direction == turned(snake.facing, 2) else direction
+    long_enough = snake.length >= snake.options.boost_min_length
+    snake.boosted = (snake.action >= Action.BOOST_DOWN) & long_enough
+    if snake.boosted != snake.glowing:
+        snake.glowing = snake.boosted
+        repaint(w, snake)
+
+
+@kernel
+def advance(w: SnakeWorld, boost_phase: bool) -> None:
+    """One phase: all movers go one cell, at the same moment."""
+    for snake in w.agents:
+        snake.moving = snake.on_board & (snake.boosted | (not boost_phase))
+        if snake.moving:
+            snake.target = neighbour(w, snake.cell, snake.facing)
+            if w.ground[snake.target] == FOOD:
+                snake.food_eaten += 1
+                snake.reward += snake.options.reward_on_food
+            else:
+                drop_tail(w, snake)
+
+    for snake in w.agents:
+        if snake.moving:
+            move_head(w, snake)
+
+    for snake in w.agents:
+        if snake.moving:
+            if boost_phase and chance(w, snake.options.boost_cost_prob):
+                put_food(w, drop_tail(w, snake))
+                snake.reward += snake.options.reward_on_boost_cost
+            if snake.wall_collision | snake.snake_collision:
+                snake.reward += snake.options.reward_on_death
+                remove_body(w, snake, snake.options.food_on_death_prob)
+                redraw_colour(w, snake)
+
+
+@kernel
+def move_head(w: SnakeWorld, snake: Snake) -> None:
+    """A head that hits something is not written, so each cell keeps one owner."""
+    if w.ground[snake.target] == FOOD:
+        w.ground[snake.target] = FLOOR
+        w.food_count -= 1
+    if w.ground[snake.target] != FLOOR:
+        snake.wall_collision = True
+    elif w.bodies[snake.target]:
+        snake.snake_collision = True
+        other = w.agents[occupant(w, snake.target)]
+        if other.moving and other.cell == other.target == snake.target:
+            other.snake_collision = True  # it got there in this same phase
+    else:
+        grow(w, snake, snake.facing)
+
+
+@kernel
+def add_food(w: SnakeWorld) -> None:
+    if w.options.food_mode == "only_one":
+        if w.food_count == 0:
+            put_food(w, pick(w, w.cells, is_free))
+    elif w.food_count < w.options.food_cap_per_agent * len(w.agents):
+        index = failures(w, w.options.food_rate)
+        while index < len(w.cells):
+            if is_free(w, w.cells[index]):
+                put_food(w, w.cells[index])
+            index += 1 + failures(w, w.options.food_rate)
+
+
+@kernel
+def end_or_respawn(w: SnakeWorld, may_respawn: bool) -> None:
+    living = 0
+    for snake in w.agents:
+        living += snake.on_board
+    if living == len(w.agents):
+        return
+    for snake in w.agents:
+        if not snake.on_board and not snake.finished:
+            if living == 0 or w.options.respawn_mode == "all":
+                terminate(snake)
+            elif may_respawn:
+                hatch(w, snake, pick(w, w.cells, has_room))
+                return
+
+
+@kernel
+def reset(w: SnakeWorld) -> None:
+    """On a board too crowded for random places, the snakes are packed in rows."""
+    layouts = 0
+    while not place_snakes(w, layouts == _RANDOM_LAYOUTS):
+        layouts += 1
+        if layouts > _RANDOM_LAYOUTS:
+            raise ValueError("The board has no room for so many snakes: lower num_agents")
+        for snake in w.agents:
+            if snake.on_board and not snake.scripted:
+                remove_body(w, snake, 0.0)
+    if is_given(w, FOOD):
+        for cell in w.cells:
+            w.food_count += w.ground[cell] == FOOD
+    else:
+        put_food(w, pick(w, w.cells, is_free))
+    end_or_respawn(w, False)
+
+
+@kernel
+def place_snakes(w: SnakeWorld, packed: bool) -> bool:
+    for snake in w.agents:
+        if not snake.scripted:
+            centre = pick(w, w.cells, has_room)
+            if packed:
+                snake.facing = UP
+                for cell in w.cells:
+                    if cell < centre and has_room(w, cell):
+                        centre = cell
+            if not hatch(w, snake, centre):
+                return False
+    return True
+
+
+@kernel
+def has_room(w: SnakeWorld, centre: int) -> bool:
+    for middle in (centre - w.stride, centre, centre + w.stride):
+        for cell in range(middle - 1, middle + 2):
+            if not is_free(w, cell):
+                return False
+    return True
+
+
+@kernel
+def hatch(w: SnakeWorld, snake: Snake, centre: int) -> bool:
+    if centre == NOWHERE:
+        return False
+    if snake.facing == UNDECIDED:
+        snake.facing = below(w, 4)
+    start_body(w, snake, neighbour(w, centre, turned(snake.facing, 2)))
+    for _ in range(w.options.initial_snake_length - 1):
+        grow(w, snake, snake.facing)
+    return True
+
+
+@kernel
+def start_body(w: SnakeWorld, snake: Snake, tail: int) -> None:
+    snake.cell = snake.tail = tail
+    snake.length = 1
+    snake.on_board = True
+
+
+@kernel
+def grow(w: SnakeWorld, snake: Snake, direction: int) -> None:
+    kind = body_kind(w, snake) + BOOSTING * snake.glowing
+    w.links[snake.cell] = direction
+    w.bodies[snake.cell] = kind
+    snake.cell = neighbour(w, snake.cell, direction)
+    w.bodies[snake.cell] = kind + HEAD
+    snake.length += 1
+
+
+@kernel
+def drop_tail(w: SnakeWorld, snake: Snake) -> int:
+    cell = snake.tail
+    w.bodies[cell] = 0
+    snake.tail = neighbour(w, cell, w.links[cell])
+    snake.length -= 1
+    return cell
+
+
+@kernel
+def repaint(w: SnakeWorld, snake: Snake) -> None:
+    cell = snake.tail
+    for _ in range(snake.length):
+        w.bodies[cell] += BOOSTING if snake.glowing else -BOOSTING
+        cell = neighbour(w, cell, w.links[cell])
+
+
+@kernel
+def remove_body(w: SnakeWorld, snake: Snake, food_probability: float) -> None:
+    while snake.length:
+        cell = drop_tail(w, snake)
+        if chance(w, food_probability):
+            put_food(w, cell)
+    snake.cell = NOWHERE
+    snake.facing = UNDECIDED
+    snake.on_board = snake.glowing = snake.moving = False
+
+
+@kernel
+def put_food(w: SnakeWorld, cell: int) -> None:
+    if cell != NOWHERE:
+        w.ground[cell] = FOOD
+        w.food_count += 1

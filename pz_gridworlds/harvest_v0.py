@@ -1,0 +1,9 @@
+"""Version 0 of harvest. Its manual is docs/games/harvest.md."""
+
+from .factories import Factories
+from .games.commons.sensors import InView, LastActions
+
+__all__ = ["InView", "LastActions", "batch_env", "env", "parallel_env"]
+
+_factories = Factories("harvest_v0")
+parallel_env, env, batch_env = _factories.parallel_env, _factories.env, _factories.batch_env
