@@ -1,6 +1,6 @@
 """What a game is written with. This interface is provisional: see docs/own_game.md."""
 
-from .core.compiler import kernel
+from .core.kernels import kernel
 from .core.records import Byte, Event, Info, IntList, PerStep, Scratch, Shared, Small, Span
 from .game import Game
 from .grid.beams import cast_beam, clear_marks, mark

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import checks
 from .actions import ActionSet, Choices
-from .core.compiler import kernel
+from .core.kernels import kernel
 from .look import Figure, Look
 from .options import Options
 from .world import World, random_bot

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .checks import whole_number
-from .core.compiler import kernel
+from .core.kernels import kernel
 from .core.primitives import signed, unsigned
 from .core.records import IntList
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .core.compiler import kernel
+from .core.kernels import kernel
 from .core.primitives import clear_step_fields
 from .core.records import Constant, Info, Kept, PerStep, Record, Single, Small, Span, Wide
 from .options import Options

@@ -14,27 +14,16 @@ from enum import Enum
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
 
-from . import lowering  # noqa: F401  (registers the record types with Numba)
 from .records import Layout
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Rules never allocate, so reference counting, which is a private option, is off.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _VERSIONS_KEPT = 4
-
-
-def kernel(function: F) -> F:
-    """Mark a function as part of the rules. It stays an ordinary Python function."""
-    register_jitable(**_OPTIONS)(function)
-    function.is_kernel = True  # type: ignore[attr-defined]
-    return function
 
 
 def bind(loop: Any, label: str, *, compiled: bool = True, **kernels: Any) -> Callable[..., Any]:

@@ -50,7 +50,7 @@ def check_index(context: Any, builder: Any, index: Any, length: Any) -> None:
         cgutils.do_boundscheck(context, builder, index, length)
 
 
-def _tag(builder: Any, access: Any, family: str) -> None:
+def tag_access(builder: Any, access: Any, family: str) -> None:
     """Tell LLVM that memory of different families never overlaps.
 
     Without this, every write to a grid would force all fields to be read again.
@@ -65,7 +65,7 @@ def _load(context: Any, builder: Any, stored: Any, pointer: Any, family: str | N
     model = context.data_model_manager[stored]
     raw = builder.load(builder.bitcast(pointer, model.get_data_type().as_pointer()))
     if family:
-        _tag(builder, raw, family)
+        tag_access(builder, raw, family)
     else:
         raw.set_metadata("invariant.load", builder.module.add_metadata([]))
     return context.cast(builder, model.from_data(builder, raw), stored, widened(stored))
@@ -74,7 +74,7 @@ def _load(context: Any, builder: Any, stored: Any, pointer: Any, family: str | N
 def _store(context: Any, builder: Any, stored: Any, pointer: Any, value: Any, family: str) -> None:
     model = context.data_model_manager[stored]
     raw = model.as_data(builder, context.cast(builder, value, widened(stored), stored))
-    _tag(builder, builder.store(raw, builder.bitcast(pointer, raw.type.as_pointer())), family)
+    tag_access(builder, builder.store(raw, builder.bitcast(pointer, raw.type.as_pointer())), family)
 
 
 @lower_getattr_generic(RecordType)

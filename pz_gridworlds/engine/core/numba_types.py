@@ -123,15 +123,15 @@ def widened(stored: Any) -> Any:
     return types.float64 if isinstance(stored, types.Float) else stored
 
 
-def typed(function: Any, rule: Any, literals: bool = False) -> None:
+def typed(function: Any, rule: Any, literals: bool = False, keywords: bool = False) -> None:
     """Declare `rule(*argument types)` as the source of `function`'s signatures."""
 
     class Template(AbstractTemplate):
         key = staticmethod(function)
         prefer_literal = literals
 
-        def generic(self, args: Any, keywords: Any) -> Any:
-            return None if keywords else rule(*args)
+        def generic(self, args: Any, named: Any) -> Any:
+            return rule(*args, **named) if keywords or not named else None
 
     infer_global(function, types.Function(Template))
 

@@ -9,18 +9,18 @@ from __future__ import annotations
 from typing import Any
 
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
 
-from .lowering import I64, check_index, offset
+from .lowering import I64, check_index, offset, tag_access
 from .primitives import compiles
 from .records import Span
 
 LANES = 16
+BLOCK = 32  # pixels coloured at a time
 TABLE = 256  # entries in one channel of a palette
 
 _BYTE, _I32 = ir.IntType(8), ir.IntType(32)
-_ROW = ir.VectorType(_BYTE, LANES)
+_ROW, _BLOCK = ir.VectorType(_BYTE, LANES), ir.VectorType(_BYTE, BLOCK)
 
 
 def top_kinds(
@@ -84,76 +84,80 @@ def _copy_lanes(
     _store(context, builder, _load(builder, source, start), out, at)
 
 
-def _painter(channels: int, banks: int) -> Any:
-    def paint_lanes(kinds: Span[int], start: int, palette: Span[int], out: Span[int]) -> bool:
-        """Colour 16 pixels. If it returns true, some kind was too high to look up."""
-        for pixel in range(start, start + LANES):
+def _painter(channels: int) -> Any:
+    def paint_block(
+        kinds: Span[int], start: int, palette: Span[int], num_kinds: int, out: Span[int]
+    ) -> None:
+        """Colour 32 pixels from `start` on."""
+        for pixel in range(start, start + BLOCK):
             for channel in range(channels):
                 out[pixel * channels + channel] = palette[channel * TABLE + kinds[pixel]]
-        return False
 
-    @compiles(paint_lanes, types.boolean)
-    def _(context: Any, builder: Any, sig: Any, *args: Any) -> Any:
-        kinds, start, palette, out = args
-        kind = _load(builder, kinds, start)
-        planes = [_look_up(builder, palette, c * TABLE, kind, banks) for c in range(channels)]
-        for index, row in enumerate(_interleave(builder, planes)):
-            at = builder.add(builder.mul(start, I64(channels)), I64(index * LANES))
-            _store(context, builder, row, out, at)
-        missed = builder.icmp_unsigned(">=", kind, _ROW([banks * LANES] * LANES))
-        bits = builder.bitcast(missed, ir.IntType(LANES))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
+    @compiles(paint_block)
+    def _(context: Any, builder: Any, sig: Any, *args: Any) -> None:
+        kinds, start, palette, num_kinds, out = args
+        kind = _load(builder, kinds, start, _BLOCK)
+        planes = [cgutils.alloca_once_value(builder, kind) for _ in range(channels)]
+        with cgutils.for_range_slice(builder, I64(0), num_kinds, I64(LANES)) as (first, _):
+            index = builder.sub(kind, _splat(builder, first, _BLOCK))
+            in_reach = builder.icmp_unsigned("<", index, _BLOCK([LANES] * BLOCK))
+            for channel, plane in enumerate(planes):
+                table = _load(builder, palette, builder.add(first, I64(channel * TABLE)))
+                found = _look_up(builder, table, index)
+                builder.store(builder.select(in_reach, found, builder.load(plane)), plane)
+        pixels = _interleave(builder, [builder.load(plane) for plane in planes])
+        _store(context, builder, pixels, out, builder.mul(start, I64(channels)))
 
-    return paint_lanes
-
-
-PAINTERS = {(channels, banks): _painter(channels, banks) for channels in (1, 3) for banks in (1, 2)}
-
-
-def _look_up(builder: Any, palette: Any, first: int, kind: Any, banks: int) -> Any:
-    """LLVM turns sixteen picks from one register into a single byte shuffle."""
-    low = builder.and_(kind, _ROW([LANES - 1] * LANES))
-    result = None
-    for bank in range(banks):
-        table, found = _load(builder, palette, I64(first + bank * LANES)), _ROW(ir.Undefined)
-        for lane in map(_I32, range(LANES)):
-            value = builder.extract_element(table, builder.extract_element(low, lane))
-            found = builder.insert_element(found, value, lane)
-        in_bank = builder.icmp_signed(">=", kind, _ROW([bank * LANES] * LANES))
-        result = found if result is None else builder.select(in_bank, found, result)
-    return result
+    return paint_block
 
 
-def _interleave(builder: Any, planes: list[Any]) -> list[Any]:
+PAINTERS = {channels: _painter(channels) for channels in (1, 3)}
+
+
+def _look_up(builder: Any, table: Any, index: Any) -> Any:
+    """LLVM turns these picks from one register into a single byte shuffle.
+
+    It does so only while all of them lie in one basic block and feed a `select`.
+    """
+    last, found = _BLOCK([LANES - 1] * BLOCK), _BLOCK(ir.Undefined)
+    low = builder.select(builder.icmp_unsigned("<", index, last), index, last)
+    for lane in map(_I32, range(BLOCK)):
+        value = builder.extract_element(table, builder.extract_element(low, lane))
+        found = builder.insert_element(found, value, lane)
+    return found
+
+
+def _interleave(builder: Any, planes: list[Any]) -> Any:
     if len(planes) == 1:
-        return planes
+        return planes[0]
     red, green, blue = planes
-    first = _shuffle(builder, red, green, range(2 * LANES))
-    last = _shuffle(builder, blue, blue, range(2 * LANES))
-    order = [channel * LANES + pixel for pixel in range(LANES) for channel in range(3)]
-    return [_shuffle(builder, first, last, order[i * LANES : (i + 1) * LANES]) for i in range(3)]
+    first = _shuffle(builder, red, green, range(2 * BLOCK))
+    last = _shuffle(builder, blue, _BLOCK(ir.Undefined), range(2 * BLOCK))
+    order = [channel * BLOCK + pixel for pixel in range(BLOCK) for channel in range(3)]
+    return _shuffle(builder, first, last, order)
 
 
-def _address(builder: Any, span: Any, index: Any) -> Any:
+def _address(builder: Any, span: Any, index: Any, vector: Any) -> Any:
     place = offset(builder, builder.extract_value(span, 0), index)
-    return builder.bitcast(place, _ROW.as_pointer())
+    return builder.bitcast(place, vector.as_pointer())
 
 
-def _load(builder: Any, span: Any, index: Any) -> Any:
+def _load(builder: Any, span: Any, index: Any, vector: Any = _ROW) -> Any:
     """Unchecked: every span has slack on both sides for this."""
-    return builder.load(_address(builder, span, index), align=1)
+    return builder.load(_address(builder, span, index, vector), align=1)
 
 
-def _store(context: Any, builder: Any, row: Any, span: Any, index: Any) -> None:
-    for end in (index, builder.add(index, I64(LANES - 1))):
+def _store(context: Any, builder: Any, values: Any, span: Any, index: Any) -> None:
+    for end in (index, builder.add(index, I64(values.type.count - 1))):
         check_index(context, builder, end, builder.extract_value(span, 1))
-    builder.store(row, _address(builder, span, index), align=1)
+    store = builder.store(values, _address(builder, span, index, values.type), align=1)
+    tag_access(builder, store, "uint8 item")
 
 
 def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_I32, len(order))(list(order)))
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(_ROW(ir.Undefined), builder.trunc(value, _BYTE), _I32(0))
-    return _shuffle(builder, single, single, [0] * LANES)
+def _splat(builder: Any, value: Any, vector: Any = _ROW) -> Any:
+    single = builder.insert_element(vector(ir.Undefined), builder.trunc(value, _BYTE), _I32(0))
+    return _shuffle(builder, single, single, [0] * vector.count)

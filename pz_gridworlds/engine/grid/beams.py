@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..core.compiler import kernel
+from ..core.kernels import kernel
 from .cells import NOWHERE, GridWorld, is_wall, neighbour
 
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..core.compiler import kernel
+from ..core.kernels import kernel
 from ..core.records import Byte, Constant, IntList, Scratch, Shared, Small, Span, Wide
 from ..look import FLOOR, OUTSIDE, WALL
 from ..randomness import below

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..core.compiler import kernel
+from ..core.kernels import kernel
 from ..core.primitives import copy, fill, part
 from ..randomness import below
 from .cells import NOWHERE, UNDECIDED, GridWorld, cell_at, pick, row_col

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..core.compiler import kernel
+from ..core.kernels import kernel
 from ..randomness import below
 from .cells import NOBODY, GridAgent, GridWorld, is_wall, neighbour, occupant, place
 

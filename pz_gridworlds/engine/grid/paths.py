@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..core.compiler import kernel
+from ..core.kernels import kernel
 from ..randomness import below
 from .cells import UNDECIDED, GridAgent, GridWorld, is_wall, neighbour, turned
 

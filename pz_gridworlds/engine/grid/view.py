@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..core.compiler import kernel
+from ..core.kernels import kernel
 from ..core.simd import LANES, copy_lanes, top_kinds, transpose
 from ..look import OUTSIDE
 from ..sensors.pixels import Lens

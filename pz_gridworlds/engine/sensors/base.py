@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..core.compiler import kernel
+from ..core.kernels import kernel
 from ..core.records import Constant, Record, Shared, Span
 from ..core.storage import Snapshot, Table, zeros_with_slack
 from ..game import Game

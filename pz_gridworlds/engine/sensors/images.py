@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from .. import checks
-from ..core.simd import LANES, TABLE
+from ..core.simd import BLOCK, LANES, TABLE
 from ..game import Game
 from ..settings import Range
 from . import pixels
@@ -110,27 +110,27 @@ class ImageReader(Reader):
         window = sensor.window(sim.game, sim.options)
         cells = window["height"] * window["width"]
         frame = cells * sensor.channels
-        is_plain = sensor.scale == sensor.stack == 1
+        is_plain = sensor.scale == sensor.stack == 1 and cells >= BLOCK
         setup = window | {
             "channels": sensor.channels,
             "scale": sensor.scale,
             "stack": sensor.stack,
             "first_agent": len(look.kinds),
             "poses": len(look.poses),
-            "kinds": cells + LANES,
+            "num_kinds": len(look.kinds) + sim.options.num_agents * len(look.poses),
+            "kinds": cells + BLOCK,
             "tile": LANES * LANES,
-            "frame": frame,
+            "frame": max(cells, BLOCK) * sensor.channels,
             "line": window["width"] * sensor.scale * sensor.channels * sensor.stack + LANES,
             "history": frame * sensor.stack if sensor.stack > 1 else 0,
             "palettes": (),
             "palette": sensor.channels * TABLE,
         }
-        banks = 1 if len(look.kinds) + sim.options.num_agents * len(look.poses) <= LANES else 2
         loop = sim.bind(
             pixels.image_loop,
-            f"_{sensor.channels}{banks}{'' if is_plain else '_stacked'}",
+            f"_{sensor.channels}{'' if is_plain else '_stacked'}",
             view=sim.game.view,
-            develop=pixels.developer(sensor.channels, banks, is_plain),
+            develop=pixels.developer(sensor.channels, is_plain),
         )
         super().__init__(sim, sensor, seats, loop, pixels.Lens, setup)
         self.refresh(sim)

@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..core.compiler import kernel
+from ..core.kernels import kernel
 from ..core.primitives import copy, fill, opener, part, span_of
 from ..core.records import Constant, Shared, Single, Span
 from ..game import Game, Kernel

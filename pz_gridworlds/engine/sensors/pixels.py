@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.compiler import kernel
+from ..core.kernels import kernel
 from ..core.primitives import copy, fill, opener, part, span_of
 from ..core.records import Byte, Constant, Shared, Span
-from ..core.simd import LANES, PAINTERS, TABLE, copy_lanes
+from ..core.simd import BLOCK, LANES, PAINTERS, TABLE, copy_lanes
 from ..look import WALL
 from ..world import Agent, World
 from .base import Probe, frames_to_drop
@@ -37,6 +37,7 @@ class Lens(Probe):
     as_kinds: Constant[bool]  # the palette changes nothing
     first_agent: Constant[int]
     poses: Constant[int]
+    num_kinds: Constant[int]
     palettes: Shared[Span[Byte]]  # one for all seats, or with relative colours one each
     palette: Span[Byte]  # with random colours, the present world's
     frame: Span[Byte]
@@ -85,9 +86,9 @@ def _recolour(w: World, lens: Lens) -> None:
 
 
 @cache
-def developer(channels: int, banks: int, is_plain: bool) -> Any:
+def developer(channels: int, is_plain: bool) -> Any:
     """The kernel that finishes a picture. Only what a sensor needs is compiled."""
-    paint_lanes = PAINTERS[channels, banks]
+    paint_block = PAINTERS[channels]
 
     def paint(
         w: World, agent: Agent, lens: Lens, slot: int, palette: Span[int], out: Span[int]
@@ -96,21 +97,17 @@ def developer(channels: int, banks: int, is_plain: bool) -> Any:
         if channels == 1 and lens.as_kinds:
             copy(part(kinds, 0, count), out)
             return
-        for block in range(0, count, LANES):
+        for block in range(0, count, BLOCK):
             # The last block overlaps the one before, and so ends where the picture does.
-            start = max(min(block, count - LANES), 0)
-            if count < LANES or paint_lanes(kinds, start, palette, out):
-                for pixel in range(start, min(start + LANES, count)):
-                    for channel in range(channels):
-                        out[pixel * channels + channel] = palette[channel * TABLE + kinds[pixel]]
+            paint_block(kinds, max(min(block, count - BLOCK), 0), palette, lens.num_kinds, out)
 
     def paint_stack_and_enlarge(
         w: World, agent: Agent, lens: Lens, slot: int, palette: Span[int], out: Span[int]
     ) -> None:
         paint(w, agent, lens, slot, palette, lens.frame)
-        frames = lens.frame
+        frames = part(lens.frame, 0, lens.height * lens.width * channels)
         if lens.stack > 1:
-            size = len(lens.frame) * lens.stack
+            size = len(frames) * lens.stack
             frames = part(lens.history, (w.index * len(lens.seats) + slot) * size, size)
             dropped = frames_to_drop(w, agent, lens, slot)
             if dropped == 1:  # each pixel's newest frame is about to be overwritten
@@ -124,7 +121,7 @@ def developer(channels: int, banks: int, is_plain: bool) -> Any:
 
     # Names reach the linker, so each variant needs its own.
     for function in (paint, paint_stack_and_enlarge):
-        function.__qualname__ += f"_{channels}_{banks}_{is_plain}"
+        function.__qualname__ += f"_{channels}_{is_plain}"
         kernel(function)
     return paint if is_plain else paint_stack_and_enlarge
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.records import IntList
 from pz_gridworlds.engine.grid.cells import is_free, is_given, pick
 from pz_gridworlds.engine.randomness import chance, failures

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.world import Numbers
 
 from .geometry import distance, wrap

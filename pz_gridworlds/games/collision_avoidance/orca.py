@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 
-from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.primitives import part
 from pz_gridworlds.engine.core.records import Span
 

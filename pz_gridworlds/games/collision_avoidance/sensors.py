@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from gymnasium import spaces
 
-from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.primitives import fill
 from pz_gridworlds.engine.game import Game, Kernel
 from pz_gridworlds.engine.look import FLOOR, WALL

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from pz_gridworlds.engine.checks import MAX_STEPS
-from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.records import IntList, Scratch, Span
 from pz_gridworlds.engine.grid.cells import is_free, is_given
 from pz_gridworlds.engine.randomness import chance, failures

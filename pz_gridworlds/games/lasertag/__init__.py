@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.grid.cells import row_col
 from pz_gridworlds.engine.grid.game import GridGame
 from pz_gridworlds.engine.grid.map_files import Legend

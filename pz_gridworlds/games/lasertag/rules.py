@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import Annotated
 
 from pz_gridworlds.engine.checks import MAX_MAP_SIDE
-from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.records import Event, Info, PerStep, Small, Span
 from pz_gridworlds.engine.grid.beams import cast_beam, clear_marks, mark
 from pz_gridworlds.engine.grid.cells import (

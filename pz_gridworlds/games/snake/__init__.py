@@ -9,7 +9,7 @@ from typing import Any
 
 from pz_gridworlds.engine import checks
 from pz_gridworlds.engine.actions import Choices
-from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.game import Scene
 from pz_gridworlds.engine.grid import scenes
 from pz_gridworlds.engine.grid.cells import DIRECTIONS, UNDECIDED, neighbour, row_col, turned

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine.core.compiler import kernel
+from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.grid.cells import NOBODY, UNDECIDED, neighbour, occupant, turned
 from pz_gridworlds.engine.grid.paths import is_walkable, search, way_to
 from pz_gridworlds.engine.randomness import random
