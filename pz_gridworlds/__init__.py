@@ -4,11 +4,26 @@ from .engine.grid.maps import Maze, NpyPool, Pool
 from .engine.options import Role
 from .engine.sensors.images import Camera, Overhead
 from .engine.sensors.numbers import Vector
+from .evaluation import evaluate
 from .factories import announce, register
+from .policies import batched
 from .registry import BUILT_IN
+from .testing import check_game
 
 __version__ = "0.1.0"
-__all__ = ["Camera", "Maze", "NpyPool", "Overhead", "Pool", "Role", "Vector", "register"]
+__all__ = [
+    "Camera",
+    "Maze",
+    "NpyPool",
+    "Overhead",
+    "Pool",
+    "Role",
+    "Vector",
+    "batched",
+    "check_game",
+    "evaluate",
+    "register",
+]
 
 for _name in BUILT_IN:
     announce(_name)

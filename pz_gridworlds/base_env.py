@@ -93,23 +93,32 @@ class BaseEnv:
 
     def _scenes(self, options: Mapping[str, Any], which: list[int]) -> list[Scene] | None:
         """A scene for each world in `which`. A list in `options` has an entry for every world."""
-        given = {k: options[k] for k in ("scene", *self.game.reset_keys) if options.get(k) is not None}
+        given = {
+            k: options[k] for k in ("scene", *self.game.reset_keys) if options.get(k) is not None
+        }
         if not given:
             return None
         count = self._sim.num_worlds
         for key, value in given.items():
             is_list = isinstance(value, list | tuple | np.ndarray)
-            given[key] = checks.sequence(f"{key}, one for each world,", value, count) if is_list else [value] * count
+            given[key] = (
+                checks.sequence(f"{key}, one for each world,", value, count)
+                if is_list
+                else [value] * count
+            )
         scenes = given.pop("scene", [{}] * count)
         return [
-            {**checks.mapping("A scene", scenes[k]), **{key: each[k] for key, each in given.items()}}
+            {
+                **checks.mapping("A scene", scenes[k]),
+                **{key: each[k] for key, each in given.items()},
+            }
             for k in which
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # By name, not by value: a copy of the kernels would miss the compiled cache.
         game = self.game
-        recipe = (type(self), game.world.__module__, game.id, self.options, self.render_mode)
+        recipe = (type(self), game.step.__module__, game.id, self.options, self.render_mode)
         return _rebuild, (*recipe, self._engine), self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:

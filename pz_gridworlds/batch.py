@@ -30,7 +30,7 @@ class BatchEnv(BaseEnv):
         **engine: Any,
     ) -> None:
         super().__init__(game, options, render_mode, **engine)
-        self._engine["autoreset"] = self.autoreset = checks.truth("autoreset", autoreset)
+        self.autoreset = checks.truth("autoreset", autoreset)
         sim = self._sim
         self._groups = sim.roster.groups
         self.num_worlds = sim.num_worlds
@@ -107,7 +107,10 @@ class BatchEnv(BaseEnv):
         """Uniformly random actions for every world."""
         rng = np.random.default_rng(rng)
         return self._by_role(
-            [group.actions.sample(rng, (self.num_worlds, len(group.seats))) for group in self._groups]
+            [
+                group.actions.sample(rng, (self.num_worlds, len(group.seats)))
+                for group in self._groups
+            ]
         )
 
     def scene(self, world: int = 0) -> Scene:
@@ -123,6 +126,13 @@ class BatchEnv(BaseEnv):
     def render(self, rows: int | None = None, cols: int | None = None) -> Any:
         """The first `rows * cols` worlds, as tiles. By default, up to sixteen."""
         return self._render(tiles=(rows, cols))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"autoreset": self.autoreset}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.autoreset = state["autoreset"]
 
     def _show(self) -> None:
         if self.render_mode == "human":

@@ -5,7 +5,7 @@ from .games.collision_avoidance import generate_cases
 from .games.collision_avoidance.cases import Cases
 from .games.collision_avoidance.sensors import Laser, Occupancy
 
-__all__ = ["Cases", "Laser", "Occupancy", "generate_cases", "batch_env", "env", "parallel_env"]
+__all__ = ["Cases", "Laser", "Occupancy", "batch_env", "env", "generate_cases", "parallel_env"]
 
 _factories = Factories("collision_avoidance_v0")
 parallel_env, env, batch_env = _factories.parallel_env, _factories.env, _factories.batch_env

@@ -1,4 +1,4 @@
-"""Opening users' files, with the size limit and the errors that all readers share."""
+"""Users' files: the size limit and errors that all readers share, and safe writing."""
 
 from __future__ import annotations
 
@@ -14,7 +14,9 @@ def checked_path(path: PathLike, what: str, limit: int = checks.MAX_FILE_BYTES) 
     if not os.path.isfile(path):
         raise FileNotFoundError(f"There is no {what} file {os.fspath(path)!r}")
     if os.path.getsize(path) > limit:
-        raise ValueError(f"{os.fspath(path)!r} is too large: a {what} file holds at most {limit:,} bytes")
+        raise ValueError(
+            f"{os.fspath(path)!r} is too large: a {what} file holds at most {limit:,} bytes"
+        )
     return Path(path)
 
 
@@ -23,3 +25,13 @@ def read_text(path: PathLike, what: str, limit: int = checks.MAX_FILE_BYTES) -> 
         return checked_path(path, what, limit).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"{os.fspath(path)!r} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def write_atomically(path: Path, contents: bytes) -> None:
+    """Whenever the process dies, `path` holds either its old contents or the new."""
+    partial = path.with_name(f"{path.name}.partial")
+    with partial.open("wb") as file:
+        file.write(contents)
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)

@@ -57,6 +57,8 @@ class Game:
     steps_per_second: float = 8  # in the window and in videos
 
     reset_keys: ClassVar[tuple[str, ...]] = ()  # reset options that are short for scene keys
+    # The options that give observations and actions their meaning, and so belong to a policy.
+    interface_options: ClassVar[tuple[str, ...]] = ("observation", "colour_mode")
 
     @property
     def id(self) -> str:
@@ -67,11 +69,21 @@ class Game:
         return {**self.bots, "random": self.bots.get("random", random_bot)}
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
-        if preset is not None:
-            keywords = {**self.presets[checks.one_of("preset", preset, self.presets)], **keywords}
-        options = self.options.from_keywords(keywords)
+        options = self.options.from_keywords(self._with_preset(preset, **keywords))
         checks.whole_number("num_agents", options.num_agents, 1, self.look.max_agents)
         return options
+
+    def options_over(self, base: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:
+        """Options from `keywords` and their preset, with `base` for what they leave open."""
+        keywords = self._with_preset(**keywords)
+        if "roles" in keywords or ("roles" in base and "num_teams" in keywords):
+            base = {name: value for name, value in base.items() if name != "num_agents"}
+        return self.make_options(**{**base, **keywords})
+
+    def _with_preset(self, preset: str | None = None, **keywords: Any) -> dict[str, Any]:
+        if preset is None:
+            return keywords
+        return {**self.presets[checks.one_of("preset", preset, self.presets)], **keywords}
 
     def setup(self, options: Any) -> dict[str, Any]:
         """By field name: each span's length, shared span's contents and constant's value."""

@@ -45,6 +45,8 @@ class Role:
             )
         if not isinstance(actions, str | None):
             actions = tuple(checks.sequence(f"The actions of role {name!r}", actions))
+        if isinstance(observation, Mapping):
+            observation = dict(observation)
         count = checks.whole_number(f"The count of role {name!r}", count, 1, checks.MAX_AGENTS)
         vars(self).update(
             name=name, count=count, observation=observation, actions=actions, settings=settings
@@ -66,13 +68,17 @@ class Options(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if isinstance(self.observation, Mapping):
+            self._set("observation", dict(self.observation))
         if self.bots is not None:
             self._set("bots", dict(checks.mapping("bots", self.bots)))
         if self.roles is not None:
             self._set("roles", _checked_roles(self.roles))
             seats = _seats(self.roles, self.num_teams)
             if seats != self.num_agents:
-                raise ValueError(f"The roles make {seats} agents, but num_agents is {self.num_agents}")
+                raise ValueError(
+                    f"The roles make {seats} agents, but num_agents is {self.num_agents}"
+                )
         elif self.num_agents % (self.num_teams or 1):
             raise ValueError(f"{self.num_agents} agents cannot form {self.num_teams} equal teams")
 
@@ -112,8 +118,8 @@ class Options(Settings):
         return dataclasses.replace(self, **settings) if settings else self
 
 
-def _checked_roles(roles: Any) -> tuple[Role, ...]:
-    roles = tuple(checks.sequence("roles", roles))
+def _checked_roles(given: Any) -> tuple[Role, ...]:
+    roles = tuple(checks.sequence("roles", given))
     if not roles or not all(isinstance(role, Role) for role in roles):
         raise TypeError(f"roles must be a list of one or more Role, not {checks.shown(roles)}")
     names = [role.name for role in roles]

@@ -44,7 +44,11 @@ class Roster:
             self.bots[self.seat_of(agent)] = bot_number(game, bot)
 
         self.sensors = [
-            next(s for s in (role.observation, options.observation, game.observation) if s is not None)
+            next(
+                s
+                for s in (role.observation, options.observation, game.observation)
+                if s is not None
+            )
             for role in self.roles
         ]
         self.action_sets = [_action_set(game, options, role) for role in self.roles]
@@ -57,7 +61,9 @@ class Roster:
     def _group(self, role: int) -> Group:
         seats = [s for s, r in enumerate(self.role_of) if r == role and self.bots[s] == CALLER]
         agents = [self.names[seat] for seat in seats]
-        return Group(self.roles[role].name, seats, agents, self.sensors[role], self.action_sets[role])
+        return Group(
+            self.roles[role].name, seats, agents, self.sensors[role], self.action_sets[role]
+        )
 
 
 def bot_number(game: Game, name: str) -> int:

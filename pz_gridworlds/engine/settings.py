@@ -5,11 +5,10 @@ from __future__ import annotations
 import dataclasses
 import math
 from enum import Enum, auto
-from functools import cache
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
 from . import checks
-from .core.records import split_hint
+from .core.records import cached_by_class, split_hint
 
 T = TypeVar("T")
 
@@ -52,7 +51,7 @@ class Settings:
         return [name for name, (_, notes) in _hints(cls).items() if not scope or scope in notes]
 
 
-@cache
+@cached_by_class
 def _hints(cls: type) -> dict[str, tuple[Any, tuple[Any, ...]]]:
     hints = get_type_hints(cls, include_extras=True)
     return {field.name: split_hint(hints[field.name]) for field in dataclasses.fields(cls)}

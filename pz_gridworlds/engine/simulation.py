@@ -67,7 +67,9 @@ class Simulation:
         self._seat_agents()
 
         clear = game.clear(options)
-        self._reset = self.bind(loops.reset_loop, f"_{clear.__name__}", clear=clear, reset=game.reset)
+        self._reset = self.bind(
+            loops.reset_loop, f"_{clear.__name__}", clear=clear, reset=game.reset
+        )
         self._step = self.bind(loops.step_loop, step=game.step)
         self._apply(options)
         self.observers = [Observer(self, g.observation, g.seats) for g in self.roster.groups]
@@ -128,8 +130,12 @@ class Simulation:
         except ValueError:
             raise ValueError(f"The actions must be an array shaped {shape}, not ragged") from None
         if actions.shape != shape:
-            raise ValueError(f"The actions of {group.name} must be shaped {shape}, not {actions.shape}")
-        return group.actions.check_many(actions, group.agents, lambda: self.ignored()[:, group.seats])
+            raise ValueError(
+                f"The actions of {group.name} must be shaped {shape}, not {actions.shape}"
+            )
+        return group.actions.check_many(
+            actions, group.agents, lambda: self.ignored()[:, group.seats]
+        )
 
     def write_actions(self, group: Group, actions: NDArray[Any]) -> None:
         seats = slice(None) if len(group.seats) == len(self.roster.names) else group.seats

@@ -25,6 +25,7 @@ class Agent(Record):
     on_board: bool
     finished: bool
     cut_short: bool
+    score: float  # the episode's return so far
     alive: Info[bool]
     reward: PerStep[float]
     terminated: PerStep[bool]
@@ -80,6 +81,7 @@ def settle(w: World) -> None:
     w.time += 1
     playing = False
     for agent in w.agents:
+        agent.score += agent.reward
         agent.alive = is_alive(agent)
         playing |= (not agent.finished) & (w.waits_for_bots | (agent.bot == CALLER))
     w.done = not playing or w.time >= w.step_limit

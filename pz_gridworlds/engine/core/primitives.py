@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
-from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,7 +20,7 @@ from numpy.typing import NDArray
 
 from .lowering import I64, check_index, item_size, make_span, offset
 from .numba_types import record_type, span_type, typed, widened
-from .records import Span, layout_of
+from .records import Span, cached_by_class, layout_of
 
 T = TypeVar("T")
 Emitter = Callable[..., Any]
@@ -49,13 +48,13 @@ def compiles(function: Any, returns: Any = types.none) -> Callable[[Emitter], Em
     return register
 
 
-@cache
-def opener(cls: type[T]) -> Callable[[int], T]:
+@cached_by_class
+def opener(cls: type) -> Callable[[int], Any]:
     """The function that turns an address into a record of this class."""
     layout = layout_of(cls)
 
     def open_record(address: int) -> Any:
-        return layout.view.from_address(int(address))
+        return layout.view_at(int(address))
 
     @compiles(open_record, record_type(cls))
     def _(context: Any, builder: Any, sig: Any, address: Any) -> Any:

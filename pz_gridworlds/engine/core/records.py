@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import ctypes
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from functools import cache
 from typing import (
@@ -24,6 +24,7 @@ from typing import (
     get_origin,
     get_type_hints,
 )
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -82,7 +83,7 @@ class IntList:
         self._slots[self._slot(index)] = value
 
     def __iter__(self) -> Iterator[int]:
-        return iter(self._slots[1 : len(self) + 1])
+        return map(int, self._slots[1 : len(self) + 1])
 
     def append(self, value: int) -> None:
         self._slots[len(self) + 1] = value
@@ -95,6 +96,25 @@ class IntList:
         if not 0 <= index < len(self):
             raise IndexError("index is out of bounds")
         return index + 1
+
+
+class RecordSpan:
+    """A span of records, as interpreted rules see it."""
+
+    def __init__(self, layout: Layout, address: int, length: int) -> None:
+        self._layout = layout
+        self._addresses = range(address, address + length * layout.size, layout.size)
+
+    def __len__(self) -> int:
+        return len(self._addresses)
+
+    def __getitem__(self, index: int) -> Any:
+        if index < 0:
+            raise IndexError("index is out of bounds")
+        return self._layout.view_at(self._addresses[index])
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self._layout.view_at, self._addresses)
 
 
 class Record:
@@ -137,10 +157,6 @@ class Field:
             return ctypes.c_uint64 if self.form == "reference" else Extent
         return self.number
 
-    @property
-    def item(self) -> Any:
-        return layout_of(self.record).view if self.record else self.number
-
 
 class Layout:
     """Where each field of a record class lives."""
@@ -151,12 +167,11 @@ class Layout:
         self.fields = {field.name: field for field in fields}
         # Fields of one lifetime lie together, so that one fill clears them.
         stored = sorted(fields, key=lambda f: (f.lifetime, -ctypes.sizeof(f.storage)))
-        members: dict[str, Any] = {
-            f.name: _accessor(f) for f in fields if f.form != "number"
-        }
+        members: dict[str, Any] = {f.name: _accessor(f) for f in fields if f.form != "number"}
         members["_fields_"] = [(_slot(f), f.storage) for f in stored]
-        members |= {"__slots__": (), "_layout": self}
+        members |= {"__slots__": ("__weakref__",), "_layout": self}
         self.view: Any = type(cls.__name__, (ctypes.Structure,), members)
+        self._views: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self.size = ctypes.sizeof(self.view)
         self.offsets = {f.name: getattr(self.view, _slot(f)).offset for f in fields}
         self.dtype = np.dtype(
@@ -166,6 +181,12 @@ class Layout:
                 "offsets": list(self.offsets.values()),
                 "itemsize": self.size,
             }
+        )
+
+    def view_at(self, address: int) -> Any:
+        """One object for each record, so that `is` means what it does in compiled code."""
+        return self._views.get(address) or self._views.setdefault(
+            address, self.view.from_address(address)
         )
 
     def start_of(self, lifetime: int) -> int:
@@ -187,7 +208,12 @@ class Layout:
         return " ".join(parts)
 
 
-@cache
+def cached_by_class(function: Callable[[type], T]) -> Callable[[type], T]:
+    """`functools.cache`, typed so that mypy accepts any class as the key."""
+    return cache(function)
+
+
+@cached_by_class
 def layout_of(cls: type) -> Layout:
     """The layout of a record class, or of the plain numbers of a dataclass."""
     hints = get_type_hints(cls, include_extras=True)
@@ -246,9 +272,11 @@ def _accessor(field: Field) -> property:
         stored = getattr(view, slot)
         if field.form == "choice":
             return field.choices[stored]
-        if field.form == "reference":
-            return field.item.from_address(stored)
-        items = (field.item * stored.length).from_address(stored.address)
+        if field.record and field.form == "reference":
+            return layout_of(field.record).view_at(stored)
+        if field.record:
+            return RecordSpan(layout_of(field.record), stored.address, stored.length)
+        items = (field.number * stored.length).from_address(stored.address)
         return IntList(items) if field.form == "list" else items
 
     def choose(view: Any, choice: str) -> None:

@@ -36,7 +36,10 @@ def blank(layout: Layout, slots: int) -> NDArray[np.uint8]:
 
 def unpack(layout: Layout, report: Any, shape: tuple[int, ...]) -> dict[str, NDArray[Any]]:
     slots = shape[0] * shape[1]
-    return {name: np.ndarray(shape, dtype, report, start * slots) for name, dtype, start in columns(layout)}
+    return {
+        name: np.ndarray(shape, dtype, report, start * slots)
+        for name, dtype, start in columns(layout)
+    }
 
 
 def write_report(agent: Any, report: Span[int], slot: int, slots: int) -> None:
@@ -45,13 +48,17 @@ def write_report(agent: Any, report: Span[int], slot: int, slots: int) -> None:
 
 
 @compiles(write_report)
-def _write(context: Any, builder: Any, sig: Any, agent: Any, report: Any, slot: Any, slots: Any) -> None:
+def _write(
+    context: Any, builder: Any, sig: Any, agent: Any, report: Any, slot: Any, slots: Any
+) -> None:
     layout = sig.args[0].layout
     data, length = cgutils.unpack_tuple(builder, report, 2)
     for name, dtype, start in columns(layout):
         is_double = layout.fields[name].number is ctypes.c_double
         stored = ir.DoubleType() if is_double else ir.IntType(8 * dtype.itemsize)
-        value = builder.load(builder.bitcast(offset(builder, agent, layout.offsets[name]), stored.as_pointer()))
+        value = builder.load(
+            builder.bitcast(offset(builder, agent, layout.offsets[name]), stored.as_pointer())
+        )
         value = builder.fptrunc(value, ir.FloatType()) if is_double else value
         at = builder.add(builder.mul(slots, I64(start)), builder.mul(slot, I64(dtype.itemsize)))
         check_index(context, builder, at, length)

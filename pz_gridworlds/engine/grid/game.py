@@ -51,8 +51,8 @@ class GridGame(Game):
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)
-        source = self.default_map(options) if options.map is None else options.map
-        options = dataclasses.replace(options, map=resolve(source, self.legend, self.maps))
+        if options.map is not None:
+            options = dataclasses.replace(options, map=resolve(options.map, self.legend, self.maps))
         if self.uses_spawn_points:
             check_spawn_points(self._fewest_spawn_points(options), options.num_agents)
         return options
@@ -64,7 +64,7 @@ class GridGame(Game):
         """Every map in play. For mazes, the empty room that they grow in."""
         if isinstance(options.map, Maze):
             return [self.empty_room(options.map.height, options.map.width)]
-        return rows_of(options.map, self.maps)  # type: ignore[arg-type]
+        return rows_of(options.map or self.default_map(options), self.maps)  # type: ignore[arg-type]
 
     def empty_room(self, height: int, width: int) -> Rows:
         wall, floor = self.legend.wall, self.legend.floor
@@ -152,7 +152,9 @@ class GridGame(Game):
         return scene
 
     def load_scene(self, w: Any, options: Any, scene: Scene, names: list[str]) -> None:
-        kinds = {k.scene_key: (number, k) for number, k in enumerate(self.look.kinds) if k.scene_key}
+        kinds = {
+            k.scene_key: (number, k) for number, k in enumerate(self.look.kinds) if k.scene_key
+        }
         checks.mapping("the scene", scene, ["agents", *kinds, "map"])
         if "map" in scene:
             self._load_map(w, options, checked_rows(scene["map"], self.legend))

@@ -15,7 +15,7 @@ MAX_POOL_CELLS = 2**26
 
 
 @dataclass(frozen=True)
-class Pool:
+class Pool(Settings):
     """Maps of one size. Each world draws one for each episode."""
 
     maps: Sequence[Any]

@@ -32,7 +32,9 @@ def vacant_cell(w: GridWorld, position: Any, owner: str) -> int:
 
 def load_facing(agent: GridAgent, entry: Mapping[str, Any], name: str) -> None:
     if entry.get("facing") is not None:
-        agent.facing = DIRECTIONS.index(checks.one_of(f"facing of {name}:", entry["facing"], DIRECTIONS))
+        agent.facing = DIRECTIONS.index(
+            checks.one_of(f"facing of {name}:", entry["facing"], DIRECTIONS)
+        )
 
 
 def load_kind(w: GridWorld, number: int, kind: Kind, kinds: Sequence[Kind], cells: Any) -> None:

@@ -46,7 +46,8 @@ class ImageSensor(Sensor):
         height, width = window["height"] * self.scale, window["width"] * self.scale
         if max(height, width) > checks.MAX_IMAGE_SIDE:
             raise ValueError(
-                f"{self} gives {height} × {width} pixels; the limit is {checks.MAX_IMAGE_SIDE} a side"
+                f"{self} gives {height} × {width} pixels; "
+                f"the limit is {checks.MAX_IMAGE_SIDE} a side"
             )
         return height, width, self.channels * self.stack
 
@@ -89,7 +90,9 @@ class Camera(ImageSensor):
         }
         if self.at is not None:
             window["pinned"] = True
-            for name, value, size in zip(("row", "col"), self.at, game.overhead_shape(options), strict=True):
+            for name, value, size in zip(
+                ("row", "col"), self.at, game.overhead_shape(options), strict=True
+            ):
                 window[name] = checks.whole_number(f"A pinned camera's {name}", value, 0, size - 1)
         return window
 

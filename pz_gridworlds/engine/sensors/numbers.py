@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from ..core.kernels import kernel
 from ..core.primitives import copy, fill, opener, part, span_of
-from ..core.records import Constant, Shared, Single, Span
+from ..core.records import Constant, Shared, Single, Span, cached_by_class
 from ..game import Game, Kernel
 from ..world import Agent, Numbers, World
 from .base import Probe, Reader, Sensor, StackDepth, frames_to_drop
@@ -101,8 +101,8 @@ class Gauge(Probe):
     history: Shared[Span[Single]]
 
 
-@cache
-def _gauge_for(sensor: type[NumberSensor]) -> type[Gauge]:
+@cached_by_class
+def _gauge_for(sensor: type) -> type[Gauge]:
     return type(f"{sensor.__name__}Gauge", (Gauge,), {"__annotations__": {"sensor": sensor}})
 
 

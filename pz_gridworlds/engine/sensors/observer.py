@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,11 +28,10 @@ class Observer:
         self.sensors = _named_sensors(observation)
         self.is_dict = isinstance(observation, Mapping)
         self.readers = [sensor.attach(sim, seats) for sensor in self.sensors.values()]
-        self._game, self._options = sim.game, sim.options
+        self._observation, self._game, self._options = observation, sim.game, sim.options
 
     def space(self) -> spaces.Space[Any]:
-        boxes = [(name, s.space(self._game, self._options)) for name, s in self.sensors.items()]
-        return spaces.Dict(boxes) if self.is_dict else boxes[0][1]
+        return space_of(self._observation, self._game, self._options)
 
     def allocate(self, rows: int) -> list[NDArray[Any]]:
         return [np.empty((rows, *reader.shape), reader.dtype) for reader in self.readers]
@@ -58,7 +57,9 @@ class Observer:
 
     def adopt(self, out: Observation, rows: int) -> list[NDArray[Any]]:
         """A caller's buffers, checked: compiled code is about to write to them."""
-        arrays = [checks.mapping("out", out).get(n) for n in self.sensors] if self.is_dict else [out]
+        arrays: list[Any] = (
+            [checks.mapping("out", out).get(n) for n in self.sensors] if self.is_dict else [out]
+        )
         for name, reader, array in zip(self.sensors, self.readers, arrays, strict=True):
             shape, dtype = (rows, *reader.shape), np.dtype(reader.dtype)
             is_array = type(array) is np.ndarray and array.flags.carray
@@ -75,6 +76,22 @@ class Observer:
     def state(self) -> Snapshot:
         readers = enumerate(self.readers)
         return {f"{i}/{name}": array for i, r in readers for name, array in r.state.items()}
+
+
+def each(function: Callable[..., Any], first: Observation, *others: Observation) -> Observation:
+    """Apply a function to an array, or sensor by sensor to dicts of them."""
+    if isinstance(first, dict):
+        return {name: function(first[name], *(other[name] for other in others)) for name in first}
+    return function(first, *others)
+
+
+def select(observations: Observation, index: Any) -> Observation:
+    return each(lambda array: array[index], observations)
+
+
+def space_of(observation: Any, game: Game, options: Any) -> spaces.Space[Any]:
+    boxes = [(name, s.space(game, options)) for name, s in _named_sensors(observation).items()]
+    return spaces.Dict(boxes) if isinstance(observation, Mapping) else boxes[0][1]
 
 
 def sensor_bytes(observation: Any, game: Game, options: Any) -> int:

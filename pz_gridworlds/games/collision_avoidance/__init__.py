@@ -27,11 +27,30 @@ from .state import LARGEST, MAX_COORDINATE, Action, CollisionOptions, Disc, Plan
 from .walls import resolve_walls, wall_cells
 
 _FAR = 4 * MAX_COORDINATE
-_STATE = ("px", "py", "gx", "gy", "vx", "vy", "heading", "radius", "pref_speed", "time_left", "status")
+_STATE = (
+    "px",
+    "py",
+    "gx",
+    "gy",
+    "vx",
+    "vy",
+    "heading",
+    "radius",
+    "pref_speed",
+    "time_left",
+    "status",
+)
 
 
 class CollisionGame(Game):
     reset_keys = ("case",)
+    interface_options = (
+        *Game.interface_options,
+        "action_mode",
+        "max_observed",
+        "order",
+        "camera_cell",
+    )
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         cases = keywords.get("cases")
@@ -77,7 +96,14 @@ class CollisionGame(Game):
 
     def vector_space(self, options: CollisionOptions) -> spaces.Box:
         rows = options.observed_rows
-        own = [(0, 1), (0, max(rows, 1)), (0, _FAR), (-math.pi, math.pi), (0, LARGEST), (0, LARGEST)]
+        own = [
+            (0, 1),
+            (0, max(rows, 1)),
+            (0, _FAR),
+            (-math.pi, math.pi),
+            (0, LARGEST),
+            (0, LARGEST),
+        ]
         low, high = np.array(own + [(-_FAR, _FAR)] * neighbours.ROW_NUMBERS * rows, np.float32).T
         return spaces.Box(low, high, dtype=np.float32)
 
@@ -93,14 +119,18 @@ class CollisionGame(Game):
         scene: Scene = {"agents": [scenes.disc_scene(disc) for disc in w.agents]}
         return scene | {"map": w.floor_plan - 1} if isinstance(options.map, Pool) else scene
 
-    def load_scene(self, w: Plane, options: CollisionOptions, scene: Scene, names: list[str]) -> None:
+    def load_scene(
+        self, w: Plane, options: CollisionOptions, scene: Scene, names: list[str]
+    ) -> None:
         checks.mapping("the scene", scene, ["agents", "case", "map"])
         if "map" in scene:
             count = len(w.walls) // options.map_cells**2
             w.floor_plan = 1 + checks.whole_number("The scene's map", scene["map"], 0, count - 1)
         if "case" in scene:
             if options.cases is None or "agents" in scene:
-                raise ValueError("Choosing a case needs the option cases=, and no agents in the scene")
+                raise ValueError(
+                    "Choosing a case needs the option cases=, and no agents in the scene"
+                )
             w.case = 1 + checks.whole_number("case", scene["case"], 0, len(options.cases) - 1)
         w.scripted = "agents" in scene
         for disc, entry, name in zip(w.agents, scene.get("agents", ()), names, strict=False):
@@ -157,4 +187,6 @@ def generate_cases(count: int, *, seed: int | None = None, **options: Any) -> Ca
     sim = Simulation(GAME, GAME.make_options(**options), count)
     sim.reset(seed)
     numbers = np.stack([sim.agents[name] for name in RANGES], axis=-1)
-    return Cases([rows[present] for rows, present in zip(numbers, sim.agents["on_board"], strict=True)])
+    return Cases(
+        [rows[present] for rows, present in zip(numbers, sim.agents["on_board"], strict=True)]
+    )

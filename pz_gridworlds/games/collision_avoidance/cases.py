@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from pz_gridworlds.engine import checks
 from pz_gridworlds.engine.files import PathLike, read_text
+from pz_gridworlds.engine.settings import Settings
 
 from .state import LARGEST, MAX_COORDINATE, SMALLEST
 
@@ -28,7 +29,7 @@ _COLUMNS = ("case", "agent", *RANGES)
 
 
 @dataclass(frozen=True, repr=False)
-class Cases:
+class Cases(Settings):
     """`cases[k][i]` is agent `i` of case `k`: px, py, gx, gy, pref_speed, radius."""
 
     cases: Sequence[Sequence[Sequence[float]]]

@@ -85,7 +85,9 @@ def insert(w: Plane, new: Disc, place: int, sign: int) -> None:
         elif old_gap != gap:
             is_ahead = sign * old_gap < sign * gap
         else:
-            is_ahead = old.seen_y < new.seen_y or (old.seen_y == new.seen_y and old.index < new.index)
+            is_ahead = old.seen_y < new.seen_y or (
+                old.seen_y == new.seen_y and old.index < new.index
+            )
         if is_ahead:
             break
         w.nearest[place] = old.index

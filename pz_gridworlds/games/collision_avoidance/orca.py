@@ -122,7 +122,13 @@ def _solve(
 
 @kernel
 def _least_violation(
-    lines: Span[float], spare: Span[float], first: int, count: int, speed: float, vx: float, vy: float
+    lines: Span[float],
+    spare: Span[float],
+    first: int,
+    count: int,
+    speed: float,
+    vx: float,
+    vy: float,
 ) -> tuple[float, float]:
     """In a crowd nothing may be allowed. Then make the worst violation as small as can be."""
     worst = 0.0

@@ -95,7 +95,9 @@ def judge(w: Plane, disc: Disc) -> None:
         disc.status, disc.at_goal, disc.reward = "goal", True, o.goal_reward
         terminate(disc)
         return
-    if disc.smallest_gap <= 0 or (len(w.walls) > 0 and covers_wall(w, disc.px, disc.py, disc.radius)):
+    if disc.smallest_gap <= 0 or (
+        len(w.walls) > 0 and covers_wall(w, disc.px, disc.py, disc.radius)
+    ):
         disc.status, disc.collided, disc.reward = "collision", True, o.collision_reward
         terminate(disc)
         return

@@ -29,7 +29,9 @@ def load_disc(disc: Disc, entry: Mapping[str, Any], name: str) -> None:
     checks.mapping(name, entry, [*_RANGES, "status"])
     for key, value in _numbers(entry, name).items():
         setattr(disc, key, value)
-    status: Any = checks.one_of(f"status of {name}:", entry.get("status", "active"), get_args(Status))
+    status: Any = checks.one_of(
+        f"status of {name}:", entry.get("status", "active"), get_args(Status)
+    )
     disc.status = status
     disc.has_start, disc.has_goal = "px" in entry, "gx" in entry
     disc.has_heading, disc.has_budget = "heading" in entry, "time_left" in entry

@@ -74,7 +74,9 @@ def _resolve_one(source: Any, cells: int) -> Any:
     if isinstance(source, np.ndarray):
         return _rows_of_image(source, cells)
     if not isinstance(source, str | os.PathLike | list | tuple):
-        raise TypeError(f"map must be a name, a path, an image, rows or a Pool, not {checks.shown(source)}")
+        raise TypeError(
+            f"map must be a name, a path, an image, rows or a Pool, not {checks.shown(source)}"
+        )
     return resolve(source, LEGEND, MAPS)
 
 
@@ -89,7 +91,9 @@ def _read_image(path: PathLike) -> NDArray[np.uint8]:
             paper = Image.new("RGBA", image.size, "white")  # what is transparent is free
             return np.asarray(Image.alpha_composite(paper, image.convert("RGBA")).convert("L"))
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        raise ValueError(f"{str(file)!r} is neither a .txt map nor a usable image: {error}") from error
+        raise ValueError(
+            f"{str(file)!r} is neither a .txt map nor a usable image: {error}"
+        ) from error
 
 
 def _rows_of_image(image: NDArray[Any], cells: int) -> Rows:
@@ -102,4 +106,4 @@ def _rows_of_image(image: NDArray[Any], cells: int) -> Rows:
 def _resized(grid: NDArray[Any], cells: int) -> NDArray[Any]:
     """Nearest neighbour: each cell takes the pixel under its centre."""
     rows, cols = ((2 * np.arange(cells) + 1) * side // (2 * cells) for side in grid.shape)
-    return grid[np.ix_(rows, cols)]
+    return np.asarray(grid[np.ix_(rows, cols)])

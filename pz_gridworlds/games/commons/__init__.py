@@ -10,7 +10,7 @@ from pz_gridworlds.engine.checks import MAX_STEPS
 from pz_gridworlds.engine.grid.game import GridGame
 from pz_gridworlds.engine.look import FLOOR_COLOUR, Kind, Look, basic_kinds
 
-from .rules import RIVER, CommonsOptions
+from .rules import RIVER
 
 SCENE_FIELDS = {"away": (0, MAX_STEPS)}
 KEYS = {
@@ -36,13 +36,15 @@ _KINDS = (
 
 def look(*scene_keys: str) -> Look:
     """Both games number their kinds alike, but each has its own keys in a scene."""
-    return Look(tuple(k if k.scene_key in scene_keys else replace(k, scene_key=None) for k in _KINDS))
+    return Look(
+        tuple(k if k.scene_key in scene_keys else replace(k, scene_key=None) for k in _KINDS)
+    )
 
 
 class CommonsGame(GridGame):
     site_letter: ClassVar[str]
 
-    def setup(self, options: CommonsOptions) -> dict[str, Any]:
+    def setup(self, options: Any) -> dict[str, Any]:
         return super().setup(options) | {"sites": self.most(options, self.site_letter)}
 
     def load_agent(self, w: Any, agent: Any, entry: Mapping[str, Any], name: str) -> None:

@@ -172,7 +172,9 @@ def shape_rewards(w: CommonsWorld) -> None:
         elif alpha != 0.0 or beta != 0.0:
             for other in w.agents:
                 ahead = agent.unshaped_reward - other.unshaped_reward
-                agent.reward -= (beta * ahead if ahead > 0 else -alpha * ahead) / (len(w.agents) - 1)
+                agent.reward -= (beta * ahead if ahead > 0 else -alpha * ahead) / (
+                    len(w.agents) - 1
+                )
 
 
 @kernel

@@ -49,7 +49,9 @@ class InView(NumberSensor):
 
 def _one_per_other(sensor: NumberSensor, game: Game, options: Any, high: int) -> spaces.Box:
     if not issubclass(game.world, CommonsWorld) or options.num_agents < 2:
-        raise ValueError(f"{type(sensor).__name__} needs Harvest or Cleanup with two or more agents")
+        raise ValueError(
+            f"{type(sensor).__name__} needs Harvest or Cleanup with two or more agents"
+        )
     return spaces.Box(0, int(high), (options.num_agents - 1,), np.float32)
 
 

@@ -31,7 +31,9 @@ SQUAD = (
         initial_hp=1,
         damage=2,
     ),
-    Role("tank", observation={"view": Camera(4, 2, 3), "self": Vector()}, initial_hp=4, beam_length=4),
+    Role(
+        "tank", observation={"view": Camera(4, 2, 3), "self": Vector()}, initial_hp=4, beam_length=4
+    ),
 )
 
 

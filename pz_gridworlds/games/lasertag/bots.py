@@ -17,12 +17,15 @@ _HESITATION = 0.1  # without it, two hunters can mirror each other round a wall 
 
 @kernel
 def hunter(w: LaserTagWorld, player: Player) -> None:
-    """Walks to the nearest line of fire, turns, and shoots."""
-    if not _engage(w, player):
-        way = way_to(w, player, _offers_a_shot)
-        if way == UNDECIDED or chance(w, _HESITATION):
-            way = below(w, 4)
-        player.action = _STEPS[turned(way, -player.facing)]
+    """Walks to the nearest line of fire, takes aim before it steps in, and shoots."""
+    if _engage(w, player):
+        return
+    way = way_to(w, player, _offers_a_shot)
+    if way == UNDECIDED or chance(w, _HESITATION):
+        player.action = _STEPS[below(w, 4)]
+        return
+    aim = _turns_to_aim(w, player, neighbour(w, player.cell, way))
+    player.action = _TURNS[aim] if aim > 0 else _STEPS[turned(way, -player.facing)]
 
 
 @kernel
@@ -47,12 +50,20 @@ def sentry(w: LaserTagWorld, player: Player) -> None:
 
 @kernel
 def _engage(w: LaserTagWorld, player: Player) -> bool:
+    aim = _turns_to_aim(w, player, player.cell)
+    if aim != UNDECIDED:
+        player.action = _TURNS[aim]
+    return aim != UNDECIDED
+
+
+@kernel
+def _turns_to_aim(w: LaserTagWorld, player: Player, cell: int) -> int:
+    """Clockwise quarter turns to face an enemy in range of `cell`, or UNDECIDED."""
     for quarter in (0, 1, 3, 2):
         direction = turned(player.facing, quarter)
-        if _enemy_along(w, player, player.cell, direction, player.options.beam_length) != NOBODY:
-            player.action = _TURNS[quarter]
-            return True
-    return False
+        if _enemy_along(w, player, cell, direction, player.options.beam_length) != NOBODY:
+            return quarter
+    return UNDECIDED
 
 
 @kernel
@@ -66,10 +77,7 @@ def _enemy_along(w: LaserTagWorld, player: Player, cell: int, direction: int, re
 
 @kernel
 def _offers_a_shot(w: LaserTagWorld, player: Player, cell: int) -> bool:
-    for direction in range(4):
-        if _enemy_along(w, player, cell, direction, player.options.beam_length) != NOBODY:
-            return True
-    return False
+    return _turns_to_aim(w, player, cell) != UNDECIDED
 
 
 @kernel

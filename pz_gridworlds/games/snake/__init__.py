@@ -34,6 +34,7 @@ def vector(w: SnakeWorld, snake: Snake, out: Numbers) -> None:
 
 class SnakeGame(GridGame):
     uses_spawn_points = False
+    interface_options = (*GridGame.interface_options, "boost")
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)

@@ -1,0 +1,93 @@
+"""Options as JSON-ready data, and as the text of a command line.
+
+Either form can name only the dataclasses that options are made of, so reading one
+runs no code of its author's.
+"""
+
+from __future__ import annotations
+
+import ast
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from . import checks
+from .options import Options, Role
+from .settings import Settings
+
+TYPE = "$type"
+_WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": math.inf}
+
+
+def to_plain(value: Any) -> Any:
+    """Fields that have their default value are left out."""
+    if isinstance(value, Role):
+        fields = {
+            name: getattr(value, name) for name in ("name", "count", "observation", "actions")
+        }
+        return {TYPE: "Role", **to_plain({**fields, **value.settings})}
+    if isinstance(value, Settings):
+        fields = {
+            field.name: to_plain(getattr(value, field.name))
+            for field in dataclasses.fields(value)
+            if getattr(value, field.name) != field.default
+        }
+        return fields if isinstance(value, Options) else {TYPE: type(value).__name__, **fields}
+    if isinstance(value, Mapping):
+        return {key: to_plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_plain(item) for item in value]
+    return value.item() if hasattr(value, "item") else value
+
+
+def from_plain(data: Any) -> Any:
+    if isinstance(data, list):
+        return [from_plain(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    fields = {key: from_plain(item) for key, item in data.items() if key != TYPE}
+    return _type_named(data[TYPE])(**fields) if TYPE in data else fields
+
+
+def from_text(text: str) -> Any:
+    """A Python literal, in which sensors, roles and maps may be called and words are strings.
+
+    What is none of these, such as a path, is a string too.
+    """
+    try:
+        tree = ast.parse(text.strip(), mode="eval").body
+    except (SyntaxError, ValueError) as error:
+        if any(bracket in text for bracket in "[{") or text.partition("(")[0] in _types():
+            raise ValueError(f"Cannot read {checks.shown(text)}: {error.args[0]}") from None
+        return text
+    return text if isinstance(tree, ast.BinOp | ast.Attribute) else _value(tree)
+
+
+def _value(node: ast.expr | None) -> Any:
+    match node:
+        case ast.Name(word):
+            return _WORDS.get(word.lower(), word)
+        case ast.List(items) | ast.Tuple(items):
+            return [_value(item) for item in items]
+        case ast.Dict(keys, items):
+            return {_value(key): _value(item) for key, item in zip(keys, items, strict=True)}
+        case ast.Call(ast.Name(name), args, keywords):
+            named = {str(keyword.arg): _value(keyword.value) for keyword in keywords}
+            return _type_named(name)(*map(_value, args), **named)
+        case ast.Constant() | ast.UnaryOp(ast.USub() | ast.UAdd(), ast.Constant()):
+            return ast.literal_eval(node)
+    raise ValueError(f"Cannot read {ast.unparse(node) if node else '**'}. If it is text, quote it.")
+
+
+def _type_named(name: Any) -> Any:
+    types = _types()
+    return types[checks.one_of("kind of value", name, sorted(types))]
+
+
+def _types() -> dict[str, type]:
+    found: list[type] = [Settings]
+    for cls in found:
+        if cls is not Options:
+            found += type.__subclasses__(cls)
+    return {cls.__name__: cls for cls in found if cls not in (Settings, Options)} | {"Role": Role}

@@ -1,0 +1,5 @@
+"""How good a policy is, in the terms that each game's papers use."""
+
+from .evaluate import evaluate
+
+__all__ = ["evaluate"]

@@ -1,0 +1,76 @@
+"""Competitive games: everyone against everyone, from both sides."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..policies import Policy
+from . import statistics
+from .episodes import Trial
+from .statistics import Report
+
+
+def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy] = ()) -> Report:
+    """Even teams form one side, and odd teams the other. The higher mean return wins.
+
+    Tables are indexed [player][opponent], in the order of `entrants`.
+    """
+    entrants = [*policies, *(other for other in opponents if other not in policies)]
+    count = len(entrants)
+    on_second = np.array(trial.roster.teams) % 2 == 1
+    if not on_second.any():
+        return _returns(trial.play([policies[0]] * len(on_second)))
+
+    first, second, together = np.zeros((3, trial.episodes, count, count))
+    report: Report = {"entrants": [entrant.name for entrant in entrants]}
+    for i, j in product(range(count), repeat=2):
+        totals = trial.split(count**2).play([entrants[j if side else i] for side in on_second])
+        first[:, i, j] = totals["return"][:, ~on_second].mean(axis=1)
+        second[:, i, j] = totals["return"][:, on_second].mean(axis=1)
+        together[:, i, j] = totals["return"].sum(axis=1)
+        if i == j == 0:
+            report |= _returns(totals)
+
+    def both_ways(as_first: NDArray[Any], as_second: NDArray[Any]) -> Any:
+        return (as_first * 1.0 + as_second.swapaxes(1, 2)) / 2
+
+    def ratings(shares: NDArray[np.float64]) -> NDArray[np.float64]:
+        return statistics.elo(2 * shares.sum(axis=0), 2 * trial.episodes)
+
+    outcome = statistics.outcome(first, second)
+    runs = len(policies) if len(policies) > 1 else count
+    return report | {
+        **statistics.mean("cross_play", both_ways(first, second)),
+        **statistics.mean("win_percent", 100 * both_ways(outcome == 1, outcome == 0)),
+        **statistics.mean("draw_percent", 100 * both_ways(outcome == 0.5, outcome == 0.5)),
+        **statistics.bootstrap("elo", ratings, both_ways(outcome, 1 - outcome)),
+        **statistics.mean("joint_returns", together),
+        **statistics.bootstrap("joint_policy_correlation", correlation, together[:, :runs, :runs]),
+    }
+
+
+def correlation(joint_returns: NDArray[np.float64]) -> float:
+    """The share of the joint return that is lost with a stranger (Lanctot et al. 2017).
+
+    It is 0 where there is no stranger, or nothing to lose.
+    """
+    table = joint_returns.mean(axis=0)
+    is_own = np.eye(len(table), dtype=bool)
+    familiar = table[is_own].mean()
+    if len(table) < 2 or familiar == 0:
+        return 0.0
+    return float((familiar - table[~is_own].mean()) / familiar)
+
+
+def _returns(totals: dict[str, NDArray[Any]]) -> Report:
+    """Each seat's return with the first policy in all of them, and the events behind it."""
+    events = [name for name in ("food_eaten", "landed_hit") if name in totals]
+    report = statistics.mean("returns", totals["return"])
+    for name in events:
+        report |= statistics.mean(name, totals[name].mean(axis=1))
+    return report

@@ -1,0 +1,79 @@
+"""Playing many episodes, and adding up what happens to each agent in them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..engine.game import Game, Scene
+from ..engine.roster import Roster
+from ..policies import Policy
+from ..policies.match import Match
+
+Totals = dict[str, NDArray[Any]]
+Progress = Callable[[float], None]
+
+_MOST_WORLDS = 512
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The conditions under which line-ups are compared: each meets the same seed."""
+
+    game: Game
+    options: Any
+    episodes: int
+    seed: int | None
+    progress: Progress = lambda share: None  # told each further share of the work done
+
+    @property
+    def roster(self) -> Roster:
+        return Roster(self.game, self.options)
+
+    def split(self, parts: int) -> Trial:
+        """For playing this many line-ups in turn."""
+        return replace(self, progress=lambda share: self.progress(share / parts))
+
+    def play(self, policies: Sequence[Policy], scenes: Sequence[Scene] | None = None) -> Totals:
+        """Sums shaped (episodes, seats): of each info, and of those named in `_tally`.
+
+        `first` holds the agents' records at the start, and `last` those at the end.
+        """
+        rounds = -(-self.episodes // _MOST_WORLDS)
+        worlds = -(-self.episodes // rounds)
+        match = Match(self.game, self.options, policies, worlds, self.seed)
+        parts = []
+        for start in range(0, self.episodes, worlds):
+            match.reset(scenes and [scenes[k % len(scenes)] for k in range(start, start + worlds)])
+            parts.append(_tally(match, self.split(rounds).progress))
+        return {key: np.concatenate([p[key] for p in parts])[: self.episodes] for key in parts[0]}
+
+
+def _tally(match: Match, progress: Progress) -> Totals:
+    sim, agents = match.sim, match.sim.agents
+    totals: Totals = defaultdict(lambda: np.zeros(agents.shape))
+    totals["first"] = agents.copy()
+    own_reward = "unshaped_reward" if "unshaped_reward" in sim.info_names else "reward"
+    time, shown = 0, 0.0
+    while not match.done.all():
+        playing = ~agents["finished"]
+        match.step()
+        time += 1
+        for name in sim.info_names:
+            totals[name] += agents[name] * playing
+        rewarded = agents[own_reward] > 0
+        totals["steps"] += playing
+        totals["steps_away"] += playing & ~agents["on_board"]
+        totals["times_rewarded"] += rewarded
+        totals["sum_of_rewarded_steps"] += rewarded * time
+        share = max(time / (sim.options.max_cycles or np.inf), match.done.mean())
+        progress(share - shown)
+        shown = share
+    totals["last"], totals["return"] = agents.copy(), agents["score"].copy()
+    totals["own_return"] = totals["return" if own_reward == "reward" else own_reward]
+    return dict(totals)

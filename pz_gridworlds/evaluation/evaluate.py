@@ -1,0 +1,97 @@
+"""`evaluate`: choose the options and the measurements, and run them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import registry
+from ..engine import checks
+from ..engine.game import Game
+from ..policies import PolicySpec, inherited_options, resolve
+from . import cross_play, navigation, scenarios, social
+from .episodes import Progress, Trial
+from .statistics import Report
+
+MAX_EPISODES = 100_000
+_DEFECTORS = {"harvest": "greedy", "cleanup": "free_rider"}
+_NAVIGATION = "collision_avoidance"
+_EPISODES = {_NAVIGATION: 500, "snake": 20}  # a snake episode has 5,000 steps
+_TRAINING_POPULATION = ("min_agents", "noncoop_share", "static_share", "orca_share", "cases")
+
+
+def evaluate(
+    game: str | Game,
+    policy: PolicySpec | Sequence[PolicySpec] | None = None,
+    *,
+    opponents: Sequence[PolicySpec] | None = None,
+    episodes: int | None = None,
+    seed: int | None = 0,
+    schelling: bool = False,
+    scenario: str | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Report:
+    """Measure a policy, or several, and give JSON-ready figures. See docs/evaluation.md.
+
+    A policy is a bot's name, a function from an observation to an action,
+    `"module:function"`, or a checkpoint's path; by default, the game's main bot. Further
+    keywords are the game's options, over those that a checkpoint was trained with.
+    `progress` is called with each further share of the work done.
+    """
+    game = registry.find(game)
+    specs: Any = policy if isinstance(policy, list | tuple) else [policy]
+    policies = [resolve(game, spec) for spec in specs or [None]]
+    rivals = [resolve(game, spec) for spec in checks.sequence("opponents", opponents or ())]
+    inherited = inherited_options([*policies, *rivals])
+    if episodes is not None:
+        episodes = checks.whole_number("episodes", episodes, 1, MAX_EPISODES)
+    if seed is None:  # drawn once, so that all line-ups still share it
+        seed = int(np.random.default_rng().integers(2**32))
+
+    def trial(keywords: Mapping[str, Any], usual: int) -> Trial:
+        chosen = _options(game, inherited, keywords)
+        if game.name != _NAVIGATION and chosen.max_cycles is None:
+            raise ValueError("Evaluation needs episodes that end: set max_cycles")
+        count = episodes or len(getattr(chosen, "cases", None) or ()) or usual
+        return Trial(game, chosen, count, seed, progress or (lambda share: None))
+
+    report: Report = {"game": game.id, "policy": policies[0].name, "seed": seed}
+    if scenario is not None:
+        if len(policies) > 1 or rivals or schelling or options:
+            raise ValueError("A scenario takes one policy, and sets its own opponents and options")
+        chosen = scenarios.find(game, scenario)
+        inherited = {
+            key: value for key, value in inherited.items() if key in game.interface_options
+        }
+        scores = {}
+        for name, entry in chosen.items():
+            each = trial({**entry.options, "num_agents": len(entry.seats)}, 100).split(len(chosen))
+            scores[name] = scenarios.score(each, entry, policies[0])
+        mean_score = float(np.mean([entry["score"] for entry in scores.values()]))
+        return report | {"episodes": each.episodes, "score": mean_score, "scenarios": scores}
+
+    main = trial(options, _EPISODES.get(game.name, 100))
+    report |= {"episodes": main.episodes, "agents": main.roster.names}
+    if schelling:
+        if len(policies) > 1 or len(rivals) > 1 or not (rivals or game.name in _DEFECTORS):
+            raise ValueError("A Schelling diagram needs one cooperating policy and one opponent")
+        defector = rivals[0] if rivals else resolve(game, _DEFECTORS[game.name])
+        return report | social.schelling(main, policies[0], defector)
+    if game.name in _DEFECTORS:
+        return report | social.measure(main, [*policies, *rivals])
+    if game.name == _NAVIGATION:
+        return report | navigation.measure(main, policies, rivals)
+    if opponents is None and len(policies) == 1:
+        rivals = [resolve(game, name) for name in game.all_bots]
+    return report | cross_play.measure(main, policies, rivals)
+
+
+def _options(game: Game, inherited: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:
+    """The caller's keywords win over the evaluation settings, and those over a checkpoint's."""
+    base = {key: value for key, value in inherited.items() if key not in _TRAINING_POPULATION}
+    if keywords.get("cases") is not None:
+        base.pop("num_agents", None)
+    return game.options_over({**base, **game.presets.get("evaluation", {})}, keywords)

@@ -1,0 +1,114 @@
+"""Figures for reports and training runs. They use no pyplot, and so no global state."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from ..engine.look import agent_colour
+from .statistics import Report
+
+
+def colour(index: int) -> Any:
+    return np.divide(agent_colour(index), 255)
+
+
+def panels(count: int, width: float = 4.2, height: float = 3.2) -> tuple[Figure, list[Any]]:
+    figure = Figure(figsize=(width * count, height), dpi=120, layout="constrained")
+    axes = list(figure.subplots(1, count, squeeze=False)[0])
+    for each in axes:
+        each.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def plot(report: Report) -> Figure:
+    """The figure that suits a report of `evaluate`."""
+    if "cooperate" in report:
+        figure = _schelling(report)
+    elif "cross_play" in report:
+        figure = _cross_play(report)
+    elif "scenarios" in report:
+        figure, (axes,) = panels(1, 5.5)
+        scores = report["scenarios"].values()
+        _bars(axes, report["scenarios"], [s["score"] for s in scores], [s["score_ci"] for s in scores])
+        axes.set_xlabel("score (random is 0, the best bot 1)")
+    elif "collision_percent" in report:
+        figure = _navigation([report, *report.get("compared", ())])
+    else:
+        figure, (axes,) = panels(1, 5.5)
+        _bars(axes, report["agents"], report["returns"], report["returns_ci"])
+        axes.set_xlabel("mean return")
+    figure.suptitle(_literal(f"{report['game']}, {report['episodes']} episodes"), fontsize=10)
+    return figure
+
+
+def learning_curves(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> Figure:
+    """A panel for each key that the log has, with a line for each policy."""
+    keys = [key for key in keys if any(row.get(key, "") != "" for row in rows)]
+    figure, all_axes = panels(len(keys) or 1, 3.6, 2.8)
+    for axes, key in zip(all_axes, keys, strict=False):
+        for index, name in enumerate(dict.fromkeys(row["policy"] for row in rows)):
+            own = [row for row in rows if row["policy"] == name and row.get(key, "") != ""]
+            points = [[float(row[column]) for row in own] for column in ("steps", key)]
+            axes.plot(np.divide(points[0], 1e6), points[1], ".-", ms=3, color=colour(index), label=_literal(name))
+        axes.set(xlabel="million agent steps", ylabel=key.replace("_", " "))
+    if len(all_axes[0].lines) > 1:
+        all_axes[0].legend(frameon=False, fontsize=8)
+    return figure
+
+
+def _schelling(report: Report) -> Figure:
+    figure, (axes,) = panels(1)
+    others = range(len(report["cooperate"]))
+    for index, (key, who) in enumerate([("cooperate", "cooperator"), ("defect", "defector")]):
+        label = _literal(f"{key} ({report[who]})")
+        axes.plot(others, report[key], "os"[index] + "-", color=colour(index), label=label)
+        axes.fill_between(others, *np.transpose(report[f"{key}_ci"]), color=colour(index), alpha=0.2)
+    axes.set(xlabel="other cooperators", ylabel="mean return", xticks=others)
+    axes.legend(frameon=False)
+    return figure
+
+
+def _cross_play(report: Report) -> Figure:
+    names, table = [_literal(name) for name in report["entrants"]], np.array(report["cross_play"])
+    figure, (left, right) = panels(2, 4.4, 2.6 + 0.25 * len(names))
+    picture = left.imshow(table, cmap="cividis")
+    for (row, col), value in np.ndenumerate(table):
+        ink = "black" if picture.norm(value) > 0.55 else "white"
+        left.text(col, row, f"{value:.3g}", ha="center", va="center", color=ink, fontsize=9)
+    left.set_xticks(range(len(names)), names, rotation=30, ha="right")
+    left.set_yticks(range(len(names)), names)
+    left.set(xlabel="opponent", ylabel="mean return of")
+    _bars(right, report["entrants"], report["elo"], report["elo_ci"])
+    right.set_xlabel("Elo")
+    return figure
+
+
+def _navigation(reports: list[Report]) -> Figure:
+    figure, (left, right) = panels(2)
+    failures = [(r, key) for key in ("collision", "stuck") for r in reports]
+    values, intervals = ([r[f"{key}_percent{end}"] for r, key in failures] for end in ("", "_ci"))
+    _bars(left, [f"{key}: {r['policy']}" for r, key in failures], values, intervals)
+    left.set_xlabel("% of cases")
+    for index, report in enumerate(reports):
+        if times := report["extra_time_percentiles"]:
+            right.plot(["50th", "75th", "90th"], times, "o-", color=colour(index), label=_literal(report["policy"]))
+            right.legend(frameon=False)
+    right.set(xlabel="percentile", ylabel="extra time to goal (s)", ylim=(0, None))
+    return figure
+
+
+def _bars(axes: Any, names: Any, values: Any, intervals: Any) -> None:
+    errors = np.abs(np.transpose(intervals) - values)
+    axes.barh(range(len(values)), values, xerr=errors, color=colour(0), height=0.6)
+    axes.set_yticks(range(len(values)), [_literal(name) for name in names])
+    axes.invert_yaxis()
+
+
+def _literal(text: str) -> str:
+    """Matplotlib reads `$` as mathematics, and hides a label that starts with `_`."""
+    printable = "".join(letter if letter.isprintable() else "?" for letter in text)
+    return (" " * printable.startswith("_") + printable).replace("$", r"\$")

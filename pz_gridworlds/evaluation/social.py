@@ -1,0 +1,76 @@
+"""Social dilemmas: the metrics of Perolat et al. (2017), and Schelling diagrams."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..policies import Policy
+from . import statistics
+from .episodes import Totals, Trial
+from .statistics import Report
+
+
+def measure(trial: Trial, policies: Sequence[Policy]) -> Report:
+    """Several policies share the seats in turn."""
+    seats = range(trial.options.num_agents)
+    totals = trial.play([policies[seat % len(policies)] for seat in seats])
+    return metrics(totals) | statistics.mean("returns", totals["return"])
+
+
+def metrics(totals: Totals) -> Report:
+    returns, length = totals["own_return"], totals["steps"].max(axis=1)
+    count = returns.shape[1]
+
+    # Fines make returns negative, and the Gini coefficient meaningless. Apples cannot be.
+    apples = totals["apples"]
+    differences = np.abs(apples[:, :, None] - apples[:, None]).sum(axis=(1, 2))
+    equality = 1 - differences / np.maximum(2 * count * apples.sum(axis=1), 1)
+
+    times = totals["times_rewarded"]
+    mean_step = totals["sum_of_rewarded_steps"] / np.maximum(times, 1)
+    rewarded = (times > 0).sum(axis=1)
+    sustainability = (mean_step.sum(axis=1) / np.maximum(rewarded, 1))[rewarded > 0]
+
+    return {
+        **statistics.mean("efficiency", returns.sum(axis=1) / length),
+        **statistics.mean("equality", equality),
+        **statistics.mean("sustainability", sustainability if rewarded.any() else [0]),
+        **statistics.mean("peace", count - totals["steps_away"].sum(axis=1) / length),
+        **statistics.mean("cleaning_effort", totals["cleaned"].sum(axis=1) / length),
+        **statistics.mean("hits", totals["hits_taken"].sum(axis=1)),
+    }
+
+
+def schelling(trial: Trial, cooperator: Policy, defector: Policy) -> Report:
+    """Each side's mean return, by the number of *other* cooperators (Hughes et al. 2018)."""
+    count = trial.options.num_agents
+    if count < 2 or trial.options.bots:
+        raise ValueError("A Schelling diagram needs two or more agents, and no seats in bots=")
+    cooperate, defect = [], []
+    for cooperators in range(count + 1):
+        line_up = [cooperator] * cooperators + [defector] * (count - cooperators)
+        returns = trial.split(count + 1).play(line_up)["return"]
+        if cooperators > 0:
+            cooperate.append(returns[:, :cooperators].mean(axis=1))
+        if cooperators < count:
+            defect.append(returns[:, cooperators:].mean(axis=1))
+    report = statistics.mean("cooperate", np.transpose(cooperate))
+    report |= statistics.mean("defect", np.transpose(defect))
+
+    # A condition holds only where the two intervals lie apart.
+    (c_low, c_high), (d_low, d_high) = (
+        np.transpose(report[f"{k}_ci"]) for k in ("cooperate", "defect")
+    )
+    tempted = d_low > c_high
+    conditions = {
+        "beats_mutual_defection": c_low[-1] > d_high[0],
+        "beats_being_exploited": c_low[-1] > c_high[0],
+        "fear": tempted[: count // 2].any(),
+        "greed": tempted[(count + 1) // 2 :].any(),
+    }
+    first, second, fear, greed = conditions.values()
+    conditions["is_dilemma"] = first and second and (fear or greed)
+    names = {"cooperator": cooperator.name, "defector": defector.name}
+    return names | report | {name: bool(holds) for name, holds in conditions.items()}
