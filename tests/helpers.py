@@ -1,0 +1,97 @@
+"""Small tools that several test files use."""
+
+import json
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+GRID_GAMES = ("snake", "lasertag", "harvest", "cleanup")
+GAMES = (*GRID_GAMES, "collision_avoidance")
+FLOOR, WALL, OUTSIDE = range(3)
+
+
+def module(game):
+    return import_module(f"pz_gridworlds.{game}_v0")
+
+
+def make(game, **options):
+    return module(game).parallel_env(**options)
+
+
+def make_batch(game, num_worlds=4, **options):
+    return module(game).batch_env(num_worlds, **options)
+
+
+def staged(game, agents, seed=0, scene=None, **options):
+    """An environment that has been reset to a scene with these agents."""
+    if "roles" not in options:
+        options["num_agents"] = len(agents)
+    env = make(game, **options)
+    env.first_observations, _ = env.reset(seed, {"scene": {"agents": agents, **(scene or {})}})
+    return env
+
+
+def at(row, col, facing="up", **more):
+    return {"row": row, "col": col, "facing": facing, **more}
+
+
+def disc(px, py, gx, gy, **more):
+    return {"px": px, "py": py, "gx": gx, "gy": gy, "pref_speed": 1.0, "radius": 0.5, **more}
+
+
+def step(env, *actions):
+    """Step with an action for every seat, and give each result as a list in seat order."""
+    results = env.step(dict(zip(env.possible_agents, actions, strict=True)))
+    return [[result.get(agent) for agent in env.possible_agents] for result in results]
+
+
+def play(env, steps, seed=0):
+    """Up to this many steps of random play, whose actions depend on `seed` alone."""
+    for index, agent in enumerate(env.possible_agents):
+        env.action_space(agent).seed(1000 * seed + index)
+    history = []
+    while env.agents and len(history) < steps:
+        history.append(env.step({agent: env.action_space(agent).sample() for agent in env.agents}))
+    return history
+
+
+def same(first, second):
+    try:
+        np.testing.assert_equal(first, second)
+    except AssertionError:
+        return False
+    return True
+
+
+def load(name):
+    return json.loads((DATA / name).read_text())
+
+
+def public_data(name):
+    """A CSV file of gym-collision-avoidance's cases, which the repository does not carry."""
+    path = ROOT.parent / "shared" / "rules" / "collision_avoidance" / name
+    if not path.exists():
+        pytest.skip("the public collision-avoidance cases are not beside this checkout")
+    return path
+
+
+def python(code, **keywords):
+    """Run code in a new process, and give what it printed."""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **keywords)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def assert_near_figure(samples, figure, tolerance, per=None):
+    """Compare a mean over runs, or a ratio of totals, in combined standard errors."""
+    samples = np.asarray(samples, float)
+    per = np.ones_like(samples) if per is None else np.asarray(per, float)
+    mean = samples.sum() / per.sum()
+    error = (samples - mean * per).std(ddof=1) / per.mean() / np.sqrt(len(samples))
+    assert abs(mean - figure["mean"]) <= tolerance * np.hypot(error, figure["se"]), (mean, figure)
