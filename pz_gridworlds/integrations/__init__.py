@@ -1,0 +1,1 @@
+"""Thin adapters. Import the one that you need: each loads its own library."""

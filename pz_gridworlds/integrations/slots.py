@@ -1,0 +1,134 @@
+"""A batch as one flat row of agents: what vector environments of any library expect."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..engine.sensors.observer import Observation, each, select
+
+
+class MergedRoles:
+    """A batch with roles, as if it had none: arrays are (worlds, agents) in seat order."""
+
+    def __init__(self, batch: Any) -> None:
+        self._batch = batch
+        self.agent_names = batch.possible_agents
+        by_role = [agent for agents in batch.agent_names.values() for agent in agents]
+        self._order = [by_role.index(agent) for agent in self.agent_names]
+        self.single_observation_space = _common(batch.single_observation_space, "observation")
+        self.single_action_space = _common(batch.single_action_space, "action")
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._batch, name)
+
+    @property
+    def playing(self) -> Any:
+        return self._merge(self._batch.playing)
+
+    def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        return self._merge(self._batch.reset(seed, options)[0]), {}
+
+    def step(self, actions: NDArray[Any]) -> tuple[Any, ...]:
+        by_role = {
+            role: actions[:, [self.agent_names.index(agent) for agent in agents]]
+            for role, agents in self._batch.agent_names.items()
+        }
+        *arrays, infos = self._batch.step(by_role)
+        merged = {k: v if k == "world_done" else self._merge(v) for k, v in infos.items()}
+        return *map(self._merge, arrays), merged
+
+    def _merge(self, by_role: dict[str, Any]) -> Any:
+        return each(lambda *parts: np.concatenate(parts, axis=1)[:, self._order], *by_role.values())
+
+
+def without_roles(batch: Any) -> Any:
+    if not hasattr(batch, "num_worlds"):
+        raise TypeError(f"This takes a batch_env(), not a {type(batch).__name__}")
+    return MergedRoles(batch) if isinstance(batch.agent_names, dict) else batch
+
+
+def _common(spaces: dict[str, Any], what: str) -> Any:
+    (first_role, first), *others = spaces.items()
+    for role, space in others:
+        if space != first:
+            raise ValueError(
+                f"One shared policy needs one {what} space, but {first_role!r} has {first} and "
+                f"{role!r} has {space}. Give the roles equal spaces, seat bots= in all but one "
+                "role, or train a policy for each with `pz-gridworlds train`."
+            )
+    return first
+
+
+class Step(NamedTuple):
+    observations: Observation
+    rewards: NDArray[np.float32]
+    terminated: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+    infos: dict[str, NDArray[Any]]
+    world_done: NDArray[np.bool_]  # for each slot
+    final_observations: Observation  # a row for each slot whose world is done
+
+
+class Slots:
+    """Slot `world * agents + agent`.
+
+    A slot can restart only with its world. So, as with `fixed_roster`, the flag of an
+    agent that finishes early waits for the world's end, unless `early_endings`.
+    """
+
+    def __init__(self, batch: Any, *, autoreset: bool, early_endings: bool = False) -> None:
+        self.batch = without_roles(batch)
+        batch.autoreset = autoreset
+        self.shape = (self.batch.num_worlds, len(self.batch.agent_names))
+        self.count = self.shape[0] * self.shape[1]
+        self._early_endings = early_endings
+        self._has_terminated = np.zeros(self.shape, bool)
+
+    def reset(self, seed: int | None, options: Any = None) -> Observation:
+        observations, _ = self.batch.reset(seed, options)
+        mask = (options or {}).get("reset_mask")
+        which = slice(None) if mask is None else mask
+        self._has_terminated[which] = ~self.batch.playing[which]
+        return each(_flat, observations)
+
+    def step(self, actions: Any) -> Step:
+        actions = np.asarray(actions)
+        wanted = (self.count, *self.batch.single_action_space.shape)
+        if actions.shape != wanted:
+            raise ValueError(f"The actions must be shaped {wanted}, not {actions.shape}")
+        observations, rewards, terminated, truncated, infos = self.batch.step(
+            actions.reshape(*self.shape, *wanted[1:])
+        )
+        done, final = infos.pop("world_done"), infos.pop("final_obs")
+        if not self._early_endings:
+            ended_now = done[:, None] & (terminated | truncated).any(axis=1, keepdims=True)
+            self._has_terminated |= terminated
+            terminated = ended_now & self._has_terminated
+            truncated = ended_now & ~self._has_terminated
+            if done.any():
+                self._has_terminated[done] = ~self.batch.playing[done]
+        return Step(
+            each(_flat, observations),
+            rewards.ravel(),
+            terminated.ravel(),
+            truncated.ravel(),
+            {name: values.ravel() for name, values in infos.items()},
+            done.repeat(self.shape[1]),
+            each(_flat, final),
+        )
+
+
+def last_observation(step: Step, slot: int, rows: NDArray[np.intp]) -> Observation:
+    """What a slot saw before any restart. `rows` is `step.world_done.cumsum() - 1`."""
+    if step.world_done[slot]:
+        return select(step.final_observations, rows[slot])
+    return select(step.observations, slot)
+
+
+def _flat(array: NDArray[Any]) -> NDArray[Any]:
+    return array.reshape(array.shape[0] * array.shape[1], *array.shape[2:])

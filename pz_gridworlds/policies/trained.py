@@ -1,0 +1,104 @@
+"""A checkpoint as a policy."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+
+from .. import extras
+from ..engine import checks
+from ..engine.files import PathLike
+from ..engine.game import Game
+from ..engine.plain import from_plain, to_plain
+from ..engine.roster import Group
+from ..engine.sensors.observer import each, space_of
+from .policy import Actor, Policy
+
+extras.require("train", "stable_baselines3", "safetensors")
+
+import torch  # noqa: E402
+from stable_baselines3.common.policies import ActorCriticPolicy  # noqa: E402
+
+from . import checkpoints  # noqa: E402
+from .network import actor_of, network_arguments  # noqa: E402
+
+SHARED = "shared"
+MAX_HIDDEN, MAX_LAYERS = 4096, 8
+
+
+def policy_name(sharing: str, role: str, agent: str) -> str:
+    """Which of a run's policies plays an agent."""
+    return {"all": SHARED, "role": role, "none": agent}[sharing]
+
+
+def interface(game: Game, options: Any, group: Group) -> dict[str, Any]:
+    """All that a network takes for granted about a seat."""
+    for role in options.roles or ():
+        if role.name == group.name:
+            options = options.for_role(role)
+    facts = {name: getattr(options, name) for name in game.interface_options}
+    facts["observation"] = group.observation
+    facts["shape"] = each(lambda sensor: sensor.shape(game, options), group.observation)
+    facts["actions"] = group.actions.names
+    return dict(to_plain(facts))
+
+
+class Trained(Policy):
+    """Holds a network for each policy of a run."""
+
+    def __init__(self, name: str, description: dict[str, Any], tensors: checkpoints.Tensors) -> None:
+        self.name, self._tensors = name, tensors
+        self._networks: dict[str, ActorCriticPolicy] = {}
+        try:
+            recipe = description["recipe"]
+            self.game = str(description["game"])
+            self._options = dict(from_plain(checks.mapping("options", description["options"])))
+            self._interfaces = {k: dict(v) for k, v in dict(description["interfaces"]).items()}
+            self._sharing = checks.one_of("sharing", recipe["sharing"], ("all", "role", "none"))
+            self._greedy = checks.truth("greedy", recipe["greedy"])
+            self._hidden = checks.whole_number("hidden", recipe["hidden"], 1, MAX_HIDDEN)
+            self._layers = checks.whole_number("layers", recipe["layers"], 0, MAX_LAYERS)
+        except (KeyError, TypeError, ValueError) as error:
+            raise ValueError(f"The checkpoint {name!r} is damaged: {error!r}") from error
+
+    @classmethod
+    def load(cls, path: PathLike, game: Game) -> Trained:
+        policy = cls(os.fspath(path), *checkpoints.load(path))
+        if policy.game != game.id:
+            raise ValueError(f"{policy.name!r} plays {checks.shown(policy.game)}, not {game.id!r}")
+        return policy
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """Without the bots that it trained beside: their seats are open to any policy."""
+        return {name: value for name, value in self._options.items() if name != "bots"}
+
+    def actor(self, game: Game, options: Any, group: Group, agent: str, rng: np.random.Generator) -> Actor:
+        name = policy_name(self._sharing, group.name, agent)
+        if name not in self._interfaces:
+            raise ValueError(
+                f"{self.name!r} has no policy for {agent}, only for {checks.shown(list(self._interfaces))}"
+            )
+        for key, here in interface(game, options, group).items():
+            if (trained := self._interfaces[name].get(key)) != here:
+                raise ValueError(
+                    f"{self.name!r} does not fit {agent}: it was trained with {key} = "
+                    f"{trained!r}, but the game has {here!r}"
+                )
+        if name not in self._networks:
+            self._networks[name] = self._build(name, space_of(group.observation, game, options), group)
+        return actor_of(self._networks[name], rng, self._greedy)
+
+    def _build(self, name: str, space: Any, group: Group) -> ActorCriticPolicy:
+        arguments = network_arguments(group.observation, self._hidden, self._layers)
+        with torch.random.fork_rng(devices=[]):
+            network = ActorCriticPolicy(
+                space, group.actions.space(), lambda _: 0.0, ortho_init=False, **arguments
+            )
+        try:
+            network.load_state_dict(checkpoints.under(f"policy/{name}", self._tensors))
+        except RuntimeError as error:
+            raise ValueError(f"The checkpoint {self.name!r} is damaged: {error}") from error
+        return network
