@@ -33,7 +33,9 @@ def plot(report: Report) -> Figure:
     elif "scenarios" in report:
         figure, (axes,) = panels(1, 5.5)
         scores = report["scenarios"].values()
-        _bars(axes, report["scenarios"], [s["score"] for s in scores], [s["score_ci"] for s in scores])
+        _bars(
+            axes, report["scenarios"], [s["score"] for s in scores], [s["score_ci"] for s in scores]
+        )
         axes.set_xlabel("score (random is 0, the best bot 1)")
     elif "collision_percent" in report:
         figure = _navigation([report, *report.get("compared", ())])
@@ -53,7 +55,14 @@ def learning_curves(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> Figu
         for index, name in enumerate(dict.fromkeys(row["policy"] for row in rows)):
             own = [row for row in rows if row["policy"] == name and row.get(key, "") != ""]
             points = [[float(row[column]) for row in own] for column in ("steps", key)]
-            axes.plot(np.divide(points[0], 1e6), points[1], ".-", ms=3, color=colour(index), label=_literal(name))
+            axes.plot(
+                np.divide(points[0], 1e6),
+                points[1],
+                ".-",
+                ms=3,
+                color=colour(index),
+                label=_literal(name),
+            )
         axes.set(xlabel="million agent steps", ylabel=key.replace("_", " "))
     if len(all_axes[0].lines) > 1:
         all_axes[0].legend(frameon=False, fontsize=8)
@@ -66,7 +75,9 @@ def _schelling(report: Report) -> Figure:
     for index, (key, who) in enumerate([("cooperate", "cooperator"), ("defect", "defector")]):
         label = _literal(f"{key} ({report[who]})")
         axes.plot(others, report[key], "os"[index] + "-", color=colour(index), label=label)
-        axes.fill_between(others, *np.transpose(report[f"{key}_ci"]), color=colour(index), alpha=0.2)
+        axes.fill_between(
+            others, *np.transpose(report[f"{key}_ci"]), color=colour(index), alpha=0.2
+        )
     axes.set(xlabel="other cooperators", ylabel="mean return", xticks=others)
     axes.legend(frameon=False)
     return figure
@@ -95,7 +106,13 @@ def _navigation(reports: list[Report]) -> Figure:
     left.set_xlabel("% of cases")
     for index, report in enumerate(reports):
         if times := report["extra_time_percentiles"]:
-            right.plot(["50th", "75th", "90th"], times, "o-", color=colour(index), label=_literal(report["policy"]))
+            right.plot(
+                ["50th", "75th", "90th"],
+                times,
+                "o-",
+                color=colour(index),
+                label=_literal(report["policy"]),
+            )
             right.legend(frameon=False)
     right.set(xlabel="percentile", ylabel="extra time to goal (s)", ylim=(0, None))
     return figure

@@ -71,7 +71,9 @@ class BatchVecEnv(VecEnv):
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         self.batch.set_options(**{attr_name: value})
 
-    def env_method(self, method_name: str, *args: Any, indices: Any = None, **keywords: Any) -> list[Any]:
+    def env_method(
+        self, method_name: str, *args: Any, indices: Any = None, **keywords: Any
+    ) -> list[Any]:
         return self._for_each(getattr(self.batch, method_name)(*args, **keywords), indices)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:

@@ -29,7 +29,9 @@ def save(path: Path, description: dict[str, Any], tensors: Tensors) -> None:
 
 def load(path: PathLike) -> tuple[dict[str, Any], Tensors]:
     """From a file, or a run's folder."""
-    file = checked_path(Path(path, LATEST) if os.path.isdir(path) else path, "checkpoint", MAX_BYTES)
+    file = checked_path(
+        Path(path, LATEST) if os.path.isdir(path) else path, "checkpoint", MAX_BYTES
+    )
     try:
         with safetensors.safe_open(file, "pt") as opened:
             description = json.loads(opened.metadata()[_KEY])
@@ -37,7 +39,9 @@ def load(path: PathLike) -> tuple[dict[str, Any], Tensors]:
             names = opened.keys()
             tensors = {name: opened.get_tensor(name) for name in names}
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
-        raise ValueError(f"{str(file)!r} is damaged, or no checkpoint of ours: {error!r}") from error
+        raise ValueError(
+            f"{str(file)!r} is damaged, or no checkpoint of ours: {error!r}"
+        ) from error
     if version != FORMAT_VERSION:
         raise ValueError(f"{str(file)!r} has format {version!r}. Upgrade pz_gridworlds to open it.")
     return description, tensors

@@ -73,7 +73,9 @@ class SensorEncoder(BaseFeaturesExtractor):
 
     def forward(self, observations: Any) -> Tensor:
         named = observations if isinstance(observations, dict) else {"": observations}
-        parts = [encode(named[name]) for name, encode in zip(self.names, self.encoders, strict=True)]
+        parts = [
+            encode(named[name]) for name, encode in zip(self.names, self.encoders, strict=True)
+        ]
         return torch.cat(parts, dim=1)
 
 

@@ -48,7 +48,9 @@ def interface(game: Game, options: Any, group: Group) -> dict[str, Any]:
 class Trained(Policy):
     """Holds a network for each policy of a run."""
 
-    def __init__(self, name: str, description: dict[str, Any], tensors: checkpoints.Tensors) -> None:
+    def __init__(
+        self, name: str, description: dict[str, Any], tensors: checkpoints.Tensors
+    ) -> None:
         self.name, self._tensors = name, tensors
         self._networks: dict[str, ActorCriticPolicy] = {}
         try:
@@ -75,7 +77,9 @@ class Trained(Policy):
         """Without the bots that it trained beside: their seats are open to any policy."""
         return {name: value for name, value in self._options.items() if name != "bots"}
 
-    def actor(self, game: Game, options: Any, group: Group, agent: str, rng: np.random.Generator) -> Actor:
+    def actor(
+        self, game: Game, options: Any, group: Group, agent: str, rng: np.random.Generator
+    ) -> Actor:
         name = policy_name(self._sharing, group.name, agent)
         if name not in self._interfaces:
             raise ValueError(
@@ -88,7 +92,9 @@ class Trained(Policy):
                     f"{trained!r}, but the game has {here!r}"
                 )
         if name not in self._networks:
-            self._networks[name] = self._build(name, space_of(group.observation, game, options), group)
+            self._networks[name] = self._build(
+                name, space_of(group.observation, game, options), group
+            )
         return actor_of(self._networks[name], rng, self._greedy)
 
     def _build(self, name: str, space: Any, group: Group) -> ActorCriticPolicy:

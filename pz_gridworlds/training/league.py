@@ -28,7 +28,9 @@ class League:
     of that learner's last `window` snapshots.
     """
 
-    def __init__(self, latest: Mapping[str, Actor], window: int = 10, latest_share: float = 0.5) -> None:
+    def __init__(
+        self, latest: Mapping[str, Actor], window: int = 10, latest_share: float = 0.5
+    ) -> None:
         window = checks.whole_number("window", window, 1, np.inf)
         self.latest_share = checks.real_number("latest_share", latest_share, 0, 1)
         self.latest = {name: Player(act) for name, act in latest.items()}

@@ -77,7 +77,9 @@ class _PPO(PPO):
 
 
 class Learner:
-    def __init__(self, batch: Any, observation: Any, recipe: Recipe, seed: int, device: str) -> None:
+    def __init__(
+        self, batch: Any, observation: Any, recipe: Recipe, seed: int, device: str
+    ) -> None:
         self.env = env = LearnerEnv(batch, recipe.reward_scale)
         is_dict = isinstance(env.observation_space, spaces.Dict)
         self._ppo = _PPO(
@@ -125,4 +127,6 @@ class Learner:
         self.network.load_state_dict(weights)
         indexes = {name.partition("/")[0] for name in optimiser}
         state = {int(index): checkpoints.under(index, optimiser) for index in indexes}
-        self.network.optimizer.load_state_dict(self.network.optimizer.state_dict() | {"state": state})
+        self.network.optimizer.load_state_dict(
+            self.network.optimizer.state_dict() | {"state": state}
+        )

@@ -34,7 +34,13 @@ class Recipe(Settings):
     greedy: bool = False  # once trained, take the likeliest action instead of sampling
 
 
-_COMMONS = {"gamma": 0.99, "gae_lambda": 0.95, "reward_scale": 0.1, "worlds": 32, "rollout_steps": 64}
+_COMMONS = {
+    "gamma": 0.99,
+    "gae_lambda": 0.95,
+    "reward_scale": 0.1,
+    "worlds": 32,
+    "rollout_steps": 64,
+}
 
 RECIPES: dict[str, dict[str, Any]] = {
     "lasertag": {"self_play": True, "worlds": 256, "gamma": 0.95},

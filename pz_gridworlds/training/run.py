@@ -76,7 +76,9 @@ def train(
 
 
 class _Run:
-    def __init__(self, trainer: Trainer, folder: Path, total: int, save_seconds: float, progress: Any) -> None:
+    def __init__(
+        self, trainer: Trainer, folder: Path, total: int, save_seconds: float, progress: Any
+    ) -> None:
         self._trainer, self._folder, self._total = trainer, folder, total
         self._save_seconds, self._progress = save_seconds, progress or (lambda *_: None)
         (folder / "history").mkdir(parents=True, exist_ok=True)
@@ -135,7 +137,9 @@ class _Run:
 
     def _save(self) -> None:
         description = self._trainer.description() | {"planned_steps": self._total}
-        checkpoints.save(self._folder / checkpoints.LATEST, description, self._trainer.all_tensors())
+        checkpoints.save(
+            self._folder / checkpoints.LATEST, description, self._trainer.all_tensors()
+        )
         self._saved = time.monotonic()
 
     def _keep_milestone(self) -> None:

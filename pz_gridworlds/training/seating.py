@@ -45,7 +45,9 @@ class Seating:
             checks.one_of("policy of the league", name, league.latest)
         checks.one_of("learner", learner, policy_of.values())
         self._names = list(dict.fromkeys(policy_of.values()))
-        self._policy = {r: np.array([policy_of[a] for a in agents]) for r, agents in self._roles.items()}
+        self._policy = {
+            r: np.array([policy_of[a] for a in agents]) for r, agents in self._roles.items()
+        }
         self._team = {
             role: np.array([batch.team_of(agent) * self_play for agent in agents])
             for role, agents in self._roles.items()
@@ -127,7 +129,9 @@ class Seating:
         if role == self._role:
             own = np.arange(self.num_worlds)[:, None], self._seats[self._side]
             given = np.asarray(learners_actions)
-            if given.shape != actions[own].shape or not np.can_cast(given, space.dtype, "same_kind"):
+            if given.shape != actions[own].shape or not np.can_cast(
+                given, space.dtype, "same_kind"
+            ):
                 raise ValueError(f"The actions must be {space.dtype}, shaped {actions[own].shape}")
             actions[own], waiting[own] = given, False
         is_home = self._team[role] == self.home_team[:, None]

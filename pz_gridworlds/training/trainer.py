@@ -29,7 +29,9 @@ _BOT_EPISODES, _BOT_STEPS = 16, 1000
 class Trainer:
     """Each learner has worlds of its own, which wait while the others take their turns."""
 
-    def __init__(self, game: Game, options: Any, recipe: Recipe, seed: int, device: str, steps: int = 0) -> None:
+    def __init__(
+        self, game: Game, options: Any, recipe: Recipe, seed: int, device: str, steps: int = 0
+    ) -> None:
         if options.fixed_roster:
             raise ValueError("Training leaves out finished agents itself: drop fixed_roster")
         self.game, self.options, self.recipe, self.seed = game, options, recipe, seed
@@ -50,15 +52,21 @@ class Trainer:
         if not policy_of:
             raise ValueError("Bots hold every seat, so nobody is left to train")
 
-        self.league = League(dict.fromkeys(observations, _not_built), recipe.window, recipe.latest_share)
+        self.league = League(
+            dict.fromkeys(observations, _not_built), recipe.window, recipe.latest_share
+        )
         self.learners: dict[str, Learner] = {}
-        self._pools: dict[str, deque[Any]] = {name: deque(maxlen=recipe.window) for name in observations}
+        self._pools: dict[str, deque[Any]] = {
+            name: deque(maxlen=recipe.window) for name in observations
+        }
         for name, observation in observations.items():
             batch: Any = BatchEnv(game, options, num_worlds=recipe.worlds)
             if recipe.sharing == "all":
                 batch = without_roles(batch)
             if recipe.self_play or len(observations) > 1:
-                batch = Seating(batch, self.league, name, self_play=recipe.self_play, policy_of=policy_of)
+                batch = Seating(
+                    batch, self.league, name, self_play=recipe.self_play, policy_of=policy_of
+                )
             # Far above the seeds that people evaluate with.
             own_seed = int(self._rng.integers(2**31, 2**32))
             self.learners[name] = Learner(batch, observation, recipe, own_seed, device)
@@ -80,8 +88,12 @@ class Trainer:
         teams = np.array(self._roster.teams)
         own = (teams == teams[self._roster.groups[0].seats[0]]) & (np.array(self._roster.bots) == 0)
         line_up = [policy if is_own else resolve(self.game, None) for is_own in own]
-        options = self.options.changed({"max_cycles": min(self.options.max_cycles or _BOT_STEPS, _BOT_STEPS)})
-        return float(Trial(self.game, options, _BOT_EPISODES, 2**32).play(line_up)["return"][:, own].mean())
+        options = self.options.changed(
+            {"max_cycles": min(self.options.max_cycles or _BOT_STEPS, _BOT_STEPS)}
+        )
+        return float(
+            Trial(self.game, options, _BOT_EPISODES, 2**32).play(line_up)["return"][:, own].mean()
+        )
 
     def description(self) -> dict[str, Any]:
         league = self.league
@@ -116,7 +128,9 @@ class Trainer:
         for name, learner in self.learners.items():
             learner.restore(under(f"policy/{name}", tensors), under(f"optimiser/{name}", tensors))
             for index, rating in enumerate(description["pools"][name]):
-                self._add_snapshot(name, under(f"pool/{name}/{index}", tensors)).rating = float(rating)
+                self._add_snapshot(name, under(f"pool/{name}/{index}", tensors)).rating = float(
+                    rating
+                )
             self.league.latest[name].rating = float(description["ratings"][name])
 
     def _add_snapshot(self, name: str, weights: Tensors | None = None) -> Any:
