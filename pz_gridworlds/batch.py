@@ -38,7 +38,16 @@ class BatchEnv(BaseEnv):
         self.agent_names = self._by_role([group.agents for group in self._groups])
         self.single_observation_space = self._by_role([o.space() for o in sim.observers])
         self.single_action_space = self._by_role([group.actions.space() for group in self._groups])
+        # Worked out once, since a step of 256 worlds takes only tens of microseconds.
+        self._has_every_seat = options.roles is None and not options.bots
         self._done = sim.worlds.rows["done"]
+        self._addresses = [sim.addresses[share] for share in sim.shares]
+        self._no_rows = [observer.allocate(0) for observer in sim.observers]
+        self._readers = [
+            (role, sensor, reader)
+            for role, observer in enumerate(sim.observers)
+            for sensor, reader in enumerate(observer.readers)
+        ]
 
     def reset(
         self,
@@ -61,8 +70,9 @@ class BatchEnv(BaseEnv):
                 raise ValueError(f"reset_mask must be {self.num_worlds} bools, one for each world")
             which = which[mask]
         self._sim.reset(seed, which, self._scenes(options, which.tolist()))
-        in_parallel(lambda thread: self._observe(thread, arrays), self._sim.num_threads)
-        self._show()
+        in_parallel(self._observe, self._sim.num_threads, arrays)
+        if self.render_mode == "human":
+            self.render()
         return self._pack(arrays), {}
 
     def step(
@@ -74,29 +84,18 @@ class BatchEnv(BaseEnv):
         arrays = self._buffers(out)
         sim.set_actions(self._per_role("actions", actions))
         report = sim.blank_report()
-        done = np.empty(self.num_worlds, bool)
+        done = np.zeros(self.num_worlds, bool)
+        finals = in_parallel(self._advance, sim.num_threads, report, done, arrays)
 
-        def advance(thread: int) -> Arrays | None:
-            share = sim.shares[thread]
-            addresses = sim.addresses[share]
-            anyone_done = sim.step(addresses, report)
-            done[share] = self._done[share]
-            final = None
-            if anyone_done:
-                ended = addresses[done[share]]
-                final = [observer.read(ended, thread) for observer in sim.observers]
-                if self.autoreset:
-                    sim.restart(ended)
-            self._observe(thread, arrays)
-            return final
-
-        finals = [final for final in in_parallel(advance, sim.num_threads) if final]
-        infos = {name: self._split(values) for name, values in sim.unpack(report).items()}
-        rewards, terminated, truncated = map(infos.pop, ("reward", "terminated", "truncated"))
+        infos: dict[str, Any] = sim.unpack(report)
+        if not self._has_every_seat:
+            infos = {name: self._split(values) for name, values in infos.items()}
+        results = infos.pop("reward"), infos.pop("terminated"), infos.pop("truncated")
         infos["world_done"] = done
-        infos["final_obs"] = self._pack(self._joined(finals))
-        self._show()
-        return self._pack(arrays), rewards, terminated, truncated, infos
+        infos["final_obs"] = self._pack(self._joined(finals) if any(finals) else self._no_rows)
+        if self.render_mode == "human":
+            self.render()
+        return self._pack(arrays), *results, infos
 
     @property
     def playing(self) -> ByRole:
@@ -134,15 +133,25 @@ class BatchEnv(BaseEnv):
         super().__setstate__(state)
         self.autoreset = state["autoreset"]
 
-    def _show(self) -> None:
-        if self.render_mode == "human":
-            self.render()
+    def _advance(
+        self, thread: int, report: NDArray[np.uint8], done: NDArray[np.bool_], arrays: Arrays
+    ) -> Arrays | None:
+        """Step one thread's worlds. Returns the last observations of any that are done."""
+        sim, final = self._sim, None
+        share, addresses = sim.shares[thread], self._addresses[thread]
+        if sim.step(addresses, report):
+            done[share] = self._done[share]
+            ended = addresses[done[share]]
+            final = [observer.read(ended, thread) for observer in sim.observers]
+            if self.autoreset:
+                sim.restart(ended)
+        self._observe(thread, arrays)
+        return final
 
     def _observe(self, thread: int, arrays: Arrays) -> None:
-        share = self._sim.shares[thread]
-        for observer, outs in zip(self._sim.observers, arrays, strict=True):
-            for reader, out in zip(observer.readers, outs, strict=True):
-                reader.read(self._sim.addresses[share], out[share], thread)
+        share, addresses = self._sim.shares[thread], self._addresses[thread]
+        for role, sensor, reader in self._readers:
+            reader.read(addresses, arrays[role][sensor][share], thread)
 
     def _buffers(self, out: ByRole) -> Arrays:
         observers = self._sim.observers
@@ -151,17 +160,21 @@ class BatchEnv(BaseEnv):
         given = zip(observers, self._per_role("out", out), strict=True)
         return [observer.adopt(buffer, self.num_worlds) for observer, buffer in given]
 
-    def _joined(self, shares: list[Arrays]) -> Arrays:
-        if len(shares) < 2:
-            return shares[0] if shares else [o.allocate(0) for o in self._sim.observers]
-        roles = zip(*shares, strict=True)
+    def _joined(self, shares: list[Arrays | None]) -> Arrays:
+        filled = [share for share in shares if share]
+        if len(filled) == 1:
+            return filled[0]
+        roles = zip(*filled, strict=True)
         return [[np.concatenate(parts) for parts in zip(*role, strict=True)] for role in roles]
 
     def _pack(self, arrays: Arrays) -> ByRole:
-        return self._by_role([o.pack(a) for o, a in zip(self._sim.observers, arrays, strict=True)])
+        observers = self._sim.observers
+        if self._has_every_seat:
+            return observers[0].pack(arrays[0])
+        return self._by_role([o.pack(a) for o, a in zip(observers, arrays, strict=True)])
 
     def _split(self, by_seat: NDArray[Any]) -> ByRole:
-        if self.options.roles is None and not self.options.bots:
+        if self._has_every_seat:
             return by_seat
         return self._by_role([by_seat.take(group.seats, axis=1) for group in self._groups])
 
@@ -171,7 +184,7 @@ class BatchEnv(BaseEnv):
         return {group.name: value for group, value in zip(self._groups, values, strict=True)}
 
     def _per_role(self, what: str, given: ByRole) -> Sequence[Any]:
-        if self.options.roles is None:
+        if self._sim.options.roles is None:
             return [given]
         checks.mapping(what, given, self.agent_names)
         for role in self.agent_names.keys() - given.keys():

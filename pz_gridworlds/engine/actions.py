@@ -63,8 +63,8 @@ class Choices:
         if actions.dtype.kind not in "iu":
             raise TypeError(f"Actions must be whole numbers, not {actions.dtype}")
         # Seen as unsigned, a negative number is a huge one: one pass checks both ends.
-        as_unsigned = actions.view(actions.dtype.str.replace("i", "u"))
-        if as_unsigned.max() >= len(self.numbers):
+        as_unsigned = actions.astype(np.int64, copy=False).view(np.uint64).ravel()
+        if as_unsigned[as_unsigned.argmax()] >= len(self.numbers):
             actions = np.where(ignored(), 0, actions)
             for world, seat in np.argwhere((actions < 0) | (actions >= len(self.numbers)))[:1]:
                 self.check_one(int(actions[world, seat]), f"{agents[seat]} in world {world}")

@@ -64,12 +64,10 @@ def failures(w: World, probability: float) -> int:
 
     Jumping ahead by this many cells equals a draw for each, at a fraction of the cost.
     """
-    if probability <= 0.0:
+    rarity = math.log(min(max(1.0 - probability, 1e-300), 1.0))
+    if rarity == 0.0:
         return NEVER
-    if probability >= 1.0:
-        return 0
-    count = math.log(1.0 - random(w)) / math.log1p(-probability)
-    return int(count) if count < NEVER else NEVER
+    return int(min(math.log(1.0 - random(w)) * (1.0 / rarity), NEVER))
 
 
 @kernel

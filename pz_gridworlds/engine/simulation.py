@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -61,6 +62,7 @@ class Simulation:
         self.worlds = Table(game.world, num_worlds, setup, thread_of)
         self.addresses = self.worlds.addresses
         self.agents = self.worlds.spans["agents"]
+        self._actions = self.agents["action"]
         self._agent_layout = self.worlds.tables["agents"].layout
         self.info_names = self._agent_layout.marked(Mark.INFO)
         self.num_colours = min(max(options.num_agents, RANDOM_COLOURS), game.look.max_agents)
@@ -119,9 +121,8 @@ class Simulation:
     def set_actions(self, by_group: Sequence[Any]) -> None:
         """Take a (worlds, agents) array for each group, once all have passed their checks."""
         groups = self.roster.groups
-        checked = [self.check_actions(g, a) for g, a in zip(groups, by_group, strict=True)]
-        for group, actions in zip(groups, checked, strict=True):
-            self.write_actions(group, actions)
+        for index, actions in enumerate(list(map(self.check_actions, groups, by_group))):
+            self.write_actions(groups[index], actions)
 
     def check_actions(self, group: Group, actions: Any) -> NDArray[Any]:
         shape = (self.num_worlds, len(group.seats), *group.actions.shape)
@@ -140,10 +141,14 @@ class Simulation:
     def write_actions(self, group: Group, actions: NDArray[Any]) -> None:
         seats = slice(None) if len(group.seats) == len(self.roster.names) else group.seats
         if actions.ndim == 2:
-            self.agents["action"][:, seats] = actions
+            self._actions[:, seats] = actions
         else:
-            controls = self.worlds.tables["agents"].spans["controls"]
-            controls.reshape(*self.agents.shape, -1)[:, seats] = actions
+            self.controls[:, seats] = actions
+
+    @cached_property
+    def controls(self) -> NDArray[np.float64]:
+        """The continuous actions, shaped (worlds, seats, numbers)."""
+        return self.worlds.tables["agents"].spans["controls"].reshape(*self.agents.shape, -1)
 
     def ignored(self) -> NDArray[np.bool_]:
         """The seats whose callers' actions do not count."""

@@ -6,18 +6,18 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
 
-def in_parallel(work: Callable[[int], T], count: int) -> list[T]:
-    """`[work(0), ..., work(count - 1)]`, with the first on the calling thread."""
+def in_parallel(work: Callable[..., T], count: int, *args: Any) -> list[T]:
+    """`work(share, *args)` for each of `count` shares, the first on the calling thread."""
     if count == 1:
-        return [work(0)]
-    others = [_pool(os.getpid(), count - 1).submit(work, share) for share in range(1, count)]
+        return [work(0, *args)]
+    others = [_pool(os.getpid(), count - 1).submit(work, share, *args) for share in range(1, count)]
     try:
-        first = work(0)
+        first = work(0, *args)
     finally:
         wait(others)
     return [first, *(future.result() for future in others)]

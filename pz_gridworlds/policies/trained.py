@@ -83,7 +83,8 @@ class Trained(Policy):
         name = policy_name(self._sharing, group.name, agent)
         if name not in self._interfaces:
             raise ValueError(
-                f"{self.name!r} has no policy for {agent}, only for {checks.shown(list(self._interfaces))}"
+                f"{self.name!r} has no policy for {agent}, "
+                f"only for {checks.shown(list(self._interfaces))}"
             )
         for key, here in interface(game, options, group).items():
             if (trained := self._interfaces[name].get(key)) != here:

@@ -113,7 +113,9 @@ class Learner:
 
     def frozen(self, weights: Tensors | None = None) -> ActorCriticPolicy:
         """A copy of the network; with `weights`, of an earlier one."""
-        network = copy.deepcopy(self.network, {id(self.network.optimizer): None})
+        # The distribution holds the last update's graph, which cannot be copied.
+        left_out = {id(part): None for part in (self.network.optimizer, self.network.action_dist)}
+        network = copy.deepcopy(self.network, left_out)
         network.zero_grad()
         if weights is not None:
             network.load_state_dict(weights)

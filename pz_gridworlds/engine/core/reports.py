@@ -35,11 +35,13 @@ def blank(layout: Layout, slots: int) -> NDArray[np.uint8]:
 
 
 def unpack(layout: Layout, report: Any, shape: tuple[int, ...]) -> dict[str, NDArray[Any]]:
-    slots = shape[0] * shape[1]
-    return {
-        name: np.ndarray(shape, dtype, report, start * slots)
-        for name, dtype, start in columns(layout)
-    }
+    fields = np.ndarray((), _as_struct(layout, shape), report)
+    return {name: fields[name] for name, _, _ in columns(layout)}
+
+
+@cache
+def _as_struct(layout: Layout, shape: tuple[int, ...]) -> np.dtype[Any]:
+    return np.dtype([(name, dtype, shape) for name, dtype, _ in columns(layout)])
 
 
 def write_report(agent: Any, report: Span[int], slot: int, slots: int) -> None:

@@ -23,52 +23,77 @@ _BYTE, _I32 = ir.IntType(8), ir.IntType(32)
 _ROW, _BLOCK = ir.VectorType(_BYTE, LANES), ir.VectorType(_BYTE, BLOCK)
 
 
-def top_kinds(
+def copy_tile(
     layers: tuple[Span[int], ...],
-    start: int,
-    lanes: tuple[int, int],
-    outside: int,
-    mirrored: bool,
+    corner: int,
+    steps: tuple[int, int],
+    shape: tuple[int, int],
+    filler: int,
     out: Span[int],
     at: int,
+    width: int,
 ) -> None:
-    """Write the highest kind of 16 cells in a row; `outside` beyond the range `lanes`."""
-    for lane in range(LANES):
-        inside = lanes[0] <= lane < lanes[1]
-        kind = max(layer[start + lane] for layer in layers) if inside else outside
-        out[at + (LANES - 1 - lane if mirrored else lane)] = kind
+    """Write 16 × 16 cells into a picture that is `width` wide, row by row.
+
+    The first `shape` of them get the highest kind of the layers, and the rest `filler`.
+    `steps` lead from a cell to the one shown below it and the one to its right; one of
+    the two is 1 or -1.
+    """
+    for row in range(LANES):
+        for col in range(LANES):
+            cell = corner + row * steps[0] + col * steps[1]
+            inside = row < shape[0] and col < shape[1]
+            out[at + row * width + col] = max(layer[cell] for layer in layers) if inside else filler
 
 
-@compiles(top_kinds)
-def _top_kinds(context: Any, builder: Any, sig: Any, *args: Any) -> None:
-    layers, start, lanes, outside, mirrored, out, at = args
-    top, *others = (_load(builder, span, start) for span in cgutils.unpack_tuple(builder, layers))
-    for other in others:
-        top = builder.select(builder.icmp_unsigned(">", top, other), top, other)
-    first, stop = (_splat(builder, bound) for bound in cgutils.unpack_tuple(builder, lanes))
-    lane = _ROW(list(range(LANES)))
-    after, before = builder.icmp_signed(">=", lane, first), builder.icmp_signed("<", lane, stop)
-    row = builder.select(builder.and_(after, before), top, _splat(builder, outside))
-    backwards = _shuffle(builder, row, row, range(LANES - 1, -1, -1))
-    _store(context, builder, builder.select(mirrored, backwards, row), out, at)
+@compiles(copy_tile)
+def _copy_tile(context: Any, builder: Any, sig: Any, *args: Any) -> None:
+    """Always does the whole tile: a loop of varying length would be mispredicted."""
+    layers, corner, steps, shape, filler, out, at, width = args
+    layers, (down, across), (rows, cols) = (
+        cgutils.unpack_tuple(builder, values) for values in (layers, steps, shape)
+    )
+    is_used = builder.icmp_signed("<", _ROW(list(range(LANES))), _splat(builder, cols))
+    heights, filler = (
+        builder.select(is_used, _splat(builder, rows), _ROW(None)),
+        _splat(builder, filler),
+    )
+
+    def write(lines: list[Any]) -> None:
+        for row, line in enumerate(lines):
+            inside = builder.icmp_signed(">", heights, _ROW([row] * LANES))
+            place = builder.add(at, builder.mul(width, I64(row)))
+            _store(context, builder, builder.select(inside, line, filler), out, place)
+
+    is_upright = builder.icmp_unsigned("<=", builder.add(across, I64(1)), I64(2))
+    with builder.if_else(is_upright) as (upright, sideways):
+        with upright:
+            write(_read_lines(builder, layers, corner, down, across))
+        with sideways:
+            write(_transposed(builder, _read_lines(builder, layers, corner, across, down)))
 
 
-def transpose(tile: Span[int]) -> None:
-    """Swap the rows and columns of a 16 × 16 tile."""
-    swapped = [tile[col * LANES + row] for row in range(LANES) for col in range(LANES)]
-    for index, kind in enumerate(swapped):
-        tile[index] = kind
+def _read_lines(builder: Any, layers: Any, corner: Any, step: Any, along: Any) -> list[Any]:
+    """Sixteen lines, `step` apart, each running `along`: forwards or backwards in memory."""
+    first = builder.add(corner, builder.and_(builder.ashr(along, I64(63)), I64(1 - LANES)))
+    is_mirrored = builder.icmp_signed("<", _splat(builder, along), _ROW(None))
+    lines = []
+    for line in range(LANES):
+        start = builder.add(first, builder.mul(step, I64(line)))
+        top, *others = (_load(builder, layer, start) for layer in layers)
+        for other in others:
+            top = builder.select(builder.icmp_unsigned(">", top, other), top, other)
+        backwards = _shuffle(builder, top, top, range(LANES - 1, -1, -1))
+        lines.append(builder.select(is_mirrored, backwards, top))
+    return lines
 
 
-@compiles(transpose)
-def _transpose(context: Any, builder: Any, sig: Any, tile: Any) -> None:
-    rows = [_load(builder, tile, I64(row * LANES)) for row in range(LANES)]
+def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
     half = LANES // 2
     zips = [[base + i // 2 + LANES * (i % 2) for i in range(LANES)] for base in (0, half)]
     for _ in range(4):  # four perfect shuffles of sixteen rows are a transposition
         rows = [_shuffle(builder, rows[i], rows[i + half], z) for i in range(half) for z in zips]
-    for index, row in enumerate(rows):
-        _store(context, builder, row, tile, I64(index * LANES))
+    return rows
 
 
 def copy_lanes(source: Span[int], start: int, out: Span[int], at: int) -> None:

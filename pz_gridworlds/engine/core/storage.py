@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..checks import MAX_MAP_SIDE
 from .records import Field, Mark, layout_of
 
-# Vector loads may read, and then discard, this many items either side of a span.
-SLACK = 64
+# Vector loads may read, and then discard, this many items either side of a batch of spans:
+# a tile's 16 rows of the widest map.
+SLACK = 17 * (MAX_MAP_SIDE + 2)
+_CACHE_LINE = 64
 
 Snapshot = dict[str, NDArray[Any]]
 
@@ -89,8 +92,7 @@ class Table:
         length = setup[name] + (field.form == "list")
         if Mark.SCRATCH in field.marks:
             assert thread_of is not None
-            # Slack also keeps two threads off one cache line.
-            threads = zeros_with_slack(thread_of.max() + 1, length + SLACK, field.number)
+            threads = zeros_with_slack(thread_of.max() + 1, length + _CACHE_LINE, field.number)
             self._point(name, threads[:, :length], thread_of)
             return
         if field.record:

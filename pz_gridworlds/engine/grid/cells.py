@@ -88,7 +88,7 @@ def neighbour(w: GridWorld, cell: int, direction: int) -> int:
 @kernel
 def is_wall(w: GridWorld, cell: int) -> bool:
     """The edge of the map counts as one."""
-    return WALL <= w.ground[cell] <= OUTSIDE
+    return (w.ground[cell] == WALL) | (w.ground[cell] == OUTSIDE)
 
 
 @kernel
@@ -99,7 +99,7 @@ def is_unoccupied(w: GridWorld, cell: int) -> bool:
 @kernel
 def is_free(w: GridWorld, cell: int) -> bool:
     """Bare floor with nobody on it."""
-    return w.ground[cell] == FLOOR and w.bodies[cell] == 0
+    return (w.ground[cell] == FLOOR) & (w.bodies[cell] == 0)
 
 
 @kernel

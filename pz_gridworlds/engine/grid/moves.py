@@ -24,19 +24,15 @@ def move_together(w: GridWorld) -> None:
     same cell is drawn; two cannot swap; a line can follow its leader, and a ring
     can turn. Takes time in proportion to the number of agents.
     """
+    conflict = False
     for agent in w.agents:
-        if not agent.on_board or is_wall(w, agent.target):
-            agent.target = agent.cell
-        if agent.target != agent.cell:
-            _claim(w, agent)
-
-    for agent in w.agents:
-        if agent.target != agent.cell:
-            ahead = occupant(w, agent.target)
-            if ahead != NOBODY:
-                other = w.agents[ahead]
-                if other.target == other.cell or other.target == agent.cell:
-                    _halt_line(w, agent)
+        stays = (not agent.on_board) | is_wall(w, agent.target)
+        agent.target = agent.cell if stays else agent.target
+        is_wanted = (w.claims[agent.target] | w.bodies[agent.target]) != 0
+        conflict |= is_wanted & (agent.target != agent.cell)
+        w.claims[agent.target] = 1
+    if conflict:
+        _resolve(w)
 
     for agent in w.agents:
         w.claims[agent.target] = 0
@@ -44,6 +40,22 @@ def move_together(w: GridWorld) -> None:
     for agent in w.agents:
         if agent.on_board:
             place(w, agent, agent.target)
+
+
+@kernel
+def _resolve(w: GridWorld) -> None:
+    for agent in w.agents:
+        w.claims[agent.target] = 0
+    for agent in w.agents:
+        if agent.target != agent.cell:
+            _claim(w, agent)
+    for agent in w.agents:
+        if agent.target != agent.cell:
+            ahead = occupant(w, agent.target)
+            if ahead != NOBODY:
+                other = w.agents[ahead]
+                if other.target == other.cell or other.target == agent.cell:
+                    _halt_line(w, agent)
 
 
 @kernel

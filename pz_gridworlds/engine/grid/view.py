@@ -3,43 +3,46 @@
 from __future__ import annotations
 
 from ..core.kernels import kernel
-from ..core.simd import LANES, copy_lanes, top_kinds, transpose
+from ..core.primitives import fill, part
+from ..core.simd import LANES, copy_tile
 from ..look import OUTSIDE
 from ..sensors.pixels import Lens
 from ..world import Numbers
-from .cells import DOWN, LEFT, MARGIN, RIGHT, UP, GridAgent, GridWorld, row_col
+from .cells import UP, GridAgent, GridWorld, cell_at, row_col, turned
 
 POSE_NUMBERS = 7
 
 
 @kernel
 def view_grid(w: GridWorld, agent: GridAgent, lens: Lens) -> None:
-    """Copy the window in tiles of 16 × 16 cells, turning each as the agent faces."""
-    row, col = (lens.row, lens.col) if lens.pinned else row_col(w, agent.cell)
-    facing = agent.facing if lens.rotate else UP
-    sideways = (facing == LEFT) | (facing == RIGHT)
-    mirrored = (facing == DOWN) | (facing == RIGHT)
-    row_step = 1 if facing >= UP else -1
-    layers, width = (w.ground, w.marks, w.bodies), lens.width
+    """Copy the part of the window that lies on the map, turned as the agent faces."""
+    centre = cell_at(w, lens.row, lens.col) if lens.pinned else agent.cell
+    ahead = agent.facing if lens.rotate else UP
+    top = max(lens.in_front - _room(w, centre, ahead), 0)
+    right = min(lens.side + _room(w, centre, turned(ahead, 1)) + 1, lens.width)
+    bottom = min(lens.in_front + _room(w, centre, turned(ahead, 2)) + 1, lens.height)
+    left = max(lens.side - _room(w, centre, turned(ahead, 3)), 0)
+    down, across = w.steps[turned(ahead, 2)], w.steps[turned(ahead, 1)]
 
-    # Each line writes 16 cells. Going right to left overwrites any that were too many.
-    for top in range(0, lens.height, LANES):
-        rows = min(LANES, lens.height - top)
-        for left in range((width - 1) & -LANES, -1, -LANES):
-            down, across = top - lens.in_front, left - lens.side
-            line, lane = (across, down) if sideways else (down, across)
-            first = min(max(col - lane - LANES + 1 if mirrored else col + lane, -LANES), w.width)
-            lanes = (max(-first, 0), min(w.width - first, LANES))
-            corner = top * width + left
-            out, at, step = (lens.tile, 0, LANES) if sideways else (lens.kinds, corner, width)
-            for index in range(min(LANES, width - left) if sideways else rows):
-                source = min(max(row + (line + index) * row_step, -1), w.height)
-                start = (source + MARGIN) * w.stride + MARGIN + first
-                top_kinds(layers, start, lanes, OUTSIDE, mirrored, out, at + index * step)
-            if sideways:
-                transpose(lens.tile)
-                for index in range(rows):
-                    copy_lanes(lens.tile, index * LANES, lens.kinds, corner + index * width)
+    fill(part(lens.kinds, 0, lens.height * lens.width), OUTSIDE)
+    layers = (w.ground, w.marks, w.bodies)
+    while top < bottom:
+        col = left + ((right - left - 1) & -LANES)
+        while col >= left:  # from the right, since a tile's filler spills into the next row
+            corner = centre + (top - lens.in_front) * down + (col - lens.side) * across
+            shape = (min(bottom - top, LANES), min(right - col, LANES))
+            at = top * lens.width + col
+            copy_tile(layers, corner, (down, across), shape, OUTSIDE, lens.kinds, at, lens.width)
+            col -= LANES
+        top += LANES
+
+
+@kernel
+def _room(w: GridWorld, cell: int, direction: int) -> int:
+    """How many cells of the map lie beyond this one."""
+    row, col = row_col(w, cell)
+    distances = (w.height - 1 - row) | col << 10 | row << 20 | (w.width - 1 - col) << 30
+    return distances >> 10 * direction & 1023  # picked without a branch
 
 
 @kernel

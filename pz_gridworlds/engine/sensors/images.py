@@ -121,8 +121,7 @@ class ImageReader(Reader):
             "first_agent": len(look.kinds),
             "poses": len(look.poses),
             "num_kinds": len(look.kinds) + sim.options.num_agents * len(look.poses),
-            "kinds": cells + BLOCK,
-            "tile": LANES * LANES,
+            "kinds": cells + LANES * window["width"] + BLOCK,  # tiles and blocks overshoot
             "frame": max(cells, BLOCK) * sensor.channels,
             "line": window["width"] * sensor.scale * sensor.channels * sensor.stack + LANES,
             "history": frame * sensor.stack if sensor.stack > 1 else 0,

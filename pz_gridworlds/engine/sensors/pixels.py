@@ -30,7 +30,6 @@ class Lens(Probe):
     row: Constant[int]
     col: Constant[int]
     kinds: Span[Byte]
-    tile: Span[Byte]
 
     channels: Constant[int]
     scale: Constant[int]

@@ -8,7 +8,7 @@ from typing import Literal
 from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.records import IntList
 from pz_gridworlds.engine.grid.cells import is_free, is_given, pick
-from pz_gridworlds.engine.randomness import chance, failures
+from pz_gridworlds.engine.randomness import failures
 from pz_gridworlds.engine.settings import Probability
 
 from ..commons.rules import (
@@ -78,7 +78,7 @@ def grow(w: CleanupWorld, apples: bool, waste: bool) -> None:
     if waste:
         clean = len(w.river) - w.waste_count
         tries = clean if w.options.waste_mode == "per_cell" else min(clean, 1)
-        if chance(w, 1 - (1 - w.options.waste_prob) ** tries):
+        if tries > failures(w, w.options.waste_prob):
             w.ground[pick(w, w.river, is_clean)] = WASTE
             w.waste_count += 1
 

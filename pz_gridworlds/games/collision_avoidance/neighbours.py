@@ -21,12 +21,12 @@ def vector(w: Plane, disc: Disc, out: Numbers) -> None:
     to_goal = distance(to_x, to_y)
     scale = 1 / to_goal if to_goal > 1e-8 else 1.0
     axis_x, axis_y = to_x * scale, to_y * scale
+    out[3] = wrap(disc.heading - math.atan2(to_y, to_x))  # slow, so it gets a head start
     count = choose_neighbours(w, disc, axis_x, axis_y, (len(out) - OWN_NUMBERS) // ROW_NUMBERS)
 
     out[0] = 1.0 if is_learning(disc) else 0.0
     out[1] = count
     out[2] = to_goal
-    out[3] = wrap(disc.heading - math.atan2(to_y, to_x))
     out[4] = disc.pref_speed
     out[5] = disc.radius
     for row in range(count):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.primitives import to_single
 from pz_gridworlds.engine.world import CALLER, terminate, truncate
@@ -12,8 +14,8 @@ from .geometry import covers_wall, distance, sort_by_x, wrap
 from .state import Disc, Plane
 
 # By discrete action: shares of `discrete_turn`, and of the preferred speed.
-TURNS = (-1.0, -0.5, 0.0, 0.5, 1.0, -1.0, 0.0, 1.0, -1.0, 0.0, 1.0)
-SPEEDS = (1.0, 1.0, 1.0, 1.0, 1.0, 0.5, 0.5, 0.5, 0.0, 0.0, 0.0)
+TURNS = np.array([-1.0, -0.5, 0.0, 0.5, 1.0, -1.0, 0.0, 1.0, -1.0, 0.0, 1.0])
+SPEEDS = np.array([1.0, 1.0, 1.0, 1.0, 1.0, 0.5, 0.5, 0.5, 0.0, 0.0, 0.0])
 
 
 @kernel

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated
 
+import numpy as np
+
 from pz_gridworlds.engine.checks import MAX_MAP_SIDE, MAX_STEPS
 from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.records import Event, IntList, Small, Span
@@ -43,8 +45,8 @@ class Action(IntEnum):
 
 
 # By action, in clockwise quarter turns from the facing: where it steps, and how it turns.
-STEPS = (3, 1, 0, 2, 0, 0, 0, 0, 0)
-TURNS = (0, 0, 0, 0, 0, 1, 3, 0, 0)
+STEPS = np.array([3, 1, 0, 2, 0, 0, 0, 0, 0])
+TURNS = np.array([0, 0, 0, 0, 0, 1, 3, 0, 0])
 
 
 @dataclass(frozen=True, kw_only=True)

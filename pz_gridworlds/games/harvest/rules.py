@@ -9,7 +9,7 @@ from pz_gridworlds.engine.checks import MAX_STEPS
 from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.records import IntList, Scratch, Span
 from pz_gridworlds.engine.grid.cells import is_free, is_given
-from pz_gridworlds.engine.randomness import chance, failures
+from pz_gridworlds.engine.randomness import failures, uniform
 from pz_gridworlds.engine.settings import Probability, Range
 
 from ..commons.rules import (
@@ -70,17 +70,23 @@ def step(w: HarvestWorld) -> None:
 def regrow(w: HarvestWorld) -> None:
     """Visit sites at the highest rate, and keep each in proportion to its own."""
     o = w.options
-    rates = (o.regrowth_prob_0, o.regrowth_prob_1, o.regrowth_prob_2, o.regrowth_prob_3)
-    highest = max(rates)
+    highest = max(o.regrowth_prob_0, o.regrowth_prob_1, o.regrowth_prob_2, o.regrowth_prob_3)
     w.sprouts.clear()
     index = failures(w, highest)
     while index < len(w.sites):
         site = w.sites[index]
-        if is_free(w, site) and chance(w, rates[min(apples_near(w, site), 3)] / highest):
+        if is_free(w, site) & (uniform(w, 0.0, highest) < regrowth_rate(w, site)):
             w.sprouts.append(site)
         index += 1 + failures(w, highest)
     for site in w.sprouts:
         w.ground[site] = APPLE
+
+
+@kernel
+def regrowth_rate(w: HarvestWorld, site: int) -> float:
+    o, near = w.options, apples_near(w, site)
+    few = (near == 0) * o.regrowth_prob_0 + (near == 1) * o.regrowth_prob_1
+    return few + (near == 2) * o.regrowth_prob_2 + (near >= 3) * o.regrowth_prob_3
 
 
 @kernel

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated
 
+import numpy as np
+
 from pz_gridworlds.engine.checks import MAX_MAP_SIDE
 from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.records import Event, Info, PerStep, Small, Span
@@ -47,8 +49,8 @@ class Action(IntEnum):
 
 # By action, in clockwise quarter turns from the facing: where it moves, and how it then turns.
 STAY = -1
-MOVES = (STAY, STAY, STAY, 0, 2, 1, 3, STAY, 0, 0)
-TURNS = (0, 1, 3, 0, 0, 0, 0, 0, 1, 3)
+MOVES = np.array([STAY, STAY, STAY, 0, 2, 1, 3, STAY, 0, 0])
+TURNS = np.array([0, 1, 3, 0, 0, 0, 0, 0, 1, 3])
 
 
 @dataclass(frozen=True, kw_only=True)
