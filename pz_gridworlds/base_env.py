@@ -128,6 +128,15 @@ class BaseEnv:
         self._sim.restore(state["worlds"])
 
 
+def simulation_of(env: Any) -> Simulation:
+    """What lies behind an environment of ours, through any wrappers."""
+    inner = getattr(env, "unwrapped", env)
+    sim = inner._sim if isinstance(inner, BaseEnv) else inner
+    if not isinstance(sim, Simulation):
+        raise TypeError(f"This takes an environment of pz_gridworlds, not {checks.shown(env)}")
+    return sim
+
+
 def _rebuild(
     cls: Any, module: str, game: str, options: Options, render_mode: str | None, engine: Any
 ) -> Any:

@@ -1,15 +1,16 @@
-"""The three ways to make a game's environment, and their entries in PettingZoo's registry."""
+"""The three ways to make a game's environment, and its entries in libraries' registries."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 from typing import Any
 
+import gymnasium
 import pettingzoo
 
 from . import registry
 from .batch import BatchEnv
-from .engine.game import Game
+from .engine.game import Game, library_id
 from .env import GameEnv, TurnEnv
 
 
@@ -44,15 +45,17 @@ class Factories:
 
 
 def register(game: Game) -> Factories:
-    """Make a game of your own known to the registry, PettingZoo and the command line."""
+    """Make a game of your own known to the registry, PettingZoo and Gymnasium."""
     registry.add(game)
     return announce(game.name, game.version)
 
 
 def announce(name: str, version: int = 0) -> Factories:
     factories = Factories(f"{name}_v{version}")
-    full_name = f"pz_gridworlds/{name}-v{version}"
+    full_name = library_id(name, version)
     if pettingzoo.EnvSpec(full_name).id not in pettingzoo.parallel_registry:
         pettingzoo.register("parallel", full_name, factories.parallel_env)
         pettingzoo.register("aec", full_name, factories.env)
+        single_agent = f"{__package__}.integrations.gymnasium:SingleAgentEnv"
+        gymnasium.register(full_name, single_agent, kwargs={"game": factories.name})
     return factories

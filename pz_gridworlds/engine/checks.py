@@ -28,6 +28,11 @@ def shown(value: object) -> str:
     return reprlib.repr(value)
 
 
+def printable(text: str) -> str:
+    """A user's text, unable to command a terminal."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
 def whole_number(name: str, value: Any, low: float, high: float) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
         raise TypeError(f"{name} must be a whole number, not {shown(value)}")

@@ -27,6 +27,18 @@ def read_text(path: PathLike, what: str, limit: int = checks.MAX_FILE_BYTES) -> 
         raise ValueError(f"{os.fspath(path)!r} is not UTF-8 text. Save it as UTF-8.") from error
 
 
+def check_writable(*paths: PathLike | None) -> None:
+    """Raise now what writing would later. No file is changed or left behind."""
+    given = [Path(path) for path in paths if path is not None]
+    if len({path.resolve() for path in given}) < len(given):
+        raise ValueError("Each file needs a path of its own")
+    for path in given:
+        existed = os.path.lexists(path)
+        path.open("ab").close()
+        if not existed:
+            path.unlink()
+
+
 def write_atomically(path: Path, contents: bytes) -> None:
     """Whenever the process dies, `path` holds either its old contents or the new."""
     partial = path.with_name(f"{path.name}.partial")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import checks
 from .actions import ActionSet, Choices
 from .core.kernels import kernel
-from .look import Figure, Look
+from .look import Figure, Look, Stage
 from .options import Options
 from .world import World, random_bot
 
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
 
 Kernel = Callable[..., None]
 Scene = dict[str, Any]
+
+
+def library_id(name: str, version: int) -> str:
+    return f"pz_gridworlds/{name}-v{version}"
 
 
 @kernel
@@ -52,8 +56,10 @@ class Game:
     vector: Kernel  # (w, agent, out): write the numbers of `Vector`
 
     bots: Mapping[str, Kernel] = field(default_factory=dict)  # (w, agent); the main one first
+    maps: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the built-in ones
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     keys: Mapping[str, str] = field(default_factory=dict)  # button to action name, for play
+    control_keys: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # if continuous
     steps_per_second: float = 8  # in the window and in videos
 
     reset_keys: ClassVar[tuple[str, ...]] = ()  # reset options that are short for scene keys
@@ -63,6 +69,11 @@ class Game:
     @property
     def id(self) -> str:
         return f"{self.name}_v{self.version}"
+
+    @property
+    def library_id(self) -> str:
+        """Its name in other libraries' registries."""
+        return library_id(self.name, self.version)
 
     @property
     def all_bots(self) -> dict[str, Kernel]:
@@ -126,6 +137,14 @@ class Game:
 
     def set_agent(self, w: Any, agent: Any, values: Mapping[str, Any], name: str) -> None:
         raise TypeError(f"The agents of {self.name} move only by their actions; use a scene")
+
+    def action_of(self, agent: Any) -> Any:
+        """What an agent did in the last step, for a recording."""
+        return agent.action
+
+    def stage(self, w: Any) -> Stage:
+        """What to draw under the agents."""
+        raise NotImplementedError
 
     def figure(self, w: Any, agent: Any) -> Figure:
         """How to draw an agent that is on the board."""

@@ -6,6 +6,9 @@ import colorsys
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 Colour = tuple[int, int, int]
 Shape = Literal["floor", "wall", "fill", "dot", "fruit", "water", "sludge", "beam", "glow", "star"]
 
@@ -117,3 +120,21 @@ class Disc(NamedTuple):
 
 
 Figure = Walker | Chain | Disc
+
+
+class Board(NamedTuple):
+    """What grid agents stand on: two layers of kinds, each (rows, columns)."""
+
+    ground: NDArray[np.uint8]
+    marks: NDArray[np.uint8]
+
+
+class Field(NamedTuple):
+    """What discs move over. Any walls fill a square of `side` metres around the origin."""
+
+    walls: NDArray[np.uint8] | None
+    side: float
+    dt: float
+
+
+Stage = Board | Field

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..engine.checks import printable
 from ..engine.look import agent_colour
 from .statistics import Report
 
@@ -127,5 +128,4 @@ def _bars(axes: Any, names: Any, values: Any, intervals: Any) -> None:
 
 def _literal(text: str) -> str:
     """Matplotlib reads `$` as mathematics, and hides a label that starts with `_`."""
-    printable = "".join(letter if letter.isprintable() else "?" for letter in text)
-    return (" " * printable.startswith("_") + printable).replace("$", r"\$")
+    return (" " * text.startswith("_") + printable(text)).replace("$", r"\$")

@@ -46,6 +46,11 @@ class Match:
             for agent in group.agents
         }
 
+    @property
+    def players(self) -> dict[str, str]:
+        """The name of each agent's policy."""
+        return {agent: policy.name for agent, policy in self.policies.items()}
+
     def reset(self, scenes: Sequence[Scene] | None = None) -> None:
         """The first reset takes the seed, and later ones go on from there."""
         self.sim.reset(None if self.sim.started else self._seed, scenes=scenes, allow_ended=True)

@@ -30,13 +30,24 @@ class LearnerEnv(BatchVecEnv):
         super().__init__(Slots(batch, autoreset=True, early_endings=True))
         self._reward_scale = reward_scale
         self._running = np.zeros(self.num_envs)
-        self.returns: list[float] = []  # of the episodes finished since this was emptied
+        self._returns: list[float] = []
+        self._reward, self._steps = 0.0, 0
+
+    def summary(self) -> dict[str, float]:
+        """Of the steps played, and the episodes finished, since the last summary."""
+        row = {"episodes": len(self._returns), "mean_reward": self._reward / max(self._steps, 1)}
+        if self._returns:
+            row["mean_return"] = float(np.mean(self._returns))
+        self._returns, self._reward, self._steps = [], 0.0, 0
+        return row
 
     def step_wait(self) -> tuple[Any, ...]:
         self.was_playing = self.batch.playing.ravel()
         observations, rewards, dones, infos = super().step_wait()
         self._running += rewards
-        self.returns += self._running[dones & self.was_playing].tolist()
+        self._reward += float(rewards.sum())
+        self._steps += int(self.was_playing.sum())
+        self._returns += self._running[dones & self.was_playing].tolist()
         self._running[dones] = 0
         return observations, rewards * self._reward_scale, dones | ~self.was_playing, infos
 

@@ -13,8 +13,8 @@ from ..engine.files import read_text, write_atomically
 from ..evaluation import plots
 from .learner import LOSSES
 
-CURVES = ("mean_return", "return_against_bot", "elo")
-_COLUMNS = ("steps", "policy", "seconds", "episodes", *CURVES, *LOSSES)
+CURVES = ("mean_reward", "return_against_bot", "elo")
+_COLUMNS = ("steps", "policy", "seconds", "episodes", "mean_return", *CURVES, *LOSSES)
 
 
 class Logs:
@@ -31,7 +31,7 @@ class Logs:
     def add(self, rows: list[dict[str, Any]]) -> None:
         self.rows += rows
         for row in rows:
-            for key in row.keys() & {*CURVES, *LOSSES}:
+            for key in row.keys() & {"mean_return", *CURVES, *LOSSES}:
                 self._board.add_scalar(f"{row['policy']}/{key}", row[key], row["steps"])
         text = io.StringIO()
         writer = csv.DictWriter(text, _COLUMNS)

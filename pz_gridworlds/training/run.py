@@ -125,10 +125,7 @@ class _Run:
         common = {"return_against_bot": trainer.score_against_bot()} if with_bot else {}
         common |= {"steps": trainer.steps, "seconds": round(time.monotonic() - self._began, 1)}
         for name, learner in trainer.learners.items():
-            returns, learner.env.returns = learner.env.returns, []
-            row = {"policy": name, **common, "episodes": len(returns), **learner.losses()}
-            if returns:
-                row["mean_return"] = float(np.mean(returns))
+            row = {"policy": name, **common, **learner.env.summary(), **learner.losses()}
             if trainer.recipe.self_play:
                 row["elo"] = trainer.league.latest[name].rating
             rows.append(row)

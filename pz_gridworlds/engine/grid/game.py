@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .. import checks
 from ..core.storage import Table
 from ..game import Game, Kernel, Scene
-from ..look import FLOOR, OUTSIDE, WALL, Figure, Walker
+from ..look import FLOOR, OUTSIDE, WALL, Board, Figure, Walker
 from ..options import Options
 from ..sensors.images import Camera
 from ..settings import Fixed
@@ -39,7 +39,6 @@ class GridGame(Game):
     vector: Kernel = write_pose
     extra_numbers: int = 0  # how many `vector` writes after the pose, each in [0, 1]
     legend: Legend = Legend()
-    maps: Mapping[str, Sequence[str]]
     # Whole-number fields of an agent that scenes carry, with their ranges.
     scene_fields: Mapping[str, tuple[int, int]] = field(default_factory=dict)
 
@@ -58,6 +57,8 @@ class GridGame(Game):
         return options
 
     def default_map(self, options: Any) -> Any:
+        if not self.maps:
+            raise ValueError(f"{self.name} has no built-in maps, so it needs map=")
         return next(iter(self.maps))
 
     def map_rows(self, options: Any) -> list[Rows]:
@@ -178,6 +179,9 @@ class GridGame(Game):
         for key, bounds in self.scene_fields.items():
             if key in entry:
                 setattr(agent, key, checks.whole_number(f"{key} of {name}", entry[key], *bounds))
+
+    def stage(self, w: Any) -> Board:
+        return Board(layer(w, "ground"), layer(w, "marks"))
 
     def figure(self, w: Any, agent: Any) -> Figure:
         return Walker(*row_col(w, agent.cell), agent.facing)

@@ -35,6 +35,10 @@ class Sensor(Settings):
     def attach(self, sim: Simulation, seats: list[int]) -> Reader:
         raise NotImplementedError
 
+    def rays(self, observation: NDArray[Any]) -> NDArray[Any] | None:
+        """For a range finder: rows of an angle from the heading and a length, to draw."""
+        return None
+
     @property
     def dtype(self) -> type[np.generic]:
         raise NotImplementedError

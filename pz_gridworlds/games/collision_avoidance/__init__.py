@@ -23,8 +23,18 @@ from pz_gridworlds.engine.simulation import Simulation
 from . import bots, generators, neighbours, rules, scenes, sensors
 from .cases import MAX_CASES, RANGES, Cases
 from .orca import LINE_NUMBERS
-from .state import LARGEST, MAX_COORDINATE, Action, CollisionOptions, Disc, Plane
-from .walls import resolve_walls, wall_cells
+from .state import (
+    LARGEST,
+    MAX_COORDINATE,
+    NONCOOP,
+    ORCA,
+    STATIC,
+    Action,
+    CollisionOptions,
+    Disc,
+    Plane,
+)
+from .walls import MAPS, resolve_walls, wall_cells
 
 _FAR = 4 * MAX_COORDINATE
 _STATE = (
@@ -139,6 +149,18 @@ class CollisionGame(Game):
     def set_agent(self, w: Plane, agent: Disc, values: Mapping[str, Any], name: str) -> None:
         scenes.move_disc(w, agent, values, name)
 
+    def action_of(self, disc: Disc) -> Any:
+        """For a bot that steers by itself, its command: a change of heading and a speed."""
+        if disc.bot in (ORCA, NONCOOP, STATIC):
+            return [disc.turn, disc.speed]
+        return disc.action if disc.options.action_mode == "discrete" else list(disc.controls)
+
+    def stage(self, w: Plane) -> look.Field:
+        cells = w.options.map_cells
+        plans = np.ctypeslib.as_array(w.walls).reshape(-1, cells, cells)
+        walls = plans[w.floor_plan - 1] if len(plans) else None
+        return look.Field(walls, cells * w.options.map_resolution, w.options.dt)
+
     def figure(self, w: Plane, disc: Disc) -> look.Disc:
         goal = (disc.gx, disc.gy)
         return look.Disc(disc.px, disc.py, disc.radius, disc.heading, goal, disc.status)
@@ -163,6 +185,7 @@ GAME = CollisionGame(
     view=sensors.view,
     look=look.Look((*look.basic_kinds(), look.Kind("goal", (0, 158, 115), "star"))),
     bots={"orca": bots.orca, "noncoop": bots.noncoop, "static": bots.static, "random": bots.random},
+    maps=MAPS,
     presets={
         "evaluation": {"dt": 0.1, "time_ratio": 8.0, "initial_heading": "goal", "end_mode": "all"},
         "mixed": {"min_agents": 2, "noncoop_share": 0.05, "static_share": 0.05},
@@ -178,6 +201,15 @@ GAME = CollisionGame(
         "right": "stop_right",
         "idle": "stop",
     },
+    control_keys={
+        "up": (0, 1),
+        "up+left": (0.5, 1),
+        "up+right": (-0.5, 1),
+        "left": (0.5, -1),
+        "right": (-0.5, -1),
+        "idle": (0, -1),
+    },
+    steps_per_second=10,
 )
 
 

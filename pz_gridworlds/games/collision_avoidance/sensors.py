@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.primitives import fill
@@ -44,6 +45,11 @@ class Laser(NumberSensor):
 
     def reading(self, game: Game) -> Kernel:
         return _scan
+
+    def rays(self, observation: NDArray[Any]) -> NDArray[Any]:
+        return np.stack(
+            [np.linspace(-0.5, 0.5, self.beams) * self.field_of_view, observation[0]], 1
+        )
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,161 @@
+"""What a step costs, through each of the public interfaces."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..base_env import simulation_of
+from ..engine.game import Game
+from ..engine.sensors.images import Camera
+from ..factories import Factories
+from .timing import Work, best_times
+
+WORLDS = 256
+_YARDSTICK_SHAPE, _COPIES = (WORLDS, 5, 15, 15, 3), 200
+_ROUND = 256_000  # world steps: at 256 worlds, a whole episode of 1,000 steps
+
+
+def batch_work(
+    game: Game, worlds: int, threads: int = 1, seed: int | None = 0, **options: Any
+) -> tuple[Work, int, int]:
+    """A round of steps with random actions, drawn beforehand; its world and agent steps."""
+    batch = Factories(game.id).batch_env(worlds, num_threads=threads, **options)
+    batch.reset(seed)
+    rng = np.random.default_rng(seed)
+    steps = min(max(_ROUND * 5 // (worlds * max(batch.num_agents, 5)), 10), 5000)
+    actions = [batch.sample_actions(rng) for _ in range(steps)]
+
+    def work() -> None:
+        for each in actions:
+            batch.step(each)
+
+    return work, steps * worlds, steps * worlds * batch.num_agents
+
+
+def throughput(
+    game: Game, worlds: int = WORLDS, threads: int = 1, seed: int | None = 0, **options: Any
+) -> dict[str, float]:
+    work, world_steps, agent_steps = batch_work(game, worlds, threads, seed, **options)
+    source, target = np.ones(_YARDSTICK_SHAPE, np.uint8), np.ones(_YARDSTICK_SHAPE, np.uint8)
+    copying, stepping = best_times(
+        lambda: [np.copyto(target, source) for _ in range(_COPIES)], work, seconds=2
+    )
+    copy = copying / _COPIES / WORLDS
+    return {
+        "world_steps_per_second": world_steps / stepping,
+        "agent_steps_per_second": agent_steps / stepping,
+        "copies": stepping / world_steps / copy,
+        "copy_nanoseconds": copy * 1e9,
+    }
+
+
+def cost_per_agent_step(game: Game, worlds: int = WORLDS, **options: Any) -> float:
+    """As a multiple of the default's."""
+    (usual, _, usual_steps), (other, _, steps) = (
+        batch_work(game, WORLDS),
+        batch_work(game, worlds, **options),
+    )
+    usual_time, time = best_times(usual, other)
+    return time / steps / (usual_time / usual_steps)
+
+
+def parallel_work(env: Any, steps: int) -> Work:
+    env.reset(seed=0)
+    agents = env.possible_agents
+    actions = [{agent: env.action_space(agent).sample() for agent in agents} for _ in range(steps)]
+
+    def work() -> None:
+        for each in actions:
+            env.step(each)
+            if not env.agents:
+                env.reset()
+
+    return work
+
+
+def parallel_overhead(game: Game) -> float:
+    """Against a step that only allocates the observations and builds the five dicts."""
+    env = Factories(game.id).parallel_env()
+    agents = env.possible_agents
+    space: Any = env.observation_space(agents[0])
+    shape, dtype = space.shape, space.dtype
+
+    def bare_step() -> tuple[Any, ...]:
+        return (
+            {agent: np.empty(shape, dtype) for agent in agents},
+            {agent: 0.0 for agent in agents},  # noqa: C420
+            {agent: False for agent in agents},  # noqa: C420
+            {agent: False for agent in agents},  # noqa: C420
+            {agent: {} for agent in agents},
+        )
+
+    def bare() -> None:
+        for _ in range(2000):
+            bare_step()
+
+    ours, floor = best_times(parallel_work(env, 2000), bare, seconds=0.5)
+    return ours / floor
+
+
+def gain_over_supersuit_wrappers(game: Game) -> float:
+    """Views scaled by 6 and stacked 4 deep, by the engine and by SuperSuit."""
+    import supersuit
+
+    camera = game.observation if isinstance(game.observation, Camera) else Camera()
+    window = (camera.in_front, camera.behind, camera.side, camera.rotate)
+    make = Factories(game.id).parallel_env
+    ours = make(observation=Camera(*window, scale=6, stack=4))
+    height, width, _ = ours.observation_space(ours.possible_agents[0]).shape or ()
+    theirs = supersuit.frame_stack_v2(
+        supersuit.resize_v1(make(observation=camera), width, height), 4
+    )
+    own_time, their_time = best_times(parallel_work(ours, 100), parallel_work(theirs, 100))
+    return their_time / own_time
+
+
+def gain_over_supersuit_vectors(game: Game, worlds: int = 64) -> float:
+    """The native `VecEnv`, against as many worlds through SuperSuit's vector conversion."""
+    import supersuit
+
+    from ..integrations.sb3 import vec_env
+
+    factories = Factories(game.id)
+    single = supersuit.pettingzoo_env_to_vec_env_v1(factories.parallel_env(fixed_roster=True))
+    theirs = supersuit.concat_vec_envs_v1(single, worlds, base_class="stable_baselines3")
+    batch = factories.batch_env(worlds)
+    actions = [batch.sample_actions().ravel() for _ in range(40)]
+
+    def work(env: Any) -> None:
+        for each in actions:
+            env.step(each)
+
+    envs = (vec_env(batch), theirs)
+    for env in envs:
+        env.reset()
+    own_time, their_time = best_times(*(partial(work, env) for env in envs))
+    return their_time / own_time
+
+
+def frames_per_second(game: Game) -> float:
+    """Stepping the main bot's game, and drawing the whole of the default window."""
+    from ..policies import resolve
+    from ..policies.match import Match
+    from ..viewer.play import Play
+
+    options = game.make_options()
+    play = Play(Match(game, options, [resolve(game, None)] * options.num_agents, seed=0))
+    surface = play.blank()
+
+    def work() -> None:
+        for _ in range(30):
+            play.restart() if play.is_over else play.advance()
+            play.draw(surface)
+
+    return 30 / best_times(work, seconds=0.5)[0]
+
+
+def state_kibibytes(game: Game) -> float:
+    return simulation_of(Factories(game.id).parallel_env()).bytes_per_world / 1024

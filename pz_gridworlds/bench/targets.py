@@ -1,0 +1,77 @@
+"""Each measurement beside the figure that the project holds itself to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+from .. import registry
+from ..engine.game import Game
+from ..engine.grid.game import GridGame
+from . import processes, steps
+
+_COPIES = {"snake": 6, "lasertag": 6}  # and 8 for any other
+
+
+@dataclass(frozen=True)
+class Row:
+    game: str
+    work: str
+    value: float
+    unit: str
+    target: float
+    is_minimum: bool = False
+
+    @property
+    def holds(self) -> bool:
+        return self.value >= self.target if self.is_minimum else self.value <= self.target
+
+    @property
+    def goal(self) -> str:
+        return f"{'at least' if self.is_minimum else 'at most'} {self.target:g}"
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"holds": self.holds}
+
+
+def all_rows(game: Game, copies: float) -> Iterator[Row]:
+    """Of a user's game, only those rows that need no knowledge of it."""
+    row, at_least = partial(Row, game.name), partial(Row, game.name, is_minimum=True)
+    yield row("batch step", copies, "copies", _COPIES.get(game.name, 8))
+    if game.name == "snake":
+        symbolic = steps.throughput(game, observation=replace(game.observation, mode="symbolic"))
+        yield row("batch step, symbolic view", symbolic["copies"], "copies", 3.5)
+    yield row("agent step, 4,096 worlds", steps.cost_per_agent_step(game, 4096), "x default", 2)
+    yield row("a world's state", steps.state_kibibytes(game), "KiB", 16)
+    yield row("growth over a million steps", processes.growth_kibibytes(game), "KiB", 64)
+    yield at_least("window", steps.frames_per_second(game), "frames/s", 60)
+    if game.name not in registry.BUILT_IN:
+        return
+
+    for work, options in _crowds(game).items():
+        yield row(f"agent step, {work}", steps.cost_per_agent_step(game, **options), "x default", 2)
+    yield row("parallel_env step", steps.parallel_overhead(game), "x bare dicts", 4)
+    gain = steps.gain_over_supersuit_wrappers(game)
+    yield at_least("scale 6, stack 4", gain, "x SuperSuit's speed", 15)
+    if find_spec("stable_baselines3"):
+        gain = steps.gain_over_supersuit_vectors(game)
+        yield at_least("native VecEnv", gain, "x SuperSuit's speed", 20)
+    share = processes.threads_against_processes(game)
+    yield at_least("two threads, 2,048 worlds", share, "% of two processes", 85)
+    cold, warm = processes.start_up_seconds(game)
+    yield row("first step, empty cache", cold, "s", 10)
+    yield row("first step, afterwards", warm, "s", 1.5)
+
+
+def _crowds(game: Game) -> dict[str, dict[str, Any]]:
+    """Options for many more agents, each with the default's observation and room."""
+    options = game.make_options()
+    crowd = {"num_agents": 10 * options.num_agents}
+    if isinstance(game, GridGame):
+        tiled = [row * 2 for row in game.map_rows(options)[0]] * 5
+        return {"10 x agents and area": crowd | {"map": tiled}}
+    near = {"max_observed": options.observed_rows, "sensing_horizon": 3.0}
+    return {"10 x agents": near | crowd, "100 agents": near | {"num_agents": 100}}

@@ -1,0 +1,38 @@
+"""The `pz-gridworlds` command. Each subcommand imports what it needs only when it runs."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+import typer
+
+from ..engine.checks import printable
+from . import bench, evaluate, games, play, replay, run, train
+
+app = typer.Typer(
+    help="Five multi-agent games on one compiled engine.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("list")(games.command)
+app.command("run")(run.command)
+app.command("play")(play.command)
+app.command("replay")(replay.command)
+app.command("bench")(bench.command)
+app.command("eval")(evaluate.command)
+app.command("train")(train.command)
+
+
+def main() -> None:
+    """Set PZ_GRIDWORLDS_DEBUG=1 to get a traceback with an error."""
+    sys.path.append(os.getcwd())  # for module:function
+    try:
+        app(prog_name="pz-gridworlds")
+    except Exception as error:
+        if os.environ.get("PZ_GRIDWORLDS_DEBUG"):
+            raise
+        lines = (str(error) or repr(error)).splitlines()
+        sys.exit("Error: " + "\n".join(map(printable, lines)))

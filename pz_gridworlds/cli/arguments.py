@@ -1,0 +1,107 @@
+"""The arguments that several commands take, and what they mean."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .. import registry
+from ..engine import checks
+from ..engine.files import checked_path
+from ..engine.game import Game
+from ..engine.plain import from_text
+from ..engine.roster import Roster
+from ..factories import register
+from ..policies import Policy, inherited_options, resolve
+
+POLICY_FORMS = "A bot's name, module:function, a checkpoint or a run's folder"
+
+GameName = Annotated[
+    str, typer.Argument(metavar="GAME", help="A name from `list`, or your own game's .py file.")
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Any option of the game. May be repeated."),
+]
+Preset = Annotated[str | None, typer.Option(help="A named set of options, from `list`.")]
+Seed = Annotated[int | None, typer.Option(min=0, help="Fixes the run.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+SeatPolicies = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--policy",
+        metavar="[AGENT=]POLICY",
+        help=f"{POLICY_FORMS}. Several take the seats in turn. [default: the main bot]",
+    ),
+]
+RecordPath = Annotated[Path | None, typer.Option(help="Save a recording, for `replay`.")]
+VideoPath = Annotated[Path | None, typer.Option(help="Write a .gif or .mp4. Needs no display.")]
+BoardOnly = Annotated[
+    int | None,
+    typer.Option(min=32, max=2048, metavar="HEIGHT", help="A video of the board alone, this high."),
+]
+PlotPath = Annotated[
+    Path | None,
+    typer.Option(help="Plot the discs' paths in the last episode: .png, .pdf, .svg, .gif or .mp4."),
+]
+PlotStyle = Annotated[str, typer.Option(help="discs or dots.")]
+
+
+def find_game(name: str) -> Game:
+    """Naming a Python file runs it, as `python FILE` would."""
+    if not name.endswith(".py"):
+        return registry.find(name)
+    path = checked_path(name, "game").resolve()
+    spec: Any = spec_from_file_location(f"pz_gridworlds_user_{path.stem}", path)
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    sys.path.append(str(path.parent))
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        raise RuntimeError(f"Running {name!r} raised {error!r}") from error
+    games = {value for value in vars(module).values() if isinstance(value, Game)}
+    if len(games) != 1:
+        raise ValueError(f"{name!r} must have one game in a global variable, not {len(games)}")
+    register(game := games.pop())
+    return game
+
+
+def parsed(assignments: Sequence[str] | None) -> dict[str, Any]:
+    values = {}
+    for assignment in assignments or ():
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise ValueError(f"Write NAME=VALUE, not {checks.shown(assignment)}")
+        values[name.strip()] = from_text(text)
+    return values
+
+
+def keywords(game: Game, assignments: Sequence[str] | None, preset: str | None) -> dict[str, Any]:
+    values = parsed(assignments)
+    preset = values.pop("preset", preset)
+    game.options.check_names(values)
+    return values if preset is None else {"preset": preset, **values}
+
+
+def line_up(
+    game: Game, specs: Sequence[str] | None, chosen: Mapping[str, Any], usual: Mapping[str, Any]
+) -> tuple[Any, dict[str, Policy]]:
+    """The options, and each agent's policy. `chosen` beats `usual`, which beats a checkpoint."""
+    in_turn, seated = [], {}
+    for spec in specs or ():
+        agent, equals, policy = spec.partition("=")
+        if equals and not Path(spec).exists():
+            seated[agent] = resolve(game, policy)
+        else:
+            in_turn.append(resolve(game, spec))
+    inherited = inherited_options([*in_turn, *seated.values()])
+    options = game.options_over({**inherited, **usual}, chosen)
+    names, in_turn = Roster(game, options).names, in_turn or [resolve(game, None)]
+    for agent in seated:
+        checks.one_of("agent", agent, names)
+    return options, {a: seated.get(a, in_turn[seat % len(in_turn)]) for seat, a in enumerate(names)}

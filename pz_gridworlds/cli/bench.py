@@ -1,0 +1,57 @@
+"""`bench`."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from .. import registry
+from . import arguments as arg
+from .terminal import number, print_json, print_table, progress_bar
+
+
+def command(
+    game: Annotated[str | None, typer.Argument(help="By default, all of them.")] = None,
+    quick: Annotated[bool, typer.Option("--quick", help="Only the speed of a batch.")] = False,
+    worlds: Annotated[int, typer.Option(min=1, help="Any other number implies --quick.")] = 256,
+    threads: Annotated[int, typer.Option(min=1, help="Likewise.")] = 1,
+    assignments: arg.Assignments = None,
+    preset: arg.Preset = None,
+    seed: arg.Seed = 0,
+    as_json: arg.AsJson = False,
+) -> None:
+    """Measure speed and memory, as ratios within this run. Options imply --quick."""
+    from .. import bench
+
+    games = [arg.find_game(name) for name in ([game] if game else registry.BUILT_IN)]
+    speeds, rows = {}, []
+    with progress_bar("Timing", as_json) as progress:
+        for each in games:
+            progress(description=f"Timing {each.name}")
+            options = arg.keywords(each, assignments, preset)
+            speeds[each.name] = bench.throughput(each, worlds, threads, seed, **options)
+            if not (quick or options or (worlds, threads) != (256, 1)):
+                rows += bench.all_rows(each, speeds[each.name]["copies"])
+            progress(advance=1 / len(games))
+    if as_json:
+        report = {"worlds": worlds, "threads": threads, **(speeds[games[0].name] if game else {})}
+        print_json(report | {"games": speeds, "rows": [row.as_json() for row in rows]})
+        return
+    header = ["game", "world steps/s", "agent steps/s", "copies", "ns a copy"]
+    title = f"{worlds} worlds on {threads} thread{'s' * (threads > 1)}, observations included"
+    print_table(header, ([name, *speed.values()] for name, speed in speeds.items()), title)
+    if rows:
+        print_table(
+            ["game", "work", "measured", "target", "holds"],
+            (
+                [
+                    r.game,
+                    r.work,
+                    f"{number(round(r.value, 2))} {r.unit}",
+                    r.goal,
+                    "yes" if r.holds else "no",
+                ]
+                for r in rows
+            ),
+        )

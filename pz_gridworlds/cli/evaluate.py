@@ -1,0 +1,94 @@
+"""`eval`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..engine import checks
+from ..engine.files import check_writable
+from ..evaluation import evaluate
+from ..evaluation.navigation import PERCENTILES
+from . import arguments as arg
+from .terminal import number, print_json, print_table, progress_bar
+
+_TABLES = {"cross_play": "mean return", "win_percent": "% won"}
+_SAID_ELSEWHERE = ("seed", "episodes")
+
+
+def command(
+    game: arg.GameName,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(help=f"{arg.POLICY_FORMS}. May be repeated. [default: the main bot]"),
+    ] = None,
+    opponent: Annotated[
+        list[str] | None, typer.Option(help="Whom to compare it with. May be repeated.")
+    ] = None,
+    episodes: Annotated[int | None, typer.Option(help="For each line-up.")] = None,
+    schelling: Annotated[
+        bool, typer.Option("--schelling", help="The Schelling diagram of a social dilemma.")
+    ] = False,
+    scenario: Annotated[str | None, typer.Option(help="A name from `list GAME`, or all.")] = None,
+    cases: Annotated[Path | None, typer.Option(help="A CSV file of collision cases.")] = None,
+    assignments: arg.Assignments = None,
+    preset: arg.Preset = None,
+    seed: arg.Seed = 0,
+    plot: Annotated[Path | None, typer.Option(help="Save a figure: .png, .pdf or .svg.")] = None,
+    as_json: arg.AsJson = False,
+) -> None:
+    """Measure a policy as the game's papers do, with 95% confidence intervals."""
+    found = arg.find_game(game)
+    options = arg.keywords(found, assignments, preset) | ({"cases": cases} if cases else {})
+    if plot:
+        checks.one_of("kind of plot", plot.suffix.lower(), (".png", ".pdf", ".svg"))
+        check_writable(plot)
+    with progress_bar(f"Evaluating {found.name}", as_json) as progress:
+        report = evaluate(
+            found,
+            policy,
+            opponents=opponent,
+            episodes=episodes,
+            seed=seed,
+            schelling=schelling,
+            scenario=scenario,
+            progress=lambda share: progress(advance=share),
+            **options,
+        )
+    if plot:
+        from ..evaluation import plots
+
+        plots.plot(report).savefig(plot)
+    if as_json:
+        print_json(report)
+        return
+    for each in (report, *report.get("compared", ())):
+        title = f"{report['game']}: {each['policy']}, {report['episodes']} episodes, seed {seed}"
+        print_table(["measure", "value", "95% interval"], _rows({**report, **each}), title)
+    for key, meaning in _TABLES.items():
+        if key in report:
+            rows = ([name, *row] for name, row in zip(report["entrants"], report[key], strict=True))
+            print_table([f"{meaning} against", *report["entrants"]], rows)
+
+
+def _rows(report: dict[str, Any]) -> Iterator[list[Any]]:
+    others = [f"among {count} other cooperators" for count in range(len(report.get("defect", ())))]
+    labels = {
+        "returns": report.get("agents"),
+        "elo": report.get("entrants"),
+        "cooperate": others,
+        "defect": others,
+        "extra_time_percentiles": PERCENTILES,
+    }
+    for key, value in report.items():
+        name, interval = key.replace("_", " "), report.get(f"{key}_ci")
+        if key in labels and value:
+            for label, each, bounds in zip(labels[key] or (), value, interval or (), strict=True):
+                yield [f"{name}: {label}", each, " to ".join(map(number, bounds))]
+        elif isinstance(value, int | float) and key not in _SAID_ELSEWHERE:
+            yield [name, value, " to ".join(map(number, interval or ()))]
+    for name, scores in report.get("scenarios", {}).items():
+        yield [name, scores["score"], " to ".join(map(number, scores["score_ci"]))]

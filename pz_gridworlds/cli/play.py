@@ -1,0 +1,58 @@
+"""`play`."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from typing import Annotated
+
+import typer
+
+from ..engine import checks
+from ..engine.files import check_writable
+from ..policies.match import Match
+from . import arguments as arg
+
+
+def command(
+    game: arg.GameName,
+    policy: arg.SeatPolicies = None,
+    players: Annotated[
+        int | None, typer.Option(min=0, max=2, help="People at the keyboard. [default: 1]")
+    ] = None,
+    seat: Annotated[
+        list[str] | None,
+        typer.Option(metavar="AGENT", help="Whom a person plays. Give it twice for two people."),
+    ] = None,
+    first_person: Annotated[
+        bool, typer.Option("--first-person", help="Show only what your agent observes.")
+    ] = False,
+    assignments: arg.Assignments = None,
+    preset: arg.Preset = None,
+    seed: arg.Seed = None,
+    record: arg.RecordPath = None,
+) -> None:
+    """Play in a window, against bots, a trained policy or a friend."""
+    from ..viewer import Recorder
+    from ..viewer.play import Play, people
+    from ..viewer.window import require_display
+
+    found = arg.find_game(game)
+    chosen, unhurried = (
+        arg.keywords(found, assignments, preset),
+        found.presets.get("evaluation", {}),
+    )
+    options, seated = arg.line_up(found, policy, chosen, unhurried)
+    free = [agent for agent in seated if agent not in (options.bots or ())]
+    count = (len(seat) if seat else 1) if players is None else players
+    seats = [checks.one_of("free seat", agent, free) for agent in seat or free[:count]]
+    if len(set(seats)) != count or len(seats) != count or count > 2:
+        raise ValueError(f"Up to two people need a seat each, but there are {count} for {seats}")
+    check_writable(record)
+    require_display()
+
+    seated |= dict(zip(seats, people(count), strict=True))
+    match = Match(found, options, list(seated.values()), seed=seed)
+    with Recorder(match.sim, record, match.players) if record else nullcontext() as recorder:
+        theatre = Play(match, recorder)
+        theatre.first_person = first_person
+        theatre.run()

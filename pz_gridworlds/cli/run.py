@@ -1,0 +1,62 @@
+"""`run`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from ..policies.match import Match
+from . import arguments as arg
+from .terminal import print_json, print_table, progress_bar
+
+
+def command(
+    game: arg.GameName,
+    policy: arg.SeatPolicies = None,
+    episodes: Annotated[int, typer.Option(min=1)] = 1,
+    assignments: arg.Assignments = None,
+    preset: arg.Preset = None,
+    seed: arg.Seed = None,
+    video: arg.VideoPath = None,
+    board_only: arg.BoardOnly = None,
+    record: arg.RecordPath = None,
+    plot: arg.PlotPath = None,
+    plot_style: arg.PlotStyle = "discs",
+    as_json: arg.AsJson = False,
+) -> None:
+    """Play episodes without a window, and print each agent's return."""
+    found = arg.find_game(game)
+    options, seated = arg.line_up(found, policy, arg.keywords(found, assignments, preset), {})
+    match = Match(found, options, list(seated.values()), seed=seed)
+    files: AbstractContextManager[Callable[[], None]] = nullcontext(lambda: None)
+    if video or record or plot:
+        from ..viewer.outputs import outputs
+
+        files = outputs(match.sim, match.players, video, board_only, plot, plot_style, record)
+
+    lengths, scores, world = [], [], match.sim.worlds[0]
+    with files as keep, progress_bar(f"Playing {found.name}", as_json) as progress:
+        for episode in range(episodes):
+            match.reset()
+            keep()
+            while not match.done[0]:
+                match.step()
+                keep()
+                progress(completed=(episode + world.time / world.step_limit) / episodes)
+            lengths.append(world.time)
+            scores.append(match.sim.agents["score"][0].tolist())
+
+    returns = dict(zip(seated, np.mean(scores, axis=0).tolist(), strict=True))
+    if as_json:
+        report = {"game": found.id, "seed": seed, "episodes": episodes, "players": match.players}
+        print_json(report | {"steps": lengths, "returns": returns, "episode_returns": scores})
+        return
+    rows = ([agent, match.players[agent], value] for agent, value in returns.items())
+    title = f"{found.id}: {sum(lengths):,} steps in {episodes} episode{'s' * (episodes > 1)}"
+    print_table(["agent", "policy", "return" if episodes == 1 else "mean return"], rows, title)
+    for path in filter(None, (video, record, plot)):
+        print(f"Wrote {str(path)!r}")

@@ -1,0 +1,54 @@
+"""Results go to standard output, and all else to standard error."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from functools import partial
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Column, Table
+from rich.text import Text
+
+from ..engine.checks import printable
+
+
+@contextmanager
+def progress_bar(label: str, quiet: bool) -> Iterator[Callable[..., None]]:
+    """Gives Rich's `update` for a bar that runs from 0 to 1. Policies' prints go beside it."""
+    console = Console(stderr=True)
+    hidden = quiet or not console.is_terminal
+    with (
+        redirect_stdout(sys.stderr),
+        Progress(console=console, transient=True, disable=hidden) as bar,
+    ):
+        yield partial(bar.update, bar.add_task(label, total=1))
+
+
+def print_json(report: dict[str, Any]) -> None:
+    print(json.dumps(report))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str = "") -> None:
+    columns = (Column(_text(name), overflow="fold") for name in header)
+    table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(_text, row))
+    console = Console(width=None if sys.stdout.isatty() else 160)
+    if title:
+        console.print(_text(title), style="bold")
+    console.print(table)
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _text(value: Any) -> Text:
+    """Never read as markup."""
+    return Text(number(value) if isinstance(value, float) else printable(str(value)))

@@ -1,0 +1,136 @@
+"""Gymnasium's two interfaces: a `VectorEnv` over a batch, and an `Env` for one agent."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
+
+from .. import registry
+from ..engine import checks
+from ..engine.roster import Roster
+from ..engine.sensors.observer import select
+from ..env import GameEnv
+from .slots import Slots
+
+
+def vector_env(
+    batch: Any, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP
+) -> BatchVectorEnv:
+    """Takes over a `batch_env`. Environment `world * agents + agent` is one agent."""
+    return BatchVectorEnv(batch, AutoresetMode(autoreset_mode))
+
+
+class BatchVectorEnv(VectorEnv[Any, Any, Any]):
+    """The agents of a world end together: one that finishes early waits, with `alive` false."""
+
+    def __init__(self, batch: Any, mode: AutoresetMode) -> None:
+        self._mode, self._slots = mode, Slots(batch, autoreset=mode is AutoresetMode.SAME_STEP)
+        self.batch, self.num_envs = self._slots.batch, self._slots.count
+        self.metadata = {**batch.metadata, "autoreset_mode": mode}
+        self.render_mode = batch.render_mode
+        self.single_observation_space = self.batch.single_observation_space
+        self.single_action_space = self.batch.single_action_space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._ended = np.zeros(self.batch.num_worlds, bool)  # and not yet restarted
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """`options["reset_mask"]` has an entry for each slot, and must cover whole worlds."""
+        options, worlds = dict(options or {}), np.ones_like(self._ended)
+        if "reset_mask" in options:
+            worlds = options["reset_mask"] = self._whole_worlds(np.asarray(options["reset_mask"]))
+        observations = self._slots.reset(seed, options)
+        super().reset(seed=None if seed is None else int(seed))
+        self._ended &= ~worlds
+        return observations, {}
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        waiting = self._ended
+        if self._mode is AutoresetMode.DISABLED and waiting.any():
+            raise RuntimeError('Some worlds have ended: call reset(options={"reset_mask": ...})')
+        step = self._slots.step(actions)
+        observations, ended = step.observations, step.terminated | step.truncated
+        stepped = ~waiting.repeat(self._slots.shape[1])
+        infos = _masked(step.infos, stepped)
+        if self._mode is not AutoresetMode.SAME_STEP:
+            self._ended = ended.reshape(self._slots.shape)[:, 0].copy()
+            if waiting.any():  # they stood still through this step
+                observations = self._slots.reset(None, {"reset_mask": waiting})
+        elif ended.any():
+            finals = np.full(self.num_envs, None, object)
+            for row, slot in enumerate(np.flatnonzero(ended)):
+                finals[slot] = select(step.final_observations, row)
+            last = {"final_obs": finals, "final_info": _masked(step.infos, ended)}
+            infos = _masked(step.infos, ~ended) | _masked(last, ended)
+        return observations, step.rewards, step.terminated, step.truncated, infos
+
+    def render(self) -> Any:
+        """One picture, with the worlds as tiles."""
+        picture = self.batch.render()
+        return None if picture is None else (picture,)
+
+    def close_extras(self, **kwargs: Any) -> None:
+        self.batch.close()
+
+    def _whole_worlds(self, mask: NDArray[Any]) -> NDArray[np.bool_]:
+        if mask.dtype != bool or mask.shape != (self.num_envs,):
+            raise ValueError(f"reset_mask must be {self.num_envs} bools, one for each slot")
+        by_world = mask.reshape(self._slots.shape)
+        if (by_world != by_world[:, :1]).any():
+            raise ValueError("reset_mask must choose all the agents of a world, or none of them")
+        return by_world[:, 0]
+
+
+def _masked(values: dict[str, Any], mask: NDArray[np.bool_]) -> dict[str, Any]:
+    return values | {f"_{name}": mask.copy() for name in values}
+
+
+class SingleAgentEnv(gymnasium.Env[Any, Any]):
+    """One seat, by default the first. `opponent` is the bot in those that `bots=` leaves open."""
+
+    metadata = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 8}  # noqa: RUF012
+
+    def __init__(
+        self,
+        game: str,
+        agent: str | None = None,
+        opponent: str | None = None,
+        render_mode: str | None = None,
+        **options: Any,
+    ) -> None:
+        found = registry.find(game)
+        chosen = found.make_options(**options)
+        free = [name for group in Roster(found, chosen).groups for name in group.agents]
+        self._agent = checks.one_of("free seat", agent or next(iter(free), None), free)
+        bot = checks.one_of("bot", opponent or next(iter(found.all_bots)), found.all_bots)
+        bots = {name: bot for name in free if name != self._agent} | (chosen.bots or {})
+        self.parallel_env = GameEnv(
+            found, found.make_options(**options | {"bots": bots}), render_mode
+        )
+        self.metadata, self.render_mode = self.parallel_env.metadata, render_mode
+        self.observation_space = self.parallel_env.observation_space(self._agent)
+        self.action_space = self.parallel_env.action_space(self._agent)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        return self.parallel_env.reset(seed, options)[0][self._agent], {}
+
+    def step(self, action: Any) -> Any:
+        return tuple(
+            result[self._agent] for result in self.parallel_env.step({self._agent: action})
+        )
+
+    def render(self) -> Any:
+        return self.parallel_env.render()
+
+    def close(self) -> None:
+        self.parallel_env.close()

@@ -1,0 +1,136 @@
+"""RLlib: the games as multi-agent environments, a policy for each role, and a way to train."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from .. import extras, registry
+from ..engine import checks
+from ..engine.files import PathLike
+from ..factories import Factories
+
+extras.require("rllib", "ray", "torch")
+
+import ray  # noqa: E402
+from ray.rllib.algorithms.ppo import PPOConfig  # noqa: E402
+from ray.rllib.core.rl_module.rl_module import RLModuleSpec  # noqa: E402
+from ray.rllib.env.multi_agent_env import MultiAgentEnv  # noqa: E402
+from ray.tune.registry import register_env  # noqa: E402
+
+from .rllib_module import SensorModule  # noqa: E402
+
+
+class RLlibEnv(MultiAgentEnv):
+    """RLlib's own wrapper never ends an episode whose last agents end in different ways."""
+
+    def __init__(self, env: Any) -> None:
+        super().__init__()
+        self.parallel_env, self.possible_agents = env, list(env.possible_agents)
+        self.agents = list(env.possible_agents)
+        self.observation_spaces, self.action_spaces = env.observation_spaces, env.action_spaces
+        self.observation_space = spaces.Dict(env.observation_spaces)
+        self.action_space = spaces.Dict(env.action_spaces)
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        result = self.parallel_env.reset(seed, options)
+        self.agents = list(result[0])
+        return result
+
+    def step(self, action_dict: Any) -> Any:
+        observations, rewards, terminated, truncated, infos = self.parallel_env.step(action_dict)
+        self.agents = list(observations)
+        is_over, is_cut_short = not self.parallel_env.agents, any(truncated.values())
+        terminated["__all__"] = is_over and not is_cut_short
+        truncated["__all__"] = is_over and is_cut_short
+        return observations, rewards, terminated, truncated, infos
+
+    def render(self) -> Any:
+        return self.parallel_env.render()
+
+    def close(self) -> None:
+        self.parallel_env.close()
+
+
+def register_games() -> None:
+    """As `pz_gridworlds/snake-v0` and so on. `env_config` holds the game's options."""
+    for game in map(registry.find, registry.names()):
+        register_env(game.library_id, partial(_make, Factories(game.id).parallel_env()))
+
+
+def _make(template: Any, options: Any) -> RLlibEnv:
+    """Unpickling `template` has taught this worker the game, even if it is a user's."""
+    return RLlibEnv(Factories(template.game.id).parallel_env(**options))
+
+
+def role_of(agent: str, episode: Any = None, **_: Any) -> str:
+    """The policy mapping: `sniper_1` is played by the policy `sniper`."""
+    return agent.rpartition("_")[0]
+
+
+def ppo_config(game: str, *, workers: int = 2, seed: int | None = None, **options: Any) -> Any:
+    """PPO with a policy for each role. Further keywords are the game's options."""
+    found = registry.find(game)
+    env = Factories(found.id).parallel_env(**options)
+    register_games()
+    return (
+        PPOConfig()
+        .environment(found.library_id, env_config=options)
+        .env_runners(num_env_runners=checks.whole_number("workers", workers, 0, np.inf))
+        .multi_agent(policies=set(map(role_of, env.possible_agents)), policy_mapping_fn=role_of)
+        .rl_module(rl_module_spec=RLModuleSpec(module_class=SensorModule))
+        .training(lr=5e-4, num_epochs=3, minibatch_size=512, lambda_=0.95, entropy_coeff=0.01)
+        .debugging(seed=seed)
+    )
+
+
+def train(
+    game: str,
+    iterations: int,
+    out: PathLike,
+    *,
+    address: str | None = None,
+    resume: bool = False,
+    configure: Callable[[Any], Any] = lambda config: config,
+    **keywords: Any,
+) -> dict[str, Any]:
+    """Train on a local Ray, or on the cluster at `address`, and save RLlib's checkpoint.
+
+    Further keywords go to `ppo_config`, and `configure` may change its result. Gives the
+    last iteration's results.
+    """
+    iterations = checks.whole_number("iterations", iterations, 1, np.inf)
+    folder = Path(out).resolve()
+    if resume != (folder.exists() and any(folder.iterdir())):
+        state = "has nothing to resume" if resume else "is not empty: resume it, or choose another"
+        raise ValueError(f"{str(folder)!r} {state}")
+    config = configure(ppo_config(game, **keywords))
+    folder.mkdir(parents=True, exist_ok=True)
+    is_ours = not ray.is_initialized()
+    if is_ours and address:
+        ray.init(address)
+    elif is_ours:
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        cores = max(os.cpu_count() or 1, config.num_env_runners + 1)  # or it would wait for ever
+        ray.init("local", num_cpus=cores, include_dashboard=False)
+    try:
+        register_games()  # a Ray that has been shut down forgets them
+        algorithm = config.build_algo()
+        try:
+            if resume:
+                algorithm.restore_from_path(str(folder))
+            for _ in range(iterations):
+                results = algorithm.train()
+                algorithm.save_to_path(str(folder))
+        finally:
+            algorithm.stop()
+    finally:
+        if is_ours:
+            ray.shutdown()
+    return dict(results)

@@ -1,0 +1,43 @@
+"""SuperSuit's image wrappers, in the order that works."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import supersuit
+from gymnasium import spaces
+
+from ..engine import checks
+
+
+def preprocess(env: Any, size: int = 42, grey: bool = False, stack: int = 4) -> Any:
+    """Observations of `size` × `size` pixels, with `stack` frames along the channels.
+
+    A camera's own `scale` and `stack` are much faster, where a whole factor will do.
+    """
+    size = checks.whole_number("size", size, 1, checks.MAX_IMAGE_SIDE)
+    stack = checks.whole_number("stack", stack, 1, 64)
+    if hasattr(env, "num_worlds"):
+        raise TypeError("SuperSuit cannot wrap a batch. Use the camera's scale= and stack=.")
+    channels = {_channels(env.observation_space(agent), agent) for agent in env.possible_agents}
+    if checks.truth("grey", grey) and channels != {1}:
+        if 1 in channels:
+            raise ValueError("For grey=True, give all roles' cameras the same mode")
+        env = supersuit.color_reduction_v0(env, "full")
+        env = supersuit.observation_lambda_v0(env, lambda picture, _: picture[..., None])
+    env = supersuit.resize_v1(env, size, size)
+    if stack > 1:
+        env = supersuit.frame_stack_v2(env, stack)
+    # The stack is one array, which SuperSuit overwrites at every step.
+    return supersuit.observation_lambda_v0(env, lambda picture, _: picture.copy())
+
+
+def _channels(space: Any, agent: str) -> int:
+    is_picture = isinstance(space, spaces.Box) and space.dtype == np.uint8
+    if not is_picture or space.shape[2:] not in ((1,), (3,)):
+        raise ValueError(
+            f"SuperSuit's image wrappers need one unstacked picture, but {agent} observes {space}. "
+            "Use observation=Camera(), or give each camera of a dict its own scale= and stack=."
+        )
+    return int(space.shape[2])

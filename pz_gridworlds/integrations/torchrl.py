@@ -1,0 +1,33 @@
+"""TorchRL's `PettingZooWrapper`, with the settings that these games need."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+from gymnasium import spaces
+
+from .. import extras
+
+extras.require("torchrl", "torchrl")
+
+from torchrl.envs.libs.pettingzoo import PettingZooWrapper  # noqa: E402
+
+
+def wrap(env: Any, **keywords: Any) -> Any:
+    """Takes a `parallel_env`. Each role becomes a group, and `state()` the key `state`.
+
+    An episode goes on after the first agent finishes; `mask` says who is still in it.
+    Further keywords are the wrapper's.
+    """
+    if not isinstance(getattr(env, "state_space", None), spaces.Box) or hasattr(env, "num_worlds"):
+        raise TypeError(f"This takes a parallel_env(), not a {type(env).__name__}")
+    usual = {
+        "use_mask": True,
+        "done_on_any": False,
+        "return_state": True,
+        "categorical_actions": True,
+    }
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "PettingZoo in TorchRL is tested using version")
+        return PettingZooWrapper(env, **usual | keywords)

@@ -1,0 +1,119 @@
+"""Draws discs on the plane, with the trails that they have left."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from typing import Any
+
+import numpy as np
+import pygame
+from numpy.typing import NDArray
+
+from ..engine.look import FLOOR_COLOUR, WALL_COLOUR, Colour, Disc, Field, lightened
+from .board import Cast
+from .sprites import star
+from .style import FAINT_INK, INK, WHITE, write
+
+TRAIL_STEPS = 400
+_OVERSIZE = 2
+_MOST_RAYS = 64
+
+
+class FieldPainter:
+    """The view takes in every start and goal, and widens if a disc leaves it."""
+
+    def __init__(self) -> None:
+        self._trail: deque[tuple[int, dict[int, tuple[float, float]]]] = deque(maxlen=TRAIL_STEPS)
+        self._radii: list[float] = []
+        self._low, self._high = np.full(2, np.inf), np.full(2, -np.inf)
+
+    def visit(self, time: int, field: Field, cast: Cast) -> None:
+        radii = [disc.radius for _, _, disc in cast]
+        if radii != self._radii or time == 0:  # another episode
+            self._trail.clear()
+            self._radii, self._low[:], self._high[:] = radii, np.inf, -np.inf
+        while self._trail and self._trail[-1][0] >= time:
+            self._trail.pop()
+        self._trail.append((time, {seat: (disc.x, disc.y) for seat, _, disc in cast}))
+        corners = [(0, 0, field.side / 2)] if field.walls is not None else []
+        for _, _, disc in cast:
+            corners += [(disc.x, disc.y, disc.radius + 0.4), (*disc.goal, disc.radius + 0.4)]
+        points = np.array(corners or [(0, 0, 1)])
+        self._low = np.minimum(self._low, (points[:, :2] - points[:, 2:]).min(axis=0))
+        self._high = np.maximum(self._high, (points[:, :2] + points[:, 2:]).max(axis=0))
+
+    def draw(
+        self, surface: pygame.Surface, field: Field, cast: Cast, rays: dict[int, NDArray[Any]]
+    ) -> None:
+        large = self._canvas = pygame.Surface([side * _OVERSIZE for side in surface.size])
+        self._scale = float((large.size / (self._high - self._low)).min())
+        self._pen = max(min(large.size) // 280, 2)
+        large.fill(FLOOR_COLOUR)
+        spacing = self._draw_lattice()
+        if field.walls is not None:
+            self._draw_walls(field.walls, field.side)
+        for seat, colour, disc in cast:
+            self._draw_rays(disc, colour, rays.get(seat, np.empty((0, 2))))
+        for seat, colour, disc in cast:
+            trail = self._at([positions[seat] for _, positions in self._trail if seat in positions])
+            if len(trail) > 1:
+                pygame.draw.lines(large, lightened(colour, 0.45), False, trail, self._pen + 1)
+            x, y = self._at(disc.goal)
+            pygame.draw.polygon(large, colour, star(x, y, 5.5 * self._pen))
+        for _, colour, disc in cast:
+            self._draw_disc(disc, colour)
+        surface.blit(pygame.transform.smoothscale(large, surface.size))
+        if surface.height > 300:
+            write(
+                surface, f"grid: {spacing:g} m", 12, FAINT_INK, bottomleft=(6, surface.height - 4)
+            )
+
+    def _at(self, metres: Any) -> Any:
+        offsets = (np.asarray(metres) - (self._low + self._high) / 2) * (self._scale, -self._scale)
+        return (offsets + self._canvas.get_rect().center).tolist()
+
+    def _draw_lattice(self) -> float:
+        canvas, colour = self._canvas, lightened(FLOOR_COLOUR, -0.06)
+        spacing = 10.0 ** max(math.ceil(math.log10(24 / self._scale)), 0)
+        gap, (x, y) = spacing * self._scale, self._at((0, 0))
+        for edge in np.arange(0, max(canvas.size), gap):
+            canvas.fill(colour, (edge + x % gap, 0, _OVERSIZE, canvas.height))
+            canvas.fill(colour, (0, edge + y % gap, canvas.width, _OVERSIZE))
+        return spacing
+
+    def _draw_walls(self, walls: NDArray[np.uint8], side: float) -> None:
+        picture = pygame.surfarray.make_surface(walls.T)
+        picture.set_palette([FLOOR_COLOUR, WALL_COLOUR])
+        picture.set_colorkey(0)
+        enlarged = pygame.transform.scale(picture, [side * self._scale] * 2)
+        self._canvas.blit(enlarged, self._at((-side / 2, side / 2)))
+
+    def _draw_rays(self, disc: Disc, colour: Colour, rays: NDArray[Any]) -> None:
+        angles, lengths = rays[:: max(len(rays) // _MOST_RAYS, 1)].T
+        ways = np.transpose([np.cos(disc.heading + angles), np.sin(disc.heading + angles)])
+        start = self._at(disc[:2])
+        for end in self._at(disc[:2] + ways * lengths[:, None]):
+            pygame.draw.line(self._canvas, lightened(colour, 0.7), start, end, _OVERSIZE)
+            pygame.draw.circle(self._canvas, lightened(colour, 0.3), end, self._pen)
+
+    def _draw_disc(self, disc: Disc, colour: Colour) -> None:
+        canvas, middle = self._canvas, pygame.Vector2(self._at(disc[:2]))
+        radius = max(disc.radius * self._scale, 2 * _OVERSIZE)
+        is_active = disc.status == "active"
+        pygame.draw.circle(canvas, colour, middle, radius)
+        pygame.draw.circle(
+            canvas, lightened(colour, 0.15 if is_active else 0.7), middle, radius - self._pen
+        )
+        if is_active:
+            arrow = [(0.8, 0), (-0.25, 0.45), (0, 0), (-0.25, -0.45)]
+            points = [
+                middle + (radius * pygame.Vector2(p)).rotate_rad(-disc.heading) for p in arrow
+            ]
+            pygame.draw.polygon(canvas, WHITE, points)
+        elif disc.status == "goal":
+            pygame.draw.polygon(canvas, colour, star(middle.x, middle.y, 0.6 * radius))
+        else:  # a cross for a collision, and a bar for a time-out
+            for angle in (45, -45) if disc.status == "collision" else (0,):
+                arm = pygame.Vector2(0.5 * radius, 0).rotate(angle)
+                pygame.draw.line(canvas, INK, middle - arm, middle + arm, 2 * self._pen)

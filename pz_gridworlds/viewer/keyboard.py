@@ -1,0 +1,86 @@
+"""A person at the keyboard, as a policy."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+import pygame
+
+from ..engine.actions import Choices
+from ..engine.game import Game
+from ..engine.grid.cells import DIRECTIONS
+from ..engine.roster import Group
+from ..policies.policy import Actor, Policy
+
+BUTTONS = ("up", "left", "down", "right", "side_left", "side_right", "fire", "use")
+# For the first person and the second: the key of each button, by pygame's name for it.
+LAYOUTS = (
+    dict(zip(BUTTONS, ("up", "left", "down", "right", ",", ".", "space", "return"), strict=True)),
+    dict(zip(BUTTONS, "wasdqefg", strict=True)),
+)
+_MOST_TAPS = 16
+
+
+class Human(Policy):
+    """Each press gets a step of its own, however brief. Otherwise, held keys repeat."""
+
+    facing: Callable[[], int | None]  # in a game without an idle action, that way is held
+
+    def __init__(self, name: str, layouts: list[Mapping[str, str]]) -> None:
+        self.name, self._layout = name, layouts[0]
+        self._button_of = {key: button for keys in layouts for button, key in keys.items()}
+        self._held: list[str] = []  # the latest last
+        self._taps: deque[list[str]] = deque(maxlen=_MOST_TAPS)
+        self._actions: dict[str, Any] = {}
+        self._meanings: dict[str, str] = {}
+
+    def actor(
+        self, game: Game, options: Any, group: Group, agent: str, rng: np.random.Generator
+    ) -> Actor:
+        names = group.actions.names
+        if isinstance(group.actions, Choices):
+            self._actions = {b: names.index(name) for b, name in game.keys.items() if name in names}
+            self._meanings = {b: game.keys[b].replace("_", " ") for b in self._actions}
+        else:
+            self._actions = dict(game.control_keys)
+            self._meanings = {
+                buttons: "drive" if "up" in buttons else "turn" for buttons in self._actions
+            }
+        if not self._actions:
+            raise ValueError(f"{game.name} has no keys for the actions of {agent}")
+        return lambda observations: [self._choose()]
+
+    def handle(self, event: pygame.Event) -> bool:
+        """Returns whether one of this person's keys went down."""
+        is_key = event.type in (pygame.KEYDOWN, pygame.KEYUP)
+        button = self._button_of.get(pygame.key.name(event.key)) if is_key else None
+        if button is None:
+            return False
+        self._held = [other for other in self._held if other != button]
+        if event.type == pygame.KEYDOWN:
+            self._held.append(button)
+            self._taps.append(self._held.copy())
+        return event.type == pygame.KEYDOWN
+
+    def forget_taps(self) -> None:
+        self._taps.clear()
+
+    def hints(self) -> list[tuple[str, str]]:
+        return [
+            (" + ".join(self._layout[button].title() for button in buttons.split("+")), meaning)
+            for buttons, meaning in self._meanings.items()
+            if buttons != "idle"
+        ]
+
+    def _choose(self) -> Any:
+        """The action of the longest chord that is down; among equals, of the latest."""
+        down = self._taps.popleft() if self._taps else self._held
+        if "idle" not in self._actions and (facing := self.facing()) is not None:
+            down = [DIRECTIONS[facing], *down]
+        order = {button: position for position, button in enumerate(down)}
+        chords = [c for c in (b.split("+") for b in self._actions) if order.keys() >= set(c)]
+        best = max(chords, key=lambda c: (len(c), sum(order[b] for b in c)), default=["idle"])
+        return self._actions.get("+".join(best), next(iter(self._actions.values())))

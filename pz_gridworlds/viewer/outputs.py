@@ -1,0 +1,66 @@
+"""The files that one run or replay can be written to, all fed position by position."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pygame
+
+from ..engine import checks
+from ..engine.files import check_writable
+from ..engine.sensors.palette import kind_colours
+from ..engine.simulation import Simulation
+from .picture import Picture, pixels_of
+from .recording import Recorder
+from .trajectories import Trajectories
+from .video import SUFFIXES, Video
+
+PLOT_SUFFIXES = (".png", ".pdf", ".svg", *SUFFIXES)
+
+
+@contextmanager
+def outputs(
+    sim: Simulation,
+    players: Mapping[str, str],
+    video: Path | None,
+    board_only: int | None,
+    plot: Path | None,
+    plot_style: str,
+    record: Path | None = None,
+) -> Iterator[Callable[[], None]]:
+    """Gives the function to call after each reset and step. Every path is checked first.
+
+    With `board_only`, the video has no panel, and is at most that many pixels high.
+    """
+    check_writable(video, record, plot)
+    sinks: list[Callable[[], None]] = []
+    with ExitStack() as files:
+        if plot:
+            checks.one_of("kind of plot", plot.suffix.lower(), PLOT_SUFFIXES)
+            trajectories = Trajectories(sim, plot_style)
+            sinks.append(trajectories.add)
+        if video:
+            colours = kind_colours(sim.game.look, sim.options.num_agents)
+            film = files.enter_context(Video(video, sim.game.steps_per_second, colours))
+            picture = Picture(sim, players)
+            sinks.append(lambda: film.add(pixels_of(_frame(picture, board_only))))
+        if record:
+            sinks.append(files.enter_context(Recorder(sim, record, players)).add)
+
+        def add() -> None:
+            for sink in sinks:
+                sink()
+
+        yield add
+    if plot:
+        trajectories.save(plot)
+
+
+def _frame(picture: Picture, board_only: int | None) -> pygame.Surface:
+    if board_only is None:
+        return picture.frame()
+    surface = pygame.Surface(picture.fit(pygame.Rect(0, 0, 4 * board_only, board_only)).size)
+    picture.draw_world(surface)
+    return surface

@@ -1,0 +1,162 @@
+"""The one renderer: a world beside its panel, or many worlds as tiles."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pygame
+from numpy.typing import NDArray
+
+from ..engine import checks
+from ..engine.look import Board
+from ..engine.simulation import Simulation
+from .board import Cast, draw_board
+from .field import FieldPainter
+from .senses import Senses
+from .style import FAINT_INK, MARGIN, PAPER, RULE, WHITE, colour_of, fitted, shortened, write
+
+PANEL_WIDTH = 250
+MAX_TILES = 1024
+_ROOM, _LEAST_HEIGHT = pygame.Rect(0, 0, 840, 560), 460
+_TILES_ROOM, _TILE_GAP = pygame.Rect(0, 0, 1200, 900), 8
+_ROW_HEIGHT = 21
+
+
+class Picture:
+    """Draws on plain surfaces, so it needs no display and shares nothing with other pictures.
+
+    `players` says who is behind each agent, for the panel.
+    """
+
+    def __init__(self, sim: Simulation, players: Mapping[str, str] | None = None) -> None:
+        self._sim, self._players = sim, players or sim.options.bots or {}
+        self.watched = sim.roster.groups[0].seats[0] if sim.roster.groups else 0
+        self._senses = Senses(sim)
+        self._fields: dict[int, FieldPainter] = defaultdict(FieldPainter)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The size that suits `draw`. Both sides are even, as video needs."""
+        width, height = self.fit(_ROOM).size
+        width, height = width + PANEL_WIDTH + 2 * MARGIN, max(height + 2 * MARGIN, _LEAST_HEIGHT)
+        return width + width % 2, height + height % 2
+
+    def fit(self, room: pygame.Rect) -> pygame.Rect:
+        rows, cols = self._sim.game.overhead_shape(self._sim.options)
+        return fitted((cols, rows), room)
+
+    def frame(self) -> pygame.Surface:
+        surface = pygame.Surface(self.size)
+        self.draw(surface)
+        return surface
+
+    def draw(self, surface: pygame.Surface, first_person: bool = False) -> None:
+        """With `first_person`, nothing of the world but what the watched agent observes."""
+        surface.fill(PAPER)
+        stage = pygame.Rect(0, 0, surface.width - PANEL_WIDTH, surface.height)
+        stage = stage.inflate(-2 * MARGIN, -2 * MARGIN)
+        readings = self._senses.read(0, self.watched)
+        top = self._draw_scores(surface, stage.right + MARGIN + 4)
+        left, name = stage.right + MARGIN + 4, self._sim.roster.names[self.watched]
+        top = write(
+            surface, f"{shortened(name, 16)} observes", 13, FAINT_INK, topleft=(left, top + 10)
+        ).bottom
+        if first_person:
+            self.visit()
+            self._senses.draw(surface, stage, readings)
+            return
+        room = pygame.Rect(left, top + 6, surface.width - MARGIN - left, stage.bottom - top - 6)
+        self._senses.draw(surface, room, readings)
+        found = (sensor.rays(values) for sensor, values in readings.values())
+        rays = next((each for each in found if each is not None), None)
+        self.draw_world(surface.subsurface(stage), 0, {} if rays is None else {self.watched: rays})
+
+    def tiles(self, rows: int | None = None, cols: int | None = None) -> pygame.Surface:
+        rows, cols = _tiling(self._sim.num_worlds, rows, cols)
+        room = pygame.Rect(0, 0, _TILES_ROOM.width / cols, _TILES_ROOM.height / rows)
+        tile = self.fit(room.clip(_ROOM))
+        across, down = tile.width + _TILE_GAP, tile.height + _TILE_GAP
+        surface = pygame.Surface((cols * across + _TILE_GAP, rows * down + _TILE_GAP))
+        surface.fill(PAPER)
+        for world in range(min(rows * cols, self._sim.num_worlds)):
+            tile.topleft = _TILE_GAP + world % cols * across, _TILE_GAP + world // cols * down
+            self.draw_world(surface.subsurface(tile), world)
+        return surface
+
+    def draw_world(
+        self, surface: pygame.Surface, world: int = 0, rays: dict[int, Any] | None = None
+    ) -> None:
+        sim = self._sim
+        stage, cast = self.visit(world)
+        if isinstance(stage, Board):
+            draw_board(surface, sim.game.look.kinds, stage, cast, bool(sim.options.num_teams))
+        else:
+            self._fields[world].draw(surface, stage, cast, rays or {})
+
+    def visit(self, world: int = 0) -> tuple[Any, Cast]:
+        """Take in a world's present position, which lengthens any trails."""
+        sim, w = self._sim, self._sim.worlds[world]
+        stage = sim.game.stage(w)
+        cast = [(a.index, colour_of(sim, a), sim.game.figure(w, a)) for a in w.agents if a.on_board]
+        if not isinstance(stage, Board):
+            self._fields[world].visit(w.time, stage, cast)
+        return stage, cast
+
+    def draw_standings(self, surface: pygame.Surface, room: pygame.Rect, ranked: bool) -> int:
+        """A row for each agent, or for as many of the best as fit. Returns the bottom edge."""
+        sim, top = self._sim, room.top
+        agents, most = list(sim.worlds[0].agents), max(room.height // _ROW_HEIGHT, 1)
+        if ranked or len(agents) > most:
+            agents = sorted(agents, key=lambda agent: -agent.score)[:most]
+        for agent in agents:
+            row, name = (
+                pygame.Rect(room.left, top, room.width, _ROW_HEIGHT),
+                sim.roster.names[agent.index],
+            )
+            if agent.index == self.watched:
+                pygame.draw.rect(surface, RULE, row.inflate(8, 0), border_radius=5)
+            swatch = (row.left + 8, row.centery)
+            pygame.draw.aacircle(
+                surface, colour_of(sim, agent), swatch, 7, 0 if agent.on_board else 2
+            )
+            if sim.options.num_teams:
+                write(surface, str(agent.index), 10, WHITE, center=swatch)
+            label = write(surface, shortened(name, 11), midleft=(row.left + 22, row.centery))
+            player = shortened(self._players.get(name, ""), 12)
+            write(surface, player, 12, FAINT_INK, midleft=(label.right + 6, row.centery + 1))
+            write(surface, f"{round(agent.score, 2):g}", midright=row.midright)
+            top = row.bottom
+        return top
+
+    def _draw_scores(self, surface: pygame.Surface, left: int) -> int:
+        sim, width = self._sim, surface.width - MARGIN - left
+        title = sim.game.name.replace("_", " ").capitalize()
+        top = write(surface, title, 21, topleft=(left, MARGIN - 3)).bottom
+        limit = f" of {sim.options.max_cycles}" if sim.options.max_cycles else ""
+        top = write(
+            surface, f"step {sim.worlds[0].time}{limit}", 13, FAINT_INK, topleft=(left, top)
+        ).bottom
+        return self.draw_standings(
+            surface, pygame.Rect(left, top + 8, width, surface.height * 0.4), False
+        )
+
+
+def pixels_of(surface: pygame.Surface) -> NDArray[np.uint8]:
+    """A new array, shaped (height, width, 3)."""
+    pixels = np.frombuffer(bytearray(pygame.image.tobytes(surface, "RGB")), np.uint8)
+    return pixels.reshape(surface.height, surface.width, 3)
+
+
+def _tiling(worlds: int, rows: int | None, cols: int | None) -> tuple[int, int]:
+    for name, count in (("rows", rows), ("cols", cols)):
+        if count is not None:
+            checks.whole_number(name, count, 1, MAX_TILES)
+    shown = min(worlds, 16)
+    cols = cols or math.ceil(shown / rows if rows else math.sqrt(shown))
+    rows = rows or math.ceil(shown / cols)
+    checks.whole_number("The number of tiles", rows * cols, 1, MAX_TILES)
+    return rows, cols

@@ -1,0 +1,71 @@
+"""Playing a match in the window."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import pygame
+
+from ..policies.match import Match
+from .keyboard import LAYOUTS, Human
+from .recording import Recorder
+from .theatre import Hints, Theatre
+
+
+def people(count: int) -> list[Human]:
+    """One person may use either set of keys."""
+    if count == 1:
+        return [Human("you", list(LAYOUTS))]
+    return [Human(f"player {index + 1}", [LAYOUTS[index]]) for index in range(count)]
+
+
+class Play(Theatre):
+    """With people in it, an episode waits for the first of their keys."""
+
+    def __init__(self, match: Match, recorder: Recorder | None = None) -> None:
+        super().__init__(match.sim, match.players)
+        self._match, self._recorder = match, recorder
+        policies = enumerate(match.policies.values())
+        self._people = {seat: policy for seat, policy in policies if isinstance(policy, Human)}
+        for seat, person in self._people.items():
+            person.facing = partial(self._facing, seat)
+        self.picture.watched = min(self._people, default=0)
+        self.restart()
+
+    @property
+    def is_over(self) -> bool:
+        return bool(self._match.done[0])
+
+    def advance(self) -> None:
+        self._is_waiting = False
+        self._match.step()
+        self._keep()
+
+    def restart(self) -> None:
+        self._match.reset()
+        self.paused = self._is_waiting = bool(self._people)
+        for person in self._people.values():
+            person.forget_taps()
+        self._keep()
+
+    def handle(self, event: pygame.Event, size: tuple[int, int]) -> None:
+        for person in self._people.values():
+            if person.handle(event) and self._is_waiting:
+                self.paused = self._is_waiting = False
+
+    def hints(self) -> list[Hints]:
+        names = self.sim.roster.names
+        return [[(names[seat], f"{p.name}:"), *p.hints()] for seat, p in self._people.items()]
+
+    def notice(self) -> str:
+        return "Move to start" if self._is_waiting and self.paused else super().notice()
+
+    def _keep(self) -> None:
+        self.picture.visit()
+        if self._recorder:
+            self._recorder.add()
+
+    def _facing(self, seat: int) -> int | None:
+        w = self.sim.worlds[0]
+        agent = w.agents[seat]
+        return getattr(self.sim.game.figure(w, agent), "facing", None) if agent.on_board else None

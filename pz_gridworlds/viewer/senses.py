@@ -1,0 +1,94 @@
+"""Shows what one agent observes, through sensors of the viewer's own."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pygame
+from numpy.typing import NDArray
+
+from ..engine.look import FLOOR_COLOUR, WALL_COLOUR, agent_colour
+from ..engine.sensors.base import Sensor
+from ..engine.sensors.images import ImageSensor
+from ..engine.sensors.observer import Observer
+from ..engine.sensors.palette import make_palette
+from ..engine.simulation import Simulation
+from .style import FAINT_INK, RULE, fitted, shortened, write
+
+Readings = dict[str, tuple[Sensor, NDArray[Any]]]
+_CAPTION = 18
+
+
+class Senses:
+    """The game's own sensors are left alone, so that looking never moves their stacks."""
+
+    def __init__(self, sim: Simulation) -> None:
+        self._sim = sim
+        self._observer: Observer | None = None
+        self._made_for: Any = None
+        self._kind_colours = make_palette(sim.game.look, sim.num_colours, "rgb", None).T
+
+    def read(self, world: int, seat: int) -> Readings:
+        sim, roster = self._sim, self._sim.roster
+        if self._observer is None or self._made_for != (seat, sim.options):
+            self._observer = Observer(sim, roster.sensors[roster.role_of[seat]], [seat])
+            self._made_for = seat, sim.options
+        arrays = self._observer.read(sim.addresses[world : world + 1])
+        pairs = zip(self._observer.sensors.items(), arrays, strict=True)
+        return {name: (sensor, array[0, 0]) for (name, sensor), array in pairs}
+
+    def draw(self, surface: pygame.Surface, room: pygame.Rect, readings: Readings) -> None:
+        """One above another. Of a stack of pictures, the newest."""
+        is_picture = [isinstance(sensor, ImageSensor) for sensor, _ in readings.values()]
+        share, top = room.height / (len(readings) + sum(is_picture)), room.top
+        for (name, (sensor, values)), doubled in zip(readings.items(), is_picture, strict=True):
+            height = min(share * (1 + doubled), room.width + _CAPTION)
+            slot = pygame.Rect(room.left, top, room.width, height - _CAPTION - 4)
+            if slot.height < 4:
+                return
+            if values.ndim == 1:
+                _draw_bars(surface, slot, values)
+            else:
+                slot = self._draw_picture(surface, slot, sensor, values)
+            pygame.draw.rect(surface, RULE, slot.inflate(2, 2), 1)
+            caption = f"{shortened(name, 14)}: {' x '.join(map(str, values.shape))}"
+            top = (
+                write(
+                    surface, caption, 12, FAINT_INK, midtop=(slot.centerx, slot.bottom + 2)
+                ).bottom
+                + 5
+            )
+
+    def _draw_picture(
+        self, surface: pygame.Surface, slot: pygame.Rect, sensor: Sensor, values: NDArray[Any]
+    ) -> pygame.Rect:
+        if not isinstance(sensor, ImageSensor):
+            shares = values[..., None] / (np.abs(values).max() or 1)
+            pixels = FLOOR_COLOUR + shares.clip(0, 1) * np.subtract(WALL_COLOUR, FLOOR_COLOUR)
+        elif sensor.mode == "symbolic":
+            pixels = self._kind_colours[values[..., -1]]
+        else:
+            pixels = np.broadcast_to(values[..., -sensor.channels :], (*values.shape[:2], 3))
+        height, width = pixels.shape[:2]
+        rect = fitted((width, max(height, width / 5)), slot)
+        rect.top = slot.top
+        picture = pygame.surfarray.make_surface(pixels.astype(np.uint8).swapaxes(0, 1))
+        surface.blit(pygame.transform.scale(picture, rect.size), rect)
+        return rect
+
+
+def _draw_bars(surface: pygame.Surface, slot: pygame.Rect, values: NDArray[Any]) -> None:
+    slot.height = min(slot.height, slot.width // 2)
+    low, high = min(float(values.min()), 0), max(float(values.max()), 1)
+    unit, width = slot.height / (high - low), slot.width / len(values)
+    zero = slot.top + high * unit
+    surface.fill(RULE, (slot.left, zero, slot.width, 1))
+    for index, value in enumerate(values.tolist()):
+        bar = (
+            slot.left + index * width,
+            zero - max(value, 0) * unit,
+            max(width - 1, 1),
+            abs(value) * unit,
+        )
+        surface.fill(agent_colour(0), bar)

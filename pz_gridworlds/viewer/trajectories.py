@@ -1,0 +1,123 @@
+"""Plots of the paths that discs took, in the manner of the collision-avoidance papers."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..base_env import simulation_of
+from ..engine import checks
+from ..engine.files import PathLike
+from ..engine.look import WALL_COLOUR, Disc, Field, lightened
+from .video import SUFFIXES, Video
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+STYLES = ("discs", "dots")
+# Orange, blue, green, purple, yellow, cyan and dark red.
+_COLOURS = (
+    (213, 94, 0),
+    (0, 114, 178),
+    (0, 158, 115),
+    (126, 47, 142),
+    (230, 175, 0),
+    (86, 180, 233),
+    (136, 34, 45),
+)
+_DISC_SECONDS, _LABEL_SECONDS, _STEPS_A_FRAME = 0.4, 1.5, 5
+
+
+class Trajectories:
+    """Holds an environment's latest episode. Call `add` after each reset and step."""
+
+    def __init__(self, env: Any, style: str = "discs") -> None:
+        self._sim, self._style = simulation_of(env), checks.one_of("style", style, STYLES)
+        if not isinstance(self._sim.game.stage(self._sim.worlds[0]), Field):
+            raise ValueError(f"Trajectory plots are for discs, and {self._sim.game.name} has none")
+        self._times: list[float] = []
+        self._paths: dict[int, list[Disc]] = {}
+
+    def add(self) -> None:
+        game, w = self._sim.game, self._sim.worlds[0]
+        self._field: Any = game.stage(w)
+        if w.time == 0:
+            self._times, self._paths = [], {}
+        self._times.append(self._times[-1] + self._field.dt if self._times else 0.0)
+        for agent in (agent for agent in w.agents if agent.on_board):
+            path: list[Any] = self._paths.setdefault(agent.index, [])
+            if not path or path[-1].status == "active":
+                path.append(game.figure(w, agent))
+
+    def figure(self, steps: int | None = None) -> Figure:
+        """The whole episode, or its first `steps`."""
+        from matplotlib.colors import ListedColormap
+        from matplotlib.figure import Figure
+
+        if not self._paths:
+            raise RuntimeError("There is nothing to plot: call add() after a reset")
+        figure = Figure(figsize=(5.6, 5.6), dpi=120)
+        axes = figure.add_axes((0.12, 0.1, 0.85, 0.85), xlabel="x (m)", ylabel="y (m)", aspect=1)
+        axes.spines[["top", "right"]].set_visible(False)
+        if self._field.walls is not None:
+            shades = ListedColormap([(1, 1, 1), _shade(WALL_COLOUR)])
+            extent: Any = np.array([-1, 1, -1, 1]) * self._field.side / 2
+            axes.imshow(
+                self._field.walls, shades, vmin=0, vmax=1, extent=extent, interpolation="nearest"
+            )
+        for seat, path in self._paths.items():
+            shown = path if steps is None else path[: steps + 1]
+            self._draw_path(axes, shown, _COLOURS[seat % len(_COLOURS)])
+        discs = [disc for path in self._paths.values() for disc in path]
+        points = np.array([point for disc in discs for point in (disc[:2], disc.goal)])
+        middle = (points.min(axis=0) + points.max(axis=0)) / 2
+        reach = np.ptp(points, axis=0).max() / 2 + max(disc.radius for disc in discs) + 0.3
+        axes.set(xlim=middle[0] + (-reach, reach), ylim=middle[1] + (-reach, reach))
+        return figure
+
+    def save(self, path: PathLike) -> None:
+        """A `.gif` or `.mp4` is animated, with a frame for every fifth step."""
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+        if Path(path).suffix.lower() not in SUFFIXES:
+            self.figure().savefig(path)
+            return
+        with Video(path, 5, _COLOURS) as video:
+            for steps in range(0, len(self._times) + _STEPS_A_FRAME - 1, _STEPS_A_FRAME):
+                canvas: Any = FigureCanvasAgg(self.figure(steps))
+                canvas.draw()
+                video.add(np.asarray(canvas.buffer_rgba())[..., :3])
+
+    def _draw_path(self, axes: Any, path: list[Disc], colour: tuple[int, int, int]) -> None:
+        from matplotlib.patches import Circle
+
+        times, ink = np.array(self._times[: len(path)]), _shade(colour)
+        ages = times / (self._times[-1] or 1)
+        x, y = np.transpose([disc[:2] for disc in path])
+        axes.plot(*path[-1].goal, "*", color=ink, ms=15, mec="white", mew=0.6, zorder=4)
+        if self._style == "dots":
+            axes.scatter(x, y, 12, [_shade(colour, 0.8 * (1 - age)) for age in ages], zorder=3)
+        else:
+            axes.plot(x, y, color=ink, lw=1.8, zorder=3)
+        for step in _every(_DISC_SECONDS, times) if self._style == "discs" else [-1]:
+            fill = (*_shade(colour, 0.25 + 0.7 * ages[step]), 0.75)
+            axes.add_patch(Circle(path[step][:2], path[step].radius, fc=fill, ec=ink, lw=0.6))
+        for step in _every(_LABEL_SECONDS, times) if self._style == "discs" else [-1]:
+            axes.annotate(
+                f"{times[step]:.1f}", (x[step], y[step]), (4, 6), textcoords="offset points",
+                color=_shade(colour, -0.45), fontsize=8, zorder=5,
+            )  # fmt: skip
+
+
+def _every(seconds: float, times: Any) -> list[int]:
+    """The first step at or after each multiple of `seconds`, and the last step."""
+    _, firsts = np.unique((times + 1e-9) // seconds, return_index=True)
+    spaced = [step for step in firsts.tolist() if times[-1] - times[step] >= seconds / 3]
+    return [*spaced, len(times) - 1]
+
+
+def _shade(colour: tuple[int, int, int], lighten: float = 0) -> tuple[float, float, float]:
+    red, green, blue = lightened(colour, lighten)
+    return red / 255, green / 255, blue / 255

@@ -1,0 +1,61 @@
+"""A window that belongs to one viewer, however many others are open."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pygame
+
+_WITHOUT_A_SCREEN = ("dummy", "offscreen")
+
+
+class NoDisplayError(RuntimeError):
+    pass
+
+
+def require_display() -> None:
+    try:
+        pygame.display.init()
+        found = pygame.display.get_driver() not in _WITHOUT_A_SCREEN
+    except pygame.error:
+        found = False
+    if not found:
+        raise NoDisplayError(
+            "There is no display to open a window on. To watch a game without one, use "
+            "`pz-gridworlds run GAME --video out.gif`, or `replay FILE --video out.gif`."
+        )
+
+
+class Window:
+    """Never calls `pygame.quit`, which would close everyone else's."""
+
+    def __init__(self, title: str, size: tuple[int, int], resizable: bool = False) -> None:
+        pygame.display.init()
+        self._window: Any = pygame.Window(title, size, resizable=resizable)
+        self._window.minimum_size = min(size[0], 520), min(size[1], 360)
+        self.was_dismissed = False
+        pygame.register_quit(self.close)
+
+    @property
+    def is_open(self) -> bool:
+        return self._window is not None
+
+    @property
+    def surface(self) -> pygame.Surface:
+        return self._window.get_surface()  # type: ignore[no-any-return]
+
+    def show(self) -> None:
+        self._window.flip()
+
+    def notice_close_button(self) -> None:
+        """Leaves all other events in the queue, for whoever they concern."""
+        for event in pygame.event.get(pygame.WINDOWCLOSE):
+            if getattr(event, "window", None) is self._window:
+                self.was_dismissed = True
+            else:
+                pygame.event.post(event)
+
+    def close(self) -> None:
+        if self._window is not None:
+            self._window.destroy()
+            self._window = None
