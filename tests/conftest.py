@@ -1,4 +1,7 @@
+import json
 import os
+import re
+import sys
 
 # Before Numba loads: an index out of range raises, where users' builds would not notice.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
@@ -20,3 +23,26 @@ settings.load_profile("seeded")
 def game(request):
     """The name of each game in turn."""
     return request.param
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch, tmp_path):
+    """Runs the command line in this process and a scratch folder. Gives its JSON or text."""
+    from pz_gridworlds.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, fails_with=None):
+        monkeypatch.setattr(sys, "argv", ["pz-gridworlds", *map(str, arguments)])
+        monkeypatch.setattr(sys, "path", list(sys.path))
+        with pytest.raises(SystemExit) as ending:
+            main()
+        printed = capsys.readouterr()
+        if fails_with:
+            assert ending.value.code
+            assert re.search(fails_with, f"{ending.value.code} {printed.err}")
+            return None
+        assert not ending.value.code, printed.err
+        return json.loads(printed.out) if "--json" in arguments else printed.out
+
+    return run

@@ -95,3 +95,13 @@ def assert_near_figure(samples, figure, tolerance, per=None):
     mean = samples.sum() / per.sum()
     error = (samples - mean * per).std(ddof=1) / per.mean() / np.sqrt(len(samples))
     assert abs(mean - figure["mean"]) <= tolerance * np.hypot(error, figure["se"]), (mean, figure)
+
+
+def command(*arguments, **keywords):
+    """Run the command line in a new process."""
+    line = [sys.executable, "-m", "pz_gridworlds", *map(str, arguments)]
+    return subprocess.run(line, capture_output=True, text=True, **keywords)
+
+
+def room(height, width, wall="@", floor="P"):
+    return [wall * width, *[wall + floor * (width - 2) + wall] * (height - 2), wall * width]

@@ -43,26 +43,27 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
         return statistics.elo(2 * shares.sum(axis=0), 2 * trial.episodes)
 
     outcome = statistics.outcome(first, second)
-    runs = len(policies) if len(policies) > 1 else count
+    if (runs := len(policies)) > 1:  # it compares training runs, so opponents stay out of it
+        among_runs = together[:, :runs, :runs]
+        report |= statistics.bootstrap("joint_policy_correlation", correlation, among_runs)
     return report | {
         **statistics.mean("cross_play", both_ways(first, second)),
         **statistics.mean("win_percent", 100 * both_ways(outcome == 1, outcome == 0)),
         **statistics.mean("draw_percent", 100 * both_ways(outcome == 0.5, outcome == 0.5)),
         **statistics.bootstrap("elo", ratings, both_ways(outcome, 1 - outcome)),
         **statistics.mean("joint_returns", together),
-        **statistics.bootstrap("joint_policy_correlation", correlation, together[:, :runs, :runs]),
     }
 
 
 def correlation(joint_returns: NDArray[np.float64]) -> float:
     """The share of the joint return that is lost with a stranger (Lanctot et al. 2017).
 
-    It is 0 where there is no stranger, or nothing to lose.
+    It is 0 where there is nothing to lose.
     """
     table = joint_returns.mean(axis=0)
     is_own = np.eye(len(table), dtype=bool)
     familiar = table[is_own].mean()
-    if len(table) < 2 or familiar == 0:
+    if familiar == 0:
         return 0.0
     return float((familiar - table[~is_own].mean()) / familiar)
 

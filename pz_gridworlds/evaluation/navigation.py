@@ -42,6 +42,7 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
             **statistics.percent("collision_percent", collision),
             **statistics.percent("stuck_percent", ~success & ~collision),
             **statistics.mean("returns", totals["return"]),
+            "extra_time_cases": len(extra),
             "extra_time_percentiles": [],
         }
         if len(extra):

@@ -55,7 +55,9 @@ class Play(Theatre):
 
     def hints(self) -> list[Hints]:
         names = self.sim.roster.names
-        return [[(names[seat], f"{p.name}:"), *p.hints()] for seat, p in self._people.items()]
+        return [
+            [("", f"{p.name} ({names[seat]}):"), *p.hints()] for seat, p in self._people.items()
+        ]
 
     def notice(self) -> str:
         return "Move to start" if self._is_waiting and self.paused else super().notice()

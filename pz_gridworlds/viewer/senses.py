@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from ..engine.look import FLOOR_COLOUR, WALL_COLOUR, agent_colour
 from ..engine.sensors.base import Sensor
 from ..engine.sensors.images import ImageSensor
-from ..engine.sensors.observer import Observer
+from ..engine.sensors.observer import Observer, each
 from ..engine.sensors.palette import make_palette
 from ..engine.simulation import Simulation
 from .style import FAINT_INK, RULE, fitted, shortened, write
@@ -21,7 +22,7 @@ _CAPTION = 18
 
 
 class Senses:
-    """The game's own sensors are left alone, so that looking never moves their stacks."""
+    """Of a stack it shows the newest frame, since it may not have seen the earlier ones."""
 
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
@@ -32,14 +33,15 @@ class Senses:
     def read(self, world: int, seat: int) -> Readings:
         sim, roster = self._sim, self._sim.roster
         if self._observer is None or self._made_for != (seat, sim.options):
-            self._observer = Observer(sim, roster.sensors[roster.role_of[seat]], [seat])
+            unstacked = each(lambda s: replace(s, stack=1), roster.sensors[roster.role_of[seat]])
+            self._observer = Observer(sim, unstacked, [seat])
             self._made_for = seat, sim.options
         arrays = self._observer.read(sim.addresses[world : world + 1])
         pairs = zip(self._observer.sensors.items(), arrays, strict=True)
         return {name: (sensor, array[0, 0]) for (name, sensor), array in pairs}
 
     def draw(self, surface: pygame.Surface, room: pygame.Rect, readings: Readings) -> None:
-        """One above another. Of a stack of pictures, the newest."""
+        """One above another."""
         is_picture = [isinstance(sensor, ImageSensor) for sensor, _ in readings.values()]
         share, top = room.height / (len(readings) + sum(is_picture)), room.top
         for (name, (sensor, values)), doubled in zip(readings.items(), is_picture, strict=True):
@@ -67,9 +69,9 @@ class Senses:
             shares = values[..., None] / (np.abs(values).max() or 1)
             pixels = FLOOR_COLOUR + shares.clip(0, 1) * np.subtract(WALL_COLOUR, FLOOR_COLOUR)
         elif sensor.mode == "symbolic":
-            pixels = self._kind_colours[values[..., -1]]
+            pixels = self._kind_colours[values[..., 0]]
         else:
-            pixels = np.broadcast_to(values[..., -sensor.channels :], (*values.shape[:2], 3))
+            pixels = np.broadcast_to(values, (*values.shape[:2], 3))
         height, width = pixels.shape[:2]
         rect = fitted((width, max(height, width / 5)), slot)
         rect.top = slot.top

@@ -138,7 +138,8 @@ class Theatre:
         footer.fill(RULE, (0, 0, width, 1))
         for key, meaning, left, top in placed:
             cap = lettering(key, 12).get_rect(topleft=(left + 5, top + 4)).inflate(10, 4)
-            pygame.draw.rect(footer, RULE, cap, border_radius=4)
+            if key:
+                pygame.draw.rect(footer, RULE, cap, border_radius=4)
             write(footer, key, 12, center=cap.center)
             write(footer, meaning, 12, FAINT_INK, midleft=(cap.right + 4, cap.centery))
         return footer

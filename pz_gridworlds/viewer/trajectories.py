@@ -59,7 +59,7 @@ class Trajectories:
         if not self._paths:
             raise RuntimeError("There is nothing to plot: call add() after a reset")
         figure = Figure(figsize=(5.6, 5.6), dpi=120)
-        axes = figure.add_axes((0.12, 0.1, 0.85, 0.85), xlabel="x (m)", ylabel="y (m)", aspect=1)
+        axes = figure.add_axes((0.14, 0.11, 0.83, 0.83), xlabel="x (m)", ylabel="y (m)", aspect=1)
         axes.spines[["top", "right"]].set_visible(False)
         if self._field.walls is not None:
             shades = ListedColormap([(1, 1, 1), _shade(WALL_COLOUR)])

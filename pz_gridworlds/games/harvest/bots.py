@@ -11,14 +11,14 @@ from ..commons.bots import turn_by, walk
 from ..commons.rules import APPLE, Action, Commoner
 from .rules import HarvestWorld, apples_near
 
-_PLENTY = 3  # neighbours at which regrowth is fastest
+_PLENTY = 4  # neighbours: one more than the fastest regrowth needs
 _SEARCH_LIMIT = 200
 _GRUDGE_STEPS = 30
 
 
 @kernel
 def sustainable(w: HarvestWorld, agent: Commoner) -> None:
-    """Eats only apples with three or more others around them, and walks round the rest."""
+    """Eats only apples with four or more others around them, and walks round the rest."""
     way = search(w, agent, agent.cell, _is_plentiful, _may_tread, _SEARCH_LIMIT)[0]
     if way == UNDECIDED:
         way = below(w, 4)
