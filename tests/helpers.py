@@ -1,8 +1,11 @@
 """Small tools that several test files use."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
+import time
 from importlib import import_module
 from pathlib import Path
 
@@ -105,3 +108,31 @@ def command(*arguments, **keywords):
 
 def room(height, width, wall="@", floor="P"):
     return [wall * width, *[wall + floor * (width - 2) + wall] * (height - 2), wall * width]
+
+
+def in_own_network(*arguments, **keywords):
+    """Run Python where only loopback exists. Ray may otherwise listen on every interface."""
+    isolated = [
+        "unshare",
+        "--map-root-user",
+        "--net",
+        "sh",
+        "-c",
+        'ip link set lo up && exec "$@"',
+        "-",
+    ]
+    if not shutil.which("unshare") or subprocess.run([*isolated, "true"]).returncode:
+        pytest.skip("Ray runs only in a network namespace, which needs unshare and ip")
+    quiet = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "PYTHONPATH": str(ROOT)}
+    line = [*isolated, sys.executable, *map(str, arguments)]
+    done = subprocess.run(line, env=quiet, capture_output=True, text=True, timeout=500, **keywords)
+    assert done.returncode == 0, done.stderr[-4000:]
+    return done.stdout
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return result

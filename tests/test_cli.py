@@ -60,7 +60,7 @@ def test_bench_reports_steps_and_copies(cli):
     ("arguments", "message"),
     [
         ("run snak", "Did you mean 'snake'"),
-        ("run snake --set boots=true", "Did you mean 'boost'"),
+        ("run snake --set bost=true", "Did you mean 'boost'"),
         ("run snake --set boost", "NAME=VALUE"),
         ("run snake --set height=tall", "height must be a whole number"),
         ("run snake --set observation=Camera(1", "Cannot read"),

@@ -97,8 +97,8 @@ def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
 
 
 def copy_lanes(source: Span[int], start: int, out: Span[int], at: int) -> None:
-    """Copy 16 bytes."""
-    for lane, value in enumerate([source[start + lane] for lane in range(LANES)]):
+    """Copy 16 bytes. Any that lie past the end of `source` are arbitrary."""
+    for lane, value in enumerate(source[start : start + LANES]):  # type: ignore[index, arg-type]
         out[at + lane] = value
 
 

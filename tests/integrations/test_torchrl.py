@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+
+from ..helpers import make
+from .reference import options_for
+
+pytest.importorskip("torchrl", reason="needs the torchrl extra")
+
+from torchrl.envs.utils import check_env_specs
+
+from pz_gridworlds.integrations.torchrl import wrap
+
+
+def test_specs(game):
+    check_env_specs(wrap(make(game, **options_for(game))))
+
+
+def test_roles_become_groups():
+    env = wrap(make("lasertag", preset="squads"))
+    check_env_specs(env)
+    assert env.group_map["scout"] == ["scout_0", "scout_1"]
+    assert env.rollout(3)["scout", "observation", "map"].shape == (3, 2, 11, 15, 1)
+
+
+def test_a_rollout_is_the_plain_episode_through_early_deaths(game):
+    env, plain = wrap(make(game, **options_for(game))), make(game, **options_for(game))
+    rollout = env.rollout(99, tensordict=env.reset(seed=5), auto_reset=False)
+    plain.reset(seed=5)
+    for entry in rollout:
+        actions = dict(zip(plain.possible_agents, entry["agent", "action"].tolist(), strict=True))
+        observations, rewards, terminated, truncated, _ = plain.step(actions)
+        np.testing.assert_equal(entry["next", "state"].numpy(), plain.state())
+        for agent, seen in observations.items():
+            own = entry["next", "agent"][plain.possible_agents.index(agent)]
+            np.testing.assert_equal(own["observation"].numpy(), seen)
+            assert own["reward"].item() == pytest.approx(rewards[agent])
+            assert (own["terminated"], own["truncated"]) == (terminated[agent], truncated[agent])
+    assert not plain.agents
+    assert game != "snake" or not rollout["agent", "mask"].all()
