@@ -110,7 +110,7 @@ def room(height, width, wall="@", floor="P"):
     return [wall * width, *[wall + floor * (width - 2) + wall] * (height - 2), wall * width]
 
 
-def in_own_network(*arguments, **keywords):
+def in_own_network(*arguments, cwd):
     """Run Python where only loopback exists. Ray may otherwise listen on every interface."""
     isolated = [
         "unshare",
@@ -123,14 +123,14 @@ def in_own_network(*arguments, **keywords):
     ]
     if not shutil.which("unshare") or subprocess.run([*isolated, "true"]).returncode:
         pytest.skip("Ray runs only in a network namespace, which needs unshare and ip")
-    quiet = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "PYTHONPATH": str(ROOT)}
+    quiet = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "HOME": str(cwd)}
     line = [*isolated, sys.executable, *map(str, arguments)]
-    done = subprocess.run(line, env=quiet, capture_output=True, text=True, timeout=500, **keywords)
+    done = subprocess.run(line, env=quiet, capture_output=True, text=True, timeout=300, cwd=cwd)
     assert done.returncode == 0, done.stderr[-4000:]
     return done.stdout
 
 
-def wait_until(condition, seconds=120):
+def wait_until(condition, seconds=40):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"

@@ -112,5 +112,5 @@ def test_with_nowhere_to_cache_it_warns_and_plays(tmp_path):
 
 
 def test_importing_the_package_loads_no_heavy_library():
-    code = "import sys, pz_gridworlds.snake_v0; print({'pygame', 'torch', 'matplotlib'} & {*sys.modules})"
-    assert python(code) == "set()"
+    loaded = python("import sys, pz_gridworlds.snake_v0; print(*sys.modules)").split()
+    assert not {"pygame", "torch", "matplotlib"} & set(loaded)

@@ -110,7 +110,7 @@ def gain_over_supersuit_wrappers(game: Game) -> float:
     ours = make(observation=Camera(*window, scale=6, stack=4))
     height, width, _ = ours.observation_space(ours.possible_agents[0]).shape or ()
     theirs = supersuit.frame_stack_v2(
-        supersuit.resize_v1(make(observation=camera), width, height), 4
+        supersuit.resize_v1(make(observation=camera), width, height, linear_interp=False), 4
     )
     own_time, their_time = best_times(parallel_work(ours, 100), parallel_work(theirs, 100))
     return their_time / own_time

@@ -77,7 +77,8 @@ class BatchVectorEnv(VectorEnv[Any, Any, Any]):
         return None if picture is None else (picture,)
 
     def close_extras(self, **kwargs: Any) -> None:
-        self.batch.close()
+        if hasattr(self, "batch"):  # `__del__` calls this even if `__init__` has raised
+            self.batch.close()
 
     def _whole_worlds(self, mask: NDArray[Any]) -> NDArray[np.bool_]:
         if mask.dtype != bool or mask.shape != (self.num_envs,):

@@ -26,7 +26,7 @@ def preprocess(env: Any, size: int = 42, grey: bool = False, stack: int = 4) -> 
             raise ValueError("For grey=True, give all roles' cameras the same mode")
         env = supersuit.color_reduction_v0(env, "full")
         env = supersuit.observation_lambda_v0(env, lambda picture, _: picture[..., None])
-    env = supersuit.resize_v1(env, size, size)
+    env = supersuit.resize_v1(env, size, size, linear_interp=False)  # keeps the palette
     if stack > 1:
         env = supersuit.frame_stack_v2(env, stack)
     # The stack is one array, which SuperSuit overwrites at every step.

@@ -31,6 +31,7 @@ class Play(Theatre):
             person.facing = partial(self._facing, seat)
         self.picture.watched = min(self._people, default=0)
         self.restart()
+        self.sim.step(self.sim.addresses[:0])  # compiles now, and not at the first key
 
     @property
     def is_over(self) -> bool:

@@ -32,7 +32,7 @@ class Recorder:
     def __init__(self, env: Any, path: PathLike, players: Mapping[str, str] | None = None) -> None:
         sim = self._sim = simulation_of(env)
         options = to_plain(sim.options)
-        players = {**options.pop("bots", {}), **(players or {})}
+        players = {**options.get("bots", {}), **(players or {})}
         self._file = open(path, "w", encoding="utf-8")  # noqa: SIM115  (`close` closes it)
         self._playing: list[int] = []
         header = {"format": FORMAT, "version": VERSION, "game": sim.game.id}

@@ -9,7 +9,7 @@ pytest.importorskip("ray.rllib", reason="needs the rllib extra")
 from pz_gridworlds.integrations.rllib import RLlibEnv
 
 TWO_ROLES = """
-import os, shutil, subprocess, sys
+import os
 import numpy as np, ray
 from ray.rllib.core.rl_module import RLModule
 from pz_gridworlds import Camera, Role, Vector
@@ -23,7 +23,7 @@ def train(**keywords):
         "snake", 1, "run", workers=2, roles=roles, respawn_mode="all", max_cycles=20,
         configure=small, **keywords,
     )
-    assert results["env_runner_group"]["num_healthy_workers"] == 2
+    assert results["fault_tolerance"]["num_healthy_workers"] == 2
     assert results["env_runners"]["num_episodes"] > 0
     assert {"fast", "slow"} < set(results["learners"])
     path = os.path.abspath("run/learner_group/learner/rl_module/slow")

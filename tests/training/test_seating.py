@@ -16,8 +16,8 @@ def always(action):
 
 
 def test_it_needs_no_torch():
-    code = "import sys; from pz_gridworlds.training import League, Seating; print('torch' in sys.modules)"
-    assert python(code) == "False"
+    code = "import sys; from pz_gridworlds.training import League, Seating; print(*sys.modules)"
+    assert "torch" not in python(code).split()
 
 
 def test_opponents_come_from_the_window_in_the_chosen_ratio():

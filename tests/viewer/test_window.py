@@ -67,15 +67,11 @@ def window(display, *arguments):
     line = [sys.executable, "-m", "pz_gridworlds", *map(str, arguments)]
     with subprocess.Popen(line, env=env, stderr=subprocess.PIPE, text=True) as program:
         try:
-            found = wait_until(
-                lambda: (
-                    program.poll() or xdotool("search", "--onlyvisible", "--name", "pz-gridworlds")
-                )
-            )
+            search = ("search", "--onlyvisible", "--pid", program.pid)
+            wait_until(lambda: program.poll() or xdotool(*search), 60)
             time.sleep(0.5)  # SDL may replace its first window when it starts to draw
-            xdotool.window = found = wait_until(
-                lambda: xdotool("search", "--onlyvisible", "--name", "pz-gridworlds"), 5
-            )
+            assert program.poll() is None, program.stderr.read()
+            xdotool.window = found = wait_until(lambda: xdotool(*search))
             xdotool("windowmove", found, 0, 0, "mousemove", 50, 50, "windowfocus", "--sync", found)
             time.sleep(0.5)
             yield xdotool
