@@ -14,6 +14,7 @@ from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 from .base_env import BaseEnv
 from .engine import checks
 from .engine.actions import Choices
+from .engine.core.reports import RowReader
 from .engine.game import Game, Scene
 from .engine.options import Options
 
@@ -40,7 +41,15 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         self._seat = dict(zip(self.possible_agents, self._seats, strict=True))
         self._world = sim.worlds[0]
         self._records = {agent: self._world.agents[seat] for agent, seat in self._seat.items()}
-        self._report = sim.agents[0][[*sim.info_names, "reward", "terminated", "truncated"]]
+        # Worked out once, since a step takes only a few microseconds.
+        self._report = RowReader(sim.worlds.tables["agents"].layout, sim.agents[0])
+        self._usual = {
+            a: (record, self._action_sets[a].usual) for a, record in self._records.items()
+        }
+        self._observers = [
+            (group.agents, observer.read_each)
+            for group, observer in zip(sim.roster.groups, sim.observers, strict=True)
+        ]
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -56,7 +65,8 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         self._sim.reset(seed, scenes=self._scenes(options, [0]))
         keep_all = self.options.fixed_roster
         self.agents = [a for a in self.possible_agents if keep_all or self._must_act(a)]
-        self._show()
+        if self.render_mode == "human":
+            self.render()
         return self._observe(), {agent: {} for agent in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> StepResult:
@@ -66,22 +76,21 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
             if checks.mapping("actions", actions):
                 raise RuntimeError("The episode is over: call reset()")
             return {}, {}, {}, {}, {}
-        self._take(actions)
+        if not self._take_usual(actions):
+            self._take(actions)
         sim.step(sim.addresses)
-        observations = self._observe()
+        observations, report = self._observe(), self._report.read()
 
-        report, names = self._report.tolist(), sim.info_names
-        rewards, terminations, truncations, infos = {}, {}, {}, {}
-        remaining = []
+        rewards, terminations, truncations, infos, remaining = {}, {}, {}, {}, []
         for agent in self.agents:
-            row = report[self._seat[agent]]
-            infos[agent] = dict(zip(names, row))  # noqa: B905  (the row goes on)
-            rewards[agent], terminations[agent], truncations[agent] = row[-3:]
-            if not (row[-1] or row[-2]):
+            rewards[agent], terminated, truncated, info = report[self._seat[agent]]
+            terminations[agent], truncations[agent] = terminated, truncated
+            infos[agent] = info.copy()
+            if not (terminated or truncated):
                 remaining.append(agent)
         self.agents = remaining
-        if self.render_mode:
-            self._show()
+        if self.render_mode == "human":
+            self.render()
         return observations, rewards, terminations, truncations, infos
 
     def check_action(self, agent: str, action: Any) -> None:
@@ -107,18 +116,32 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         record = self._records[agent]
         return not (record.finished or record.bot)
 
-    def _take(self, actions: Mapping[str, Any]) -> None:
+    def _take_usual(self, actions: Any) -> bool:
+        """The quick way, if all actions are plain whole numbers and none is missing."""
         if type(actions) is not dict:
-            checks.mapping("actions", actions)
-        if not actions.keys() <= self._seat.keys():
+            return False
+        if len(actions) < len(self._usual) and not all(map(actions.__contains__, self.agents)):
+            return False
+        chosen = []
+        try:
+            for agent, action in actions.items():
+                record, usual = self._usual[agent]
+                chosen.append((record, usual[type(action)][action]))
+        except KeyError:
+            return False
+        for record, number in chosen:
+            record.action = number
+        return True
+
+    def _take(self, actions: Mapping[str, Any]) -> None:
+        if type(actions) is not dict or not actions.keys() <= self._seat.keys():
             checks.mapping("actions", actions, self._seat)
         checked = []
         for agent in self.agents:
-            record = self._records[agent]
-            if not (record.finished or record.bot):
+            if self._must_act(agent):
                 if agent not in actions:
                     raise ValueError(f"The action of {agent} is missing")
-                action_set = self._action_sets[agent]
+                record, action_set = self._records[agent], self._action_sets[agent]
                 checked.append((record, action_set, action_set.check_one(actions[agent], agent)))
         for record, action_set, action in checked:
             if type(action_set) is Choices:
@@ -127,17 +150,14 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
                 record.controls[:] = action
 
     def _observe(self) -> dict[str, Any]:
-        sim = self._sim
-        observations: dict[str, Any] = {}
-        for group, observer in zip(sim.roster.groups, sim.observers):  # noqa: B905  (slow)
-            observations.update(zip(group.agents, observer.read_each(sim.addresses)))  # noqa: B905
-        if len(observations) == len(self.agents) and len(sim.observers) == 1:
+        observations = {}
+        for agents, read_each in self._observers:
+            views = read_each(self._sim.addresses)
+            for slot, agent in enumerate(agents):
+                observations[agent] = views[slot]
+        if len(observations) == len(self.agents) and len(self._observers) == 1:
             return observations
         return {agent: observations[agent] for agent in self.agents}
-
-    def _show(self) -> None:
-        if self.render_mode == "human":
-            self.render()
 
     def __getstate__(self) -> dict[str, Any]:
         spaces = {"action_spaces": self.action_spaces}  # with the state of their samplers

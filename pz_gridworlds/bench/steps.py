@@ -40,9 +40,12 @@ def throughput(
 ) -> dict[str, float]:
     work, world_steps, agent_steps = batch_work(game, worlds, threads, seed, **options)
     source, target = np.ones(_YARDSTICK_SHAPE, np.uint8), np.ones(_YARDSTICK_SHAPE, np.uint8)
-    copying, stepping = best_times(
-        lambda: [np.copyto(target, source) for _ in range(_COPIES)], work, seconds=2
-    )
+
+    def yardstick() -> None:
+        for _ in range(_COPIES):
+            np.copyto(target, source)
+
+    copying, stepping = best_times(yardstick, work, seconds=2)
     copy = copying / _COPIES / WORLDS
     return {
         "world_steps_per_second": world_steps / stepping,

@@ -25,7 +25,8 @@ def command(
     from .. import bench
 
     games = [arg.find_game(name) for name in ([game] if game else registry.BUILT_IN)]
-    speeds, rows = {}, []
+    speeds = {}
+    rows: list[bench.Row] = []
     with progress_bar("Timing", as_json) as progress:
         for each in games:
             progress(description=f"Timing {each.name}")

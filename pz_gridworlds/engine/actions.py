@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import checks
 
 MAX_ACTIONS = 62  # one bit each in `Agent.allowed_actions`
-_USUAL_INTS = (int, np.int64)
+_USUAL_INTS: tuple[Any, ...] = (int, np.int64, np.int32)
 
 
 class Choices:
@@ -25,6 +25,10 @@ class Choices:
         self.names = tuple(option.name.lower() for option in options)
         self.numbers = tuple(int(option) for option in options)
         self.mask = sum(1 << number for number in self.numbers)
+        # By the type and value of a caller's action: the game's number for it.
+        self.usual = {
+            kind: {kind(k): n for k, n in enumerate(self.numbers)} for kind in _USUAL_INTS
+        }
         self._options = tuple(options)
         is_plain = self.numbers == tuple(range(len(options)))
         self._table = None if is_plain else np.array(self.numbers)
@@ -82,6 +86,7 @@ class Controls:
 
     def __init__(self, **ranges: tuple[float, float]) -> None:
         self.names = tuple(ranges)
+        self.usual: dict[Any, dict[Any, int]] = {}
         self.low, self.high = np.array(list(ranges.values()), np.float32).T
 
     def space(self) -> spaces.Box:

@@ -98,7 +98,7 @@ class Simulation:
             which = np.arange(self.num_worlds)
         # Drawn here and not earlier, so that unseeded copies play different episodes.
         fresh = streams(seed, self.num_worlds) if seed is not None or not self.started else None
-        before = {name: view[which] for name, view in self.worlds.state().items()}
+        before = [block.take(which, axis=0) for block in self.worlds.memory]
         try:
             if fresh is not None:
                 self.worlds.rows["stream"][which] = fresh[which]
@@ -109,8 +109,8 @@ class Simulation:
             if scenes and not allow_ended and self.ignored()[which].all(axis=1).any():
                 raise ValueError("No agent in this scene is left to play")
         except BaseException:
-            for name, view in self.worlds.state().items():
-                view[which] = before[name]
+            for block, saved in zip(self.worlds.memory, before, strict=True):
+                block[which] = saved
             raise
         self.started = True
 

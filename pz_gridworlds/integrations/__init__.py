@@ -1,1 +1,12 @@
-"""Thin adapters. Import the one that you need: each loads its own library."""
+"""Thin adapters. Each loads its library only when it is first used."""
+
+from importlib import import_module
+from types import ModuleType
+
+_ADAPTERS = ("gymnasium", "rllib", "sb3", "supersuit", "torchrl")
+
+
+def __getattr__(name: str) -> ModuleType:
+    if name not in _ADAPTERS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return import_module(f"{__name__}.{name}")

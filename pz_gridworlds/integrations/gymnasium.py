@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
@@ -112,9 +113,7 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
         self._agent = checks.one_of("free seat", agent or next(iter(free), None), free)
         bot = checks.one_of("bot", opponent or next(iter(found.all_bots)), found.all_bots)
         bots = {name: bot for name in free if name != self._agent} | (chosen.bots or {})
-        self.parallel_env = GameEnv(
-            found, found.make_options(**options | {"bots": bots}), render_mode
-        )
+        self.parallel_env = GameEnv(found, replace(chosen, bots=bots), render_mode)
         self.metadata, self.render_mode = self.parallel_env.metadata, render_mode
         self.observation_space = self.parallel_env.observation_space(self._agent)
         self.action_space = self.parallel_env.action_space(self._agent)

@@ -31,7 +31,7 @@ class RLlibEnv(MultiAgentEnv):
     """RLlib's own wrapper never ends an episode whose last agents end in different ways."""
 
     def __init__(self, env: Any) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.parallel_env, self.possible_agents = env, list(env.possible_agents)
         self.agents = list(env.possible_agents)
         self.observation_spaces, self.action_spaces = env.observation_spaces, env.action_spaces
@@ -69,9 +69,9 @@ def _make(template: Any, options: Any) -> RLlibEnv:
     return RLlibEnv(Factories(template.game.id).parallel_env(**options))
 
 
-def role_of(agent: str, episode: Any = None, **_: Any) -> str:
+def role_of(agent: Any, episode: Any = None, **_: Any) -> str:
     """The policy mapping: `sniper_1` is played by the policy `sniper`."""
-    return agent.rpartition("_")[0]
+    return str(agent).rpartition("_")[0]
 
 
 def ppo_config(game: str, *, workers: int = 2, seed: int | None = None, **options: Any) -> Any:

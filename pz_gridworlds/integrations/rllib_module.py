@@ -17,7 +17,7 @@ _HIDDEN = 128
 
 class SensorModule(TorchRLModule, ValueFunctionAPI):
     def setup(self) -> None:
-        actions = self.action_space
+        actions: Any = self.action_space
         outputs = actions.n if isinstance(actions, spaces.Discrete) else 2 * actions.shape[0]
         encoder = SensorEncoder(self.observation_space, None, _HIDDEN)
         self.trunk = nn.Sequential(encoder, nn.Linear(encoder.features_dim, _HIDDEN), nn.ReLU())

@@ -26,7 +26,7 @@ class Logs:
         if steps and self._csv.exists():
             earlier = csv.DictReader(io.StringIO(read_text(self._csv, "log")))
             self.rows = [row for row in earlier if int(row["steps"]) <= steps]
-        self._board: Any = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)  # type: ignore[no-untyped-call]
+        self._board: Any = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
 
     def add(self, rows: list[dict[str, Any]]) -> None:
         self.rows += rows

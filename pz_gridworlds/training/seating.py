@@ -68,7 +68,7 @@ class Seating:
     @property
     def home_team(self) -> NDArray[np.intp]:
         """In each world, the team that the learner plays for."""
-        return self._teams[self._side]
+        return self._teams.take(self._side)
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if options and "reset_mask" in options:

@@ -38,7 +38,8 @@ class Trainer:
         self.steps, self.turns = steps, 0
         self._roster = Roster(game, options)
         self._rng = np.random.default_rng([seed, steps])  # a resumed run meets new episodes
-        policy_of, self._interfaces, observations = {}, {}, {}
+        self._interfaces: dict[str, Any] = {}
+        policy_of, observations = {}, {}
         for group in self._roster.groups:
             facts = interface(game, options, group)
             for agent in group.agents:
@@ -110,7 +111,7 @@ class Trainer:
         }
 
     def weights(self) -> Tensors:
-        tensors = {}
+        tensors: Tensors = {}
         for name, learner in self.learners.items():
             tensors |= prefixed(f"policy/{name}", learner.network.state_dict())
         return tensors

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Trajectories:
 
     def add(self) -> None:
         game, w = self._sim.game, self._sim.worlds[0]
-        self._field: Any = game.stage(w)
+        self._field = cast(Field, game.stage(w))
         if w.time == 0:
             self._times, self._paths = [], {}
         self._times.append(self._times[-1] + self._field.dt if self._times else 0.0)

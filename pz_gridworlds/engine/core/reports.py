@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ctypes
-from functools import cache
+import struct
+from functools import cache, lru_cache
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -42,6 +44,31 @@ def unpack(layout: Layout, report: Any, shape: tuple[int, ...]) -> dict[str, NDA
 @cache
 def _as_struct(layout: Layout, shape: tuple[int, ...]) -> np.dtype[Any]:
     return np.dtype([(name, dtype, shape) for name, dtype, _ in columns(layout)])
+
+
+class RowReader:
+    """The same report for a single world, as Python's own numbers."""
+
+    def __init__(self, layout: Layout, records: NDArray[Any]) -> None:
+        names = sorted((name for name, _, _ in columns(layout)), key=layout.offsets.__getitem__)
+        codes, end = "=", 0
+        for name in names:
+            number = np.dtype(layout.fields[name].number)
+            codes += f"{layout.offsets[name] - end}x{'q' if number == np.int64 else number.char}"
+            end = layout.offsets[name] + number.itemsize
+        self._rows = struct.Struct(f"{codes}{layout.size - end}x").iter_unpack
+        self._memory = records.view(np.uint8).data
+
+        @lru_cache(maxsize=1024)  # most steps repeat a few rows
+        def sort_out(*row: Any) -> tuple[float, bool, bool, dict[str, Any]]:
+            info = dict(zip(names, row, strict=True))
+            return info.pop("reward"), info.pop("terminated"), info.pop("truncated"), info
+
+        self._sort_out = sort_out
+
+    def read(self) -> list[tuple[float, bool, bool, dict[str, Any]]]:
+        """Each seat's reward, two flags, and an info that must be copied."""
+        return list(starmap(self._sort_out, self._rows(self._memory)))
 
 
 def write_report(agent: Any, report: Span[int], slot: int, slots: int) -> None:

@@ -97,9 +97,9 @@ def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
 
 
 def copy_lanes(source: Span[int], start: int, out: Span[int], at: int) -> None:
-    """Copy 16 bytes. Any that lie past the end of `source` are arbitrary."""
-    for lane, value in enumerate(source[start : start + LANES]):  # type: ignore[index, arg-type]
-        out[at + lane] = value
+    """Copy 16 bytes to another span. Any that lie past the end of `source` are arbitrary."""
+    for lane in range(min(LANES, len(source) - start)):
+        out[at + lane] = source[start + lane]
 
 
 @compiles(copy_lanes)

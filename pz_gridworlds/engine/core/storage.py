@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,14 @@ class Table:
             for inner, view in self.tables[name].state().items():
                 views[f"{name}.{inner}"] = view.reshape(*span.shape, *view.shape[1:])
         return views
+
+    @cached_property
+    def memory(self) -> list[NDArray[Any]]:
+        """The same as `state`, in fewer pieces. They hold addresses, so fit this table alone."""
+        spans = [span for name, span in self.spans.items() if name not in self.tables]
+        inner = [block for table in self.tables.values() for block in table.memory]
+        blocks = (self.rows.view(np.uint8), *spans, *inner)
+        return [block.reshape(len(self.rows), -1) for block in blocks if block.size]
 
     def _allocate(
         self, field: Field, setup: Mapping[str, Any], thread_of: NDArray[np.int64] | None

@@ -79,6 +79,12 @@ class Reader:
     def read(self, addresses: NDArray[np.int64], out: NDArray[Any], thread: int = 0) -> None:
         self._loop(addresses, self._addresses[thread], out.ravel())
 
+    def read_one(self, addresses: NDArray[np.int64]) -> NDArray[Any]:
+        """A new array, for a batch of one world."""
+        out = np.empty(self.shape, self.dtype)
+        self._loop(addresses, self._addresses[0], out.ravel())
+        return out
+
     def refresh(self, sim: Simulation) -> None:
         """Catch up with changed options."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,15 +45,12 @@ class Observer:
     def pack(self, arrays: list[NDArray[Any]]) -> Observation:
         return dict(zip(self.sensors, arrays, strict=True)) if self.is_dict else arrays[0]
 
-    def read_each(self, addresses: NDArray[np.int64]) -> Iterable[Observation]:
-        """Each seat's observation in a single world."""
-        arrays = []
-        for reader in self.readers:
-            arrays.append(np.empty(reader.shape, reader.dtype))
-            reader.read(addresses, arrays[-1])
+    def read_each(self, addresses: NDArray[np.int64]) -> Any:
+        """A sequence of each seat's observation in a single world."""
         if not self.is_dict:
-            return arrays[0]
-        return (dict(zip(self.sensors, views, strict=True)) for views in zip(*arrays, strict=True))
+            return self.readers[0].read_one(addresses)
+        arrays = [reader.read_one(addresses) for reader in self.readers]
+        return [dict(zip(self.sensors, views, strict=True)) for views in zip(*arrays, strict=True)]
 
     def adopt(self, out: Observation, rows: int) -> list[NDArray[Any]]:
         """A caller's buffers, checked: compiled code is about to write to them."""

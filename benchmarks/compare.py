@@ -1,0 +1,35 @@
+"""This suite beside its peers, on one core and in one run (Linux).
+
+The peers pin old libraries, so they get an environment of their own:
+
+    python -m venv peers && peers/bin/pip install -r benchmarks/peers.txt
+    python benchmarks/compare.py peers/bin/python
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from pz_gridworlds import bench, registry
+from pz_gridworlds.bench.steps import parallel_work
+from pz_gridworlds.bench.timing import best_times
+from pz_gridworlds.cli.terminal import print_table
+from pz_gridworlds.factories import Factories
+
+PEERS = {"jaxmarl": 1024, "vmas": 1024, "pogema": 1, "mpe2": 1}  # and their worlds
+
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+rows, copies = [], []
+for name in registry.BUILT_IN:
+    speed = bench.throughput(registry.find(name))
+    (seconds,) = best_times(parallel_work(Factories(name).parallel_env(), 2000))
+    rows += [(name, 256, speed["world_steps_per_second"]), (name, 1, 2000 / seconds)]
+    copies.append(speed["copy_nanoseconds"])
+for name, worlds in PEERS.items():
+    line = [sys.argv[1], str(Path(__file__).with_name("peers.py")), name]
+    rows.append((name, worlds, float(subprocess.check_output(line).split()[-1])))
+print_table(
+    ["suite", "worlds", "world steps/s", "copies"],
+    ([*row, 1e9 / row[2] / min(copies)] for row in rows),
+)

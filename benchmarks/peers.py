@@ -1,0 +1,71 @@
+"""Times one peer suite, and prints its world steps per second. `compare.py` runs this."""
+
+import sys
+import time
+from collections.abc import Callable
+
+import numpy as np
+
+Round = tuple[Callable[[], object], int]  # some work, and the world steps in it
+
+
+def jaxmarl() -> Round:
+    import jax
+    from jaxmarl import make
+
+    env, worlds, steps = make("MPE_simple_spread_v3", num_agents=4, num_landmarks=4), 1024, 50
+    keys = jax.random.split(jax.random.PRNGKey(0), worlds)
+    _, start = jax.vmap(env.reset)(keys)
+    actions = {agent: np.random.randint(5, size=(steps, worlds)) for agent in env.agents}
+
+    def step(state, chosen):  # type: ignore[no-untyped-def]
+        observations, state, *_ = jax.vmap(env.step)(keys, state, chosen)
+        return state, observations
+
+    scan = jax.jit(lambda: jax.lax.scan(step, start, actions))
+    return lambda: jax.block_until_ready(scan()), worlds * steps
+
+
+def vmas() -> Round:
+    import torch
+    import vmas
+
+    torch.set_num_threads(1)
+    env = vmas.make_env("navigation", num_envs=1024, n_agents=4)
+    actions = [env.get_random_actions() for _ in range(20)]
+    return lambda: [env.step(each) for each in actions], 1024 * 20
+
+
+def pogema() -> Round:
+    from pogema import GridConfig, pogema_v0
+
+    return _parallel(pogema_v0(GridConfig(num_agents=8, size=16, integration="PettingZoo")))
+
+
+def mpe2() -> Round:
+    from mpe2 import simple_spread_v3
+
+    return _parallel(simple_spread_v3.parallel_env(N=4))
+
+
+def _parallel(env, steps: int = 500) -> Round:  # type: ignore[no-untyped-def]
+    env.reset()
+    actions = [{a: env.action_space(a).sample() for a in env.possible_agents} for _ in range(steps)]
+
+    def work() -> None:
+        for each in actions:
+            _, _, terminated, truncated, _ = env.step(each)
+            if all(terminated.values()) or all(truncated.values()):
+                env.reset()
+
+    return work, steps
+
+
+if __name__ == "__main__":
+    work, steps = {peer.__name__: peer for peer in (jaxmarl, vmas, pogema, mpe2)}[sys.argv[1]]()
+    times = []
+    for _ in range(8):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    print(steps / min(times))

@@ -1,0 +1,157 @@
+"""What the releases promise, as data. `python -m tests.pinning` adds entries and changes none."""
+
+import dataclasses
+import hashlib
+import inspect
+import json
+from importlib import import_module
+
+import numpy as np
+import typer
+
+from pz_gridworlds import Camera, Maze, Overhead, Vector, registry
+from pz_gridworlds.cli import app
+from pz_gridworlds.engine.plain import to_plain
+
+from .helpers import DATA, GAMES, make
+
+PINNED = DATA / "pinned"
+SENSORS = {"near": Camera(3, 1, 2, mode="grey"), "map": Overhead(mode="symbolic"), "self": Vector()}
+VARIED = {
+    "snake": {"colour_mode": "random", "food_mode": "only_one", "map": "rooms"},
+    "lasertag": {"map": Maze(11, 13, num_respawns=6), "num_agents": 6, "num_teams": 2},
+    "harvest": {"timeout_steps": 7, "colour_mode": "relative", "inequity_alpha": 5.0},
+    "cleanup": {"waste_mode": "per_step", "collective_reward": True},
+    "collision_avoidance": {"num_agents": 5, "map": "pillars"},
+}
+MODULES = ["", *(f".{game}_v0" for game in GAMES), ".engine", ".viewer", ".training"]
+FURTHER = {
+    ".env": ["GameEnv"],
+    ".batch": ["BatchEnv"],
+    ".policies": ["PolicyError"],
+    ".evaluation.plots": ["plot"],
+    ".integrations.gymnasium": ["vector_env", "SingleAgentEnv"],
+    ".integrations.supersuit": ["preprocess"],
+    ".integrations.sb3": ["vec_env"],
+    ".integrations.torchrl": ["wrap"],
+    ".integrations.rllib": ["register_games", "role_of", "ppo_config", "train"],
+    ".training.recipes": ["Recipe"],
+}
+
+
+def episodes(game, varied):
+    """Seeded play, with actions from a formula. The varied kind has every bot in it."""
+    bots = {f"agent_{seat + 1}": bot for seat, bot in enumerate(registry.find(game).bots)}
+    env = make(game, **(VARIED[game] | {"bots": bots, "observation": SENSORS} if varied else {}))
+    is_exact, seen, total = game != "collision_avoidance", hashlib.sha256(), 0.0
+    env.reset(seed=2026)
+    returns = dict.fromkeys(env.possible_agents, 0.0)
+    for turn in range(300 if is_exact else 60):
+        if not env.agents:
+            env.reset()
+        picks = hashlib.sha256(str(turn).encode()).digest()
+        actions = {a: picks[k] % int(env.action_space(a).n) for k, a in enumerate(env.agents)}
+        observations, rewards, *_ = env.step(actions)
+        for agent, observation in observations.items():
+            returns[agent] += rewards[agent]
+            for array in observation.values() if varied else [observation]:
+                seen.update(array.tobytes())
+                total += float(np.mean(array, dtype=float))
+    return {
+        "returns": returns,
+        "scene": env.scene(),
+        "seen": seen.hexdigest() if is_exact else total,
+    }
+
+
+def maps_and_options(game):
+    found = registry.find(game)
+    options = found.make_options()
+    facts = {f"option {name}": repr(getattr(options, name)) for name in options.names()}
+    for kind, named in (("map", found.maps), ("preset", found.presets)):
+        for name, value in named.items():
+            facts[f"{kind} {name}"] = hashlib.sha256(
+                json.dumps(to_plain(value)).encode()
+            ).hexdigest()[:12]
+    return facts
+
+
+def public_names(module):
+    """Each name's parameters: `name=default`, with a `*` before those that are keyword-only."""
+    loaded, names = import_module(f"pz_gridworlds{module}"), {}
+    for name in FURTHER.get(module) or loaded.__all__:
+        value = getattr(loaded, name)
+        members = inspect.getmembers(value) if inspect.isclass(value) else []
+        own = [(f"{name}.{key}", member) for key, member in members if _is_ours(key, member, value)]
+        names |= {key: _parameters(member) for key, member in [(name, value), *own]}
+    return names
+
+
+def _is_ours(name, member, owner):
+    """The methods of settings and games are the engine's business."""
+    source = getattr(getattr(member, "fget", member), "__module__", None) or ""
+    is_internal = owner.__module__.startswith("pz_gridworlds.engine") or "sensors" in source
+    return (
+        source.startswith("pz_gridworlds")
+        and not name.startswith("_")
+        and not is_internal
+        and name not in ("names", "table", "check_action")
+    )
+
+
+def _is_plain_class(value):
+    return (
+        inspect.isclass(value)
+        and "engine" not in value.__module__
+        and "Error" not in value.__name__
+    )
+
+
+def _parameters(value):
+    is_ours = (getattr(value, "__module__", None) or "").startswith("pz_gridworlds")
+    if not (
+        is_ours
+        and (inspect.isroutine(value) or dataclasses.is_dataclass(value) or _is_plain_class(value))
+    ):
+        return []
+    listed = []
+    for p in inspect.signature(value).parameters.values():
+        is_plain = isinstance(p.default, int | float | str | None)
+        default = "" if p.default is p.empty else f"={p.default!r}" if is_plain else "=..."
+        listed.append(
+            "**" if p.kind is p.VAR_KEYWORD else "*" * (p.kind is p.KEYWORD_ONLY) + p.name + default
+        )
+    return listed
+
+
+def flags():
+    commands = typer.main.get_command(app).commands
+    return {
+        name: [o for p in c.params for o in (*p.opts, *p.secondary_opts)]
+        for name, c in commands.items()
+    }
+
+
+def present():
+    return {
+        "episodes": {
+            f"{g}_v0 {'varied' if v else 'default'}": episodes(g, v) for g in GAMES for v in (0, 1)
+        },
+        "games": {f"{game}_v0": maps_and_options(game) for game in GAMES},
+        "names": {module: public_names(module) for module in [*MODULES, *FURTHER]},
+        "flags": {"pz-gridworlds": flags()},
+    }
+
+
+if __name__ == "__main__":
+    for topic, groups in present().items():
+        path = PINNED / f"{topic}.json"
+        for group, entries in (json.loads(path.read_text()) if path.exists() else {}).items():
+            groups[group] = groups.get(group, {}) | entries
+        lines = (
+            f"{json.dumps(group)}: {{\n"
+            + ",\n".join(f"  {json.dumps({k: v})[1:-1]}" for k, v in entries.items())
+            + "\n}"
+            for group, entries in groups.items()
+        )
+        path.write_text("{\n" + ",\n".join(lines) + "\n}\n")

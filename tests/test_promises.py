@@ -1,0 +1,68 @@
+"""Programs keep working, and stored data keeps opening. See docs/compatibility.md."""
+
+import shutil
+
+import pytest
+
+from pz_gridworlds import evaluate
+from pz_gridworlds.testing import _assert_close
+from pz_gridworlds.viewer import Replay
+
+from . import pinning
+from .helpers import load
+from .pinning import PINNED
+
+
+@pytest.mark.parametrize("kind", ["default", "varied"])
+def test_episodes_stay_the_same(game, kind):
+    pinned = load("pinned/episodes.json")[f"{game}_v0 {kind}"]
+    played = pinning.episodes(game, kind == "varied")
+    if game == "collision_avoidance":
+        _assert_close(played, pinned)
+    else:
+        assert played == pinned
+
+
+def test_options_maps_and_presets_stay(game):
+    assert pinning.maps_and_options(game).items() >= load("pinned/games.json")[f"{game}_v0"].items()
+
+
+@pytest.mark.parametrize(
+    ("module", "pinned"), load("pinned/names.json").items(), ids=lambda v: str(v)[:25]
+)
+def test_names_and_signatures_stay(module, pinned):
+    try:
+        present = pinning.public_names(module)
+    except ModuleNotFoundError as error:
+        if "pip install" not in str(error):
+            raise
+        pytest.skip("needs an extra")
+    for name, parameters in pinned.items():
+        positional = [parameter for parameter in parameters if parameter[0] != "*"]
+        assert present[name][: len(positional)] == positional, name
+        assert set(parameters) <= set(present[name]), name
+        assert all("=" in new or new == "**" for new in set(present[name]) - set(parameters)), name
+
+
+def test_flags_stay():
+    for command, flags in load("pinned/flags.json")["pz-gridworlds"].items():
+        assert set(flags) <= set(pinning.flags()[command])
+
+
+def test_a_replay_of_format_1_opens():
+    replay = Replay(PINNED / "replay_1.jsonl")
+    assert len(replay) == 13
+    for position, frame in enumerate(replay):
+        replay.load(position)
+        assert replay.simulation.scene() == frame["scene"]
+
+
+def test_a_checkpoint_of_format_1_plays_and_resumes(tmp_path):
+    pytest.importorskip("stable_baselines3", reason="needs the train extra")
+    from pz_gridworlds.training import train
+
+    shutil.copy(PINNED / "checkpoint_1.safetensors", tmp_path / "checkpoint.safetensors")
+    assert (
+        evaluate("lasertag", tmp_path, opponents=["random"], episodes=50)["win_percent"][0][1] > 80
+    )
+    assert train("lasertag", 505_000, tmp_path, resume=True)["steps"] >= 505_000
