@@ -1,9 +1,11 @@
 """This suite beside its peers, on one core and in one run (Linux).
 
-The peers pin old libraries, so they get an environment of their own:
+The peers pin old libraries, so they get an environment of their own. mpe2 needs a newer
+PettingZoo than POGEMA allows, and so a second one:
 
     python -m venv peers && peers/bin/pip install -r benchmarks/peers.txt
-    python benchmarks/compare.py peers/bin/python
+    python -m venv mpe && mpe/bin/pip install mpe2==1.2.0
+    python benchmarks/compare.py peers/bin/python mpe/bin/python
 """
 
 import os
@@ -27,7 +29,7 @@ for name in registry.BUILT_IN:
     rows += [(name, 256, speed["world_steps_per_second"]), (name, 1, 2000 / seconds)]
     copies.append(speed["copy_nanoseconds"])
 for name, worlds in PEERS.items():
-    line = [sys.argv[1], str(Path(__file__).with_name("peers.py")), name]
+    line = [sys.argv[2 if name == "mpe2" else 1], str(Path(__file__).with_name("peers.py")), name]
     rows.append((name, worlds, float(subprocess.check_output(line).split()[-1])))
 print_table(
     ["suite", "worlds", "world steps/s", "copies"],

@@ -43,9 +43,9 @@ def pogema() -> Round:
 
 
 def mpe2() -> Round:
-    from mpe2 import simple_spread_v3
+    from mpe2 import simple_spread_v4
 
-    return _parallel(simple_spread_v3.parallel_env(N=4))
+    return _parallel(simple_spread_v4.parallel_env(N=4))
 
 
 def _parallel(env, steps: int = 500) -> Round:  # type: ignore[no-untyped-def]

@@ -3,6 +3,7 @@
 Each input must be refused with a ValueError or TypeError, or else play.
 """
 
+import inspect
 import json
 import os
 import sys
@@ -13,9 +14,10 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
 import atheris
 
-with atheris.instrument_imports(include=["pz_gridworlds"], exclude=["pz_gridworlds.engine.core"]):
-    import pz_gridworlds.collision_avoidance_v0
-    import pz_gridworlds.viewer
+from pz_gridworlds.engine import checks, options, plain, settings
+from pz_gridworlds.engine.grid import game, map_files, scenes
+from pz_gridworlds.games import collision_avoidance, snake
+from pz_gridworlds.viewer import recording
 
 from .helpers import DATA, GAMES, make, play
 from .test_files import CSV, MAPS
@@ -39,12 +41,12 @@ def read_cases(data):
 
 
 def read_scene(data):
-    game, _, text = data.decode().partition(" ")
-    return started(ENVS.get(game) or ENVS["snake"], scene=json.loads(text))
+    name, _, text = data.decode().partition(" ")
+    return started(ENVS.get(name) or ENVS["snake"], scene=json.loads(text))
 
 
 def read_replay(data):
-    replay = pz_gridworlds.viewer.Replay(FILE)
+    replay = recording.Replay(FILE)
     for position in range(len(replay)):
         replay.load(position)
 
@@ -67,7 +69,20 @@ def try_one(data):
         play(env, 3)
 
 
+def instrument(owner, home):
+    """Only the readers: Numba cannot compile a kernel that atheris has rewritten."""
+    for value in vars(owner).values():
+        if getattr(value, "__module__", None) == home and inspect.isclass(value):
+            instrument(value, home)
+        elif getattr(value, "__module__", None) == home and inspect.isfunction(value):
+            atheris.instrument_func(value)
+
+
 if __name__ == "__main__":
+    readers = [checks, options, plain, settings, game, map_files, scenes, recording]
+    for module in (*readers, collision_avoidance.cases, collision_avoidance.scenes):
+        instrument(module, module.__name__)
+    instrument(snake.SnakeGame, snake.__name__)
     (corpus := FOLDER / "corpus").mkdir()
     for index, seed in enumerate(SEEDS[sys.argv[1]]):
         (corpus / str(index)).write_text(seed)

@@ -124,7 +124,7 @@ def _checked_header(cells: list[str], place: str) -> list[str]:
 
 
 def _numbers(header: list[str], cells: list[str], place: str) -> dict[str, float]:
-    named = sum(map(bool, header))
+    named = max(column for column, name in enumerate(header, 1) if name)
     if len(cells) < named or any(cells[len(header) :]):
         raise ValueError(f"{place} has {len(cells)} fields, but the header has {named}")
     row = {}
