@@ -155,6 +155,13 @@ def test_joint_policy_correlation_of_the_published_table():
     )
 
 
+def test_cross_play_tables_are_by_player_then_opponent():
+    free = {"reward_on_death": 0.0, "reward_on_boost_cost": 0.0, "max_cycles": 100}
+    report = evaluate("snake", "seeker", opponents=["circler"], episodes=4, **free)
+    assert report["food_eaten_against"] == report["cross_play"]
+    assert report["cross_play"][0][1] > 2 * report["cross_play"][1][0]
+
+
 def test_elo_follows_the_share_of_points():
     ratings = statistics.elo(np.array([[0, 75_000.0], [25_000, 0]]), 100_000)
     assert ratings[0] - ratings[1] == pytest.approx(400 * math.log10(3), abs=0.1)

@@ -15,7 +15,7 @@ from ..evaluation.navigation import PERCENTILES
 from . import arguments as arg
 from .terminal import number, print_json, print_table, progress_bar
 
-_TABLES = {"cross_play": "mean return", "win_percent": "% won"}
+_TABLES = {"cross_play": "mean return", "win_percent": "% won", "food_eaten_against": "food eaten"}
 _SAID_ELSEWHERE = ("seed", "episodes")
 
 

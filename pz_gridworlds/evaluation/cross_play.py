@@ -14,6 +14,8 @@ from . import statistics
 from .episodes import Trial
 from .statistics import Report
 
+_EVENTS = {"food_eaten", "landed_hit"}
+
 
 def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy] = ()) -> Report:
     """Even teams form one side, and odd teams the other. The higher mean return wins.
@@ -26,15 +28,15 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
     if not on_second.any():
         return _returns(trial.play([policies[0]] * len(on_second)))
 
-    first, second, together = np.zeros((3, trial.episodes, count, count))
-    report: Report = {"entrants": [entrant.name for entrant in entrants]}
-    for i, j in product(range(count), repeat=2):
-        totals = trial.split(count**2).play([entrants[j if side else i] for side in on_second])
-        first[:, i, j] = totals["return"][:, ~on_second].mean(axis=1)
-        second[:, i, j] = totals["return"][:, on_second].mean(axis=1)
-        together[:, i, j] = totals["return"].sum(axis=1)
-        if i == j == 0:
-            report |= _returns(totals)
+    played = [
+        trial.split(count**2).play([entrants[j if side else i] for side in on_second])
+        for i, j in product(range(count), repeat=2)
+    ]
+
+    def by_side(key: str) -> list[NDArray[Any]]:
+        """Each side's mean, shaped (episodes, first side's entrant, second side's)."""
+        sums = np.stack([totals[key] for totals in played], axis=1)
+        return [sums[..., s].mean(axis=2).reshape(-1, count, count) for s in (~on_second, on_second)]
 
     def both_ways(as_first: NDArray[Any], as_second: NDArray[Any]) -> Any:
         return (as_first * 1.0 + as_second.swapaxes(1, 2)) / 2
@@ -42,7 +44,12 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
     def ratings(shares: NDArray[np.float64]) -> NDArray[np.float64]:
         return statistics.elo(2 * shares.sum(axis=0), 2 * trial.episodes)
 
+    first, second = by_side("return")
+    together = first * (~on_second).sum() + second * on_second.sum()
     outcome = statistics.outcome(first, second)
+    report = {"entrants": [entrant.name for entrant in entrants], **_returns(played[0])}
+    for event in _EVENTS & played[0].keys():
+        report |= statistics.mean(f"{event}_against", both_ways(*by_side(event)))
     if (runs := len(policies)) > 1:  # it compares training runs, so opponents stay out of it
         among_runs = together[:, :runs, :runs]
         report |= statistics.bootstrap("joint_policy_correlation", correlation, among_runs)
@@ -70,8 +77,7 @@ def correlation(joint_returns: NDArray[np.float64]) -> float:
 
 def _returns(totals: dict[str, NDArray[Any]]) -> Report:
     """Each seat's return with the first policy in all of them, and the events behind it."""
-    events = [name for name in ("food_eaten", "landed_hit") if name in totals]
     report = statistics.mean("returns", totals["return"])
-    for name in events:
+    for name in _EVENTS & totals.keys():
         report |= statistics.mean(name, totals[name].mean(axis=1))
     return report
