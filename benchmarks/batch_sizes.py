@@ -12,7 +12,10 @@ SIZES = [4**power for power in range(8)]
 figure, (axes,) = panels(1, 6, 3.6)
 for index, name in enumerate(registry.BUILT_IN):
     works, steps, _ = zip(*(batch_work(registry.find(name), size) for size in SIZES), strict=True)
-    speeds = [count / seconds for count, seconds in zip(steps, best_times(*works), strict=True)]
+    speeds = [
+        count / seconds
+        for count, seconds in zip(steps, best_times(*works, seconds=10), strict=True)
+    ]
     axes.loglog(SIZES, speeds, "osD^v"[index] + "-", ms=4, color=colour(index), label=name)
 axes.set(xlabel="worlds in the batch", ylabel="world steps a second, one thread")
 axes.set_xticks(SIZES, [f"{size:,}" for size in SIZES])

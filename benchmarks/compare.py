@@ -18,20 +18,22 @@ from pz_gridworlds.bench.steps import parallel_work
 from pz_gridworlds.bench.timing import best_times
 from pz_gridworlds.cli.terminal import print_table
 from pz_gridworlds.factories import Factories
+from pz_gridworlds.registry import BUILT_IN
 
 PEERS = {"jaxmarl": 1024, "vmas": 1024, "pogema": 1, "mpe2": 1}  # and their worlds
 
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-rows, copies = [], []
-for name in registry.BUILT_IN:
-    speed = bench.throughput(registry.find(name))
-    (seconds,) = best_times(parallel_work(Factories(name).parallel_env(), 2000))
+speeds = bench.throughputs(*(bench.batch_work(registry.find(name), 256) for name in BUILT_IN))
+singles = best_times(
+    *(parallel_work(Factories(n).parallel_env(), 2000) for n in BUILT_IN), seconds=5
+)
+rows = []
+for name, speed, seconds in zip(BUILT_IN, speeds, singles, strict=True):
     rows += [(name, 256, speed["world_steps_per_second"]), (name, 1, 2000 / seconds)]
-    copies.append(speed["copy_nanoseconds"])
 for name, worlds in PEERS.items():
     line = [sys.argv[2 if name == "mpe2" else 1], str(Path(__file__).with_name("peers.py")), name]
     rows.append((name, worlds, float(subprocess.check_output(line).split()[-1])))
 print_table(
     ["suite", "worlds", "world steps/s", "copies"],
-    ([*row, 1e9 / row[2] / min(copies)] for row in rows),
+    ([*row, 1e9 / row[2] / speeds[0]["copy_nanoseconds"]] for row in rows),
 )

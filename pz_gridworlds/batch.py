@@ -17,6 +17,8 @@ from .engine.threads import in_parallel
 ByRole = Any  # a value; or with roles, a dict of them by role
 Arrays = list[list[NDArray[Any]]]  # by role, then by sensor
 
+_PART_BYTES = 2**21
+
 
 class BatchEnv(BaseEnv):
     """Any game over a batch. With roles, each array becomes a dict of arrays by role."""
@@ -41,7 +43,10 @@ class BatchEnv(BaseEnv):
         # Worked out once, since a step of 256 worlds takes only tens of microseconds.
         self._has_every_seat = options.roles is None and not options.bots
         self._done = sim.worlds.rows["done"]
-        self._addresses = [sim.addresses[share] for share in sim.shares]
+        self._parts = [
+            [(part, sim.addresses[part]) for part in _parts_of(share, sim.bytes_per_world)]
+            for share in sim.shares
+        ]
         self._no_rows = [observer.allocate(0) for observer in sim.observers]
         self._readers = [
             (role, sensor, reader)
@@ -82,10 +87,10 @@ class BatchEnv(BaseEnv):
         sim = self._sim
         sim.require_reset("step()")
         arrays = self._buffers(out)
-        sim.set_actions(self._per_role("actions", actions))
+        checked = list(map(sim.check_actions, self._groups, self._per_role("actions", actions)))
         report = sim.blank_report()
         done = np.zeros(self.num_worlds, bool)
-        finals = in_parallel(self._advance, sim.num_threads, report, done, arrays)
+        finals = in_parallel(self._advance, sim.num_threads, checked, report, done, arrays)
 
         infos: dict[str, Any] = sim.unpack(report)
         if not self._has_every_seat:
@@ -134,24 +139,32 @@ class BatchEnv(BaseEnv):
         self.autoreset = state["autoreset"]
 
     def _advance(
-        self, thread: int, report: NDArray[np.uint8], done: NDArray[np.bool_], arrays: Arrays
-    ) -> Arrays | None:
+        self,
+        thread: int,
+        actions: list[NDArray[Any]],
+        report: NDArray[np.uint8],
+        done: NDArray[np.bool_],
+        arrays: Arrays,
+    ) -> list[Arrays]:
         """Step one thread's worlds. Returns the last observations of any that are done."""
-        sim, final = self._sim, None
-        share, addresses = sim.shares[thread], self._addresses[thread]
-        if sim.step(addresses, report):
-            done[share] = self._done[share]
-            ended = addresses[done[share]]
-            final = [observer.read(ended, thread) for observer in sim.observers]
-            if self.autoreset:
-                sim.restart(ended)
-        self._observe(thread, arrays)
-        return final
+        sim, finals = self._sim, []
+        for part, addresses in self._parts[thread]:
+            for index, group in enumerate(self._groups):
+                sim.write_actions(group, actions[index], part)
+            if sim.step(addresses, report):
+                done[part] = self._done[part]
+                ended = addresses[done[part]]
+                finals.append([observer.read(ended, thread) for observer in sim.observers])
+                if self.autoreset:
+                    sim.restart(ended)
+            for role, sensor, reader in self._readers:
+                reader.read(addresses, arrays[role][sensor][part], thread)
+        return finals
 
     def _observe(self, thread: int, arrays: Arrays) -> None:
-        share, addresses = self._sim.shares[thread], self._addresses[thread]
+        share = self._sim.shares[thread]
         for role, sensor, reader in self._readers:
-            reader.read(addresses, arrays[role][sensor][share], thread)
+            reader.read(self._sim.addresses[share], arrays[role][sensor][share], thread)
 
     def _buffers(self, out: ByRole) -> Arrays:
         observers = self._sim.observers
@@ -160,8 +173,8 @@ class BatchEnv(BaseEnv):
         given = zip(observers, self._per_role("out", out), strict=True)
         return [observer.adopt(buffer, self.num_worlds) for observer, buffer in given]
 
-    def _joined(self, shares: list[Arrays | None]) -> Arrays:
-        filled = [share for share in shares if share]
+    def _joined(self, shares: list[list[Arrays]]) -> Arrays:
+        filled = [final for share in shares for final in share]
         if len(filled) == 1:
             return filled[0]
         roles = zip(*filled, strict=True)
@@ -190,3 +203,10 @@ class BatchEnv(BaseEnv):
         for role in self.agent_names.keys() - given.keys():
             raise ValueError(f"{what} has nothing for the role {role!r}")
         return [given[role] for role in self.agent_names]
+
+
+def _parts_of(share: slice, bytes_per_world: int) -> list[slice]:
+    """So that a part's worlds are still in the cache when they are observed."""
+    size = max(_PART_BYTES // bytes_per_world, 1)
+    starts = range(share.start, share.stop, size)
+    return [slice(start, min(start + size, share.stop)) for start in starts]

@@ -33,6 +33,19 @@ def test_a_world_does_not_depend_on_batch_size_or_threads(game):
         assert same(history(large, 9, worlds=slice(3)), small)
 
 
+def test_a_batch_large_enough_to_be_stepped_in_parts():
+    large, small = (make_batch("harvest", worlds, max_cycles=3) for worlds in (700, 1))
+    threaded = make_batch("harvest", 700, max_cycles=3, num_threads=2)
+    for batch in (large, small, threaded):
+        batch.reset(seed=0)
+    for _ in range(3):
+        actions = large.sample_actions()
+        result = large.step(actions)
+        assert same(result, threaded.step(actions))
+        assert same(result[0][:1], small.step(actions[:1])[0])
+    assert len(result[4]["final_obs"]) == 700
+
+
 def test_world_zero_is_the_single_environment_through_several_episodes(game):
     env, batch = make(game, max_cycles=15), make_batch(game, max_cycles=15)
     observations, batched = env.reset(seed=4)[0], batch.reset(seed=4)[0]

@@ -53,7 +53,7 @@ def threads_against_processes(game: Game) -> float:
             rounds = [pool.submit(_half_a_round, game.id) for pool in (first, second)]
             return sum(each.result() for each in rounds)
 
-        threaded, separate = best_times(work, both)
+        threaded, separate = best_times(work, both, seconds=3)
         return 100 * (steps / threaded) / (both() / separate)
 
 

@@ -13,6 +13,8 @@ from ..engine.sensors.images import Camera
 from ..factories import Factories
 from .timing import Work, best_times
 
+Round = tuple[Work, int, int]  # and the world steps and agent steps in it
+
 WORLDS = 256
 _YARDSTICK_SHAPE, _COPIES = (WORLDS, 5, 15, 15, 3), 200
 _ROUND = 256_000  # world steps: at 256 worlds, a whole episode of 1,000 steps
@@ -20,8 +22,8 @@ _ROUND = 256_000  # world steps: at 256 worlds, a whole episode of 1,000 steps
 
 def batch_work(
     game: Game, worlds: int, threads: int = 1, seed: int | None = 0, **options: Any
-) -> tuple[Work, int, int]:
-    """A round of steps with random actions, drawn beforehand; its world and agent steps."""
+) -> Round:
+    """A round of steps with random actions, drawn beforehand."""
     batch = Factories(game.id).batch_env(worlds, num_threads=threads, **options)
     batch.reset(seed)
     rng = np.random.default_rng(seed)
@@ -35,24 +37,26 @@ def batch_work(
     return work, steps * worlds, steps * worlds * batch.num_agents
 
 
-def throughput(
-    game: Game, worlds: int = WORLDS, threads: int = 1, seed: int | None = 0, **options: Any
-) -> dict[str, float]:
-    work, world_steps, agent_steps = batch_work(game, worlds, threads, seed, **options)
+def throughputs(*rounds: Round) -> list[dict[str, float]]:
+    """All take turns with the yardstick, so that a slow spell of the machine spoils none."""
     source, target = np.ones(_YARDSTICK_SHAPE, np.uint8), np.ones(_YARDSTICK_SHAPE, np.uint8)
 
     def yardstick() -> None:
         for _ in range(_COPIES):
             np.copyto(target, source)
 
-    copying, stepping = best_times(yardstick, work, seconds=2)
+    works = [work for work, _, _ in rounds]
+    copying, *times = best_times(yardstick, *works, seconds=2 + 2 * len(rounds))
     copy = copying / _COPIES / WORLDS
-    return {
-        "world_steps_per_second": world_steps / stepping,
-        "agent_steps_per_second": agent_steps / stepping,
-        "copies": stepping / world_steps / copy,
-        "copy_nanoseconds": copy * 1e9,
-    }
+    return [
+        {
+            "world_steps_per_second": world_steps / time,
+            "agent_steps_per_second": agent_steps / time,
+            "copies": time / world_steps / copy,
+            "copy_nanoseconds": copy * 1e9,
+        }
+        for (_, world_steps, agent_steps), time in zip(rounds, times, strict=True)
+    ]
 
 
 def cost_per_agent_step(game: Game, worlds: int = WORLDS, **options: Any) -> float:
@@ -99,7 +103,7 @@ def parallel_overhead(game: Game) -> float:
         for _ in range(2000):
             bare_step()
 
-    ours, floor = best_times(parallel_work(env, 2000), bare, seconds=0.5)
+    ours, floor = best_times(parallel_work(env, 2000), bare)
     return ours / floor
 
 

@@ -42,7 +42,8 @@ def all_rows(game: Game, copies: float) -> Iterator[Row]:
     row, at_least = partial(Row, game.name), partial(Row, game.name, is_minimum=True)
     yield row("batch step", copies, "copies", _COPIES.get(game.name, 8))
     if game.name == "snake":
-        symbolic = steps.throughput(game, observation=replace(game.observation, mode="symbolic"))
+        camera = replace(game.observation, mode="symbolic")
+        (symbolic,) = steps.throughputs(steps.batch_work(game, steps.WORLDS, observation=camera))
         yield row("batch step, symbolic view", symbolic["copies"], "copies", 3.5)
     yield row("agent step, 4,096 worlds", steps.cost_per_agent_step(game, 4096), "x default", 2)
     yield row("a world's state", steps.state_kibibytes(game), "KiB", 16)

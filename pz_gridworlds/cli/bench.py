@@ -25,15 +25,17 @@ def command(
     from .. import bench
 
     games = [arg.find_game(name) for name in ([game] if game else registry.BUILT_IN)]
-    speeds = {}
+    options = [arg.keywords(each, assignments, preset) for each in games]
     rows: list[bench.Row] = []
-    with progress_bar("Timing", as_json) as progress:
-        for each in games:
+    with progress_bar("Timing batches", as_json) as progress:
+        rounds = [
+            bench.batch_work(each, worlds, threads, seed, **chosen)
+            for each, chosen in zip(games, options, strict=True)
+        ]
+        speeds = dict(zip((each.name for each in games), bench.throughputs(*rounds), strict=True))
+        for each in () if quick or any(options) or (worlds, threads) != (256, 1) else games:
             progress(description=f"Timing {each.name}")
-            options = arg.keywords(each, assignments, preset)
-            speeds[each.name] = bench.throughput(each, worlds, threads, seed, **options)
-            if not (quick or options or (worlds, threads) != (256, 1)):
-                rows += bench.all_rows(each, speeds[each.name]["copies"])
+            rows += bench.all_rows(each, speeds[each.name]["copies"])
             progress(advance=1 / len(games))
     if as_json:
         report = {"worlds": worlds, "threads": threads, **(speeds[games[0].name] if game else {})}

@@ -25,6 +25,7 @@ from .sensors.observer import Observer, sensor_bytes
 from .world import CALLER
 
 RANDOM_COLOURS = 16
+_ALL = slice(None)
 _NO_REPORT = np.empty(0, np.uint8)
 
 
@@ -118,12 +119,6 @@ class Simulation:
         """An ordinary reset, for worlds whose episodes have ended."""
         self._reset(addresses, CLEAR | POPULATE)
 
-    def set_actions(self, by_group: Sequence[Any]) -> None:
-        """Take a (worlds, agents) array for each group, once all have passed their checks."""
-        groups = self.roster.groups
-        for index, actions in enumerate(list(map(self.check_actions, groups, by_group))):
-            self.write_actions(groups[index], actions)
-
     def check_actions(self, group: Group, actions: Any) -> NDArray[Any]:
         shape = (self.num_worlds, len(group.seats), *group.actions.shape)
         try:
@@ -138,12 +133,13 @@ class Simulation:
             actions, group.agents, lambda: self.ignored()[:, group.seats]
         )
 
-    def write_actions(self, group: Group, actions: NDArray[Any]) -> None:
-        seats = slice(None) if len(group.seats) == len(self.roster.names) else group.seats
+    def write_actions(self, group: Group, actions: NDArray[Any], worlds: slice = _ALL) -> None:
+        """`actions` have passed `check_actions`, and have a row for every world."""
+        seats = _ALL if len(group.seats) == len(self.roster.names) else group.seats
         if actions.ndim == 2:
-            self._actions[:, seats] = actions
+            self._actions[worlds, seats] = actions[worlds]
         else:
-            self.controls[:, seats] = actions
+            self.controls[worlds, seats] = actions[worlds]
 
     @cached_property
     def controls(self) -> NDArray[np.float64]:

@@ -36,7 +36,9 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
     def by_side(key: str) -> list[NDArray[Any]]:
         """Each side's mean, shaped (episodes, first side's entrant, second side's)."""
         sums = np.stack([totals[key] for totals in played], axis=1)
-        return [sums[..., s].mean(axis=2).reshape(-1, count, count) for s in (~on_second, on_second)]
+        return [
+            sums[..., s].mean(axis=2).reshape(-1, count, count) for s in (~on_second, on_second)
+        ]
 
     def both_ways(as_first: NDArray[Any], as_second: NDArray[Any]) -> Any:
         return (as_first * 1.0 + as_second.swapaxes(1, 2)) / 2
