@@ -72,7 +72,9 @@ def test_links(page):
         path = page.parent / target if target else page
         assert path.exists(), target
         headings = re.findall("^#+ (.*)", path.read_text(), re.M) if anchor else []
-        assert not anchor or anchor in [h.lower().replace(" ", "-") for h in headings], anchor
+        assert not anchor or anchor in [
+            h.lower().replace(" ", "-").replace("'", "") for h in headings
+        ], anchor
 
 
 def test_every_option_and_bot_is_documented(game):
