@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 
 import numpy as np
 import pyrvo
@@ -14,7 +15,7 @@ from pz_gridworlds.evaluation.cross_play import correlation
 from pz_gridworlds.evaluation.scenarios import SCENARIOS
 from pz_gridworlds.policies import PolicyError
 
-from .helpers import make, play, public_data, room, staged
+from .helpers import command, make, play, public_data, room, staged
 
 DISCS = "collision_avoidance"
 
@@ -32,6 +33,12 @@ def test_orca_on_the_public_cases(count, collision, stuck, median):
     rates = [report["collision_percent"], report["stuck_percent"]]
     assert rates == pytest.approx([collision, stuck], abs=1.5)
     assert report["extra_time_percentiles"][0] == pytest.approx(median, abs=0.1)
+
+
+def test_orca_needs_no_compiler(tmp_path):
+    bare = {"PATH": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+    done = command("eval", DISCS, "--episodes", 20, "--json", env=os.environ | bare)
+    assert json.loads(done.stdout)["success_percent"] > 50
 
 
 def test_driving_straight_on_the_public_cases():

@@ -10,7 +10,7 @@ import pygame
 from ..engine.simulation import Simulation
 from .picture import PANEL_WIDTH, Picture
 from .style import FAINT_INK, INK, MARGIN, PAPER, RULE, WHITE, lettering, write
-from .window import Window
+from .window import SMALLEST, Window
 
 Hints = list[tuple[str, str]]  # a key, and what it does
 
@@ -79,7 +79,7 @@ class Theatre:
                 while due <= now and not (self.paused or self.is_over):
                     self.advance()
                     due += interval
-                self.draw(window.surface)
+                self._draw_at_any_size(window.surface)
                 window.show()
                 clock.tick(_FRAMES_PER_SECOND)
         finally:
@@ -97,6 +97,14 @@ class Theatre:
             plate = lettering(notice, 16).get_rect(midtop=(stage.centerx, 2 * MARGIN))
             pygame.draw.rect(surface, INK, plate.inflate(24, 10), border_radius=8)
             write(surface, notice, 16, WHITE, center=plate.center)
+
+    def _draw_at_any_size(self, surface: pygame.Surface) -> None:
+        """A window manager may ignore the minimum size."""
+        if surface.width >= SMALLEST[0] and surface.height >= SMALLEST[1]:
+            self.draw(surface)
+        else:
+            self.draw(large := self.blank())
+            surface.blit(pygame.transform.smoothscale(large, surface.size))
 
     def _take(self, event: pygame.Event, size: tuple[int, int]) -> bool:
         """Returns whether to go on."""

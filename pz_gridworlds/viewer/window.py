@@ -6,6 +6,7 @@ from typing import Any
 
 import pygame
 
+SMALLEST = (520, 360)
 _WITHOUT_A_SCREEN = ("dummy", "offscreen")
 
 
@@ -32,7 +33,7 @@ class Window:
     def __init__(self, title: str, size: tuple[int, int], resizable: bool = False) -> None:
         pygame.display.init()
         self._window: Any = pygame.Window(title, size, resizable=resizable)
-        self._window.minimum_size = min(size[0], 520), min(size[1], 360)
+        self._window.minimum_size = min(size[0], SMALLEST[0]), min(size[1], SMALLEST[1])
         self.was_dismissed = False
         pygame.register_quit(self.close)
 

@@ -128,6 +128,7 @@ def test_speed_restart_first_person_and_resizing(display, tmp_path):
         assert changes_the_screen("key", "r")
         assert changes_the_screen("key", "v")
         assert changes_the_screen("windowsize", xdotool.window, 700, 800)
+        assert changes_the_screen("windowsize", xdotool.window, 200, 100)
     assert [frame["step"] for frame in frames(path)] == [*range(41), 0]
     with window(display, "replay", path) as xdotool:
         xdotool("key", "Home")
