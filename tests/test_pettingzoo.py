@@ -102,3 +102,14 @@ def test_after_the_end_only_an_empty_step_is_allowed(game):
     assert env.step({}) == ({}, {}, {}, {}, {})
     with pytest.raises(RuntimeError, match="over"):
         env.step({"agent_0": 0})
+
+
+def test_every_sensor_stays_inside_finite_bounds(game):
+    sensors = {"self": Vector(), "near": Camera(mode="symbolic"), "map": Overhead(mode="grey")}
+    for name in ("LastActions", "InView", "Laser", "Occupancy"):
+        sensors |= {name: getattr(module(game), name)()} if hasattr(module(game), name) else {}
+    env = make(game, observation=sensors)
+    space = env.observation_space("agent_0")
+    assert all(box.is_bounded() for box in space.values())
+    env.reset(seed=0)
+    assert all(space.contains(seen) for result in play(env, 60) for seen in result[0].values())
