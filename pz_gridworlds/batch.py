@@ -41,7 +41,7 @@ class BatchEnv(BaseEnv):
         self.single_observation_space = self._by_role([o.space() for o in sim.observers])
         self.single_action_space = self._by_role([group.actions.space() for group in self._groups])
         # Worked out once, since a step of 256 worlds takes only tens of microseconds.
-        self._has_every_seat = options.roles is None and not options.bots
+        self._has_no_roles_or_bots = options.roles is None and not options.bots
         self._done = sim.worlds.rows["done"]
         self._parts = [
             [(part, sim.addresses[part]) for part in _parts_of(share, sim.bytes_per_world)]
@@ -93,7 +93,7 @@ class BatchEnv(BaseEnv):
         finals = in_parallel(self._advance, sim.num_threads, checked, report, done, arrays)
 
         infos: dict[str, Any] = sim.unpack(report)
-        if not self._has_every_seat:
+        if not self._has_no_roles_or_bots:
             infos = {name: self._split(values) for name, values in infos.items()}
         results = infos.pop("reward"), infos.pop("terminated"), infos.pop("truncated")
         infos["world_done"] = done
@@ -182,12 +182,12 @@ class BatchEnv(BaseEnv):
 
     def _pack(self, arrays: Arrays) -> ByRole:
         observers = self._sim.observers
-        if self._has_every_seat:
+        if self._has_no_roles_or_bots:
             return observers[0].pack(arrays[0])
         return self._by_role([o.pack(a) for o, a in zip(observers, arrays, strict=True)])
 
     def _split(self, by_seat: NDArray[Any]) -> ByRole:
-        if self._has_every_seat:
+        if self._has_no_roles_or_bots:
             return by_seat
         return self._by_role([by_seat.take(group.seats, axis=1) for group in self._groups])
 

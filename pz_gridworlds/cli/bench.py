@@ -33,7 +33,8 @@ def command(
             for each, chosen in zip(games, options, strict=True)
         ]
         speeds = dict(zip((each.name for each in games), bench.throughputs(*rounds), strict=True))
-        for each in () if quick or any(options) or (worlds, threads) != (256, 1) else games:
+        has_targets = not any(options) and (worlds, threads) == (256, 1)
+        for each in games if has_targets and not quick else ():
             progress(description=f"Timing {each.name}")
             rows += bench.all_rows(each, speeds[each.name]["copies"])
             progress(advance=1 / len(games))

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ..engine import checks
-from ..engine.files import check_writable
+from ..engine.files import FIGURE_SUFFIXES, check_writable
 from ..evaluation import evaluate
 from ..evaluation.navigation import PERCENTILES
 from . import arguments as arg
@@ -44,7 +44,7 @@ def command(
     found = arg.find_game(game)
     options = arg.keywords(found, assignments, preset) | ({"cases": cases} if cases else {})
     if plot:
-        checks.one_of("kind of plot", plot.suffix.lower(), (".png", ".pdf", ".svg"))
+        checks.one_of("kind of plot", plot.suffix.lower(), FIGURE_SUFFIXES)
         check_writable(plot)
     with progress_bar(f"Evaluating {found.name}", as_json) as progress:
         report = evaluate(

@@ -53,8 +53,6 @@ class Choices:
         return Choices([self._options[position] for position in positions])
 
     def check_one(self, action: Any, agent: str) -> int:
-        if type(action) in _USUAL_INTS and 0 <= action < len(self.numbers):
-            return self.numbers[action]  # type: ignore[no-any-return]
         if isinstance(action, np.ndarray) and action.shape == ():
             action = action.item()
         label = f"The action of {agent}"

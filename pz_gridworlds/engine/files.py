@@ -8,6 +8,7 @@ from pathlib import Path
 from . import checks
 
 PathLike = str | os.PathLike[str]
+FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 
 def checked_path(path: PathLike, what: str, limit: int = checks.MAX_FILE_BYTES) -> Path:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pygame
 
 from ..engine import checks
-from ..engine.files import check_writable
+from ..engine.files import FIGURE_SUFFIXES, check_writable
 from ..engine.sensors.palette import kind_colours
 from ..engine.simulation import Simulation
 from .picture import Picture, pixels_of
@@ -17,7 +17,7 @@ from .recording import Recorder
 from .trajectories import Trajectories
 from .video import SUFFIXES, Video
 
-PLOT_SUFFIXES = (".png", ".pdf", ".svg", *SUFFIXES)
+PLOT_SUFFIXES = (*FIGURE_SUFFIXES, *SUFFIXES)
 
 
 @contextmanager

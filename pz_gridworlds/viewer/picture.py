@@ -23,7 +23,7 @@ PANEL_WIDTH = 250
 MAX_TILES = 1024
 _ROOM, _LEAST_HEIGHT = pygame.Rect(0, 0, 840, 560), 460
 _TILES_ROOM, _TILE_GAP = pygame.Rect(0, 0, 1200, 900), 8
-_ROW_HEIGHT = 21
+ROW_HEIGHT = 21
 
 
 class Picture:
@@ -60,8 +60,8 @@ class Picture:
         stage = pygame.Rect(0, 0, surface.width - PANEL_WIDTH, surface.height)
         stage = stage.inflate(-2 * MARGIN, -2 * MARGIN)
         readings = self._senses.read(0, self.watched)
-        top = self._draw_scores(surface, stage.right + MARGIN + 4)
         left, name = stage.right + MARGIN + 4, self._sim.roster.names[self.watched]
+        top = self._draw_scores(surface, left)
         top = write(
             surface, f"{shortened(name, 16)} observes", 13, FAINT_INK, topleft=(left, top + 10)
         ).bottom
@@ -109,12 +109,12 @@ class Picture:
     def draw_standings(self, surface: pygame.Surface, room: pygame.Rect, ranked: bool) -> int:
         """A row for each agent, or for as many of the best as fit. Returns the bottom edge."""
         sim, top = self._sim, room.top
-        agents, most = list(sim.worlds[0].agents), max(room.height // _ROW_HEIGHT, 1)
+        agents, most = list(sim.worlds[0].agents), max(room.height // ROW_HEIGHT, 1)
         if ranked or len(agents) > most:
             agents = sorted(agents, key=lambda agent: -agent.score)[:most]
         for agent in agents:
             row, name = (
-                pygame.Rect(room.left, top, room.width, _ROW_HEIGHT),
+                pygame.Rect(room.left, top, room.width, ROW_HEIGHT),
                 sim.roster.names[agent.index],
             )
             if agent.index == self.watched:

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import pygame
 
 from ..engine.simulation import Simulation
-from .picture import PANEL_WIDTH, Picture
+from .picture import PANEL_WIDTH, ROW_HEIGHT, Picture
 from .style import FAINT_INK, INK, MARGIN, PAPER, RULE, WHITE, lettering, write
 from .window import SMALLEST, Window
 
@@ -153,7 +153,9 @@ class Theatre:
         return footer
 
     def _draw_scoreboard(self, surface: pygame.Surface, stage: pygame.Rect) -> None:
-        card = pygame.Rect(0, 0, 270, min(100 + 21 * len(self.sim.roster.names), stage.height))
+        card = pygame.Rect(
+            0, 0, 270, min(100 + ROW_HEIGHT * len(self.sim.roster.names), stage.height)
+        )
         card.center = stage.center
         pygame.draw.rect(surface, PAPER, card, border_radius=12)
         pygame.draw.rect(surface, INK, card, 2, border_radius=12)
