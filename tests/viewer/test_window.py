@@ -3,12 +3,11 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 
-import numpy as np
 import pygame
 import pytest
 from PIL import ImageGrab
@@ -55,6 +54,21 @@ def display():
         server.terminate()
 
 
+def screen(display, size=None):
+    return ImageGrab.grab(size and (0, 0, *size), xdisplay=display)
+
+
+def drawn(theatre, size=None):
+    surface = pygame.Surface(size or theatre.size)
+    theatre.draw(surface)
+    return surface
+
+
+def wait_for_picture(display, surface):
+    pixels = pygame.image.tobytes(surface, "RGB")
+    wait_until(lambda: screen(display, surface.size).tobytes() == pixels)
+
+
 @contextmanager
 def window(display, *arguments):
     """Gives a function that runs xdotool. At the end, Esc must close the program cleanly."""
@@ -64,16 +78,16 @@ def window(display, *arguments):
         line = ["xdotool", *map(str, words)]
         return subprocess.run(line, env=env, capture_output=True, text=True).stdout.strip()
 
+    wait_until(lambda: not screen(display).getbbox())  # the last window has gone
     line = [sys.executable, "-m", "pz_gridworlds", *map(str, arguments)]
     with subprocess.Popen(line, env=env, stderr=subprocess.PIPE, text=True) as program:
         try:
-            search = ("search", "--onlyvisible", "--pid", program.pid)
-            wait_until(lambda: program.poll() or xdotool(*search), 60)
-            time.sleep(0.5)  # SDL may replace its first window when it starts to draw
+            # SDL may replace its first window when it starts to draw, so wait for a picture.
+            wait_until(lambda: program.poll() is not None or screen(display).getbbox(), 120)
             assert program.poll() is None, program.stderr.read()
-            xdotool.window = found = wait_until(lambda: xdotool(*search))
+            xdotool.program = program
+            xdotool.window = found = xdotool("search", "--onlyvisible", "--pid", program.pid)
             xdotool("windowmove", found, 0, 0, "mousemove", 50, 50, "windowfocus", "--sync", found)
-            time.sleep(0.5)
             yield xdotool
             xdotool("key", "Escape")
             assert program.wait(30) == 0, program.stderr.read()
@@ -103,7 +117,9 @@ def test_the_agent_does_as_told(display, tmp_path, game):
 def test_two_people_with_quick_taps_and_held_keys_in_real_time(display, tmp_path):
     path = tmp_path / "played.jsonl"
     with window(display, "play", "lasertag", "--players", 2, "--record", path) as xdotool:
-        xdotool("key", "--delay", 0, "Left", "f", "Right", "q", "space")
+        xdotool.program.send_signal(signal.SIGSTOP)  # so that all taps fall between two ticks
+        xdotool("key", "Left", "f", "Right", "q", "space")
+        xdotool.program.send_signal(signal.SIGCONT)
         wait_until(lambda: len(frames(path)) > 6)
         xdotool("keydown", "w")
         wait_until(lambda: actions(path, "agent_1")[-3:] == [3, 3, 3])
@@ -112,27 +128,41 @@ def test_two_people_with_quick_taps_and_held_keys_in_real_time(display, tmp_path
     assert [action for action in actions(path, "agent_1") if action][:3] == [7, 6, 3]
 
 
-def test_speed_restart_first_person_and_resizing(display, tmp_path):
-    path = tmp_path / "played.jsonl"
+def test_speed_restart_first_person_and_resizing(display, tmp_path, seated):
+    """The screen must come to show, pixel for pixel, what the same match draws off screen."""
+    path, twin = tmp_path / "played.jsonl", seated("harvest", max_cycles=40)
+    line = ("play", "harvest", "--set", "max_cycles=40", "--seed", 0, "--record", path)
+    with window(display, *line) as xdotool:
+        xdotool("key", "equal", "equal", "equal", "p")
+        for _ in range(40):
+            twin.advance()
+        wait_for_picture(display, drawn(twin))
 
-    def changes_the_screen(*words):
-        before = np.asarray(ImageGrab.grab(xdisplay=display))
-        xdotool(*words)
-        return wait_until(
-            lambda: (np.asarray(ImageGrab.grab(xdisplay=display)) != before).mean() > 0.02, 20
-        )
+        xdotool("key", "r")
+        twin.restart()
+        wait_for_picture(display, drawn(twin))
 
-    with window(display, "play", "harvest", "--set", "max_cycles=40", "--record", path) as xdotool:
-        xdotool("key", "equal", "equal", "equal", "Up")
-        wait_until(lambda: len(frames(path)) == 41)
-        assert changes_the_screen("key", "r")
-        assert changes_the_screen("key", "v")
-        assert changes_the_screen("windowsize", xdotool.window, 700, 800)
-        assert changes_the_screen("windowsize", xdotool.window, 200, 100)
+        xdotool("key", "v")
+        twin.first_person = True
+        wait_for_picture(display, drawn(twin))
+
+        xdotool("windowsize", xdotool.window, 700, 800)
+        wait_for_picture(display, drawn(twin, (700, 800)))
+
+        xdotool("windowsize", xdotool.window, 200, 100)
+        wait_for_picture(display, pygame.transform.smoothscale(drawn(twin), (200, 100)))
     assert [frame["step"] for frame in frames(path)] == [*range(41), 0]
+
+
+def test_a_replay_seeks_to_its_first_and_last_frames(display, tmp_path):
+    record(path := tmp_path / "a.jsonl", "harvest")
+    twin = Playback(replay := Replay(path))
+    twin.paused = True
     with window(display, "replay", path) as xdotool:
-        xdotool("key", "Home")
-        assert changes_the_screen("key", "End")
+        for key, position in (("End", len(replay) - 1), ("Home", 0)):
+            xdotool("key", key)
+            twin.seek(position)
+            wait_for_picture(display, drawn(twin))
 
 
 def press(theatre, *keys, release=True):
@@ -171,6 +201,19 @@ def test_a_chord_steers_a_continuous_disc(seated):
     for _ in range(3):
         play.advance()
     assert play.sim.controls[0, 0].tolist() == [0.5, 1]
+
+
+@pytest.mark.parametrize(
+    ("keys", "notice"),
+    [("=", "2 x speed"), ("--", "0.25 x speed"), ("=-", ""), ("======", "16 x speed")],
+)
+def test_plus_and_minus_double_and_halve_the_speed(seated, keys, notice):
+    play = seated("lasertag")
+    for key in keys + "p":
+        pygame.event.post(pygame.Event(pygame.KEYDOWN, key=ord(key)))
+    pygame.event.post(pygame.Event(pygame.WINDOWCLOSE))
+    play.run()
+    assert play.notice() == notice
 
 
 def test_the_close_button_ends_the_loop(seated):
