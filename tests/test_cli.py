@@ -27,7 +27,7 @@ def test_a_seed_fixes_a_run(cli, game):
 def test_seats_can_have_policies_of_their_own(cli):
     Path("mine.py").write_text("def idle(observation):\n    print('thinking')\n    return 4")
     policies = ("--policy", "greedy", "--policy", "agent_1=mine:idle")
-    report = cli("run", "harvest", *policies, "--set", "max_cycles=30", "--json")
+    report = cli("run", "harvest", *policies, "--set", "max_cycles=30", "--seed", 0, "--json")
     assert list(report["players"].values())[:3] == ["greedy", "mine:idle", "greedy"]
     assert report["returns"]["agent_1"] == 0 < report["returns"]["agent_0"]
 
