@@ -11,10 +11,8 @@ from .state import Plane
 
 @kernel
 def wrap(angle: float) -> float:
-    """Into [-π, π), from no more than a turn outside it."""
-    if angle >= math.pi:
-        return angle - 2 * math.pi
-    return angle + 2 * math.pi if angle < -math.pi else angle
+    """Into [-π, π), from no more than a turn outside it. A branch here would be mispredicted."""
+    return angle - 2 * math.pi * (int(angle >= math.pi) - int(angle < -math.pi))
 
 
 @kernel
