@@ -19,8 +19,8 @@ from pz_gridworlds.engine.grid import game, map_files, scenes
 from pz_gridworlds.games import collision_avoidance, snake
 from pz_gridworlds.viewer import recording
 
+from .engine.test_files import CSV, MAPS
 from .helpers import DATA, GAMES, make, play
-from .test_files import CSV, MAPS
 
 FOLDER = Path(tempfile.mkdtemp())
 FILE = FOLDER / "input.txt"

@@ -9,7 +9,7 @@ from PIL import Image
 from pz_gridworlds import Camera, Maze, Role
 from pz_gridworlds.engine.plain import from_plain, from_text, to_plain
 
-from .helpers import GAMES, command
+from ..helpers import GAMES, command
 
 
 def test_list(cli):

@@ -6,7 +6,7 @@ import pytest
 
 from pz_gridworlds.engine.threads import in_parallel
 
-from .helpers import make_batch, wait_until
+from ..helpers import make_batch, wait_until
 
 
 def test_shares_run_side_by_side_and_keep_their_order():

@@ -5,7 +5,7 @@ import pytest
 
 from pz_gridworlds import Camera, Role, Vector
 
-from .helpers import make_batch, same
+from ..helpers import make_batch, same
 
 CRASH_AT_ONCE = {"body": [[1, 3], [2, 3], [3, 3]], "facing": "up"}
 FAR_FROM_WALLS = {"body": [[20, 9], [21, 9], [22, 9]], "facing": "up"}

@@ -10,7 +10,7 @@ from pettingzoo import test as official
 
 from pz_gridworlds import Camera, Overhead, Vector
 
-from .helpers import make, module, play, same
+from ..helpers import make, module, play, same
 
 SEVERAL_SENSORS = {"near": Camera(3, 1, 2), "far": Camera(6, 6, 6, mode="grey"), "self": Vector()}
 

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from pz_gridworlds import Camera, Maze
 from pz_gridworlds.base_env import simulation_of
 
-from . import invariants
-from .helpers import GAMES, GRID_GAMES, make, play, room, staged
+from .. import invariants
+from ..helpers import GAMES, GRID_GAMES, make, play, room, staged
 
 chance = st.sampled_from([0.0, 0.01, 0.5, 1.0])
 reach = st.integers(0, 20)

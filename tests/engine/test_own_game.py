@@ -11,7 +11,7 @@ from pz_gridworlds import Camera, Overhead, Vector, check_game
 from pz_gridworlds.cli.arguments import find_game
 from pz_gridworlds.factories import Factories
 
-from .helpers import ROOT, at, python, step
+from ..helpers import ROOT, at, python, step
 
 COINS = ROOT / "examples" / "coins.py"
 FIRST_REWARD = """

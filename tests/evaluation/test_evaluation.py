@@ -15,7 +15,7 @@ from pz_gridworlds.evaluation.cross_play import correlation
 from pz_gridworlds.evaluation.scenarios import SCENARIOS
 from pz_gridworlds.policies import PolicyError
 
-from .helpers import command, make, play, public_data, room, staged
+from ..helpers import command, make, play, public_data, room, staged
 
 DISCS = "collision_avoidance"
 

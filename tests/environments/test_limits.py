@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from .helpers import ROOT, python
+from ..helpers import ROOT, python
 
 CASES = """
 import resource

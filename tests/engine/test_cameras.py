@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from pz_gridworlds import Camera, Overhead, Vector, harvest_v0
 
-from .helpers import (
+from ..helpers import (
     FLOOR,
     GRID_GAMES,
     OUTSIDE,
@@ -20,7 +20,7 @@ from .helpers import (
     staged,
     step,
 )
-from .invariants import STEPS
+from ..invariants import STEPS
 
 # The kinds of cell, as docs/sensors.md numbers them.
 APPLE = FOOD = FACED = 3

@@ -10,7 +10,7 @@ import pytest
 
 from pz_gridworlds import Camera, Maze, Vector
 
-from .helpers import make, make_batch, play, python, same
+from ..helpers import make, make_batch, play, python, same
 
 STACKS = {"view": Camera(3, 3, 3, stack=3), "self": Vector(stack=2)}
 

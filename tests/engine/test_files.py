@@ -7,7 +7,7 @@ from PIL import Image
 from pz_gridworlds import Maze, NpyPool, Pool, registry
 from pz_gridworlds.collision_avoidance_v0 import Cases
 
-from .helpers import WALL, disc, make, make_batch, same, staged, step
+from ..helpers import WALL, disc, make, make_batch, same, staged, step
 
 MAPS = {
     "lasertag": "*****\n*P .*\n* *P*\n*****\n",

@@ -9,7 +9,7 @@ import pytest
 from pz_gridworlds import Camera, Maze, Overhead, Pool, Role, Vector
 from pz_gridworlds.collision_avoidance_v0 import Laser
 
-from .helpers import at, disc, make, make_batch, module, play, same
+from ..helpers import at, disc, make, make_batch, module, play, same
 
 BAD_ACTIONS = [99, -1, 2**70, 1.0, 1.5, math.nan, "2", None, True, [1], np.array([1, 2])]
 
