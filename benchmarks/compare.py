@@ -17,7 +17,7 @@ from pz_gridworlds import bench, registry
 from pz_gridworlds.bench.steps import parallel_work
 from pz_gridworlds.bench.timing import best_times
 from pz_gridworlds.cli.terminal import print_table
-from pz_gridworlds.factories import Factories
+from pz_gridworlds.environments.factories import Factories
 from pz_gridworlds.registry import BUILT_IN
 
 PEERS = {"jaxmarl": 1024, "vmas": 1024, "pogema": 1, "mpe2": 1}  # and their worlds

@@ -4,8 +4,8 @@ from .engine.grid.maps import Maze, NpyPool, Pool
 from .engine.options import Role
 from .engine.sensors.images import Camera, Overhead
 from .engine.sensors.numbers import Vector
+from .environments.factories import announce, register
 from .evaluation import evaluate
-from .factories import announce, register
 from .policies import batched
 from .registry import BUILT_IN
 from .testing import check_game

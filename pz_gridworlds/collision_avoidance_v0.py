@@ -1,6 +1,6 @@
 """Version 0 of collision avoidance. Its manual is docs/games/collision_avoidance.md."""
 
-from .factories import Factories
+from .environments.factories import Factories
 from .games.collision_avoidance import generate_cases
 from .games.collision_avoidance.cases import Cases
 from .games.collision_avoidance.sensors import Laser, Occupancy

@@ -1,6 +1,6 @@
 """Version 0 of harvest. Its manual is docs/games/harvest.md."""
 
-from .factories import Factories
+from .environments.factories import Factories
 from .games.commons.sensors import InView, LastActions
 
 __all__ = ["InView", "LastActions", "batch_env", "env", "parallel_env"]

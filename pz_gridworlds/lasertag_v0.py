@@ -1,6 +1,6 @@
 """Version 0 of lasertag. Its manual is docs/games/lasertag.md."""
 
-from .factories import Factories
+from .environments.factories import Factories
 
 __all__ = ["batch_env", "env", "parallel_env"]
 

@@ -1,6 +1,6 @@
 """Version 0 of snake. Its manual is docs/games/snake.md."""
 
-from .factories import Factories
+from .environments.factories import Factories
 
 __all__ = ["batch_env", "env", "parallel_env"]
 

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from . import registry
-from .batch import BatchEnv
 from .engine.game import Game
 from .engine.options import Options
-from .env import GameEnv, TurnEnv
-from .factories import Factories, register
+from .environments.batch import BatchEnv
+from .environments.factories import Factories, register
+from .environments.parallel import GameEnv, TurnEnv
 
 
 def check_game(game: Game | Factories | str, *, steps: int = 100, **options: Any) -> None:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ..base_env import simulation_of
 from ..engine.game import Game
 from ..engine.sensors.images import Camera
-from ..factories import Factories
+from ..engine.simulation import simulation_of
+from ..environments.factories import Factories
 from .timing import Work, best_times
 
 Round = tuple[Work, int, int]  # and the world steps and agent steps in it

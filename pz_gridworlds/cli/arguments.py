@@ -16,7 +16,7 @@ from ..engine.files import checked_path
 from ..engine.game import Game
 from ..engine.plain import from_text
 from ..engine.roster import Roster
-from ..factories import register
+from ..environments.factories import register
 from ..policies import Policy, inherited_options, resolve
 
 POLICY_FORMS = "A bot's name, module:function, a checkpoint or a run's folder"

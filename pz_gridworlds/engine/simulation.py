@@ -244,3 +244,12 @@ class Simulation:
             for name, act in self.game.all_bots.items()
             if name in in_play
         ]
+
+
+def simulation_of(env: Any) -> Simulation:
+    """What lies behind an environment of ours, through any wrappers."""
+    inner = getattr(env, "unwrapped", env)
+    sim = getattr(inner, "_sim", inner)
+    if not isinstance(sim, Simulation):
+        raise TypeError(f"This takes an environment of pz_gridworlds, not {checks.shown(env)}")
+    return sim

@@ -15,7 +15,7 @@ from .. import registry
 from ..engine import checks
 from ..engine.roster import Roster
 from ..engine.sensors.observer import select
-from ..env import GameEnv
+from ..environments.parallel import GameEnv
 from .slots import Slots
 
 

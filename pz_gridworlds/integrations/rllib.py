@@ -14,7 +14,7 @@ from gymnasium import spaces
 from .. import extras, registry
 from ..engine import checks
 from ..engine.files import PathLike
-from ..factories import Factories
+from ..environments.factories import Factories
 
 extras.require("rllib", "ray", "torch")
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..batch import BatchEnv
 from ..engine.game import Game
 from ..engine.plain import to_plain
 from ..engine.roster import Roster
+from ..environments.batch import BatchEnv
 from ..evaluation.episodes import Trial
 from ..integrations.slots import without_roles
 from ..policies import resolve

@@ -13,11 +13,10 @@ from contextlib import contextmanager
 from typing import Any, Self
 
 from .. import registry
-from ..base_env import simulation_of
 from ..engine import checks
 from ..engine.files import PathLike, checked_path
 from ..engine.plain import from_plain, to_plain
-from ..engine.simulation import Simulation
+from ..engine.simulation import Simulation, simulation_of
 
 FORMAT, VERSION = "pz_gridworlds replay", 1
 MAX_BYTES = 2**30

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ..base_env import simulation_of
 from ..engine import checks
 from ..engine.files import PathLike
 from ..engine.look import WALL_COLOUR, Disc, Field, lightened
+from ..engine.simulation import simulation_of
 from .video import SUFFIXES, Video
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import pytest
 
 from pz_gridworlds import Camera, Overhead, Vector, check_game
 from pz_gridworlds.cli.arguments import find_game
-from pz_gridworlds.factories import Factories
+from pz_gridworlds.environments.factories import Factories
 
 from ..helpers import ROOT, at, python, step
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pz_gridworlds import Camera, Maze
-from pz_gridworlds.base_env import simulation_of
+from pz_gridworlds.engine.simulation import simulation_of
 
 from .. import invariants
 from ..helpers import GAMES, GRID_GAMES, make, play, room, staged

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import registry
-from .engine import checks
-from .engine.game import Game, Scene
-from .engine.options import Options
-from .engine.simulation import Simulation
+from .. import registry
+from ..engine import checks
+from ..engine.game import Game, Scene
+from ..engine.options import Options
+from ..engine.simulation import Simulation
 
 RENDER_MODES = ("human", "rgb_array", "ansi")
 
@@ -80,7 +80,7 @@ class BaseEnv:
         if self.render_mode == "ansi":
             return "\n\n".join(sim.game.text(sim.worlds[k]) for k in range(sim.num_worlds))
         if self._viewer is None:
-            from .viewer.env_viewer import EnvViewer
+            from ..viewer.env_viewer import EnvViewer
 
             self._viewer = EnvViewer(sim, show=self.render_mode == "human")
         return self._viewer.render(**layout)  # type: ignore[no-any-return]
@@ -126,15 +126,6 @@ class BaseEnv:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._sim.restore(state["worlds"])
-
-
-def simulation_of(env: Any) -> Simulation:
-    """What lies behind an environment of ours, through any wrappers."""
-    inner = getattr(env, "unwrapped", env)
-    sim = inner._sim if isinstance(inner, BaseEnv) else inner
-    if not isinstance(sim, Simulation):
-        raise TypeError(f"This takes an environment of pz_gridworlds, not {checks.shown(env)}")
-    return sim
 
 
 def _rebuild(

@@ -8,10 +8,10 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
-from . import registry
+from .. import registry
+from ..engine.game import Game, library_id
 from .batch import BatchEnv
-from .engine.game import Game, library_id
-from .env import GameEnv, TurnEnv
+from .parallel import GameEnv, TurnEnv
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,6 @@ def announce(name: str, version: int = 0) -> Factories:
     if pettingzoo.EnvSpec(full_name).id not in pettingzoo.parallel_registry:
         pettingzoo.register("parallel", full_name, factories.parallel_env)
         pettingzoo.register("aec", full_name, factories.env)
-        single_agent = f"{__package__}.integrations.gymnasium:SingleAgentEnv"
+        single_agent = "pz_gridworlds.integrations.gymnasium:SingleAgentEnv"
         gymnasium.register(full_name, single_agent, kwargs={"game": factories.name})
     return factories

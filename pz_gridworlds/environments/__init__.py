@@ -1,0 +1,1 @@
+"""The interfaces that users step: PettingZoo's two, and the batch."""

@@ -1,0 +1,212 @@
+"""Many worlds stepped at once, as arrays led by (worlds, agents)."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..engine import checks
+from ..engine.game import Game, Scene
+from ..engine.options import Options
+from ..engine.threads import in_parallel
+from .base import BaseEnv
+
+ByRole = Any  # a value; or with roles, a dict of them by role
+Arrays = list[list[NDArray[Any]]]  # by role, then by sensor
+
+_PART_BYTES = 2**21
+
+
+class BatchEnv(BaseEnv):
+    """Any game over a batch. With roles, each array becomes a dict of arrays by role."""
+
+    def __init__(
+        self,
+        game: Game,
+        options: Options,
+        render_mode: str | None = None,
+        autoreset: bool = True,
+        **engine: Any,
+    ) -> None:
+        super().__init__(game, options, render_mode, **engine)
+        self.autoreset = checks.truth("autoreset", autoreset)
+        sim = self._sim
+        self._groups = sim.roster.groups
+        self.num_worlds = sim.num_worlds
+        self.num_agents = len(self.possible_agents)
+        self.agent_names = self._by_role([group.agents for group in self._groups])
+        self.single_observation_space = self._by_role([o.space() for o in sim.observers])
+        self.single_action_space = self._by_role([group.actions.space() for group in self._groups])
+        # Worked out once, since a step of 256 worlds takes only tens of microseconds.
+        self._has_no_roles_or_bots = options.roles is None and not options.bots
+        self._done = sim.worlds.rows["done"]
+        self._parts = [
+            [(part, sim.addresses[part]) for part in _parts_of(share, sim.bytes_per_world)]
+            for share in sim.shares
+        ]
+        self._no_rows = [observer.allocate(0) for observer in sim.observers]
+        self._readers = [
+            (role, sensor, reader)
+            for role, observer in enumerate(sim.observers)
+            for sensor, reader in enumerate(observer.readers)
+        ]
+
+    def reset(
+        self,
+        seed: int | None = None,
+        options: Mapping[str, Any] | None = None,
+        *,
+        out: ByRole = None,
+    ) -> tuple[ByRole, dict[str, Any]]:
+        """Restart all worlds, or those of `options["reset_mask"]`; observe all of them.
+
+        `options["scene"]` is one scene for every world, or a list with one for each.
+        """
+        options = checks.mapping("options", {} if options is None else options)
+        arrays = self._buffers(out)
+        which = np.arange(self.num_worlds)
+        if options.get("reset_mask") is not None:
+            self._sim.require_reset("a reset with a mask")
+            mask = np.asarray(options["reset_mask"])
+            if mask.dtype != bool or mask.shape != which.shape:
+                raise ValueError(f"reset_mask must be {self.num_worlds} bools, one for each world")
+            which = which[mask]
+        self._sim.reset(seed, which, self._scenes(options, which.tolist()))
+        in_parallel(self._observe, self._sim.num_threads, arrays)
+        if self.render_mode == "human":
+            self.render()
+        return self._pack(arrays), {}
+
+    def step(
+        self, actions: ByRole, *, out: ByRole = None
+    ) -> tuple[ByRole, ByRole, ByRole, ByRole, dict[str, Any]]:
+        """With `out`, shaped like the observations, they are written there, not to new arrays."""
+        sim = self._sim
+        sim.require_reset("step()")
+        arrays = self._buffers(out)
+        checked = list(map(sim.check_actions, self._groups, self._per_role("actions", actions)))
+        report = sim.blank_report()
+        done = np.zeros(self.num_worlds, bool)
+        finals = in_parallel(self._advance, sim.num_threads, checked, report, done, arrays)
+
+        infos: dict[str, Any] = sim.unpack(report)
+        if not self._has_no_roles_or_bots:
+            infos = {name: self._split(values) for name, values in infos.items()}
+        results = infos.pop("reward"), infos.pop("terminated"), infos.pop("truncated")
+        infos["world_done"] = done
+        infos["final_obs"] = self._pack(self._joined(finals) if any(finals) else self._no_rows)
+        if self.render_mode == "human":
+            self.render()
+        return self._pack(arrays), *results, infos
+
+    @property
+    def playing(self) -> ByRole:
+        """Which agents' next actions count: (worlds, agents) bools."""
+        return self._split(~self._sim.ignored())
+
+    def sample_actions(self, rng: np.random.Generator | None = None) -> ByRole:
+        """Uniformly random actions for every world."""
+        rng = np.random.default_rng(rng)
+        return self._by_role(
+            [
+                group.actions.sample(rng, (self.num_worlds, len(group.seats)))
+                for group in self._groups
+            ]
+        )
+
+    def scene(self, world: int = 0) -> Scene:
+        return self._sim.scene(world)
+
+    def state(self) -> NDArray[Any]:
+        return self._sim.state()
+
+    def set_agent(self, world: int, agent: str, **values: Any) -> None:
+        """Move an agent whose dynamics are external."""
+        self._set_agent(world, agent, values)
+
+    def render(self, rows: int | None = None, cols: int | None = None) -> Any:
+        """The first `rows * cols` worlds, as tiles. By default, up to sixteen."""
+        return self._render(tiles=(rows, cols))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"autoreset": self.autoreset}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.autoreset = state["autoreset"]
+
+    def _advance(
+        self,
+        thread: int,
+        actions: list[NDArray[Any]],
+        report: NDArray[np.uint8],
+        done: NDArray[np.bool_],
+        arrays: Arrays,
+    ) -> list[Arrays]:
+        """Step one thread's worlds. Returns the last observations of any that are done."""
+        sim, finals = self._sim, []
+        for part, addresses in self._parts[thread]:
+            for index, group in enumerate(self._groups):
+                sim.write_actions(group, actions[index], part)
+            if sim.step(addresses, report):
+                done[part] = self._done[part]
+                ended = addresses[done[part]]
+                finals.append([observer.read(ended, thread) for observer in sim.observers])
+                if self.autoreset:
+                    sim.restart(ended)
+            for role, sensor, reader in self._readers:
+                reader.read(addresses, arrays[role][sensor][part], thread)
+        return finals
+
+    def _observe(self, thread: int, arrays: Arrays) -> None:
+        share = self._sim.shares[thread]
+        for role, sensor, reader in self._readers:
+            reader.read(self._sim.addresses[share], arrays[role][sensor][share], thread)
+
+    def _buffers(self, out: ByRole) -> Arrays:
+        observers = self._sim.observers
+        if out is None:
+            return [observer.allocate(self.num_worlds) for observer in observers]
+        given = zip(observers, self._per_role("out", out), strict=True)
+        return [observer.adopt(buffer, self.num_worlds) for observer, buffer in given]
+
+    def _joined(self, shares: list[list[Arrays]]) -> Arrays:
+        filled = [final for share in shares for final in share]
+        if len(filled) == 1:
+            return filled[0]
+        roles = zip(*filled, strict=True)
+        return [[np.concatenate(parts) for parts in zip(*role, strict=True)] for role in roles]
+
+    def _pack(self, arrays: Arrays) -> ByRole:
+        observers = self._sim.observers
+        if self._has_no_roles_or_bots:
+            return observers[0].pack(arrays[0])
+        return self._by_role([o.pack(a) for o, a in zip(observers, arrays, strict=True)])
+
+    def _split(self, by_seat: NDArray[Any]) -> ByRole:
+        if self._has_no_roles_or_bots:
+            return by_seat
+        return self._by_role([by_seat.take(group.seats, axis=1) for group in self._groups])
+
+    def _by_role(self, values: list[Any]) -> ByRole:
+        if self.options.roles is None:
+            return values[0]
+        return {group.name: value for group, value in zip(self._groups, values, strict=True)}
+
+    def _per_role(self, what: str, given: ByRole) -> Sequence[Any]:
+        if self._sim.options.roles is None:
+            return [given]
+        checks.mapping(what, given, self.agent_names)
+        for role in self.agent_names.keys() - given.keys():
+            raise ValueError(f"{what} has nothing for the role {role!r}")
+        return [given[role] for role in self.agent_names]
+
+
+def _parts_of(share: slice, bytes_per_world: int) -> list[slice]:
+    """So that a part's worlds are still in the cache when they are observed."""
+    size = max(_PART_BYTES // bytes_per_world, 1)
+    starts = range(share.start, share.stop, size)
+    return [slice(start, min(start + size, share.stop)) for start in starts]

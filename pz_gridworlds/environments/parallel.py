@@ -1,0 +1,190 @@
+"""The one PettingZoo adapter: a batch of one world, as a `ParallelEnv`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import ParallelEnv
+from pettingzoo.utils.conversions import parallel_to_aec_wrapper
+
+from ..engine import checks
+from ..engine.actions import Choices
+from ..engine.core.reports import RowReader
+from ..engine.game import Game, Scene
+from ..engine.options import Options
+from .base import BaseEnv
+
+Infos = dict[str, dict[str, Any]]
+StepResult = tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], Infos]
+
+
+class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
+    """Any game behind PettingZoo's parallel API."""
+
+    def __init__(
+        self, game: Game, options: Options, render_mode: str | None = None, **engine: Any
+    ) -> None:
+        super().__init__(game, options, render_mode, **engine)
+        sim = self._sim
+        self.agents: list[str] = []
+        self.observation_spaces, self.action_spaces = {}, {}
+        self._action_sets = {}
+        for group, observer in zip(sim.roster.groups, sim.observers, strict=True):
+            for agent in group.agents:
+                self.observation_spaces[agent] = observer.space()
+                self.action_spaces[agent] = group.actions.space()
+                self._action_sets[agent] = group.actions
+        self._seat = dict(zip(self.possible_agents, self._seats, strict=True))
+        self._world = sim.worlds[0]
+        self._records = {agent: self._world.agents[seat] for agent, seat in self._seat.items()}
+        # Worked out once, since a step takes only a few microseconds.
+        self._report = RowReader(sim.worlds.tables["agents"].layout, sim.agents[0])
+        self._usual = {
+            a: (record, self._action_sets[a].usual) for a, record in self._records.items()
+        }
+        self._observers = [
+            (group.agents, observer.read_each)
+            for group, observer in zip(sim.roster.groups, sim.observers, strict=True)
+        ]
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[dict[str, Any], Infos]:
+        """`options={"scene": scene}` starts from a position. Unknown keys are ignored."""
+        options = checks.mapping("options", {} if options is None else options)
+        self._sim.reset(seed, scenes=self._scenes(options, [0]))
+        keep_all = self.options.fixed_roster
+        self.agents = [a for a in self.possible_agents if keep_all or self._must_act(a)]
+        if self.render_mode == "human":
+            self.render()
+        return self._observe(), {agent: {} for agent in self.agents}
+
+    def step(self, actions: Mapping[str, Any]) -> StepResult:
+        sim = self._sim
+        if not self.agents:
+            sim.require_reset("step()")
+            if checks.mapping("actions", actions):
+                raise RuntimeError("The episode is over: call reset()")
+            return {}, {}, {}, {}, {}
+        if not self._take_usual(actions):
+            self._take(actions)
+        sim.step(sim.addresses)
+        observations, report = self._observe(), self._report.read()
+
+        rewards, terminations, truncations, infos, remaining = {}, {}, {}, {}, []
+        for agent in self.agents:
+            rewards[agent], terminated, truncated, info = report[self._seat[agent]]
+            terminations[agent], truncations[agent] = terminated, truncated
+            infos[agent] = info.copy()
+            if not (terminated or truncated):
+                remaining.append(agent)
+        self.agents = remaining
+        if self.render_mode == "human":
+            self.render()
+        return observations, rewards, terminations, truncations, infos
+
+    def check_action(self, agent: str, action: Any) -> None:
+        """Raise what `step` would for this action."""
+        if self._must_act(agent):
+            self._action_sets[agent].check_one(action, agent)
+
+    def scene(self) -> Scene:
+        """The position, as data that JSON can hold and `reset` can start from."""
+        return self._sim.scene()
+
+    def state(self) -> NDArray[Any]:
+        return self._sim.state()[0]  # type: ignore[no-any-return]
+
+    def set_agent(self, agent: str, **values: Any) -> None:
+        """Move an agent whose dynamics are external."""
+        self._set_agent(0, agent, values)
+
+    def render(self) -> NDArray[np.uint8] | str | None:
+        return self._render()
+
+    def _must_act(self, agent: str) -> bool:
+        record = self._records[agent]
+        return not (record.finished or record.bot)
+
+    def _take_usual(self, actions: Any) -> bool:
+        """The quick way, if all actions are plain whole numbers and none is missing."""
+        if type(actions) is not dict:
+            return False
+        if len(actions) < len(self._usual) and not all(map(actions.__contains__, self.agents)):
+            return False
+        chosen = []
+        try:
+            for agent, action in actions.items():
+                record, usual = self._usual[agent]
+                chosen.append((record, usual[type(action)][action]))
+        except KeyError:
+            return False
+        for record, number in chosen:
+            record.action = number
+        return True
+
+    def _take(self, actions: Mapping[str, Any]) -> None:
+        if type(actions) is not dict or not actions.keys() <= self._seat.keys():
+            checks.mapping("actions", actions, self._seat)
+        checked = []
+        for agent in self.agents:
+            if self._must_act(agent):
+                if agent not in actions:
+                    raise ValueError(f"The action of {agent} is missing")
+                record, action_set = self._records[agent], self._action_sets[agent]
+                checked.append((record, action_set, action_set.check_one(actions[agent], agent)))
+        for record, action_set, action in checked:
+            if type(action_set) is Choices:
+                record.action = action
+            else:
+                record.controls[:] = action
+
+    def _observe(self) -> dict[str, Any]:
+        observations = {}
+        for agents, read_each in self._observers:
+            views = read_each(self._sim.addresses)
+            for slot, agent in enumerate(agents):
+                observations[agent] = views[slot]
+        if len(observations) == len(self.agents) and len(self._observers) == 1:
+            return observations
+        return {agent: observations[agent] for agent in self.agents}
+
+    def __getstate__(self) -> dict[str, Any]:
+        spaces = {"action_spaces": self.action_spaces}  # with the state of their samplers
+        return super().__getstate__() | spaces | {"agents": self.agents}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self.agents, self.action_spaces = list(state["agents"]), state["action_spaces"]
+
+
+class TurnEnv(parallel_to_aec_wrapper[str, Any, Any]):
+    """The AEC form. A bad action raises in its own turn, not at the end of the cycle."""
+
+    env: GameEnv
+
+    def step(self, action: Any) -> None:
+        self.env._sim.require_reset("step()")
+        if not self.agents:
+            raise RuntimeError("The episode is over: call reset()")
+        agent = self.agent_selection
+        if not (self.terminations[agent] or self.truncations[agent]):
+            self.env.check_action(agent, action)
+        elif action is not None:
+            raise ValueError(f"{agent} has finished, so its action must be None")
+        super().step(action)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("scene", "set_options", "set_agent", "team_of", "options", "max_cycles"):
+            return getattr(self.env, name)
+        raise AttributeError(f"No attribute {name!r}; those of a running game need a reset() first")
