@@ -14,7 +14,7 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
 import atheris
 
-from pz_gridworlds.engine import checks, options, plain, settings
+from pz_gridworlds.engine import checks, options, serialise, settings
 from pz_gridworlds.engine.grid import game, map_files, scenes
 from pz_gridworlds.games import collision_avoidance, snake
 from pz_gridworlds.viewer import recording
@@ -79,7 +79,7 @@ def instrument(owner, home):
 
 
 if __name__ == "__main__":
-    readers = [checks, options, plain, settings, game, map_files, scenes, recording]
+    readers = [checks, options, serialise, settings, game, map_files, scenes, recording]
     for module in (*readers, collision_avoidance.cases, collision_avoidance.scenes):
         instrument(module, module.__name__)
     instrument(snake.SnakeGame, snake.__name__)

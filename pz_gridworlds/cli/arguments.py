@@ -14,8 +14,8 @@ from .. import registry
 from ..engine import checks
 from ..engine.files import checked_path
 from ..engine.game import Game
-from ..engine.plain import from_text
 from ..engine.roster import Roster
+from ..engine.serialise import from_text
 from ..environments.factories import register
 from ..policies import Policy, inherited_options, resolve
 

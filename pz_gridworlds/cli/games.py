@@ -8,8 +8,8 @@ import typer
 
 from .. import registry
 from ..engine.game import Game
-from ..engine.plain import to_plain
 from ..engine.sensors.observer import space_of
+from ..engine.serialise import to_plain
 from ..evaluation.scenarios import SCENARIOS
 from .arguments import AsJson, find_game
 from .terminal import print_json, print_table

@@ -53,6 +53,6 @@ def command(
     seated |= dict(zip(seats, people(count), strict=True))
     match = Match(found, options, list(seated.values()), seed=seed)
     with Recorder(match.sim, record, match.players) if record else nullcontext() as recorder:
-        theatre = Play(match, recorder)
-        theatre.first_person = first_person
-        theatre.run()
+        interactive = Play(match, recorder)
+        interactive.first_person = first_person
+        interactive.run()

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from . import checks
 from .actions import ActionSet, Choices
 from .core.kernels import kernel
-from .look import Figure, Look, Stage
+from .figures import Figure, Stage
+from .look import Look
 from .options import Options
 from .world import World, random_bot
 

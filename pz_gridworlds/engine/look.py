@@ -1,13 +1,10 @@
-"""How a game describes its appearance, to sensors and to the viewer alike."""
+"""The kinds of thing that a game shows, and their colours."""
 
 from __future__ import annotations
 
 import colorsys
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 Colour = tuple[int, int, int]
 Shape = Literal["floor", "wall", "fill", "dot", "fruit", "water", "sludge", "beam", "glow", "star"]
@@ -89,52 +86,3 @@ def lightened(colour: Colour, amount: float) -> Colour:
     target = 255 if amount > 0 else 0
     red, green, blue = (round(value + (target - value) * abs(amount)) for value in colour)
     return red, green, blue
-
-
-class Walker(NamedTuple):
-    """An agent that stands on one cell."""
-
-    row: int
-    col: int
-    facing: int
-    health: float | None = None  # a fraction of the full amount
-
-
-class Chain(NamedTuple):
-    """An agent that covers a line of cells, head first."""
-
-    cells: list[list[int]]
-    facing: int
-    boosting: bool
-
-
-class Disc(NamedTuple):
-    """An agent on the plane."""
-
-    x: float
-    y: float
-    radius: float
-    heading: float
-    goal: tuple[float, float]
-    status: str
-
-
-Figure = Walker | Chain | Disc
-
-
-class Board(NamedTuple):
-    """What grid agents stand on: two layers of kinds, each (rows, columns)."""
-
-    ground: NDArray[np.uint8]
-    marks: NDArray[np.uint8]
-
-
-class Field(NamedTuple):
-    """What discs move over. Any walls fill a square of `side` metres around the origin."""
-
-    walls: NDArray[np.uint8] | None
-    side: float
-    dt: float
-
-
-Stage = Board | Field

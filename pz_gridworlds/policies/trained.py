@@ -11,9 +11,9 @@ from .. import extras
 from ..engine import checks
 from ..engine.files import PathLike
 from ..engine.game import Game
-from ..engine.plain import from_plain, to_plain
 from ..engine.roster import Group
 from ..engine.sensors.observer import each, space_of
+from ..engine.serialise import from_plain, to_plain
 from .policy import Actor, Policy
 
 extras.require("train", "stable_baselines3", "safetensors")

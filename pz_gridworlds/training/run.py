@@ -15,7 +15,7 @@ from .. import extras, registry
 from ..engine import checks
 from ..engine.files import PathLike
 from ..engine.game import Game
-from ..engine.plain import from_plain, to_plain
+from ..engine.serialise import from_plain, to_plain
 from .recipes import GAME_OPTIONS, RECIPES, Recipe
 
 extras.require("train", "stable_baselines3", "safetensors", "tensorboard")

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..engine.game import Game
-from ..engine.plain import to_plain
 from ..engine.roster import Roster
+from ..engine.serialise import to_plain
 from ..environments.batch import BatchEnv
 from ..evaluation.episodes import Trial
 from ..integrations.slots import without_roles

@@ -8,20 +8,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.simulation import Simulation
-from .picture import Picture, pixels_of
+from .renderer import Renderer, pixels_of
 from .window import Window
 
 
 class EnvViewer:
     def __init__(self, sim: Simulation, show: bool) -> None:
-        self._sim, self._show, self._picture = sim, show, Picture(sim)
+        self._sim, self._show, self._renderer = sim, show, Renderer(sim)
         self._window: Window | None = None
         self._next_frame = 0.0
 
     def render(
         self, tiles: tuple[int | None, int | None] | None = None
     ) -> NDArray[np.uint8] | None:
-        frame = self._picture.tiles(*tiles) if tiles else self._picture.frame()
+        frame = self._renderer.tiles(*tiles) if tiles else self._renderer.frame()
         if not self._show:
             return pixels_of(frame)
         if self._window and self._window.was_dismissed:

@@ -10,7 +10,8 @@ import numpy as np
 import pygame
 from numpy.typing import NDArray
 
-from ..engine.look import FLOOR_COLOUR, WALL_COLOUR, Colour, Disc, Field, lightened
+from ..engine.figures import Disc, Field
+from ..engine.look import FLOOR_COLOUR, WALL_COLOUR, Colour, lightened
 from .board import Cast
 from .sprites import star
 from .style import FAINT_INK, INK, WHITE, write

@@ -12,8 +12,8 @@ from ..engine import checks
 from ..engine.files import FIGURE_SUFFIXES, check_writable
 from ..engine.sensors.palette import kind_colours
 from ..engine.simulation import Simulation
-from .picture import Picture, pixels_of
 from .recording import Recorder
+from .renderer import Renderer, pixels_of
 from .trajectories import Trajectories
 from .video import SUFFIXES, Video
 
@@ -44,8 +44,8 @@ def outputs(
         if video:
             colours = kind_colours(sim.game.look, sim.options.num_agents)
             film = files.enter_context(Video(video, sim.game.steps_per_second, colours))
-            picture = Picture(sim, players)
-            sinks.append(lambda: film.add(pixels_of(_frame(picture, board_only))))
+            renderer = Renderer(sim, players)
+            sinks.append(lambda: film.add(pixels_of(_frame(renderer, board_only))))
         if record:
             sinks.append(files.enter_context(Recorder(sim, record, players)).add)
 
@@ -58,9 +58,9 @@ def outputs(
         trajectories.save(plot)
 
 
-def _frame(picture: Picture, board_only: int | None) -> pygame.Surface:
+def _frame(renderer: Renderer, board_only: int | None) -> pygame.Surface:
     if board_only is None:
-        return picture.frame()
-    surface = pygame.Surface(picture.fit(pygame.Rect(0, 0, 4 * board_only, board_only)).size)
-    picture.draw_world(surface)
+        return renderer.frame()
+    surface = pygame.Surface(renderer.fit(pygame.Rect(0, 0, 4 * board_only, board_only)).size)
+    renderer.draw_world(surface)
     return surface

@@ -7,9 +7,9 @@ from functools import partial
 import pygame
 
 from ..policies.match import Match
+from .interactive import Hints, Interactive
 from .keyboard import LAYOUTS, Human
 from .recording import Recorder
-from .theatre import Hints, Theatre
 
 
 def people(count: int) -> list[Human]:
@@ -19,7 +19,7 @@ def people(count: int) -> list[Human]:
     return [Human(f"player {index + 1}", [LAYOUTS[index]]) for index in range(count)]
 
 
-class Play(Theatre):
+class Play(Interactive):
     """With people in it, an episode waits for the first of their keys."""
 
     def __init__(self, match: Match, recorder: Recorder | None = None) -> None:
@@ -29,7 +29,7 @@ class Play(Theatre):
         self._people = {seat: policy for seat, policy in policies if isinstance(policy, Human)}
         for seat, person in self._people.items():
             person.facing = partial(self._facing, seat)
-        self.picture.watched = min(self._people, default=0)
+        self.renderer.watched = min(self._people, default=0)
         self.restart()
         self.sim.step(self.sim.addresses[:0])  # compiles now, and not at the first key
 
@@ -64,7 +64,7 @@ class Play(Theatre):
         return "Move to start" if self._is_waiting and self.paused else super().notice()
 
     def _keep(self) -> None:
-        self.picture.visit()
+        self.renderer.visit()
         if self._recorder:
             self._recorder.add()
 

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import pygame
 
-from ..engine.look import Board, agent_colour
+from ..engine.figures import Board
+from ..engine.look import agent_colour
 from .field import TRAIL_STEPS
+from .interactive import Hints, Interactive
 from .recording import Replay
 from .style import RULE
-from .theatre import Hints, Theatre
 
 _JUMPS = {pygame.K_LEFT: -1, pygame.K_RIGHT: 1, pygame.K_DOWN: -50, pygame.K_UP: 50}
 _BAR = 8
 
 
-class Playback(Theatre):
+class Playback(Interactive):
     def __init__(self, replay: Replay) -> None:
         super().__init__(replay.simulation, replay.players)
         self._replay = replay
@@ -33,7 +34,7 @@ class Playback(Theatre):
     def seek(self, position: int) -> None:
         position = min(max(position, 0), len(self._replay) - 1)
         self._go_to(position)
-        stage, _ = self.picture.visit()
+        stage, _ = self.renderer.visit()
         if not isinstance(stage, Board):  # trails need the way here
             steps = min(self.sim.worlds[0].time, TRAIL_STEPS, position)
             for earlier in range(position - steps, position + 1):
@@ -67,4 +68,4 @@ class Playback(Theatre):
     def _go_to(self, position: int) -> None:
         self.position = position
         self._replay.load(position)
-        self.picture.visit()
+        self.renderer.visit()

@@ -15,7 +15,7 @@ from typing import Any, Self
 from .. import registry
 from ..engine import checks
 from ..engine.files import PathLike, checked_path
-from ..engine.plain import from_plain, to_plain
+from ..engine.serialise import from_plain, to_plain
 from ..engine.simulation import Simulation, simulation_of
 
 FORMAT, VERSION = "pz_gridworlds replay", 1

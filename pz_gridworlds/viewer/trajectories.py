@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from ..engine import checks
+from ..engine.figures import Disc, Field
 from ..engine.files import PathLike
-from ..engine.look import WALL_COLOUR, Disc, Field, lightened
+from ..engine.look import WALL_COLOUR, lightened
 from ..engine.simulation import simulation_of
 from .video import SUFFIXES, Video
 

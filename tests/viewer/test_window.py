@@ -58,9 +58,9 @@ def screen(display, size=None):
     return ImageGrab.grab(size and (0, 0, *size), xdisplay=display)
 
 
-def drawn(theatre, size=None):
-    surface = pygame.Surface(size or theatre.size)
-    theatre.draw(surface)
+def drawn(interactive, size=None):
+    surface = pygame.Surface(size or interactive.size)
+    interactive.draw(surface)
     return surface
 
 
@@ -165,10 +165,10 @@ def test_a_replay_seeks_to_its_first_and_last_frames(display, tmp_path):
             wait_for_picture(display, drawn(twin))
 
 
-def press(theatre, *keys, release=True):
+def press(interactive, *keys, release=True):
     for kind in (pygame.KEYDOWN, pygame.KEYUP)[: 1 + release]:
         for key in keys:
-            theatre.handle(pygame.Event(kind, key=key), (800, 600))
+            interactive.handle(pygame.Event(kind, key=key), (800, 600))
 
 
 @pytest.fixture
@@ -232,6 +232,6 @@ def test_seeking_gives_the_picture_that_watching_would(tmp_path):
     press(sought, pygame.K_END, pygame.K_HOME)
     sought.seek(9)
     first, second = (
-        pygame.image.tobytes(each.picture.frame(), "RGB") for each in (watched, sought)
+        pygame.image.tobytes(each.renderer.frame(), "RGB") for each in (watched, sought)
     )
     assert first == second

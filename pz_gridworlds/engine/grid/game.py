@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from .. import checks
 from ..core.storage import Table
+from ..figures import Board, Figure, Walker
 from ..game import Game, Kernel, Scene
-from ..look import FLOOR, OUTSIDE, WALL, Board, Figure, Walker
+from ..look import FLOOR, OUTSIDE, WALL
 from ..options import Options
 from ..sensors.images import Camera
 from ..settings import Fixed

@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from pz_gridworlds.engine import checks, look
+from pz_gridworlds.engine import checks, figures, look
 from pz_gridworlds.engine.actions import ActionSet, Controls
 from pz_gridworlds.engine.core.storage import Table
 from pz_gridworlds.engine.game import Game, Scene
@@ -155,15 +155,15 @@ class CollisionGame(Game):
             return [disc.turn, disc.speed]
         return disc.action if disc.options.action_mode == "discrete" else list(disc.controls)
 
-    def stage(self, w: Plane) -> look.Field:
+    def stage(self, w: Plane) -> figures.Field:
         cells = w.options.map_cells
         plans = np.ctypeslib.as_array(w.walls).reshape(-1, cells, cells)
         walls = plans[w.floor_plan - 1] if len(plans) else None
-        return look.Field(walls, cells * w.options.map_resolution, w.options.dt)
+        return figures.Field(walls, cells * w.options.map_resolution, w.options.dt)
 
-    def figure(self, w: Plane, disc: Disc) -> look.Disc:
+    def figure(self, w: Plane, disc: Disc) -> figures.Disc:
         goal = (disc.gx, disc.gy)
-        return look.Disc(disc.px, disc.py, disc.radius, disc.heading, goal, disc.status)
+        return figures.Disc(disc.px, disc.py, disc.radius, disc.heading, goal, disc.status)
 
     def text(self, w: Plane) -> str:
         return "\n".join(

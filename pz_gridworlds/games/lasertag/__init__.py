@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from pz_gridworlds.engine.core.kernels import kernel
+from pz_gridworlds.engine.figures import Walker
 from pz_gridworlds.engine.grid.cells import row_col
 from pz_gridworlds.engine.grid.game import GridGame
 from pz_gridworlds.engine.grid.map_files import Legend
 from pz_gridworlds.engine.grid.view import POSE_NUMBERS, write_pose
-from pz_gridworlds.engine.look import Kind, Look, Walker, basic_kinds
+from pz_gridworlds.engine.look import Kind, Look, basic_kinds
 from pz_gridworlds.engine.options import Role
 from pz_gridworlds.engine.sensors.images import Camera, Overhead
 from pz_gridworlds.engine.sensors.numbers import Vector

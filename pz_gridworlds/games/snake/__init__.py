@@ -10,13 +10,14 @@ from typing import Any
 from pz_gridworlds.engine import checks
 from pz_gridworlds.engine.actions import Choices
 from pz_gridworlds.engine.core.kernels import kernel
+from pz_gridworlds.engine.figures import Chain
 from pz_gridworlds.engine.game import Scene
 from pz_gridworlds.engine.grid import scenes
 from pz_gridworlds.engine.grid.cells import DIRECTIONS, UNDECIDED, neighbour, row_col, turned
 from pz_gridworlds.engine.grid.game import GridGame
 from pz_gridworlds.engine.grid.map_files import Legend
 from pz_gridworlds.engine.grid.view import POSE_NUMBERS, write_pose
-from pz_gridworlds.engine.look import Chain, Kind, Look, Pose, basic_kinds
+from pz_gridworlds.engine.look import Kind, Look, Pose, basic_kinds
 from pz_gridworlds.engine.sensors.images import Camera
 from pz_gridworlds.engine.world import Numbers
 

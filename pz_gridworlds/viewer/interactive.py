@@ -8,7 +8,7 @@ from collections.abc import Mapping
 import pygame
 
 from ..engine.simulation import Simulation
-from .picture import PANEL_WIDTH, ROW_HEIGHT, Picture
+from .renderer import PANEL_WIDTH, ROW_HEIGHT, Renderer
 from .style import FAINT_INK, INK, MARGIN, PAPER, RULE, WHITE, lettering, write
 from .window import SMALLEST, Window
 
@@ -28,11 +28,11 @@ _COMMON_HINTS = [
 ]
 
 
-class Theatre:
+class Interactive:
     """Subclasses say how to advance and restart, and add keys of their own."""
 
     def __init__(self, sim: Simulation, players: Mapping[str, str]) -> None:
-        self.sim, self.picture = sim, Picture(sim, players)
+        self.sim, self.renderer = sim, Renderer(sim, players)
         self.paused = self.first_person = False
         self._speed = _SPEEDS.index(1)
 
@@ -60,7 +60,7 @@ class Theatre:
 
     @property
     def size(self) -> tuple[int, int]:
-        width, height = self.picture.size
+        width, height = self.renderer.size
         return width, height + self._footer(width).height
 
     def blank(self) -> pygame.Surface:
@@ -68,7 +68,7 @@ class Theatre:
 
     def run(self) -> None:
         """Until Esc or the close button."""
-        self.picture.frame()  # compiles its sensors before a window has to wait for them
+        self.renderer.frame()  # compiles its sensors before a window has to wait for them
         window = Window(f"pz-gridworlds: {self.sim.game.name}", self.size, resizable=True)
         clock, due = pygame.time.Clock(), time.monotonic()
         try:
@@ -88,7 +88,7 @@ class Theatre:
     def draw(self, surface: pygame.Surface) -> None:
         footer = self._footer(surface.width)
         height = max(surface.height - footer.height, surface.height // 2)
-        self.picture.draw(surface.subsurface(0, 0, surface.width, height), self.first_person)
+        self.renderer.draw(surface.subsurface(0, 0, surface.width, height), self.first_person)
         surface.blit(footer, (0, height))
         stage = pygame.Rect(0, 0, surface.width - PANEL_WIDTH, height)
         if self.is_over:
@@ -126,7 +126,7 @@ class Theatre:
             case pygame.K_v:
                 self.first_person = not self.first_person
             case pygame.K_TAB:
-                self.picture.watched = (self.picture.watched + 1) % len(self.sim.roster.names)
+                self.renderer.watched = (self.renderer.watched + 1) % len(self.sim.roster.names)
         self.handle(event, size)
         return event.type not in (pygame.QUIT, pygame.WINDOWCLOSE)
 
@@ -160,7 +160,7 @@ class Theatre:
         pygame.draw.rect(surface, PAPER, card, border_radius=12)
         pygame.draw.rect(surface, INK, card, 2, border_radius=12)
         write(surface, "Final scores", 20, midtop=(card.centerx, card.top + 14))
-        self.picture.draw_standings(surface, card.inflate(-40, -100), ranked=True)
+        self.renderer.draw_standings(surface, card.inflate(-40, -100), ranked=True)
         write(
             surface,
             "R restarts, Esc quits",

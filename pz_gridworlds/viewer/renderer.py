@@ -12,11 +12,11 @@ import pygame
 from numpy.typing import NDArray
 
 from ..engine import checks
-from ..engine.look import Board
+from ..engine.figures import Board
 from ..engine.simulation import Simulation
 from .board import Cast, draw_board
 from .field import FieldPainter
-from .senses import Senses
+from .observation_panel import ObservationPanel
 from .style import FAINT_INK, MARGIN, PAPER, RULE, WHITE, colour_of, fitted, shortened, write
 
 PANEL_WIDTH = 250
@@ -26,7 +26,7 @@ _TILES_ROOM, _TILE_GAP = pygame.Rect(0, 0, 1200, 900), 8
 ROW_HEIGHT = 21
 
 
-class Picture:
+class Renderer:
     """Draws on plain surfaces, so it needs no display and shares nothing with other pictures.
 
     `players` says who is behind each agent, for the panel.
@@ -35,7 +35,7 @@ class Picture:
     def __init__(self, sim: Simulation, players: Mapping[str, str] | None = None) -> None:
         self._sim, self._players = sim, players or sim.options.bots or {}
         self.watched = sim.roster.groups[0].seats[0] if sim.roster.groups else 0
-        self._senses = Senses(sim)
+        self._panel = ObservationPanel(sim)
         self._fields: dict[int, FieldPainter] = defaultdict(FieldPainter)
 
     @property
@@ -59,7 +59,7 @@ class Picture:
         surface.fill(PAPER)
         stage = pygame.Rect(0, 0, surface.width - PANEL_WIDTH, surface.height)
         stage = stage.inflate(-2 * MARGIN, -2 * MARGIN)
-        readings = self._senses.read(0, self.watched)
+        readings = self._panel.read(0, self.watched)
         left, name = stage.right + MARGIN + 4, self._sim.roster.names[self.watched]
         top = self._draw_scores(surface, left)
         top = write(
@@ -67,10 +67,10 @@ class Picture:
         ).bottom
         if first_person:
             self.visit()
-            self._senses.draw(surface, stage, readings)
+            self._panel.draw(surface, stage, readings)
             return
         room = pygame.Rect(left, top + 6, surface.width - MARGIN - left, stage.bottom - top - 6)
-        self._senses.draw(surface, room, readings)
+        self._panel.draw(surface, room, readings)
         found = (sensor.rays(values) for sensor, values in readings.values())
         rays = next((each for each in found if each is not None), None)
         self.draw_world(surface.subsurface(stage), 0, {} if rays is None else {self.watched: rays})

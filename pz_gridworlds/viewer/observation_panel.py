@@ -21,7 +21,7 @@ Readings = dict[str, tuple[Sensor, NDArray[Any]]]
 _CAPTION = 18
 
 
-class Senses:
+class ObservationPanel:
     """Of a stack it shows the newest frame, since it may not have seen the earlier ones."""
 
     def __init__(self, sim: Simulation) -> None:
