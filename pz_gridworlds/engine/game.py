@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -66,6 +67,21 @@ class Game:
     reset_keys: ClassVar[tuple[str, ...]] = ()  # reset options that are short for scene keys
     # The options that give observations and actions their meaning, and so belong to a policy.
     interface_options: ClassVar[tuple[str, ...]] = ("observation", "colour_mode")
+
+    def __post_init__(self) -> None:
+        parts = {
+            "reset": (self.reset, "w"),
+            "step": (self.step, "w"),
+            "view": (self.view, "w, agent, lens"),
+            "vector": (self.vector, "w, agent, out"),
+            **{f"The bot {name!r}": (bot, "w, agent") for name, bot in self.bots.items()},
+        }
+        for name, (function, parameters) in parts.items():
+            try:
+                inspect.signature(function).bind(*parameters.split())
+            except TypeError:
+                raise TypeError(f"{name} must be a function of ({parameters})") from None
+            kernel(function)
 
     @property
     def id(self) -> str:

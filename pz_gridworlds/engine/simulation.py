@@ -53,6 +53,7 @@ class Simulation:
         self.num_worlds, self.num_threads = num_worlds, min(num_threads, num_worlds)
         self.roster = Roster(game, options)
         self.started = False
+        self._loops: dict[Any, Callable[..., Any]] = {}
 
         setup = game.setup(options)
         self.bytes_per_world = bytes_per_record(game.world, setup)
@@ -78,8 +79,12 @@ class Simulation:
         self.observers = [Observer(self, g.observation, g.seats) for g in self.roster.groups]
 
     def bind(self, loop: Any, label: str = "", **kernels: Any) -> Callable[..., Any]:
-        kernels["open_world"] = opener(self.game.world)
-        return bind(loop, f"{self.game.id}{label}", compiled=self.compiled, **kernels)
+        key = (loop, *kernels.values())
+        if key not in self._loops:  # so that `set_options` takes up no edit to the rules
+            kernels["open_world"] = opener(self.game.world)
+            label = f"{self.game.id}{label}"
+            self._loops[key] = bind(loop, label, compiled=self.compiled, **kernels)
+        return self._loops[key]
 
     def set_options(self, changes: Mapping[str, Any]) -> None:
         self._apply(self.options.changed(changes))

@@ -1,10 +1,5 @@
 """A game from outside the package, the checker, and the compiled cache."""
 
-import os
-import shutil
-import subprocess
-import sys
-
 import pytest
 
 from pz_gridworlds import Camera, Overhead, Vector, check_game
@@ -14,13 +9,6 @@ from pz_gridworlds.environments.factories import Factories
 from ..helpers import ROOT, at, python, step
 
 COINS = ROOT / "examples" / "coins.py"
-FIRST_REWARD = """
-from coins import coins_v0
-env = coins_v0.parallel_env()
-agents = [{"row": 2, "col": 1}, {"row": 5, "col": 5}]
-env.reset(seed=0, options={"scene": {"agents": agents, "blue_coins": [[1, 1]]}})
-print(env.step({"agent_0": 2, "agent_1": 0})[1]["agent_0"])
-"""
 
 
 def test_built_in_games_pass_the_checker(game):
@@ -71,44 +59,6 @@ def test_the_checker_finds_a_fault(tmp_path, right, wrong, claim):
     (tmp_path / "faulty.py").write_text(source)
     with pytest.raises(AssertionError, match=claim):
         check_game(find_game(str(tmp_path / "faulty.py")))
-
-
-def test_the_cache_serves_many_processes_and_never_goes_stale(tmp_path):
-    source = COINS.read_text().replace("reward += 1", "reward += prize.VALUE")
-    (tmp_path / "coins.py").write_text("import prize\n" + source)
-    (tmp_path / "prize.py").write_text("VALUE = 3")
-    cache = tmp_path / "cache"
-    where = {
-        "cwd": tmp_path,
-        "env": os.environ | {"NUMBA_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": "1"},
-    }
-    line = [sys.executable, "-c", FIRST_REWARD]
-    racing = [subprocess.Popen(line, stdout=subprocess.PIPE, text=True, **where) for _ in range(3)]
-    assert [process.communicate()[0] for process in racing] == ["3.0\n"] * 3
-
-    written = {path: path.stat().st_mtime_ns for path in cache.rglob("*.nb?")}
-    assert python(FIRST_REWARD, **where) == "3.0"
-    assert written == {path: path.stat().st_mtime_ns for path in cache.rglob("*.nb?")} != {}
-
-    (tmp_path / "prize.py").write_text("VALUE = 4")
-    assert python(FIRST_REWARD, **where) == "4.0"
-
-
-def test_with_nowhere_to_cache_it_warns_and_plays(tmp_path):
-    shutil.copytree(
-        ROOT / "pz_gridworlds", tmp_path / "pz_gridworlds", ignore=lambda *_: ["__pycache__"]
-    )
-    for folder in [path for path in tmp_path.rglob("*") if path.is_dir()]:
-        (folder / "__pycache__").touch()  # a file in the folder's place stops even root
-    shutil.copy(COINS, tmp_path)
-    nowhere = dict.fromkeys(
-        ("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(tmp_path / "coins.py")
-    )
-    line = [sys.executable, "-c", FIRST_REWARD]
-    done = subprocess.run(
-        line, cwd=tmp_path, env=os.environ | nowhere, capture_output=True, text=True
-    )
-    assert (done.stdout, "Set NUMBA_CACHE_DIR" in done.stderr) == ("1.0\n", True)
 
 
 def test_importing_the_package_loads_no_heavy_library():

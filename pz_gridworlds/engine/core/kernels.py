@@ -1,70 +1,25 @@
-"""`@kernel`: a plain function that compiled loops can call.
-
-`numba.njit` would optimise each helper and generate machine code for it, then do
-both again inside every caller. Here a helper is only translated to LLVM's IR; the
-loop that uses it is optimised once, whole. That halves a cold start.
-"""
+"""`@kernel`: a plain function that compiled loops can call."""
 
 from __future__ import annotations
 
-import inspect
 from collections.abc import Callable
-from functools import cache
+from types import FunctionType
 from typing import Any, TypeVar
 
-from numba import types
-from numba.core import codegen, compiler
-from numba.core.imputils import lower_builtin
-from numba.core.registry import cpu_target
-
-from . import lowering  # noqa: F401  (registers the record types with Numba)
-from .numba_types import typed, widened
-
 F = TypeVar("F", bound=Callable[..., Any])
+PRIMITIVES: set[Callable[..., Any]] = set()  # functions with machine code of their own
+_MARK = "is_kernel"
 
 
 def kernel(function: F) -> F:
     """Mark a function as part of the rules. It stays an ordinary Python function."""
-    parameters = inspect.signature(function)
-
-    def signature(*args: Any, **keywords: Any) -> Any:
-        bound = parameters.bind(*args, **keywords)
-        bound.apply_defaults()
-        typeof = cpu_target.typing_context.resolve_value_type
-        given = (a if isinstance(a, types.Type) else typeof(a) for a in bound.args)
-        return _translate(function, tuple(map(widened, given))).signature.replace(pysig=parameters)
-
-    def call(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        result = _translate(function, sig.args)
-        context.add_linking_libs([result.library])
-        return context.call_internal(builder, result.fndesc, sig, args)
-
-    typed(function, signature, keywords=True)
-    lower_builtin(function, types.VarArg(types.Any))(call)
+    setattr(function, _MARK, True)
     return function
 
 
-class _Fragment(codegen.JITCodeLibrary):
-    """IR that waits to be linked into a loop."""
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._codegen._data_layout
-
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
-        self._finalize_dynamic_globals()
-        self._finalized = True
+def is_kernel(value: object) -> bool:
+    return getattr(value, _MARK, False) is True
 
 
-@cache
-def _translate(function: Any, args: tuple[Any, ...]) -> Any:
-    flags = compiler.Flags()
-    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-    flags.nrt = False  # rules never allocate, so nothing needs its references counted
-    flags.error_model = "numpy"
-    flags.forceinline = True
-    typing, target = cpu_target.typing_context, cpu_target.target_context
-    library = _Fragment(target.codegen(), function.__qualname__)
-    return compiler.compile_extra(typing, target, function, args, None, flags, {}, library)
+def is_primitive(value: object) -> bool:
+    return isinstance(value, FunctionType) and value in PRIMITIVES

@@ -18,6 +18,7 @@ from numba.core.imputils import lower_builtin
 from numba.core.typing.templates import signature
 from numpy.typing import NDArray
 
+from .kernels import PRIMITIVES
 from .lowering import I64, check_index, item_size, make_span, offset
 from .numba_types import record_type, span_type, typed, widened
 from .records import Span, cached_by_class, layout_of
@@ -41,6 +42,7 @@ def compiles(function: Any, returns: Any = types.none) -> Callable[[Emitter], Em
             value = emit(context, builder, sig, *args)
             return context.get_dummy_value() if value is None else value
 
+        PRIMITIVES.add(function)
         typed(function, rule)
         lower_builtin(function, types.VarArg(types.Any))(lower)
         return emit

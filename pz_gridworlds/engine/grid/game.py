@@ -46,6 +46,7 @@ class GridGame(Game):
     uses_spawn_points: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         checked = {name: checked_rows(rows, self.legend) for name, rows in self.maps.items()}
         object.__setattr__(self, "maps", checked)
 

@@ -86,11 +86,11 @@ class Vector(NumberSensor):
 
 @cache
 def _without_settings(vector: Kernel) -> Kernel:
+    @kernel
     def read(w: World, agent: Agent, sensor: Vector, out: Numbers) -> None:
         vector(w, agent, out)
 
-    read.__qualname__ += f"_{vector.__module__}_{vector.__name__}"
-    return kernel(read)
+    return read
 
 
 class Gauge(Probe):

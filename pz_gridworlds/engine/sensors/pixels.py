@@ -89,6 +89,7 @@ def developer(channels: int, is_plain: bool) -> Any:
     """The kernel that finishes a picture. Only what a sensor needs is compiled."""
     paint_block = PAINTERS[channels]
 
+    @kernel
     def paint(
         w: World, agent: Agent, lens: Lens, slot: int, palette: Span[int], out: Span[int]
     ) -> None:
@@ -100,6 +101,7 @@ def developer(channels: int, is_plain: bool) -> Any:
             # The last block overlaps the one before, and so ends where the picture does.
             paint_block(kinds, max(min(block, count - BLOCK), 0), palette, lens.num_kinds, out)
 
+    @kernel
     def paint_stack_and_enlarge(
         w: World, agent: Agent, lens: Lens, slot: int, palette: Span[int], out: Span[int]
     ) -> None:
@@ -118,10 +120,6 @@ def developer(channels: int, is_plain: bool) -> Any:
                         frames[place] = lens.frame[pixel * channels + channel]
         _enlarge(lens, frames, out)
 
-    # Names reach the linker, so each variant needs its own.
-    for function in (paint, paint_stack_and_enlarge):
-        function.__qualname__ += f"_{channels}_{is_plain}"
-        kernel(function)
     return paint if is_plain else paint_stack_and_enlarge
 
 

@@ -1,0 +1,145 @@
+"""Copies of kernels in which nothing that they read can change, each with a digest.
+
+Numba reads a global when it first compiles a function, and keeps that code however
+the global changes. So only frozen copies are compiled. A copy holds its constants
+and frozen helpers itself, and its digest covers exactly those.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import sys
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from functools import cache
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numba.extending import is_jitted
+
+from .kernels import is_kernel, is_primitive
+from .records import Layout
+from .translation import teach_numba
+
+_LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba", "llvmlite"}
+
+
+class Frozen(NamedTuple):
+    value: Any
+    digest: str
+
+
+_copies: dict[tuple[Any, str], Any] = {}  # so that loops share their helpers' translations
+
+
+class Freezer:
+    """Freezes what kernels reach, as it stands now."""
+
+    def __init__(self) -> None:
+        self._done: dict[FunctionType, Frozen] = {}
+
+    def copy(self, function: FunctionType) -> Frozen:
+        """A new function, which Numba has not been told of."""
+        code, names = function.__code__, names_in(function.__code__)
+        scope, scope_digest = self._scope(function.__globals__, names)
+        cells = self._freeze(tuple(c.cell_contents for c in function.__closure__ or ()), names)
+        defaults = self._freeze((function.__defaults__, *(function.__kwdefaults__ or {}).items()))
+        digest = digest_of(_code_digest(code), scope_digest, cells.digest, defaults.digest)
+
+        scope |= {"__name__": function.__module__, "__builtins__": __builtins__}
+        closure = tuple(map(CellType, cells.value))
+        copy = FunctionType(code, scope, function.__name__, defaults.value[0], closure)
+        copy.__kwdefaults__ = dict(defaults.value[1:])
+        copy.__qualname__ = f"{function.__qualname__}_{digest}"  # names reach the linker
+        return Frozen(copy, digest)
+
+    def _function(self, function: FunctionType) -> Frozen:
+        if function not in self._done:
+            self._done[function] = Frozen(function, function.__qualname__)  # if it calls itself
+            copy, digest = self.copy(function)
+            if is_kernel(function) and _copies.setdefault((function, digest), copy) is copy:
+                teach_numba(copy)
+            self._done[function] = Frozen(_copies.get((function, digest), function), digest)
+        return self._done[function]
+
+    def _scope(self, scope: dict[str, Any], names: Iterable[str]) -> tuple[dict[str, Any], str]:
+        found = {
+            name: self._freeze(scope[name], set(names) - {name})
+            for name in sorted(names)
+            if name in scope
+        }
+        digest = digest_of(*(f"{name}={each.digest}" for name, each in found.items()))
+        return {name: each.value for name, each in found.items()}, digest
+
+    def _freeze(self, value: Any, names: Iterable[str] = ()) -> Frozen:
+        """`names` are those that the kernel may look up in a module: `settings.SPEED`."""
+        if is_jitted(value):
+            copy, digest = self.copy(value.py_func)
+            digest = digest_of(digest, repr(value.targetoptions))
+            if (value, digest) not in _copies:
+                _copies[value, digest] = numba.jit(**value.targetoptions)(copy)
+            return Frozen(_copies[value, digest], digest)
+        if is_primitive(value):  # its code is the compiler's own, but its layout is a game's
+            cells = value.__closure__ or ()
+            return Frozen(
+                value, digest_of(value.__name__, *(_describe(c.cell_contents) for c in cells))
+            )
+        if isinstance(value, FunctionType) and not _is_library(value.__module__):
+            return self._function(value)
+        if isinstance(value, ModuleType) and not _is_library(value.__name__):
+            scope, digest = self._scope(vars(value), names)
+            vars(module := ModuleType(value.__name__)).update(scope)
+            return Frozen(module, digest)
+        if isinstance(value, tuple):
+            items = [self._freeze(item, names) for item in value]
+            digest = digest_of(repr(getattr(value, "_fields", "")), *(i.digest for i in items))
+            return Frozen(getattr(value, "_make", tuple)(item.value for item in items), digest)
+        if isinstance(value, np.ndarray):
+            value = value.copy()
+        return Frozen(value, _describe(value))
+
+
+def digest_of(*facts: str) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    """A function's code, and that of the functions inside it."""
+    yield code
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from codes_in(inner)
+
+
+@cache
+def names_in(code: CodeType) -> frozenset[str]:
+    return frozenset(name for each in codes_in(code) for name in each.co_names)
+
+
+@cache
+def _code_digest(code: CodeType) -> str:
+    parts = (code.co_code, code.co_exceptiontable, code.co_names, code.co_varnames)
+    return digest_of(repr(parts), *map(_describe, code.co_consts))
+
+
+def _describe(value: Any) -> str:
+    if isinstance(value, CodeType):
+        return _code_digest(value)
+    if isinstance(value, Layout):
+        return value.describe()
+    if isinstance(value, np.ndarray | np.generic):
+        return f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
+    if isinstance(value, type) and issubclass(value, Enum):
+        return repr(value.__members__)
+    if isinstance(value, frozenset):
+        return repr(sorted(map(repr, value)))
+    if isinstance(value, int | float | complex | str | bytes | tuple | Enum | np.dtype | None):
+        return repr(value)
+    name = getattr(value, "__name__", type(value).__name__)
+    return f"{getattr(value, '__module__', '')}.{name} {getattr(value, '_fields', '')}"
+
+
+def _is_library(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in _LIBRARIES
