@@ -93,7 +93,7 @@ def _get_field(context: Any, builder: Any, record: RecordType, pointer: Any, nam
 def _set_field(context: Any, builder: Any, sig: Any, args: Any, name: str) -> None:
     layout = sig.args[0].layout
     if layout.fields[name].is_constant:
-        raise TypeError(f"rules cannot assign to {layout.cls.__name__}.{name}: it is constant")
+        raise TypeError(f"Rules cannot assign to {layout.cls.__name__}.{name}: it is constant")
     stored = stored_type(layout.fields[name])
     value = context.cast(builder, args[1], sig.args[1], widened(stored))
     _store(context, builder, stored, offset(builder, args[0], layout.offsets[name]), value, name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import difflib
 import hashlib
 import operator
 from functools import cache
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from numba import from_dtype, types
+from numba.core import errors
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import (
     AbstractTemplate,
@@ -141,8 +143,12 @@ class RecordAttributes(AttributeTemplate):
     key = RecordType
 
     def generic_resolve(self, record: RecordType, name: str) -> Any:
-        field = record.layout.fields.get(name)
-        return widened(stored_type(field)) if field else None
+        fields = record.layout.fields
+        if name not in fields:
+            close = difflib.get_close_matches(name, fields, 1)
+            hint = f"Did you mean {close[0]!r}?" if close else "Declare it as a number or choice."
+            raise errors.TypingError(f"{record.layout.cls.__name__} has no field {name!r}. {hint}")
+        return widened(stored_type(fields[name]))
 
 
 @infer_getattr

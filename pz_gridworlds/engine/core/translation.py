@@ -13,11 +13,12 @@ from types import FunctionType
 from typing import Any
 
 from numba import types
-from numba.core import codegen, compiler
+from numba.core import codegen, compiler, errors
 from numba.core.imputils import lower_builtin
 from numba.core.registry import cpu_target
 
 from . import lowering  # noqa: F401  (registers the record types with Numba)
+from .diagnosis import RulesError, explained, is_engine_code, refuse_outside_randomness
 from .numba_types import typed, widened
 
 
@@ -26,7 +27,10 @@ def teach_numba(function: FunctionType) -> None:
 
     def signature(*args: Any, **keywords: Any) -> Any:
         parameters = inspect.signature(function)
-        bound = parameters.bind(*args, **keywords)
+        try:
+            bound = parameters.bind(*args, **keywords)
+        except TypeError:
+            return None
         bound.apply_defaults()
         typeof = cpu_target.typing_context.resolve_value_type
         given = (a if isinstance(a, types.Type) else typeof(a) for a in bound.args)
@@ -64,4 +68,12 @@ def _translate(function: FunctionType, args: tuple[Any, ...]) -> Any:
     flags.forceinline = True
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = _Fragment(target.codegen(), function.__qualname__)
-    return compiler.compile_extra(typing, target, function, args, None, flags, {}, library)
+    refuse_outside_randomness(function)
+    try:
+        return compiler.compile_extra(typing, target, function, args, None, flags, {}, library)
+    except RulesError as error:  # of a kernel that this one calls
+        raise error.with_traceback(None) from None
+    except Exception as error:
+        if is_engine_code(function.__code__.co_filename):  # the fault lies with its caller
+            raise errors.TypingError(str(error)) from error
+        raise explained(function, error) from None
