@@ -1,7 +1,8 @@
 """What a game is written with. This interface is provisional: see docs/own_game.md."""
 
+from .core.fields import Byte, Event, Info, PerStep, Scratch, Shared, Small
 from .core.kernels import kernel
-from .core.records import Byte, Event, Info, IntList, PerStep, Scratch, Shared, Small, Span
+from .core.spans import IntList, Span
 from .game import Game
 from .grid.beams import cast_beam, clear_marks, mark
 from .grid.cells import (

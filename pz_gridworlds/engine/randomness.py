@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .checks import whole_number
 from .core.kernels import kernel
 from .core.primitives import signed, unsigned
-from .core.records import IntList
+from .core.spans import IntList
 
 if TYPE_CHECKING:
     from .world import World

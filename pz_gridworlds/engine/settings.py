@@ -8,7 +8,8 @@ from enum import Enum, auto
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
 from . import checks
-from .core.records import cached_by_class, split_hint
+from .core.fields import split_hint
+from .core.records import cached_by_class
 
 T = TypeVar("T")
 

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from . import checks, loops
 from .core import reports
 from .core.compiler import bind
+from .core.fields import Mark
 from .core.primitives import opener
-from .core.records import Mark
 from .core.storage import Snapshot, Table, bytes_per_record
 from .game import Game, Scene
 from .loops import CLEAR, POPULATE, Addresses

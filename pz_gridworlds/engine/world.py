@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from .core.fields import Constant, Info, Kept, PerStep, Record, Single, Small, Wide
 from .core.kernels import kernel
 from .core.primitives import clear_step_fields
-from .core.records import Constant, Info, Kept, PerStep, Record, Single, Small, Span, Wide
+from .core.spans import Span
 from .options import Options
 from .randomness import below, scramble
 

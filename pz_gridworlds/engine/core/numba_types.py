@@ -23,7 +23,8 @@ from numba.core.typing.templates import (
 )
 from numba.extending import models, register_model
 
-from .records import Field, layout_of
+from .fields import Field
+from .records import layout_of
 
 
 class RecordType(types.Type):

@@ -21,7 +21,8 @@ from numpy.typing import NDArray
 from .kernels import PRIMITIVES
 from .lowering import I64, check_index, item_size, make_span, offset
 from .numba_types import record_type, span_type, typed, widened
-from .records import Span, cached_by_class, layout_of
+from .records import cached_by_class, layout_of
+from .spans import Span
 
 T = TypeVar("T")
 Emitter = Callable[..., Any]

@@ -11,91 +11,20 @@ from __future__ import annotations
 import ctypes
 import dataclasses
 from collections.abc import Callable, Iterator
-from enum import Enum, auto
 from functools import cache
 from typing import (
-    Annotated,
     Any,
-    Literal,
-    Protocol,
-    TypeAlias,
     TypeVar,
-    get_args,
-    get_origin,
     get_type_hints,
 )
 from weakref import WeakValueDictionary
 
 import numpy as np
 
+from .fields import Field, Mark, field_of
+from .spans import IntList
+
 T = TypeVar("T")
-T_co = TypeVar("T_co", covariant=True)
-
-
-class Mark(Enum):
-    CONSTANT = auto()
-    KEPT = auto()
-    PER_STEP = auto()
-    INFO = auto()
-    SHARED = auto()
-    SCRATCH = auto()
-
-
-Constant: TypeAlias = Annotated[T, Mark.CONSTANT]  # set at start-up; rules only read it
-Kept: TypeAlias = Annotated[T, Mark.KEPT]  # survives a reset, which zeroes the rest
-PerStep: TypeAlias = Annotated[T, Mark.PER_STEP]  # zeroed before every step
-Info: TypeAlias = Annotated[T, Mark.INFO]  # reported in the step's infos
-Event: TypeAlias = Annotated[T, Mark.PER_STEP, Mark.INFO]
-Shared: TypeAlias = Annotated[T, Mark.SHARED]  # one read-only span for all worlds
-Scratch: TypeAlias = Annotated[T, Mark.SCRATCH]  # one span per thread, for working
-
-# Storage widths. Whatever its width, a number is read as a Python int or float.
-Byte: TypeAlias = Annotated[int, ctypes.c_uint8]
-Small: TypeAlias = Annotated[int, ctypes.c_int16]
-Wide: TypeAlias = Annotated[int, ctypes.c_int64]
-Single: TypeAlias = Annotated[float, ctypes.c_float]
-
-_DEFAULT_WIDTHS = {bool: ctypes.c_bool, int: ctypes.c_int32, float: ctypes.c_double}
-
-
-class Span(Protocol[T_co]):
-    """A fixed number of items in a row. Indices are never negative."""
-
-    def __len__(self) -> int: ...
-    def __getitem__(self, index: int, /) -> T_co: ...
-    def __setitem__(self, index: int, value: Any, /) -> None: ...
-    def __iter__(self) -> Iterator[T_co]: ...
-
-
-class IntList:
-    """A list of ints with a fixed capacity. Its first slot holds its length."""
-
-    def __init__(self, slots: Any) -> None:
-        self._slots = slots
-
-    def __len__(self) -> int:
-        return int(self._slots[0])
-
-    def __getitem__(self, index: int) -> int:
-        return int(self._slots[self._slot(index)])
-
-    def __setitem__(self, index: int, value: int) -> None:
-        self._slots[self._slot(index)] = value
-
-    def __iter__(self) -> Iterator[int]:
-        return map(int, self._slots[1 : len(self) + 1])
-
-    def append(self, value: int) -> None:
-        self._slots[len(self) + 1] = value
-        self._slots[0] += 1
-
-    def clear(self) -> None:
-        self._slots[0] = 0
-
-    def _slot(self, index: int) -> int:
-        if not 0 <= index < len(self):
-            raise IndexError("index is out of bounds")
-        return index + 1
 
 
 class RecordSpan:
@@ -115,47 +44,6 @@ class RecordSpan:
 
     def __iter__(self) -> Iterator[Any]:
         return map(self._layout.view_at, self._addresses)
-
-
-class Record:
-    """Base of classes whose annotations describe state."""
-
-
-class Extent(ctypes.Structure):
-    """How a record stores a span."""
-
-    _fields_ = (("address", ctypes.c_uint64), ("length", ctypes.c_int64))
-
-
-@dataclasses.dataclass(frozen=True)
-class Field:
-    name: str
-    form: Literal["number", "choice", "reference", "span", "list"]
-    marks: frozenset[Mark] = frozenset()
-    number: Any = None  # the ctypes type of a number, or of a span's items
-    record: type | None = None  # what a reference points at, or a span holds
-    choices: tuple[str, ...] = ()
-
-    @property
-    def is_pointer(self) -> bool:
-        return self.form not in ("number", "choice")
-
-    @property
-    def is_constant(self) -> bool:
-        return self.is_pointer or Mark.CONSTANT in self.marks
-
-    @property
-    def lifetime(self) -> int:
-        """0 outlives episodes, 1 lasts an episode, 2 lasts a step."""
-        if self.is_constant or Mark.KEPT in self.marks:
-            return 0
-        return 2 if Mark.PER_STEP in self.marks else 1
-
-    @property
-    def storage(self) -> Any:
-        if self.is_pointer:
-            return ctypes.c_uint64 if self.form == "reference" else Extent
-        return self.number
 
 
 class Layout:
@@ -218,11 +106,11 @@ def layout_of(cls: type) -> Layout:
     """The layout of a record class, or of the plain numbers of a dataclass."""
     hints = get_type_hints(cls, include_extras=True)
     if dataclasses.is_dataclass(cls):
-        found = (_field(f.name, hints[f.name], Mark.CONSTANT) for f in dataclasses.fields(cls))
+        found = (field_of(f.name, hints[f.name], Mark.CONSTANT) for f in dataclasses.fields(cls))
         return Layout(cls, [field for field in found if field and not field.is_pointer])
     fields = []
     for name, hint in hints.items():
-        field = _field(name, hint)
+        field = field_of(name, hint)
         if field is None:
             raise TypeError(
                 f"{cls.__name__}.{name} is a {hint}, but a record holds only bool, int, "
@@ -230,35 +118,6 @@ def layout_of(cls: type) -> Layout:
             )
         fields.append(field)
     return Layout(cls, fields)
-
-
-def split_hint(hint: Any) -> tuple[Any, tuple[Any, ...]]:
-    """A type and whatever `Annotated` attached to it."""
-    if get_origin(hint) is Annotated:
-        return get_args(hint)[0], get_args(hint)[1:]
-    return hint, ()
-
-
-def _field(name: str, hint: Any, *more: Mark) -> Field | None:
-    base, notes = split_hint(hint)
-    marks = frozenset(note for note in notes + more if isinstance(note, Mark))
-    if base in _DEFAULT_WIDTHS:
-        widths = (note for note in notes if isinstance(note, type))
-        return Field(name, "number", marks, next(widths, _DEFAULT_WIDTHS[base]))
-    if get_origin(base) is Literal:
-        return Field(name, "choice", marks, ctypes.c_uint8, choices=get_args(base))
-    if base is IntList:
-        return Field(name, "list", marks, ctypes.c_int32)
-    if get_origin(base) is Span:
-        (item,) = get_args(base)
-        if isinstance(item, type) and issubclass(item, Record):
-            return Field(name, "span", marks, record=item)
-        inner = _field(name, item)
-        if inner and inner.form == "number":
-            return Field(name, "span", marks, inner.number)
-    if isinstance(base, type) and dataclasses.is_dataclass(base):
-        return Field(name, "reference", marks, record=base)
-    return None
 
 
 def _slot(field: Field) -> str:

@@ -13,9 +13,11 @@ from llvmlite import ir
 from numba.core import cgutils
 from numpy.typing import NDArray
 
+from .fields import Mark
 from .lowering import I64, check_index, offset
 from .primitives import compiles
-from .records import Layout, Mark, Span
+from .records import Layout
+from .spans import Span
 
 
 @cache

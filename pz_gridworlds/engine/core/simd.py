@@ -13,7 +13,7 @@ from numba.core import cgutils
 
 from .lowering import I64, check_index, offset, tag_access
 from .primitives import compiles
-from .records import Span
+from .spans import Span
 
 LANES = 16
 BLOCK = 32  # pixels coloured at a time

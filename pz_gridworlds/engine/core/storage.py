@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..checks import MAX_MAP_SIDE
-from .records import Field, Mark, layout_of
+from .fields import Field, Mark
+from .records import layout_of
 
 # Vector loads may read, and then discard, this many items either side of a batch of spans:
 # a tile's 16 rows of the widest map.

@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from ..core.fields import Byte, Constant, Scratch, Shared, Small, Wide
 from ..core.kernels import kernel
-from ..core.records import Byte, Constant, IntList, Scratch, Shared, Small, Span, Wide
+from ..core.spans import IntList, Span
 from ..look import FLOOR, OUTSIDE, WALL
 from ..randomness import below
 from ..world import Agent, World

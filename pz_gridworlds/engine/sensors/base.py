@@ -10,8 +10,9 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from ..core.fields import Constant, Record, Shared
 from ..core.kernels import kernel
-from ..core.records import Constant, Record, Shared, Span
+from ..core.spans import Span
 from ..core.storage import Snapshot, Table, zeros_with_slack
 from ..game import Game
 from ..settings import Range, Settings

@@ -12,9 +12,11 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from ..core.fields import Constant, Shared, Single
 from ..core.kernels import kernel
 from ..core.primitives import copy, fill, opener, part, span_of
-from ..core.records import Constant, Shared, Single, Span, cached_by_class
+from ..core.records import cached_by_class
+from ..core.spans import Span
 from ..game import Game, Kernel
 from ..world import Agent, Numbers, World
 from .base import Probe, Reader, Sensor, StackDepth, frames_to_drop

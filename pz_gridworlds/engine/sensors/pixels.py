@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.fields import Byte, Constant, Shared
 from ..core.kernels import kernel
 from ..core.primitives import copy, fill, opener, part, span_of
-from ..core.records import Byte, Constant, Shared, Span
 from ..core.simd import BLOCK, LANES, PAINTERS, TABLE, copy_lanes
+from ..core.spans import Span
 from ..look import WALL
 from ..world import Agent, World
 from .base import Probe, frames_to_drop

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.core.records import IntList
+from pz_gridworlds.engine.core.spans import IntList
 from pz_gridworlds.engine.grid.cells import is_free, is_given, pick
 from pz_gridworlds.engine.randomness import failures
 from pz_gridworlds.engine.settings import Probability

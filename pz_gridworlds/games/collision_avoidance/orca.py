@@ -11,7 +11,7 @@ import math
 
 from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.primitives import part
-from pz_gridworlds.engine.core.records import Span
+from pz_gridworlds.engine.core.spans import Span
 
 from .geometry import distance
 from .state import Disc, Plane

@@ -8,14 +8,8 @@ from enum import IntEnum
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pz_gridworlds.engine.checks import MAX_AGENTS, MAX_MAP_SIDE
-from pz_gridworlds.engine.core.records import (
-    Byte,
-    Event,
-    IntList,
-    Scratch,
-    Shared,
-    Span,
-)
+from pz_gridworlds.engine.core.fields import Byte, Event, Scratch, Shared
+from pz_gridworlds.engine.core.spans import IntList, Span
 from pz_gridworlds.engine.options import AgentCount, Options, StepLimit
 from pz_gridworlds.engine.settings import UP_TO_INFINITY, Fixed, PerAgent, Probability, Range
 from pz_gridworlds.engine.world import ContinuousAgent, World

@@ -9,8 +9,9 @@ from typing import Annotated
 import numpy as np
 
 from pz_gridworlds.engine.checks import MAX_MAP_SIDE, MAX_STEPS
+from pz_gridworlds.engine.core.fields import Event, Small
 from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.core.records import Event, IntList, Small, Span
+from pz_gridworlds.engine.core.spans import IntList, Span
 from pz_gridworlds.engine.grid.beams import cast_beam, clear_marks, mark
 from pz_gridworlds.engine.grid.cells import (
     NOWHERE,

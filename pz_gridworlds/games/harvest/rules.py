@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Annotated
 
 from pz_gridworlds.engine.checks import MAX_STEPS
+from pz_gridworlds.engine.core.fields import Scratch
 from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.core.records import IntList, Scratch, Span
+from pz_gridworlds.engine.core.spans import IntList, Span
 from pz_gridworlds.engine.grid.cells import is_free, is_given
 from pz_gridworlds.engine.randomness import failures, uniform
 from pz_gridworlds.engine.settings import Probability, Range

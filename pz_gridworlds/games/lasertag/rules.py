@@ -9,8 +9,9 @@ from typing import Annotated
 import numpy as np
 
 from pz_gridworlds.engine.checks import MAX_MAP_SIDE
+from pz_gridworlds.engine.core.fields import Event, Info, PerStep, Small
 from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.core.records import Event, Info, PerStep, Small, Span
+from pz_gridworlds.engine.core.spans import Span
 from pz_gridworlds.engine.grid.beams import cast_beam, clear_marks, mark
 from pz_gridworlds.engine.grid.cells import (
     NOWHERE,

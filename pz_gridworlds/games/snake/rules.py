@@ -7,8 +7,9 @@ from enum import IntEnum
 from typing import Annotated, Literal
 
 from pz_gridworlds.engine.checks import MAX_MAP_SIDE
+from pz_gridworlds.engine.core.fields import Byte, Event, Info, PerStep, Small
 from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.core.records import Byte, Event, Info, PerStep, Small, Span
+from pz_gridworlds.engine.core.spans import Span
 from pz_gridworlds.engine.grid.cells import (
     NOWHERE,
     UNDECIDED,

@@ -1,0 +1,108 @@
+"""The annotations that a record's fields may have, and what each means."""
+
+from __future__ import annotations
+
+import ctypes
+import dataclasses
+from enum import Enum, auto
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
+
+from .spans import IntList, Span
+
+T = TypeVar("T")
+
+
+class Mark(Enum):
+    CONSTANT = auto()
+    KEPT = auto()
+    PER_STEP = auto()
+    INFO = auto()
+    SHARED = auto()
+    SCRATCH = auto()
+
+
+Constant: TypeAlias = Annotated[T, Mark.CONSTANT]  # set at start-up; rules only read it
+Kept: TypeAlias = Annotated[T, Mark.KEPT]  # survives a reset, which zeroes the rest
+PerStep: TypeAlias = Annotated[T, Mark.PER_STEP]  # zeroed before every step
+Info: TypeAlias = Annotated[T, Mark.INFO]  # reported in the step's infos
+Event: TypeAlias = Annotated[T, Mark.PER_STEP, Mark.INFO]
+Shared: TypeAlias = Annotated[T, Mark.SHARED]  # one read-only span for all worlds
+Scratch: TypeAlias = Annotated[T, Mark.SCRATCH]  # one span per thread, for working
+
+# Storage widths. Whatever its width, a number is read as a Python int or float.
+Byte: TypeAlias = Annotated[int, ctypes.c_uint8]
+Small: TypeAlias = Annotated[int, ctypes.c_int16]
+Wide: TypeAlias = Annotated[int, ctypes.c_int64]
+Single: TypeAlias = Annotated[float, ctypes.c_float]
+
+_DEFAULT_WIDTHS = {bool: ctypes.c_bool, int: ctypes.c_int32, float: ctypes.c_double}
+
+
+class Record:
+    """Base of classes whose annotations describe state."""
+
+
+class Extent(ctypes.Structure):
+    """How a record stores a span."""
+
+    _fields_ = (("address", ctypes.c_uint64), ("length", ctypes.c_int64))
+
+
+@dataclasses.dataclass(frozen=True)
+class Field:
+    name: str
+    form: Literal["number", "choice", "reference", "span", "list"]
+    marks: frozenset[Mark] = frozenset()
+    number: Any = None  # the ctypes type of a number, or of a span's items
+    record: type | None = None  # what a reference points at, or a span holds
+    choices: tuple[str, ...] = ()
+
+    @property
+    def is_pointer(self) -> bool:
+        return self.form not in ("number", "choice")
+
+    @property
+    def is_constant(self) -> bool:
+        return self.is_pointer or Mark.CONSTANT in self.marks
+
+    @property
+    def lifetime(self) -> int:
+        """0 outlives episodes, 1 lasts an episode, 2 lasts a step."""
+        if self.is_constant or Mark.KEPT in self.marks:
+            return 0
+        return 2 if Mark.PER_STEP in self.marks else 1
+
+    @property
+    def storage(self) -> Any:
+        if self.is_pointer:
+            return ctypes.c_uint64 if self.form == "reference" else Extent
+        return self.number
+
+
+def split_hint(hint: Any) -> tuple[Any, tuple[Any, ...]]:
+    """A type and whatever `Annotated` attached to it."""
+    if get_origin(hint) is Annotated:
+        return get_args(hint)[0], get_args(hint)[1:]
+    return hint, ()
+
+
+def field_of(name: str, hint: Any, *more: Mark) -> Field | None:
+    base, notes = split_hint(hint)
+    marks = frozenset(note for note in notes + more if isinstance(note, Mark))
+    if base in _DEFAULT_WIDTHS:
+        widths = (note for note in notes if isinstance(note, type))
+        return Field(name, "number", marks, next(widths, _DEFAULT_WIDTHS[base]))
+    if get_origin(base) is Literal:
+        return Field(name, "choice", marks, ctypes.c_uint8, choices=get_args(base))
+    if base is IntList:
+        return Field(name, "list", marks, ctypes.c_int32)
+    if get_origin(base) is Span:
+        (item,) = get_args(base)
+        if isinstance(item, type) and issubclass(item, Record):
+            return Field(name, "span", marks, record=item)
+        inner = field_of(name, item)
+        if inner and inner.form == "number":
+            return Field(name, "span", marks, inner.number)
+    if isinstance(base, type) and dataclasses.is_dataclass(base):
+        return Field(name, "reference", marks, record=base)
+    return None

@@ -1,0 +1,48 @@
+"""Rows of numbers inside a record, as Python sees them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any, Protocol, TypeVar
+
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Span(Protocol[T_co]):
+    """A fixed number of items in a row. Indices are never negative."""
+
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> T_co: ...
+    def __setitem__(self, index: int, value: Any, /) -> None: ...
+    def __iter__(self) -> Iterator[T_co]: ...
+
+
+class IntList:
+    """A list of ints with a fixed capacity. Its first slot holds its length."""
+
+    def __init__(self, slots: Any) -> None:
+        self._slots = slots
+
+    def __len__(self) -> int:
+        return int(self._slots[0])
+
+    def __getitem__(self, index: int) -> int:
+        return int(self._slots[self._slot(index)])
+
+    def __setitem__(self, index: int, value: int) -> None:
+        self._slots[self._slot(index)] = value
+
+    def __iter__(self) -> Iterator[int]:
+        return map(int, self._slots[1 : len(self) + 1])
+
+    def append(self, value: int) -> None:
+        self._slots[len(self) + 1] = value
+        self._slots[0] += 1
+
+    def clear(self) -> None:
+        self._slots[0] = 0
+
+    def _slot(self, index: int) -> int:
+        if not 0 <= index < len(self):
+            raise IndexError("index is out of bounds")
+        return index + 1
