@@ -33,7 +33,6 @@ def reset_loop(addresses: Addresses, stages: int) -> None:
         if stages & CLEAR:
             clear_episode_fields(w)
             for agent in w.agents:
-                clear_episode_fields(agent)
                 agent.bot = agent.seated_bot
                 agent.colour = agent.index
             for agent in w.agents:
@@ -41,8 +40,8 @@ def reset_loop(addresses: Addresses, stages: int) -> None:
             clear(w)
         if stages & POPULATE:
             reset(w)
+            clear_step_fields(w)
             for agent in w.agents:
-                clear_step_fields(agent)
                 agent.alive = is_alive(agent)
 
 
@@ -52,12 +51,12 @@ def step_loop(addresses: Addresses, report: NDArray[np.uint8], slots: int) -> in
     for address in span_of(addresses):
         w = open_world(address)
         clear_step_fields(w)
-        for agent in w.agents:
-            clear_step_fields(agent)
-            agent.alive = False
         if not w.done:
             step(w)
             settle(w)
+        else:
+            for agent in w.agents:
+                agent.alive = False
         if slots:
             for agent in w.agents:
                 write_report(agent, span_of(report), w.index * len(w.agents) + agent.index, slots)

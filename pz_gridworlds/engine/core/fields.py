@@ -73,6 +73,13 @@ class Field:
         return 2 if Mark.PER_STEP in self.marks else 1
 
     @property
+    def items_lifetime(self) -> int:
+        """The same for what a span or list holds."""
+        if self.form not in ("span", "list") or self.marks - {Mark.PER_STEP}:
+            return 0
+        return 2 if self.marks else 1
+
+    @property
     def storage(self) -> Any:
         if self.is_pointer:
             return ctypes.c_uint64 if self.form == "reference" else Extent

@@ -77,8 +77,7 @@ def _store(context: Any, builder: Any, stored: Any, pointer: Any, value: Any, fa
     tag_access(builder, builder.store(raw, builder.bitcast(pointer, raw.type.as_pointer())), family)
 
 
-@lower_getattr_generic(RecordType)
-def _get_field(context: Any, builder: Any, record: RecordType, pointer: Any, name: str) -> Any:
+def get_field(context: Any, builder: Any, record: RecordType, pointer: Any, name: str) -> Any:
     field = record.layout.fields[name]
     stored = stored_type(field)
     place = offset(builder, pointer, record.layout.offsets[name])
@@ -87,6 +86,9 @@ def _get_field(context: Any, builder: Any, record: RecordType, pointer: Any, nam
         length = _load(context, builder, types.int64, offset(builder, place, 8), None)
         return make_span(context, builder, stored, data, length)
     return _load(context, builder, stored, place, None if field.is_constant else name)
+
+
+lower_getattr_generic(RecordType)(get_field)
 
 
 @lower_setattr_generic(RecordType)

@@ -19,8 +19,8 @@ from numba.core.typing.templates import signature
 from numpy.typing import NDArray
 
 from .kernels import PRIMITIVES
-from .lowering import I64, check_index, item_size, make_span, offset
-from .numba_types import record_type, span_type, typed, widened
+from .lowering import I64, check_index, get_field, item_size, make_span, offset
+from .numba_types import record_type, span_type, stored_type, typed, widened
 from .records import cached_by_class, layout_of
 from .spans import Span
 
@@ -67,16 +67,41 @@ def opener(cls: type) -> Callable[[int], Any]:
 
 
 def _clearer(lifetime: int) -> Callable[[Any], None]:
-    def clear(record: Any) -> None:
-        start = record._layout.start_of(lifetime)
-        ctypes.memset(ctypes.addressof(record) + start, 0, ctypes.sizeof(record) - start)
+    """Zeroes all that lives no longer than this: in a record, and in whatever it holds."""
 
-    @compiles(clear)
-    def _(context: Any, builder: Any, sig: Any, record: Any) -> None:
-        layout = sig.args[0].layout
+    def clear(record: Any) -> None:
+        layout = record._layout
+        start = layout.start_of(lifetime)
+        ctypes.memset(ctypes.addressof(record) + start, 0, layout.size - start)
+        for name, field in layout.fields.items():
+            if field.record and field.items_lifetime:
+                for inner in getattr(record, name):
+                    clear(inner)
+            elif field.items_lifetime >= lifetime:
+                items = getattr(record, name)
+                items.clear() if field.form == "list" else fill(items, 0)
+
+    def emit(context: Any, builder: Any, kind: Any, record: Any) -> None:
+        layout = kind.layout
         start = layout.start_of(lifetime)
         cgutils.memset(builder, offset(builder, record, start), I64(layout.size - start), 0)
+        for name, field in layout.fields.items():
+            if field.items_lifetime < (1 if field.record else lifetime):
+                continue
+            span = stored_type(field)
+            data, length = cgutils.unpack_tuple(
+                builder, get_field(context, builder, kind, record, name), 2
+            )
+            size = I64(item_size(context, span))
+            if field.record:
+                with cgutils.for_range(builder, length) as loop:
+                    inner = offset(builder, data, builder.mul(loop.index, size))
+                    emit(context, builder, span.stored, inner)
+            else:
+                count = size if field.form == "list" else builder.mul(length, size)
+                cgutils.memset(builder, data, count, 0)
 
+    compiles(clear)(lambda context, builder, sig, record: emit(context, builder, *sig.args, record))
     return clear
 
 

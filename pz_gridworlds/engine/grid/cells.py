@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..core.fields import Byte, Constant, Scratch, Shared, Small, Wide
+from ..core.fields import Byte, Constant, Kept, Scratch, Shared, Small, Wide
 from ..core.kernels import kernel
 from ..core.spans import IntList, Span
 from ..look import FLOOR, OUTSIDE, WALL
@@ -38,12 +38,13 @@ class GridWorld(World):
     """Sensors show the highest kind of the three layers."""
 
     agents: Span[GridAgent]
-    ground: Span[Byte]  # walls, and things that stay until the rules change them
-    marks: Span[Byte]  # beams and other things that last one step
-    bodies: Span[Byte]  # agents
+    # `lay_out` writes all of these at each reset.
+    ground: Kept[Span[Byte]]  # walls, and things that stay until the rules change them
+    marks: Kept[Span[Byte]]  # beams and other things that last one step
+    bodies: Kept[Span[Byte]]  # agents
     marked: IntList
     spawns: IntList
-    plan: Span[Byte]  # this episode's map, as the letters of its legend
+    plan: Kept[Span[Byte]]  # this episode's map, as the letters of its legend
     given: Wide  # a bit for each kind that a scene has placed
 
     height: Constant[int]

@@ -43,7 +43,6 @@ class CleanupWorld(CommonsWorld):
 @kernel
 def reset(w: CleanupWorld) -> None:
     start(w, _SITE_LETTER)
-    w.river.clear()
     for cell in w.cells:
         if w.ground[cell] == RIVER or w.ground[cell] == WASTE:
             w.river.append(cell)

@@ -27,7 +27,6 @@ def reset(w: Plane) -> None:
     elif not w.scripted:
         draw_population(w)
 
-    w.by_x.clear()
     for disc in w.agents:
         if disc.status != "absent":
             w.by_x.append(disc.index)

@@ -182,7 +182,6 @@ def shape_rewards(w: CommonsWorld) -> None:
 
 @kernel
 def start(w: CommonsWorld, site_letter: int) -> None:
-    w.sites.clear()
     for cell in w.cells:
         if w.plan[cell] == site_letter:
             w.sites.append(cell)
