@@ -13,7 +13,9 @@ from numpy.typing import NDArray
 
 from . import checks
 from .actions import ActionSet, Choices
+from .core.fields import Mark
 from .core.kernels import kernel
+from .core.records import Layout, layout_of
 from .figures import Figure, Stage
 from .look import Look
 from .options import Options
@@ -82,6 +84,21 @@ class Game:
             except TypeError:
                 raise TypeError(f"{name} must be a function of ({parameters})") from None
             kernel(function)
+        self._check_infos()
+
+    def _check_infos(self) -> None:
+        for name in layout_of(self.world).marked(Mark.INFO):
+            raise TypeError(
+                f"{self.world.__name__}.{name}: infos are reported for each agent. Move it there"
+            )
+        for name in {"world_done", "final_obs"} & {*self.agent_layout.marked(Mark.INFO)}:
+            raise TypeError(f"A batch has an info {name!r} of its own. Choose another name")
+
+    @property
+    def agent_layout(self) -> Layout:
+        agent = layout_of(self.world).fields["agents"].record
+        assert agent is not None
+        return layout_of(agent)
 
     @property
     def id(self) -> str:

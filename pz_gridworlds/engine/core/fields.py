@@ -108,8 +108,33 @@ def field_of(name: str, hint: Any, *more: Mark) -> Field | None:
         if isinstance(item, type) and issubclass(item, Record):
             return Field(name, "span", marks, record=item)
         inner = field_of(name, item)
-        if inner and inner.form == "number":
+        if inner and inner.form == "number" and not inner.marks:
             return Field(name, "span", marks, inner.number)
     if isinstance(base, type) and dataclasses.is_dataclass(base):
         return Field(name, "reference", marks, record=base)
     return None
+
+
+def misuse(field: Field, inherited: Field | None, default: object) -> str | None:
+    """Why a record's field would not do what its declaration suggests, if it would not."""
+    pooled = field.marks & {Mark.SHARED, Mark.SCRATCH}
+    if Mark.INFO in field.marks and field.form != "number":
+        return "an Info or Event is one bool, int or float. Give each number a field of its own"
+    if pooled and (len(field.marks) > 1 or field.record or not field.is_pointer):
+        return "Shared and Scratch apply to a Span of numbers, and take no other mark"
+    if Mark.SHARED in pooled and field.form == "list":
+        return "a Shared field never changes, so make it a Span"
+    if field.record and Mark.PER_STEP in field.marks:
+        return "mark the inner record's own fields as PerStep"
+    if not all(isinstance(choice, str) for choice in field.choices):
+        return "a Literal lists strings. For numbers, use int"
+    if isinstance(default, int | float | str) and default not in (0, *field.choices[:1]):
+        return f"every field starts as zero, not {default!r}. Set it in reset"
+    if inherited and _meaning(inherited) != _meaning(field):
+        return "its base class has a different field of that name. Choose another"
+    return None
+
+
+def _meaning(field: Field) -> tuple[Any, ...]:
+    is_float = field.number in (ctypes.c_float, ctypes.c_double)
+    return field.form, is_float, field.lifetime, field.items_lifetime

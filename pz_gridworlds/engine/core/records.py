@@ -21,7 +21,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from .fields import Field, Mark, field_of
+from .fields import Field, Mark, Record, field_of, misuse
 from .spans import IntList
 
 T = TypeVar("T")
@@ -108,6 +108,12 @@ def layout_of(cls: type) -> Layout:
     if dataclasses.is_dataclass(cls):
         found = (field_of(f.name, hints[f.name], Mark.CONSTANT) for f in dataclasses.fields(cls))
         return Layout(cls, [field for field in found if field and not field.is_pointer])
+    inherited = {
+        name: field
+        for base in cls.__bases__
+        if issubclass(base, Record)
+        for name, field in layout_of(base).fields.items()
+    }
     fields = []
     for name, hint in hints.items():
         field = field_of(name, hint)
@@ -116,6 +122,8 @@ def layout_of(cls: type) -> Layout:
                 f"{cls.__name__}.{name} is a {hint}, but a record holds only bool, int, "
                 "float, Literal strings, Span, IntList and options"
             )
+        if reason := misuse(field, inherited.get(name), getattr(cls, name, None)):
+            raise TypeError(f"{cls.__name__}.{name}: {reason}")
         fields.append(field)
     return Layout(cls, fields)
 

@@ -101,7 +101,10 @@ class Table:
             return
         length = setup[name] + (field.form == "list")
         if Mark.SCRATCH in field.marks:
-            assert thread_of is not None
+            if thread_of is None:
+                raise TypeError(
+                    f"{self.layout.cls.__name__}.{name}: only a world has Scratch. Move it there"
+                )
             threads = zeros_with_slack(thread_of.max() + 1, length + _CACHE_LINE, field.number)
             self._point(name, threads[:, :length], thread_of)
             return
