@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from gymnasium import spaces
 from numpy.typing import NDArray
@@ -16,13 +16,11 @@ from .actions import ActionSet, Choices
 from .core.fields import Mark
 from .core.kernels import kernel
 from .core.records import Layout, layout_of
+from .core.storage import Table
 from .figures import Figure, Stage
 from .look import Look
 from .options import Options
 from .world import World, random_bot
-
-if TYPE_CHECKING:
-    from .core.storage import Table
 
 Kernel = Callable[..., None]
 Scene = dict[str, Any]

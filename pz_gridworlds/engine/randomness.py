@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .checks import whole_number
+from .core.fields import Kept, Record, Wide
 from .core.kernels import kernel
 from .core.primitives import signed, unsigned
 from .core.spans import IntList
 
-if TYPE_CHECKING:
-    from .world import World
-
 NEVER = 1 << 40
+
+
+class Dice(Record):
+    """The part of a world that chance needs."""
+
+    stream: Kept[Wide]
 
 
 def streams(seed: int | None, count: int) -> NDArray[np.int64]:
@@ -36,30 +39,30 @@ def scramble(state: int) -> int:
 
 
 @kernel
-def random(w: World) -> float:
+def random(w: Dice) -> float:
     """Uniform in [0, 1)."""
     w.stream = signed(unsigned(w.stream) + 0x9E3779B97F4A7C15)
     return scramble(w.stream) * 2.0**-53
 
 
 @kernel
-def uniform(w: World, low: float, high: float) -> float:
+def uniform(w: Dice, low: float, high: float) -> float:
     return low + (high - low) * random(w)
 
 
 @kernel
-def below(w: World, count: int) -> int:
+def below(w: Dice, count: int) -> int:
     """One of 0, ..., count - 1."""
     return int(random(w) * count)
 
 
 @kernel
-def chance(w: World, probability: float) -> bool:
+def chance(w: Dice, probability: float) -> bool:
     return random(w) < probability
 
 
 @kernel
-def failures(w: World, probability: float) -> int:
+def failures(w: Dice, probability: float) -> int:
     """How many trials fail before one succeeds.
 
     Jumping ahead by this many cells equals a draw for each, at a fraction of the cost.
@@ -71,7 +74,7 @@ def failures(w: World, probability: float) -> int:
 
 
 @kernel
-def insert_at_random(w: World, items: IntList, item: int) -> None:
+def insert_at_random(w: Dice, items: IntList, item: int) -> None:
     """Add an item anywhere. A list built this way is uniformly shuffled."""
     last = len(items)
     items.append(item)

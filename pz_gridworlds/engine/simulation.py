@@ -21,6 +21,7 @@ from .loops import CLEAR, POPULATE, Addresses
 from .options import Options
 from .randomness import streams
 from .roster import Group, Roster, bot_number
+from .sensors.base import Mount
 from .sensors.observer import Observer, sensor_bytes
 from .world import CALLER
 
@@ -76,7 +77,7 @@ class Simulation:
         )
         self._step = self.bind(loops.step_loop, step=game.step)
         self._apply(options)
-        self.observers = [Observer(self, g.observation, g.seats) for g in self.roster.groups]
+        self.observers = [Observer(self.mount, g.observation, g.seats) for g in self.roster.groups]
 
     def bind(self, loop: Any, label: str = "", **kernels: Any) -> Callable[..., Any]:
         key = (loop, *kernels.values())
@@ -86,10 +87,15 @@ class Simulation:
             self._loops[key] = bind(loop, label, compiled=self.compiled, **kernels)
         return self._loops[key]
 
+    @property
+    def mount(self) -> Mount:
+        sizes = self.num_worlds, self.num_threads, self.num_colours
+        return Mount(self.game, self.options, *sizes, self.roster.teams, self.bind)
+
     def set_options(self, changes: Mapping[str, Any]) -> None:
         self._apply(self.options.changed(changes))
         for observer in self.observers:
-            observer.refresh(self)
+            observer.refresh(self.mount)
 
     def reset(
         self,

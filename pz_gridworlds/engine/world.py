@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from .core.fields import Constant, Info, Kept, PerStep, Record, Single, Small, Wide
+from .core.fields import Constant, Info, PerStep, Record, Single, Small, Wide
 from .core.kernels import kernel
 from .core.primitives import clear_step_fields
 from .core.spans import Span
 from .options import Options
-from .randomness import below, scramble
+from .randomness import Dice, below, scramble
 
 CALLER = 0  # the value of `Agent.bot` for a seat that no bot has taken
 
@@ -39,7 +39,7 @@ class ContinuousAgent(Agent):
     controls: Span[float]
 
 
-class World(Record):
+class World(Dice):
     """One world. A game's subclass adds its own fields, which a reset zeroes."""
 
     options: Options
@@ -48,7 +48,6 @@ class World(Record):
     step_limit: Constant[int]
     waits_for_bots: Constant[bool]
     num_colours: Constant[Small]
-    stream: Kept[Wide]
     time: int  # steps completed
     done: bool
 

@@ -34,7 +34,7 @@ class ObservationPanel:
         sim, roster = self._sim, self._sim.roster
         if self._observer is None or self._made_for != (seat, sim.options):
             unstacked = each(lambda s: replace(s, stack=1), roster.sensors[roster.role_of[seat]])
-            self._observer = Observer(sim, unstacked, [seat])
+            self._observer = Observer(sim.mount, unstacked, [seat])
             self._made_for = seat, sim.options
         arrays = self._observer.read(sim.addresses[world : world + 1])
         pairs = zip(self._observer.sensors.items(), arrays, strict=True)

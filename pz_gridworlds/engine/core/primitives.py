@@ -101,7 +101,9 @@ def _clearer(lifetime: int) -> Callable[[Any], None]:
                 count = size if field.form == "list" else builder.mul(length, size)
                 cgutils.memset(builder, data, count, 0)
 
-    compiles(clear)(lambda context, builder, sig, record: emit(context, builder, *sig.args, record))
+    compiles(clear)(
+        lambda context, builder, sig, record: emit(context, builder, sig.args[0], record)
+    )
     return clear
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
@@ -18,10 +18,20 @@ from ..game import Game
 from ..settings import Range, Settings
 from ..world import Agent, World
 
-if TYPE_CHECKING:
-    from ..simulation import Simulation
-
 StackDepth: TypeAlias = Annotated[int, Range(1, 64)]
+
+
+@dataclass(frozen=True)
+class Mount:
+    """All that a sensor is told of the batch that it is attached to."""
+
+    game: Game
+    options: Any
+    num_worlds: int
+    num_threads: int
+    num_colours: int
+    teams: list[int]
+    bind: Callable[..., Callable[..., None]]  # compiles a loop for this game's worlds
 
 
 @dataclass(frozen=True)
@@ -33,7 +43,7 @@ class Sensor(Settings):
     def space(self, game: Game, options: Any) -> spaces.Box:
         raise NotImplementedError
 
-    def attach(self, sim: Simulation, seats: list[int]) -> Reader:
+    def attach(self, mount: Mount, seats: list[int]) -> Reader:
         raise NotImplementedError
 
     def rays(self, observation: NDArray[Any]) -> NDArray[Any] | None:
@@ -58,7 +68,7 @@ class Reader:
 
     def __init__(
         self,
-        sim: Simulation,
+        mount: Mount,
         sensor: Sensor,
         seats: list[int],
         loop: Callable[..., None],
@@ -66,14 +76,14 @@ class Reader:
         setup: dict[str, Any],
     ) -> None:
         """`setup["history"]` is the size of one agent's stack of frames."""
-        self.shape = (len(seats), *sensor.shape(sim.game, sim.options))
+        self.shape = (len(seats), *sensor.shape(mount.game, mount.options))
         self.dtype = sensor.dtype
-        slots = sim.num_worlds * len(seats) if setup["history"] else 0
+        slots = mount.num_worlds * len(seats) if setup["history"] else 0
         self.state: Snapshot = {
             "history": zeros_with_slack(slots, setup["history"], self.dtype),
             "stamps": np.zeros(slots, np.int32),
         }
-        self.probes = Table(probe, sim.num_threads, setup | self.state | {"seats": seats})
+        self.probes = Table(probe, mount.num_threads, setup | self.state | {"seats": seats})
         self._addresses = self.probes.addresses.tolist()
         self._loop = loop
 
@@ -86,7 +96,7 @@ class Reader:
         self._loop(addresses, self._addresses[0], out.ravel())
         return out
 
-    def refresh(self, sim: Simulation) -> None:
+    def refresh(self, mount: Mount) -> None:
         """Catch up with changed options."""
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
@@ -13,11 +13,8 @@ from ..core.simd import BLOCK, LANES, TABLE
 from ..game import Game
 from ..settings import Range
 from . import pixels
-from .base import Reader, Sensor, StackDepth
+from .base import Mount, Reader, Sensor, StackDepth
 from .palette import make_palette, relative_palette
-
-if TYPE_CHECKING:
-    from ..simulation import Simulation
 
 Reach: TypeAlias = Annotated[int, Range(0, checks.MAX_VIEW_REACH)]
 
@@ -54,8 +51,8 @@ class ImageSensor(Sensor):
     def space(self, game: Game, options: Any) -> spaces.Box:
         return spaces.Box(0, 255, self.shape(game, options), np.uint8)
 
-    def attach(self, sim: Simulation, seats: list[int]) -> Reader:
-        return ImageReader(sim, self, seats)
+    def attach(self, mount: Mount, seats: list[int]) -> Reader:
+        return ImageReader(mount, self, seats)
 
 
 @dataclass(frozen=True)
@@ -107,10 +104,10 @@ class Overhead(ImageSensor):
 
 
 class ImageReader(Reader):
-    def __init__(self, sim: Simulation, sensor: ImageSensor, seats: list[int]) -> None:
+    def __init__(self, mount: Mount, sensor: ImageSensor, seats: list[int]) -> None:
         self._sensor, self._seats = sensor, seats
-        look = sim.game.look
-        window = sensor.window(sim.game, sim.options)
+        look = mount.game.look
+        window = sensor.window(mount.game, mount.options)
         cells = window["height"] * window["width"]
         frame = cells * sensor.channels
         is_plain = sensor.scale == sensor.stack == 1 and cells >= BLOCK
@@ -120,7 +117,7 @@ class ImageReader(Reader):
             "stack": sensor.stack,
             "first_agent": len(look.kinds),
             "poses": len(look.poses),
-            "num_kinds": len(look.kinds) + sim.options.num_agents * len(look.poses),
+            "num_kinds": len(look.kinds) + mount.options.num_agents * len(look.poses),
             "kinds": cells + LANES * window["width"] + BLOCK,  # tiles and blocks overshoot
             "frame": max(cells, BLOCK) * sensor.channels,
             "line": window["width"] * sensor.scale * sensor.channels * sensor.stack + LANES,
@@ -128,23 +125,25 @@ class ImageReader(Reader):
             "palettes": (),
             "palette": sensor.channels * TABLE,
         }
-        loop = sim.bind(
+        loop = mount.bind(
             pixels.image_loop,
             f"_{sensor.channels}{'' if is_plain else '_stacked'}",
-            view=sim.game.view,
+            view=mount.game.view,
             develop=pixels.developer(sensor.channels, is_plain),
         )
-        super().__init__(sim, sensor, seats, loop, pixels.Lens, setup)
-        self.refresh(sim)
+        super().__init__(mount, sensor, seats, loop, pixels.Lens, setup)
+        self.refresh(mount)
 
-    def refresh(self, sim: Simulation) -> None:
+    def refresh(self, mount: Mount) -> None:
         sensor = self._sensor
         padding = getattr(sensor, "padding_value", None)
-        palettes = [make_palette(sim.game.look, sim.num_colours, sensor.mode, padding)]
-        mode = sim.options.colour_mode
+        palettes = [make_palette(mount.game.look, mount.num_colours, sensor.mode, padding)]
+        mode = mount.options.colour_mode
         if mode == "relative":
-            teams = sim.roster.teams
-            palettes = [relative_palette(palettes[0], sim.game.look, teams, s) for s in self._seats]
+            teams = mount.teams
+            palettes = [
+                relative_palette(palettes[0], mount.game.look, teams, s) for s in self._seats
+            ]
         self.probes.share("palettes", palettes)
         self.probes.spans["palette"][:] = palettes[0].ravel()
         self.probes.rows["as_kinds"] = sensor.mode == "symbolic" and mode == "fixed"

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -19,10 +19,7 @@ from ..core.records import cached_by_class
 from ..core.spans import Span
 from ..game import Game, Kernel
 from ..world import Agent, Numbers, World
-from .base import Probe, Reader, Sensor, StackDepth, frames_to_drop
-
-if TYPE_CHECKING:
-    from ..simulation import Simulation
+from .base import Mount, Probe, Reader, Sensor, StackDepth, frames_to_drop
 
 OFF_BOARD = 1.0
 
@@ -58,8 +55,8 @@ class NumberSensor(Sensor):
         low, high = (np.concatenate([bound] * self.stack) for bound in (frame.low, frame.high))
         return spaces.Box(low, high, dtype=np.float32)
 
-    def attach(self, sim: Simulation, seats: list[int]) -> Reader:
-        frame = self.frame_space(sim.game, sim.options)
+    def attach(self, mount: Mount, seats: list[int]) -> Reader:
+        frame = self.frame_space(mount.game, mount.options)
         setup = {
             "stack": self.stack,
             "newest_first": self.newest_first,
@@ -69,8 +66,10 @@ class NumberSensor(Sensor):
         }
         gauge = _gauge_for(type(self))
         label = f"_{type(self).__name__}"
-        loop = sim.bind(number_loop, label, open_gauge=opener(gauge), read=self.reading(sim.game))
-        reader = Reader(sim, self, seats, loop, gauge, setup)
+        loop = mount.bind(
+            number_loop, label, open_gauge=opener(gauge), read=self.reading(mount.game)
+        )
+        reader = Reader(mount, self, seats, loop, gauge, setup)
         reader.probes.refer("sensor", [self])
         return reader
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -13,10 +13,7 @@ from numpy.typing import NDArray
 from .. import checks
 from ..core.storage import Snapshot
 from ..game import Game
-from .base import Sensor
-
-if TYPE_CHECKING:
-    from ..simulation import Simulation
+from .base import Mount, Sensor
 
 Observation = Any  # an array, or a dict of them
 
@@ -24,11 +21,11 @@ Observation = Any  # an array, or a dict of them
 class Observer:
     """Works on a list of arrays, one for each sensor; `pack` gives it the user's form."""
 
-    def __init__(self, sim: Simulation, observation: Any, seats: list[int]) -> None:
+    def __init__(self, mount: Mount, observation: Any, seats: list[int]) -> None:
         self.sensors = _named_sensors(observation)
         self.is_dict = isinstance(observation, Mapping)
-        self.readers = [sensor.attach(sim, seats) for sensor in self.sensors.values()]
-        self._observation, self._game, self._options = observation, sim.game, sim.options
+        self.readers = [sensor.attach(mount, seats) for sensor in self.sensors.values()]
+        self._observation, self._game, self._options = observation, mount.game, mount.options
 
     def space(self) -> spaces.Space[Any]:
         return space_of(self._observation, self._game, self._options)
@@ -66,9 +63,9 @@ class Observer:
                 )
         return arrays
 
-    def refresh(self, sim: Simulation) -> None:
+    def refresh(self, mount: Mount) -> None:
         for reader in self.readers:
-            reader.refresh(sim)
+            reader.refresh(mount)
 
     def state(self) -> Snapshot:
         readers = enumerate(self.readers)
