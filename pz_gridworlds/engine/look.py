@@ -33,8 +33,10 @@ _AGENT_COLOURS = (
 class Kind:
     """Something that a cell can show. Its position in `Look.kinds` is its number.
 
-    Where a cell holds several, sensors show the highest. With a `scene_key`, scenes
-    list its cells; it then lies on ground of the kind `lies_on`, or is a `mark`.
+    Where a cell holds several, sensors show the highest. It lies on ground of the kind
+    `lies_on`, or is a `mark`. Its `letter` stands for it in maps and in text, and scenes
+    list its cells, under `scene_key` if it has one. A `managed` kind is placed by the
+    game's own code: maps do not know its letter, and scenes list it only by a key.
     """
 
     name: str
@@ -44,6 +46,7 @@ class Kind:
     scene_key: str | None = None
     lies_on: int = FLOOR
     mark: bool = False
+    managed: bool = False
 
 
 class Pose(NamedTuple):
@@ -55,9 +58,9 @@ class Pose(NamedTuple):
 
 def basic_kinds(outside: Colour = OUTSIDE_COLOUR) -> tuple[Kind, ...]:
     return (
-        Kind("floor", FLOOR_COLOUR, "floor", "."),
-        Kind("wall", WALL_COLOUR, "wall", "#"),
-        Kind("outside", outside, "floor", " "),
+        Kind("floor", FLOOR_COLOUR, "floor", ".", managed=True),
+        Kind("wall", WALL_COLOUR, "wall", "#", managed=True),
+        Kind("outside", outside, "floor", " ", managed=True),
     )
 
 

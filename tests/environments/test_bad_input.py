@@ -113,7 +113,11 @@ def test_a_bad_action_raises_in_its_own_turn():
         ("lasertag", {"num_agents": 0}, "num_agents"),
         ("lasertag", {"map": "smal2"}, "Did you mean 'small2'"),
         ("lasertag", {"map": Pool(["small2", "small3"])}, "one size"),
-        ("lasertag", {"map": Maze(apple_patches=2)}, "no apple sites"),
+        (
+            "lasertag",
+            {"map": Maze(apple_patches=2)},
+            "no sites, so its mazes take no apple_patches",
+        ),
         ("lasertag", {"preset": "squad"}, "squads"),
         ("lasertag", {"num_agents": 3, "num_teams": 2}, "equal teams"),
         ("lasertag", {"bots": {"agent_1": "hunt"}}, "hunter, dodger, sentry, random"),

@@ -53,6 +53,7 @@ class GridWorld(World):
     row_factor: Constant[Wide]
     first_body: Constant[Small]
     num_poses: Constant[Small]
+    site_letter: Constant[Byte]
     cells: Shared[Span[int]]  # every cell of the map
     steps: Shared[Span[int]]  # what a move in each direction adds to a cell
     legend: Shared[Span[Byte]]  # the ground under each letter

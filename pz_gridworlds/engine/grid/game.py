@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,7 +22,7 @@ from ..sensors.images import Camera
 from ..settings import Fixed
 from . import layout, scenes
 from .cells import DIRECTIONS, MARGIN, GridWorld, place, row_col
-from .map_files import APPLE_SITE, SPAWN, Legend, Rows, checked_rows, resolve, rows_of
+from .map_files import SPAWN, Legend, Rows, checked_rows, resolve, rows_of
 from .maps import Maze, Pool
 from .view import POSE_NUMBERS, view_grid, write_pose
 
@@ -47,13 +48,26 @@ class GridGame(Game):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checked = {name: checked_rows(rows, self.legend) for name, rows in self.maps.items()}
+        checked = {name: checked_rows(rows, self.letters) for name, rows in self.maps.items()}
         object.__setattr__(self, "maps", checked)
+
+    @cached_property
+    def letters(self) -> Legend:
+        """`legend`, with the letters of the kinds that it does not list."""
+        taken = {"?", SPAWN, self.legend.wall, self.legend.floor}
+        declared = {
+            kind.letter: number
+            for number, kind in enumerate(self.look.kinds)
+            if len(kind.letter) == 1 and not (kind.managed or kind.mark or kind.letter in taken)
+        }
+        return dataclasses.replace(self.legend, ground={**declared, **self.legend.ground})
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)
         if options.map is not None:
-            options = dataclasses.replace(options, map=resolve(options.map, self.legend, self.maps))
+            options = dataclasses.replace(
+                options, map=resolve(options.map, self.letters, self.maps)
+            )
         if self.uses_spawn_points:
             check_spawn_points(self._fewest_spawn_points(options), options.num_agents)
         return options
@@ -70,7 +84,7 @@ class GridGame(Game):
         return rows_of(options.map or self.default_map(options), self.maps)  # type: ignore[arg-type]
 
     def empty_room(self, height: int, width: int) -> Rows:
-        wall, floor = self.legend.wall, self.legend.floor
+        wall, floor = self.letters.wall, self.letters.floor
         return wall * width, *[wall + floor * (width - 2) + wall] * (height - 2), wall * width
 
     def most(self, options: Any, letters: str) -> int:
@@ -79,7 +93,7 @@ class GridGame(Game):
         if isinstance(maze, Maze):
             patch = 2 * maze.patch_radius * (maze.patch_radius + 1) + 1
             sites = min(maze.apple_patches * patch, maze.height * maze.width)
-            return (SPAWN in letters) * maze.num_respawns + (APPLE_SITE in letters) * sites
+            return (SPAWN in letters) * maze.num_respawns + (self.legend.site in letters) * sites
         return max(sum(map("".join(rows).count, letters)) for rows in self.map_rows(options))
 
     def setup(self, options: Any) -> dict[str, Any]:
@@ -88,8 +102,8 @@ class GridGame(Game):
         size = (height + 2 * MARGIN) * stride + MARGIN
         legend = np.full(256, FLOOR)
         legend[[0, layout.WALL_LETTER]] = OUTSIDE, WALL
-        for letter, kind in self.legend.ground.items():
-            legend[ord(letter)] = kind
+        for letter, kind in self.letters.ground.items():
+            legend[ord(letter.translate(self._plan_letters))] = kind
         layers = ("ground", "marks", "bodies", "plan", "claims", "trail", "queue")
         return {
             **super().setup(options),
@@ -106,6 +120,7 @@ class GridGame(Game):
             "cells": unpadded(np.arange(size), height, width),
             "steps": (stride, -1, -stride, 1),
             "legend": legend,
+            "site_letter": ord(self.legend.site),
             "plans": self.plans(self.map_rows(options)),
             "maze": options.map if isinstance(options.map, Maze) else Maze(),
         }
@@ -114,7 +129,7 @@ class GridGame(Game):
         height, width = len(maps[0]), len(maps[0][0])
         text = "".join("".join(rows) for rows in maps).translate(self._plan_letters)
         plans = np.zeros((len(maps), (height + 2 * MARGIN) * (width + MARGIN) + MARGIN), np.uint8)
-        letters = np.frombuffer(text.encode("ascii"), np.uint8)
+        letters = np.frombuffer(text.encode("latin-1"), np.uint8)
         unpadded(plans, height, width)[:] = letters.reshape(-1, height, width)
         return plans
 
@@ -151,7 +166,9 @@ class GridGame(Game):
                 scene[kind.scene_key] = np.argwhere(cells).tolist()
         if isinstance(options.map, Pool | Maze):
             letters = {code: letter for letter, code in self._plan_letters.items()}
-            scene["map"] = [row.tobytes().decode().translate(letters) for row in layer(w, "plan")]
+            scene["map"] = [
+                row.tobytes().decode("latin-1").translate(letters) for row in layer(w, "plan")
+            ]
         return scene
 
     def load_scene(self, w: Any, options: Any, scene: Scene, names: list[str]) -> None:
@@ -160,7 +177,7 @@ class GridGame(Game):
         }
         checks.mapping("the scene", scene, ["agents", *kinds, "map"])
         if "map" in scene:
-            self._load_map(w, options, checked_rows(scene["map"], self.legend))
+            self._load_map(w, options, checked_rows(scene["map"], self.letters))
         for key, (number, kind) in kinds.items():
             if key in scene:
                 scenes.load_kind(w, number, kind, self.look.kinds, scene[key])
@@ -196,8 +213,13 @@ class GridGame(Game):
 
     @property
     def _plan_letters(self) -> dict[int, int]:
-        legend = self.legend
-        return {ord(legend.wall): layout.WALL_LETTER, ord(legend.floor): layout.FLOOR_LETTER}
+        """The byte that stands in a plan for each letter that is not its own."""
+        legend = self.letters
+        wide = (ord(letter) for letter in legend.ground if not letter.isascii())
+        return dict(zip(wide, range(128, 256), strict=False)) | {
+            ord(legend.wall): layout.WALL_LETTER,
+            ord(legend.floor): layout.FLOOR_LETTER,
+        }
 
     def _fewest_spawn_points(self, options: Any) -> int:
         maze = options.map
@@ -209,7 +231,7 @@ class GridGame(Game):
         if (len(rows), len(rows[0])) != (w.height, w.width):
             raise ValueError(f"The scene's map must be {w.height} × {w.width}, like the game's")
         text = "".join(rows)
-        for letter in (SPAWN, *self.legend.ground):
+        for letter in (SPAWN, *self.letters.ground):
             if text.count(letter) > self.most(options, letter):
                 raise ValueError(f"The scene's map has more {letter!r} cells than the game's maps")
         if self.uses_spawn_points:

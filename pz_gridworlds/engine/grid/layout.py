@@ -6,11 +6,11 @@ from ..core.kernels import kernel
 from ..core.primitives import copy, fill, part
 from ..randomness import below
 from .cells import NOWHERE, UNDECIDED, GridWorld, cell_at, pick, row_col
-from .map_files import APPLE_SITE, SPAWN
+from .map_files import SPAWN
 
 # In a plan, walls and floor have these letters whatever the game's legend calls them.
 WALL_LETTER, FLOOR_LETTER = 1, 2
-SPAWN_LETTER, SITE_LETTER = ord(SPAWN), ord(APPLE_SITE)
+SPAWN_LETTER = ord(SPAWN)
 
 
 @kernel
@@ -105,4 +105,4 @@ def _plant_patches(w: GridWorld) -> None:
             reach = radius - abs(row - middle_row)
             for col in range(max(middle_col - reach, 0), min(middle_col + reach + 1, w.width)):
                 if _is_bare(w, cell_at(w, row, col)):
-                    w.plan[cell_at(w, row, col)] = SITE_LETTER
+                    w.plan[cell_at(w, row, col)] = w.site_letter

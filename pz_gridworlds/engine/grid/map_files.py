@@ -16,7 +16,6 @@ from .maps import MAX_POOL_CELLS, Maze, NpyPool, Pool
 
 Rows = tuple[str, ...]
 SPAWN = "P"
-APPLE_SITE = "A"  # the letter that mazes and `.npy` pools give to sites
 _MAX_TEXT_BYTES = 8 * checks.MAX_MAP_SIDE**2
 
 
@@ -28,6 +27,7 @@ class Legend:
     floor: str = "."
     ground: Mapping[str, int] = field(default_factory=dict)  # further letters, and their kinds
     walled: bool = False  # the border must be wall, and maps may have a spacer after each cell
+    site: str = "A"  # which of `ground` the patches of mazes and `.npy` pools are made of
 
 
 def resolve(source: Any, legend: Legend, named: Mapping[str, Any]) -> str | Rows | Pool | Maze:
@@ -35,8 +35,8 @@ def resolve(source: Any, legend: Legend, named: Mapping[str, Any]) -> str | Rows
     if isinstance(source, NpyPool):
         source = _read_npy_pool(source, legend)
     if isinstance(source, Maze):
-        if source.apple_patches and APPLE_SITE not in legend.ground:
-            raise ValueError("This game has no apple sites, so its mazes take no apple_patches")
+        if source.apple_patches and legend.site not in legend.ground:
+            raise ValueError("This game has no sites, so its mazes take no apple_patches")
         return source
     if not isinstance(source, Pool):
         return _resolve_one(source, legend, named)
@@ -145,9 +145,9 @@ def _check_pool_size(count: int, height: int, width: int) -> None:
 def _read_npy_pool(pool: NpyPool, legend: Legend) -> Pool:
     paths = {legend.wall: pool.walls, SPAWN: pool.spawns}
     if pool.apples is not None:
-        if APPLE_SITE not in legend.ground:
-            raise ValueError("This game has no apple sites, so its pools take no apples file")
-        paths[APPLE_SITE] = pool.apples
+        if legend.site not in legend.ground:
+            raise ValueError("This game has no sites, so its pools take no apples file")
+        paths[legend.site] = pool.apples
     layers = {letter: _open_npy(path) for letter, path in paths.items()}
     shapes: Sequence[tuple[int, ...]] = [layer.shape for layer in layers.values()]
     if len(set(shapes)) > 1:

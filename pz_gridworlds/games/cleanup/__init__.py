@@ -13,12 +13,10 @@ from ..commons.bots import eat_nearest
 from ..commons.rules import RIVER, STREAM, WASTE, Action
 from . import bots, rules
 from .maps import MAPS
-from .rules import SITE, CleanupOptions, CleanupWorld
+from .rules import CleanupOptions, CleanupWorld
 
 
 class CleanupGame(CommonsGame):
-    site_letter = SITE
-
     def setup(self, options: CleanupOptions) -> dict[str, Any]:
         return super().setup(options) | {"river": self._river_room(options)}
 
@@ -39,7 +37,9 @@ GAME = CleanupGame(
     actions=Action,
     reset=rules.reset,
     step=rules.step,
-    legend=Legend(wall="@", floor=" ", ground={SITE: FLOOR, "H": WASTE, "R": RIVER, "S": STREAM}),
+    legend=Legend(
+        wall="@", floor=" ", ground={"B": FLOOR, "H": WASTE, "R": RIVER, "S": STREAM}, site="B"
+    ),
     maps=MAPS,
     scene_fields=SCENE_FIELDS,
     look=look("apples", "waste", "beams", "clean_beams"),

@@ -23,9 +23,6 @@ from ..commons.rules import (
     start,
 )
 
-SITE = "B"
-_SITE_LETTER = ord(SITE)
-
 
 @dataclass(frozen=True, kw_only=True)
 class CleanupOptions(CommonsOptions):
@@ -42,7 +39,7 @@ class CleanupWorld(CommonsWorld):
 
 @kernel
 def reset(w: CleanupWorld) -> None:
-    start(w, _SITE_LETTER)
+    start(w)
     for cell in w.cells:
         if w.ground[cell] == RIVER or w.ground[cell] == WASTE:
             w.river.append(cell)

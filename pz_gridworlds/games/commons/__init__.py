@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any
 
 from pz_gridworlds.engine.checks import MAX_STEPS
 from pz_gridworlds.engine.grid.game import GridGame
@@ -25,12 +25,20 @@ KEYS = {
 }
 _KINDS = (
     *basic_kinds(outside=FLOOR_COLOUR),
-    Kind("apple", (0, 158, 115), "fruit", "o", scene_key="apples"),
-    Kind("river", (176, 216, 242), "water", "~"),
-    Kind("waste", (128, 100, 56), "sludge", "%", scene_key="waste", lies_on=RIVER),
-    Kind("stream", (208, 232, 246), "water", "-"),
-    Kind("fire beam", (255, 190, 30), "glow", "+", scene_key="beams", mark=True),
-    Kind("cleaning beam", (40, 220, 220), "glow", "=", scene_key="clean_beams", mark=True),
+    Kind("apple", (0, 158, 115), "fruit", "o", scene_key="apples", managed=True),
+    Kind("river", (176, 216, 242), "water", "~", managed=True),
+    Kind("waste", (128, 100, 56), "sludge", "%", scene_key="waste", lies_on=RIVER, managed=True),
+    Kind("stream", (208, 232, 246), "water", "-", managed=True),
+    Kind("fire beam", (255, 190, 30), "glow", "+", scene_key="beams", mark=True, managed=True),
+    Kind(
+        "cleaning beam",
+        (40, 220, 220),
+        "glow",
+        "=",
+        scene_key="clean_beams",
+        mark=True,
+        managed=True,
+    ),
 )
 
 
@@ -42,10 +50,8 @@ def look(*scene_keys: str) -> Look:
 
 
 class CommonsGame(GridGame):
-    site_letter: ClassVar[str]
-
     def setup(self, options: Any) -> dict[str, Any]:
-        return super().setup(options) | {"sites": self.most(options, self.site_letter)}
+        return super().setup(options) | {"sites": self.most(options, self.legend.site)}
 
     def load_agent(self, w: Any, agent: Any, entry: Mapping[str, Any], name: str) -> None:
         super().load_agent(w, agent, entry, name)

@@ -181,9 +181,9 @@ def shape_rewards(w: CommonsWorld) -> None:
 
 
 @kernel
-def start(w: CommonsWorld, site_letter: int) -> None:
+def start(w: CommonsWorld) -> None:
     for cell in w.cells:
-        if w.plan[cell] == site_letter:
+        if w.plan[cell] == w.site_letter:
             w.sites.append(cell)
     for agent in w.agents:
         agent.action = Action.STAY

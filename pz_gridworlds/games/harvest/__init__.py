@@ -16,12 +16,10 @@ from ..commons.bots import eat_nearest
 from ..commons.rules import APPLE, Action
 from . import bots, rules
 from .maps import MAPS
-from .rules import SITE, HarvestOptions, HarvestWorld
+from .rules import HarvestOptions, HarvestWorld
 
 
 class HarvestGame(CommonsGame):
-    site_letter = SITE
-
     def setup(self, options: HarvestOptions) -> dict[str, Any]:
         setup = super().setup(options)
         return setup | {"timers": setup["sites"], "sprouts": setup["sites"]}
@@ -51,7 +49,7 @@ GAME = HarvestGame(
     actions=Action,
     reset=rules.reset,
     step=rules.step,
-    legend=Legend(wall="@", floor=" ", ground={SITE: APPLE}),
+    legend=Legend(wall="@", floor=" ", ground={"A": APPLE}),
     maps=MAPS,
     scene_fields=SCENE_FIELDS,
     look=look("apples", "beams"),

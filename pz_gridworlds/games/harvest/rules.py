@@ -23,9 +23,6 @@ from ..commons.rules import (
     start,
 )
 
-SITE = "A"
-_SITE_LETTER = ord(SITE)
-
 
 @dataclass(frozen=True, kw_only=True)
 class HarvestOptions(CommonsOptions):
@@ -50,7 +47,7 @@ class HarvestWorld(CommonsWorld):
 
 @kernel
 def reset(w: HarvestWorld) -> None:
-    start(w, _SITE_LETTER)
+    start(w)
     if not is_given(w, APPLE):  # the map starts full, so a growth phase would add nothing
         for site in range(len(w.timers)):
             w.timers[site] = 0

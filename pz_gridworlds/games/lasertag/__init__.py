@@ -67,8 +67,8 @@ GAME = LaserTagGame(
     look=Look(
         kinds=(
             *basic_kinds(),
-            Kind("faced cell", (178, 178, 170), "floor", ",", mark=True),
-            Kind("beam", (255, 208, 40), "beam", "+", scene_key="beams", mark=True),
+            Kind("faced cell", (178, 178, 170), "floor", ",", mark=True, managed=True),
+            Kind("beam", (255, 208, 40), "beam", "+", scene_key="beams", mark=True, managed=True),
         )
     ),
     bots={"hunter": bots.hunter, "dodger": bots.dodger, "sentry": bots.sentry},

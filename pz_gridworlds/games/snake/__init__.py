@@ -110,7 +110,10 @@ GAME = SnakeGame(
     legend=Legend(wall="*", walled=True),
     maps=MAPS,
     look=Look(
-        kinds=(*basic_kinds(), Kind("food", (0, 158, 115), "dot", "o", scene_key="food")),
+        kinds=(
+            *basic_kinds(),
+            Kind("food", (0, 158, 115), "dot", "o", scene_key="food", managed=True),
+        ),
         poses=(
             Pose("body", 0.25),
             Pose("head", -0.25),
