@@ -65,6 +65,7 @@ class Game:
     steps_per_second: float = 8  # in the window and in videos
 
     reset_keys: ClassVar[tuple[str, ...]] = ()  # reset options that are short for scene keys
+    scenes_show_endings: ClassVar[bool] = False  # its own keys tell who has finished
     # The options that give observations and actions their meaning, and so belong to a policy.
     interface_options: ClassVar[tuple[str, ...]] = ("observation", "colour_mode")
 
@@ -166,6 +167,9 @@ class Game:
     def load_scene(self, w: Any, options: Any, scene: Scene, names: list[str]) -> None:
         """Check a scene and write it into a cleared world."""
         raise NotImplementedError
+
+    def finish_scene(self, w: Any, scene: Scene) -> None:
+        """After `reset`: restore whatever part of a loaded scene it may have written over."""
 
     def set_agent(self, w: Any, agent: Any, values: Mapping[str, Any], name: str) -> None:
         raise TypeError(f"The agents of {self.name} move only by their actions; use a scene")

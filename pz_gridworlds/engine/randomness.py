@@ -16,7 +16,7 @@ from .core.spans import IntList
 NEVER = 1 << 40
 
 
-class Dice(Record):
+class Dice(Record, managed=True):
     """The part of a world that chance needs."""
 
     stream: Kept[Wide]

@@ -19,8 +19,10 @@ from .core.storage import Snapshot, Table, bytes_per_record
 from .game import Game, Scene
 from .loops import CLEAR, POPULATE, Addresses
 from .options import Options
+from .own_fields import has_own_fields
 from .randomness import streams
 from .roster import Group, Roster, bot_number
+from .scenes import load_scene, scene_of
 from .sensors.base import Mount
 from .sensors.observer import Observer, sensor_bytes
 from .world import CALLER
@@ -115,9 +117,10 @@ class Simulation:
             if fresh is not None:
                 self.worlds.rows["stream"][which] = fresh[which]
             self._reset(self.addresses[which], CLEAR)
-            for index, scene in zip(which.tolist(), scenes or (), strict=False):
-                self._load_scene(index, scene)
+            finishers = list(map(self._load_scene, which.tolist(), scenes or ()))
             self._reset(self.addresses[which], POPULATE)
+            for finish in finishers:
+                finish()
             if scenes and not allow_ended and self.ignored()[which].all(axis=1).any():
                 raise ValueError("No agent in this scene is left to play")
         except BaseException:
@@ -179,10 +182,7 @@ class Simulation:
     def scene(self, world: int = 0) -> Scene:
         self.require_reset("scene()")
         world = checks.whole_number("world", world, 0, self.num_worlds - 1)
-        scene = self.game.scene(self.worlds[world], self.options)
-        if self.options.colour_mode == "random":
-            scene["colours"] = self.agents["colour"][world].tolist()
-        return scene
+        return scene_of(self.game, self.options, self.worlds[world])
 
     def state(self) -> NDArray[Any]:
         self.require_reset("state()")
@@ -201,17 +201,18 @@ class Simulation:
             for name, view in self._views().items():
                 view[...] = snapshot[name]
 
-    def _load_scene(self, world: int, scene: Scene) -> None:
-        scene = dict(checks.mapping("A scene", scene))
-        if "agents" in scene:
-            checks.sequence("The scene's agents", scene["agents"], len(self.roster.names))
-        if "colours" in scene:
-            given = checks.sequence("colours", scene.pop("colours"), len(self.roster.names))
-            colours = [checks.whole_number("A colour", c, 0, self.num_colours - 1) for c in given]
-            if len(set(colours)) < len(colours):
-                raise ValueError("Each agent in a scene needs a colour of its own")
-            self.agents["colour"][world] = colours
-        self.game.load_scene(self.worlds[world], self.options, scene, self.roster.names)
+    def _load_scene(self, world: int, scene: Scene) -> Callable[[], None]:
+        w, names = self.worlds[world], self.roster.names
+        return load_scene(self.game, self.options, w, scene, names, self._written_scene)
+
+    @cached_property
+    def _written_scene(self) -> Scene:
+        """One as the game writes it, which shows the fields that it saves itself."""
+        if not has_own_fields(self.game.world):
+            return {}
+        sample = Simulation(self.game, self.options, compiled=self.compiled)
+        sample.reset(0)
+        return self.game.scene(sample.worlds[0], self.options)
 
     def _views(self) -> Snapshot:
         views = self.worlds.state()

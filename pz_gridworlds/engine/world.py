@@ -12,7 +12,7 @@ from .randomness import Dice, below, scramble
 CALLER = 0  # the value of `Agent.bot` for a seat that no bot has taken
 
 
-class Agent(Record):
+class Agent(Record, managed=True):
     """One seat. A game's subclass adds its own fields, which a reset zeroes."""
 
     options: Options  # the game's, with the settings of this agent's role
@@ -33,13 +33,13 @@ class Agent(Record):
     truncated: PerStep[bool]
 
 
-class ContinuousAgent(Agent):
+class ContinuousAgent(Agent, managed=True):
     """The base for games that offer a Box of actions."""
 
     controls: Span[float]
 
 
-class World(Dice):
+class World(Dice, managed=True):
     """One world. A game's subclass adds its own fields, which a reset zeroes."""
 
     options: Options

@@ -39,7 +39,14 @@ _DEFAULT_WIDTHS = {bool: ctypes.c_bool, int: ctypes.c_int32, float: ctypes.c_dou
 
 
 class Record:
-    """Base of classes whose annotations describe state."""
+    """Base of classes whose annotations describe state.
+
+    Scenes hold the fields that a class adds, unless it is declared with `managed=True`:
+    then the game's own code saves them, or works them out again.
+    """
+
+    def __init_subclass__(cls, managed: bool = False) -> None:
+        cls._is_managed = managed  # type: ignore[attr-defined]
 
 
 class Extent(ctypes.Structure):

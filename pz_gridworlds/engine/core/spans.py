@@ -35,6 +35,10 @@ class IntList:
     def __iter__(self) -> Iterator[int]:
         return map(int, self._slots[1 : len(self) + 1])
 
+    @property
+    def capacity(self) -> int:
+        return len(self._slots) - 1
+
     def append(self, value: int) -> None:
         self._slots[len(self) + 1] = value
         self._slots[0] += 1

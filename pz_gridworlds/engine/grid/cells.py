@@ -27,14 +27,14 @@ MARGIN = 2
 _GUESSES = 16
 
 
-class GridAgent(Agent):
+class GridAgent(Agent, managed=True):
     cell: int
     target: int
     facing: Small
     rivals: Small
 
 
-class GridWorld(World):
+class GridWorld(World, managed=True):
     """Sensors show the highest kind of the three layers."""
 
     agents: Span[GridAgent]

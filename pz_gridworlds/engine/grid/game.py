@@ -21,7 +21,8 @@ from ..options import Options
 from ..sensors.images import Camera
 from ..settings import Fixed
 from . import layout, scenes
-from .cells import DIRECTIONS, MARGIN, GridWorld, place, row_col
+from .cells import DIRECTIONS, MARGIN, GridWorld, place, remove, row_col
+from .layers import layer, unpadded
 from .map_files import SPAWN, Legend, Rows, checked_rows, resolve, rows_of
 from .maps import Maze, Pool
 from .view import POSE_NUMBERS, view_grid, write_pose
@@ -164,6 +165,8 @@ class GridGame(Game):
             if kind.scene_key:
                 cells = layer(w, "marks" if kind.mark else "ground") == number
                 scene[kind.scene_key] = np.argwhere(cells).tolist()
+        if (cells := scenes.unkeyed_cells(w, self.look.kinds)) is not None:
+            scene["cells"] = cells
         if isinstance(options.map, Pool | Maze):
             letters = {code: letter for letter, code in self._plan_letters.items()}
             scene["map"] = [
@@ -175,14 +178,23 @@ class GridGame(Game):
         kinds = {
             k.scene_key: (number, k) for number, k in enumerate(self.look.kinds) if k.scene_key
         }
-        checks.mapping("the scene", scene, ["agents", *kinds, "map"])
+        checks.mapping("the scene", scene, ["agents", *kinds, "cells", "map"])
         if "map" in scene:
             self._load_map(w, options, checked_rows(scene["map"], self.letters))
+        if "cells" in scene:
+            scenes.load_unkeyed_cells(w, self.look.kinds, scene["cells"])
         for key, (number, kind) in kinds.items():
             if key in scene:
                 scenes.load_kind(w, number, kind, self.look.kinds, scene[key])
         for agent, entry, name in zip(w.agents, scene.get("agents", ()), names, strict=False):
             self.load_agent(w, agent, checks.mapping(name, entry), name)
+
+    def finish_scene(self, w: Any, scene: Scene) -> None:
+        if "cells" in scene:
+            scenes.load_unkeyed_cells(w, self.look.kinds, scene["cells"])
+        for agent, entry in zip(w.agents, scene.get("agents", ()), strict=False):
+            if agent.finished and agent.on_board and entry.get("row", 0) is None:
+                remove(w, agent)
 
     def agent_scene(self, w: Any, agent: Any) -> Scene:
         row, col = row_col(w, agent.cell) if agent.on_board else (None, None)
@@ -243,14 +255,3 @@ class GridGame(Game):
 def check_spawn_points(count: int, num_agents: int) -> None:
     if count < num_agents:
         raise ValueError(f"{num_agents} agents do not fit on a map with {count} spawn points (P)")
-
-
-def unpadded(cells: NDArray[Any], height: int, width: int) -> NDArray[Any]:
-    """A view of a layer, or of a batch of them, as rows and columns."""
-    stride = width + MARGIN
-    rows = cells[..., MARGIN * stride : (height + MARGIN) * stride]
-    return rows.reshape(*cells.shape[:-1], height, stride)[..., MARGIN:]
-
-
-def layer(w: Any, name: str) -> NDArray[np.uint8]:
-    return unpadded(np.frombuffer(getattr(w, name), np.uint8), w.height, w.width)

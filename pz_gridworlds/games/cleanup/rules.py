@@ -32,7 +32,7 @@ class CleanupOptions(CommonsOptions):
     waste_mode: Literal["per_cell", "per_step"] = "per_cell"
 
 
-class CleanupWorld(CommonsWorld):
+class CleanupWorld(CommonsWorld, managed=True):
     options: CleanupOptions
     river: IntList
 

@@ -54,6 +54,7 @@ _STATE = (
 
 class CollisionGame(Game):
     reset_keys = ("case",)
+    scenes_show_endings = True
     interface_options = (
         *Game.interface_options,
         "action_mode",

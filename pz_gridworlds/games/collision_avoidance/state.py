@@ -113,7 +113,7 @@ class CollisionOptions(Options):
         return self.num_agents - 1 if self.max_observed is None else self.max_observed
 
 
-class Disc(ContinuousAgent):
+class Disc(ContinuousAgent, managed=True):
     options: CollisionOptions
     px: float
     py: float
@@ -145,7 +145,7 @@ class Disc(ContinuousAgent):
     is_learning: Event[bool]
 
 
-class Plane(World):
+class Plane(World, managed=True):
     options: CollisionOptions
     agents: Span[Disc]
     by_x: IntList  # those present, from west to east, so that neighbours are quick to find

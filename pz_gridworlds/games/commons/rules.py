@@ -69,7 +69,7 @@ class CommonsOptions(GridOptions):
             raise ValueError("Inequity aversion needs two or more agents")
 
 
-class Commoner(GridAgent):
+class Commoner(GridAgent, managed=True):
     options: CommonsOptions
     away: int  # steps until a timed-out agent returns
     last_cleaned: int  # for bots: the step in which it last did, counting from 1
@@ -81,7 +81,7 @@ class Commoner(GridAgent):
     unshaped_reward: Event[float]
 
 
-class CommonsWorld(GridWorld):
+class CommonsWorld(GridWorld, managed=True):
     options: CommonsOptions
     agents: Span[Commoner]
     sites: IntList  # where apples can grow

@@ -39,7 +39,7 @@ class HarvestOptions(CommonsOptions):
             raise ValueError(f"regrowth_neighbours must be 8 or 12, not {self.regrowth_neighbours}")
 
 
-class HarvestWorld(CommonsWorld):
+class HarvestWorld(CommonsWorld, managed=True):
     options: HarvestOptions
     timers: Span[int]  # by site: how many steps it has lain empty with nobody on it
     sprouts: Scratch[IntList]

@@ -35,6 +35,7 @@ def vector(w: SnakeWorld, snake: Snake, out: Numbers) -> None:
 
 class SnakeGame(GridGame):
     uses_spawn_points = False
+    scenes_show_endings = True
     interface_options = (*GridGame.interface_options, "boost")
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:

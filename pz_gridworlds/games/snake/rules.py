@@ -67,7 +67,7 @@ class SnakeOptions(GridOptions):
     reward_on_death: PerAgent[float] = -1.0
 
 
-class Snake(GridAgent):
+class Snake(GridAgent, managed=True):
     """`cell` is the head."""
 
     options: SnakeOptions
@@ -82,7 +82,7 @@ class Snake(GridAgent):
     moving: PerStep[bool]
 
 
-class SnakeWorld(GridWorld):
+class SnakeWorld(GridWorld, managed=True):
     options: SnakeOptions
     agents: Span[Snake]
     links: Span[Byte]  # at each segment, the direction of the next one towards the head
