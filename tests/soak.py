@@ -28,6 +28,7 @@ if __name__ == "__main__":
                 for _ in range(STEPS_BETWEEN_CHECKS):
                     batch.step(batch.sample_actions(rng))
                 steps += WORLDS * STEPS_BETWEEN_CHECKS
+                batch.check_consistency()
                 states = batch.state()
                 for world in rng.choice(WORLDS, 16):
                     invariants.check(game, batch.scene(world), states[world], batch.options)

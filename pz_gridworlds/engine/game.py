@@ -23,6 +23,7 @@ from .options import Options
 from .world import World, random_bot
 
 Kernel = Callable[..., None]
+Invariant = Callable[[Any], bool]
 Scene = dict[str, Any]
 
 
@@ -63,6 +64,8 @@ class Game:
     keys: Mapping[str, str] = field(default_factory=dict)  # button to action name, for play
     control_keys: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # if continuous
     steps_per_second: float = 8  # in the window and in videos
+    # What holds in every position: each claim, and its test `(w)`, which runs in Python.
+    invariants: Mapping[str, Invariant] = field(default_factory=dict)
 
     reset_keys: ClassVar[tuple[str, ...]] = ()  # reset options that are short for scene keys
     scenes_show_endings: ClassVar[bool] = False  # its own keys tell who has finished
@@ -111,6 +114,11 @@ class Game:
     @property
     def all_bots(self) -> dict[str, Kernel]:
         return {**self.bots, "random": self.bots.get("random", random_bot)}
+
+    @property
+    def all_invariants(self) -> dict[str, Invariant]:
+        """With those of the grid or the plane."""
+        return dict(self.invariants)
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = self.options.from_keywords(self._with_preset(preset, **keywords))

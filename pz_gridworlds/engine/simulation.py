@@ -188,6 +188,16 @@ class Simulation:
         self.require_reset("state()")
         return self.game.state(self.worlds)
 
+    def check_consistency(self) -> None:
+        self.require_reset("check_consistency()")
+        invariants = self.game.all_invariants.items()
+        for world in range(self.num_worlds):
+            w = self.worlds[world]
+            for claim, holds in invariants:
+                if not holds(w):
+                    where = f"In world {world} of {self.game.id}, after step {w.time}"
+                    raise AssertionError(f"{where}, it is not true that {claim}")
+
     def require_reset(self, call: str) -> None:
         if not self.started:
             raise RuntimeError(f"Call reset() before {call}")

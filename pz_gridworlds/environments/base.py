@@ -67,6 +67,10 @@ class BaseEnv:
         """Without `num_teams`, each agent is a team of its own."""
         return self._sim.roster.teams[self._sim.roster.seat_of(agent)]
 
+    def check_consistency(self) -> None:
+        """Raise AssertionError if one of the game's invariants is broken in any world."""
+        self._sim.check_consistency()
+
     def close(self) -> None:
         if self._viewer is not None:
             self._viewer.close()

@@ -21,6 +21,11 @@ from .base import BaseEnv
 Infos = dict[str, dict[str, Any]]
 StepResult = tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], Infos]
 
+_FORWARDED = {
+    *("options", "max_cycles", "set_options", "team_of"),
+    *("scene", "set_agent", "check_consistency"),
+}
+
 
 class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
     """Any game behind PettingZoo's parallel API."""
@@ -185,6 +190,6 @@ class TurnEnv(parallel_to_aec_wrapper[str, Any, Any]):
         super().step(action)
 
     def __getattr__(self, name: str) -> Any:
-        if name in ("scene", "set_options", "set_agent", "team_of", "options", "max_cycles"):
+        if name in _FORWARDED:
             return getattr(self.env, name)
         raise AttributeError(f"No attribute {name!r}; those of a running game need a reset() first")

@@ -95,6 +95,7 @@ def assert_plays_legally(game, env, seed, steps=30):
         assert all(env.observation_space(a).contains(seen) for a, seen in observations.items())
         assert np.isfinite(list(rewards.values())).all()
         invariants.check(game, env.scene(), env.state(), env.options)
+        env.check_consistency()
         if game == "lasertag" and not env.options.num_teams:
             assert set(rewards.values()) <= {0, 1}
 
@@ -162,6 +163,7 @@ def test_any_scene(game, data):
         assert env.scene() == before
         return
     json.dumps(env.scene(), allow_nan=False)
+    env.check_consistency()
     for observations, *_ in play(env, 10):
         assert all(env.observation_space(a).contains(seen) for a, seen in observations.items())
 

@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from .. import checks
 from ..core.storage import Table
 from ..figures import Board, Figure, Walker
-from ..game import Game, Kernel, Scene
+from ..game import Game, Invariant, Kernel, Scene
 from ..look import FLOOR, OUTSIDE, WALL
 from ..options import Options
 from ..sensors.images import Camera
 from ..settings import Fixed
 from . import layout, scenes
-from .cells import DIRECTIONS, MARGIN, GridWorld, place, remove, row_col
+from .cells import DIRECTIONS, MARGIN, GridWorld, occupant, place, remove, row_col
 from .layers import layer, unpadded
 from .map_files import SPAWN, Legend, Rows, checked_rows, resolve, rows_of
 from .maps import Maze, Pool
@@ -62,6 +62,14 @@ class GridGame(Game):
             if len(kind.letter) == 1 and not (kind.managed or kind.mark or kind.letter in taken)
         }
         return dataclasses.replace(self.legend, ground={**declared, **self.legend.ground})
+
+    @property
+    def all_invariants(self) -> dict[str, Invariant]:
+        return {
+            "each agent on the board has a cell to itself": _agents_are_drawn,
+            "the ground holds only the look's kinds": _kinds_are_known,
+            **self.invariants,
+        }
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)
@@ -255,3 +263,11 @@ class GridGame(Game):
 def check_spawn_points(count: int, num_agents: int) -> None:
     if count < num_agents:
         raise ValueError(f"{num_agents} agents do not fit on a map with {count} spawn points (P)")
+
+
+def _agents_are_drawn(w: GridWorld) -> bool:
+    return all(occupant(w, agent.cell) == agent.index for agent in w.agents if agent.on_board)
+
+
+def _kinds_are_known(w: GridWorld) -> bool:
+    return bool(max(layer(w, "ground").max(), layer(w, "marks").max()) < w.first_body)

@@ -8,7 +8,7 @@ from pz_gridworlds.engine.game import Scene
 from pz_gridworlds.engine.grid.map_files import Legend
 from pz_gridworlds.engine.look import FLOOR
 
-from ..commons import KEYS, SCENE_FIELDS, CommonsGame, look
+from ..commons import INVARIANTS, KEYS, SCENE_FIELDS, CommonsGame, look
 from ..commons.bots import eat_nearest
 from ..commons.rules import RIVER, STREAM, WASTE, Action
 from . import bots, rules
@@ -29,6 +29,10 @@ class CleanupGame(CommonsGame):
         return self.most(options, "H") + self.most(options, "R")
 
 
+def _waste_is_counted(w: CleanupWorld) -> bool:
+    return w.waste_count == sum(w.ground[cell] == WASTE for cell in w.river)
+
+
 GAME = CleanupGame(
     name="cleanup",
     summary="Apples grow only while someone cleans the river. Who will?",
@@ -45,4 +49,5 @@ GAME = CleanupGame(
     look=look("apples", "waste", "beams", "clean_beams"),
     bots={"cleaner": bots.cleaner, "free_rider": eat_nearest, "reciprocator": bots.reciprocator},
     keys=KEYS | {"use": "clean"},
+    invariants={**INVARIANTS, "the count of waste is right": _waste_is_counted},
 )

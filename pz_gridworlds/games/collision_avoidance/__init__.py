@@ -22,6 +22,7 @@ from pz_gridworlds.engine.simulation import Simulation
 
 from . import bots, generators, neighbours, rules, scenes, sensors
 from .cases import MAX_CASES, RANGES, Cases
+from .invariants import INVARIANTS
 from .orca import LINE_NUMBERS
 from .state import (
     LARGEST,
@@ -211,6 +212,7 @@ GAME = CollisionGame(
         "idle": (0, -1),
     },
     steps_per_second=10,
+    invariants=INVARIANTS,
 )
 
 

@@ -13,6 +13,11 @@ from pz_gridworlds.engine.look import FLOOR_COLOUR, Kind, Look, basic_kinds
 from .rules import RIVER
 
 SCENE_FIELDS = {"away": (0, MAX_STEPS)}
+INVARIANTS = {
+    "exactly those who are timed out are off the board": lambda w: all(
+        agent.on_board == (agent.away == 0) for agent in w.agents
+    ),
+}
 KEYS = {
     "up": "forward",
     "down": "backward",

@@ -11,7 +11,7 @@ from pz_gridworlds.engine.actions import Choices
 from pz_gridworlds.engine.game import Scene
 from pz_gridworlds.engine.grid.map_files import Legend
 
-from ..commons import KEYS, SCENE_FIELDS, CommonsGame, look
+from ..commons import INVARIANTS, KEYS, SCENE_FIELDS, CommonsGame, look
 from ..commons.bots import eat_nearest
 from ..commons.rules import APPLE, Action
 from . import bots, rules
@@ -55,4 +55,5 @@ GAME = HarvestGame(
     look=look("apples", "beams"),
     bots={"sustainable": bots.sustainable, "greedy": eat_nearest, "punisher": bots.punisher},
     keys=KEYS,
+    invariants=INVARIANTS,
 )

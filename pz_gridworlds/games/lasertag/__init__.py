@@ -72,6 +72,11 @@ GAME = LaserTagGame(
         )
     ),
     bots={"hunter": bots.hunter, "dodger": bots.dodger, "sentry": bots.sentry},
+    invariants={
+        "everyone is on the board, with health left": lambda w: all(
+            player.on_board and player.hp > 0 for player in w.agents
+        ),
+    },
     presets={
         "squads": {"roles": SQUAD, "num_teams": 2, "map": "arena", "colour_mode": "relative"},
     },

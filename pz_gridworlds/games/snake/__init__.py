@@ -13,7 +13,7 @@ from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.figures import Chain
 from pz_gridworlds.engine.game import Scene
 from pz_gridworlds.engine.grid import scenes
-from pz_gridworlds.engine.grid.cells import DIRECTIONS, UNDECIDED, neighbour, row_col, turned
+from pz_gridworlds.engine.grid.cells import DIRECTIONS, UNDECIDED, row_col, turned
 from pz_gridworlds.engine.grid.game import GridGame
 from pz_gridworlds.engine.grid.map_files import Legend
 from pz_gridworlds.engine.grid.view import POSE_NUMBERS, write_pose
@@ -22,6 +22,7 @@ from pz_gridworlds.engine.sensors.images import Camera
 from pz_gridworlds.engine.world import Numbers
 
 from . import bots, rules
+from .invariants import INVARIANTS
 from .maps import MAPS
 from .rules import FOOD, Action, Snake, SnakeOptions, SnakeWorld
 
@@ -60,11 +61,8 @@ class SnakeGame(GridGame):
         return Choices(list(Action)[: len(Action) if options.boost else len(DIRECTIONS)])
 
     def figure(self, w: SnakeWorld, snake: Snake) -> Chain:
-        cells, cell = [], snake.tail
-        for _ in range(snake.length):
-            cells.append(list(row_col(w, cell)))
-            cell = neighbour(w, cell, w.links[cell])
-        return Chain(cells[::-1], snake.facing, snake.glowing)
+        cells = [list(row_col(w, cell)) for cell in rules.body_cells(w, snake)]
+        return Chain(cells, snake.facing, snake.glowing)
 
     def agent_scene(self, w: SnakeWorld, snake: Snake) -> Scene:
         facing = DIRECTIONS[snake.facing] if snake.on_board else None
@@ -123,6 +121,7 @@ GAME = SnakeGame(
         ),
     ),
     bots={"seeker": bots.seeker, "forager": bots.forager, "circler": bots.circler},
+    invariants=INVARIANTS,
     keys={
         **{direction: direction for direction in DIRECTIONS},
         **{f"fire+{direction}": f"boost_{direction}" for direction in DIRECTIONS},

@@ -292,3 +292,12 @@ def put_food(w: SnakeWorld, cell: int) -> None:
     if cell != NOWHERE:
         w.ground[cell] = FOOD
         w.food_count += 1
+
+
+def body_cells(w: SnakeWorld, snake: Snake) -> list[int]:
+    """From the head back. For Python, outside the step."""
+    cells, cell = [], snake.tail
+    for _ in range(snake.length):
+        cells.append(cell)
+        cell = neighbour(w, cell, w.links[cell])
+    return cells[::-1]
