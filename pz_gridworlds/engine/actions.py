@@ -85,7 +85,14 @@ class Controls:
     def __init__(self, **ranges: tuple[float, float]) -> None:
         self.names = tuple(ranges)
         self.usual: dict[Any, dict[Any, int]] = {}
-        self.low, self.high = np.array(list(ranges.values()), np.float32).T
+        if not ranges:
+            raise ValueError("Controls needs one or more names with ranges, as in turn=(-1, 1)")
+        for name, bounds in ranges.items():
+            low, high = checks.sequence(f"The range of {name}", bounds, 2)
+            checks.real_number(f"The low end of {name}", low, -1e9, 1e9)
+            checks.real_number(f"The high end of {name}", high, low, 1e9)
+        self.ranges = np.array(list(ranges.values()), float)
+        self.low, self.high = self.ranges.astype(np.float32).T
 
     def space(self) -> spaces.Box:
         return spaces.Box(self.low, self.high, dtype=np.float32)

@@ -12,7 +12,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from . import checks
-from .actions import ActionSet, Choices
+from .actions import ActionSet, Choices, Controls
 from .core.fields import Mark
 from .core.kernels import kernel
 from .core.records import Layout, layout_of
@@ -20,7 +20,7 @@ from .core.storage import Table
 from .figures import Figure, Stage
 from .look import Look
 from .options import Options
-from .world import World, random_bot
+from .world import ContinuousAgent, World, random_bot, random_controls
 
 Kernel = Callable[..., None]
 Invariant = Callable[[Any], bool]
@@ -49,7 +49,7 @@ class Game:
     summary: str = ""
     options: type[Options]
     world: type[World]
-    actions: type[IntEnum]
+    actions: type[IntEnum] | Controls
     look: Look
     observation: Any  # the default sensor
 
@@ -113,7 +113,17 @@ class Game:
 
     @property
     def all_bots(self) -> dict[str, Kernel]:
-        return {**self.bots, "random": self.bots.get("random", random_bot)}
+        random = random_controls if self.has_controls else random_bot
+        return {**self.bots, "random": self.bots.get("random", random)}
+
+    @property
+    def has_controls(self) -> bool:
+        """Whether its agents can hold continuous actions."""
+        return issubclass(self.agent_layout.cls, ContinuousAgent)
+
+    def bot_number(self, name: str) -> int:
+        """The value of `agent.bot` in a seat that this bot plays."""
+        return list(self.all_bots).index(checks.one_of(f"{self.name} bot", name, self.all_bots)) + 1
 
     @property
     def all_invariants(self) -> dict[str, Invariant]:
@@ -146,7 +156,7 @@ class Game:
         return _nothing
 
     def action_set(self, options: Any) -> ActionSet:
-        return Choices(list(self.actions))
+        return self.actions if isinstance(self.actions, Controls) else Choices(list(self.actions))
 
     def waits_for_bots(self, options: Any) -> bool:
         """Whether a world plays on once only bots are left in it."""
@@ -184,7 +194,7 @@ class Game:
 
     def action_of(self, agent: Any) -> Any:
         """What an agent did in the last step, for a recording."""
-        return agent.action
+        return agent.controls[: agent.num_controls] if agent.num_controls else agent.action
 
     def stage(self, w: Any) -> Stage:
         """What to draw under the agents."""

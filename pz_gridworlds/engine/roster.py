@@ -5,8 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import checks
-from .actions import ActionSet
+from .actions import ActionSet, Controls
 from .game import Game
 from .options import Options, Role
 from .world import CALLER
@@ -41,7 +44,7 @@ class Roster:
 
         self.bots = [CALLER] * len(self.names)
         for agent, bot in (options.bots or {}).items():
-            self.bots[self.seat_of(agent)] = bot_number(game, bot)
+            self.bots[self.seat_of(agent)] = game.bot_number(bot)
 
         self.sensors = [
             next(
@@ -52,11 +55,20 @@ class Roster:
             for role in self.roles
         ]
         self.action_sets = [_action_set(game, options, role) for role in self.roles]
+        self.num_controls = [sum(self.action_sets[role].shape) for role in self.role_of]
         groups = (self._group(position) for position in range(len(self.roles)))
         self.groups = [group for group in groups if group.seats]
 
     def seat_of(self, agent: str) -> int:
         return self.names.index(checks.one_of("agent", agent, self.names))
+
+    def control_ranges(self, controls: int) -> NDArray[np.float64]:
+        """Shaped (seats, controls, 2), with zeros for the controls that a seat lacks."""
+        ranges = np.zeros((len(self.roles), controls, 2))
+        for rows, actions in zip(ranges, self.action_sets, strict=True):
+            if isinstance(actions, Controls):
+                rows[: len(actions.names)] = actions.ranges
+        return ranges[self.role_of]
 
     def _group(self, role: int) -> Group:
         seats = [s for s, r in enumerate(self.role_of) if r == role and self.bots[s] == CALLER]
@@ -66,12 +78,12 @@ class Roster:
         )
 
 
-def bot_number(game: Game, name: str) -> int:
-    return list(game.all_bots).index(checks.one_of(f"{game.name} bot", name, game.all_bots)) + 1
-
-
 def _action_set(game: Game, options: Options, role: Role) -> ActionSet:
     actions = game.action_set(options.for_role(role))
+    if actions.shape and not game.has_controls:
+        raise TypeError(
+            f"For continuous actions, the agents of {game.name} must be ContinuousAgent"
+        )
     if role.actions is None or isinstance(role.actions, str):
         return actions
     return actions.only(role.actions, role.name)

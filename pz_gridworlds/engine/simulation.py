@@ -21,7 +21,7 @@ from .loops import CLEAR, POPULATE, Addresses
 from .options import Options
 from .own_fields import has_own_fields
 from .randomness import streams
-from .roster import Group, Roster, bot_number
+from .roster import Group, Roster
 from .scenes import load_scene, scene_of
 from .sensors.base import Mount
 from .sensors.observer import Observer, sensor_bytes
@@ -58,7 +58,8 @@ class Simulation:
         self.started = False
         self._loops: dict[Any, Callable[..., Any]] = {}
 
-        setup = game.setup(options)
+        setup = {"controls": max(self.roster.num_controls)} | game.setup(options)
+        setup["control_ranges"] = self.roster.control_ranges(setup["controls"])
         self.bytes_per_world = bytes_per_record(game.world, setup)
         self._check_memory()
         edges = np.linspace(0, num_worlds, self.num_threads + 1).astype(int).tolist()
@@ -153,7 +154,7 @@ class Simulation:
         if actions.ndim == 2:
             self._actions[worlds, seats] = actions[worlds]
         else:
-            self.controls[worlds, seats] = actions[worlds]
+            self.controls[worlds, seats, : actions.shape[2]] = actions[worlds]
 
     @cached_property
     def controls(self) -> NDArray[np.float64]:
@@ -247,11 +248,17 @@ class Simulation:
         self.worlds.rows["num_colours"] = self.num_colours
         self.agents["index"] = np.arange(len(roster.names))
         self.agents["team"] = roster.teams
+        self.agents["num_controls"] = roster.num_controls
         self.agents["seated_bot"] = roster.bots
         self.agents["allowed_actions"] = [roster.action_sets[role].mask for role in roster.role_of]
 
     def _apply(self, options: Options) -> None:
         by_role = [options.for_role(role) for role in self.roster.roles]
+        in_play = {*(options.bots or {}).values(), *self.game.bots_in_play(options)}
+        self._bots = [
+            (number, self.bind(loops.bot_loop, f"_{name}", act=self.game.all_bots[name]))
+            for number, name in sorted((self.game.bot_number(name), name) for name in in_play)
+        ]
         self.options = options
         self.worlds.refer("options", [options])
         role_of = np.tile(self.roster.role_of, self.num_worlds)
@@ -260,12 +267,6 @@ class Simulation:
         self.worlds.rows["waits_for_bots"] = (
             self.play_out or CALLER not in self.roster.bots or self.game.waits_for_bots(options)
         )
-        in_play = {*(options.bots or {}).values(), *self.game.bots_in_play(options)}
-        self._bots = [
-            (bot_number(self.game, name), self.bind(loops.bot_loop, f"_{name}", act=act))
-            for name, act in self.game.all_bots.items()
-            if name in in_play
-        ]
 
 
 def simulation_of(env: Any) -> Simulation:

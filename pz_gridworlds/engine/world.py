@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from .core.fields import Constant, Info, PerStep, Record, Single, Small, Wide
+from .core.fields import Constant, Info, PerStep, Record, Shared, Single, Small, Wide
 from .core.kernels import kernel
 from .core.primitives import clear_step_fields
 from .core.spans import Span
 from .options import Options
-from .randomness import Dice, below, scramble
+from .randomness import Dice, below, scramble, uniform
 
 CALLER = 0  # the value of `Agent.bot` for a seat that no bot has taken
 
@@ -19,6 +19,7 @@ class Agent(Record, managed=True):
     index: Constant[Small]
     team: Constant[Small]
     allowed_actions: Constant[Wide]  # one bit for each
+    num_controls: Constant[Small]  # 0 if its actions are discrete
     seated_bot: Constant[Small]
     bot: Small  # who plays this episode: CALLER, or a position in `Game.bots`, from 1
     colour: Small
@@ -48,6 +49,7 @@ class World(Dice, managed=True):
     step_limit: Constant[int]
     waits_for_bots: Constant[bool]
     num_colours: Constant[Small]
+    control_ranges: Shared[Span[float]]  # for each seat and control, its low and high end
     time: int  # steps completed
     done: bool
 
@@ -118,3 +120,12 @@ def random_bot(w: World, agent: Agent) -> None:
     agent.action = below(w, count)
     while not agent.allowed_actions >> agent.action & 1:
         agent.action = below(w, count)
+
+
+@kernel
+def random_controls(w: World, agent: ContinuousAgent) -> None:
+    """The random bot of a game with continuous actions."""
+    random_bot(w, agent)
+    for control in range(len(agent.controls)):
+        at = 2 * (agent.index * len(agent.controls) + control)
+        agent.controls[control] = uniform(w, w.control_ranges[at], w.control_ranges[at + 1])

@@ -152,7 +152,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
             if type(action_set) is Choices:
                 record.action = action
             else:
-                record.controls[:] = action
+                record.controls[: record.num_controls] = action
 
     def _observe(self) -> dict[str, Any]:
         observations = {}

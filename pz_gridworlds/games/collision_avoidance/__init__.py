@@ -19,6 +19,7 @@ from pz_gridworlds.engine.game import Game, Scene
 from pz_gridworlds.engine.grid.maps import Pool
 from pz_gridworlds.engine.sensors.numbers import Vector
 from pz_gridworlds.engine.simulation import Simulation
+from pz_gridworlds.engine.world import random_controls
 
 from . import bots, generators, neighbours, rules, scenes, sensors
 from .cases import MAX_CASES, RANGES, Cases
@@ -186,7 +187,12 @@ GAME = CollisionGame(
     vector=neighbours.vector,
     view=sensors.view,
     look=look.Look((*look.basic_kinds(), look.Kind("goal", (0, 158, 115), "star"))),
-    bots={"orca": bots.orca, "noncoop": bots.noncoop, "static": bots.static, "random": bots.random},
+    bots={
+        "orca": bots.orca,
+        "noncoop": bots.noncoop,
+        "static": bots.static,
+        "random": random_controls,
+    },
     maps=MAPS,
     presets={
         "evaluation": {"dt": 0.1, "time_ratio": 8.0, "initial_heading": "goal", "end_mode": "all"},

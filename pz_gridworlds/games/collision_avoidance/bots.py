@@ -5,8 +5,6 @@ from __future__ import annotations
 import math
 
 from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.randomness import uniform
-from pz_gridworlds.engine.world import random_bot
 
 from .geometry import distance, wrap
 from .orca import orca_velocity
@@ -36,17 +34,6 @@ def static(w: Plane, disc: Disc) -> None:
     """Makes the place where it stands its goal, and so becomes an obstacle."""
     disc.gx, disc.gy = disc.px, disc.py
     _steer(disc, 0.0, 0.0)
-
-
-@kernel
-def random(w: Plane, disc: Disc) -> None:
-    """Uniform over the agent's action space."""
-    random_bot(w, disc)
-    if disc.options.action_mode == "command":
-        disc.controls[0] = uniform(w, -math.pi, math.pi)
-        disc.controls[1] = uniform(w, 0.0, disc.options.max_command_speed)
-    else:
-        disc.controls[0], disc.controls[1] = uniform(w, -1.0, 1.0), uniform(w, -1.0, 1.0)
 
 
 @kernel
