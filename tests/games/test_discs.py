@@ -2,11 +2,12 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from pz_gridworlds import Pool, Role
+from pz_gridworlds import Pool, Role, register, registry
 from pz_gridworlds.collision_avoidance_v0 import Cases, generate_cases
 
 from ..helpers import disc, make, make_batch, staged, step
@@ -129,3 +130,15 @@ def test_each_reset_draws_one_of_several_wall_maps():
         step(staged(GAME, [disc(-4, 0, -4, 5)], s, **options), STOP)[1][0] for s in range(12)
     }
     assert rewards == {0, -0.25}
+
+
+def test_a_variant_may_put_a_bot_first():
+    game = registry.find("collision_avoidance")
+    variant = replace(game, name="reordered", bots={"first": game.bots["noncoop"], **game.bots})
+    env = register(variant).parallel_env(num_agents=6, static_share=1.0)
+    env.reset(seed=0)
+    before = env.scene()["agents"]
+    env.step(dict.fromkeys(env.agents, 9))  # stop
+    assert [(d["px"], d["py"]) for d in env.scene()["agents"]] == [
+        (d["px"], d["py"]) for d in before
+    ]

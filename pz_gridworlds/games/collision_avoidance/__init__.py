@@ -28,9 +28,7 @@ from .orca import LINE_NUMBERS
 from .state import (
     LARGEST,
     MAX_COORDINATE,
-    NONCOOP,
-    ORCA,
-    STATIC,
+    SHARING_BOTS,
     Action,
     CollisionOptions,
     Disc,
@@ -81,6 +79,7 @@ class CollisionGame(Game):
     def setup(self, options: CollisionOptions) -> dict[str, Any]:
         count = options.num_agents
         return super().setup(options) | {
+            **{f"{name}_bot": self.bot_number(name) for name in SHARING_BOTS if name in self.bots},
             "controls": 2,
             "by_x": count,
             "nearest": count + 1,
@@ -101,7 +100,7 @@ class CollisionGame(Game):
         return options.end_mode != "learners"
 
     def bots_in_play(self, options: CollisionOptions) -> list[str]:
-        return [name for name in self.bots if getattr(options, f"{name}_share", 0) > 0]
+        return [name for name in SHARING_BOTS if getattr(options, f"{name}_share") > 0]
 
     def overhead_shape(self, options: CollisionOptions) -> tuple[int, int]:
         side = math.ceil(options.map_cells * options.map_resolution / options.camera_cell - 1e-9)
@@ -154,9 +153,7 @@ class CollisionGame(Game):
 
     def action_of(self, disc: Disc) -> Any:
         """For a bot that steers by itself, its command: a change of heading and a speed."""
-        if disc.bot in (ORCA, NONCOOP, STATIC):
-            return [disc.turn, disc.speed]
-        return disc.action if disc.options.action_mode == "discrete" else list(disc.controls)
+        return [disc.turn, disc.speed] if disc.was_steered else super().action_of(disc)
 
     def stage(self, w: Plane) -> figures.Field:
         cells = w.options.map_cells

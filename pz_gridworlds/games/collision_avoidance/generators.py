@@ -9,7 +9,7 @@ from pz_gridworlds.engine.randomness import below, random, uniform
 from pz_gridworlds.engine.world import CALLER, terminate, truncate
 
 from .geometry import covers_wall, distance, sort_by_x
-from .state import NONCOOP, ORCA, STATIC, Disc, Plane
+from .state import Disc, Plane
 
 CASE_COLUMNS = 6
 _GROWTH = 1.01
@@ -68,11 +68,11 @@ def draw_population(w: Plane) -> None:
             reserve = disc if below(w, seats) == 0 else reserve
             draw = random(w)
             if draw < o.noncoop_share:
-                disc.bot = NONCOOP
+                disc.bot = w.noncoop_bot
             elif draw < o.noncoop_share + o.static_share:
-                disc.bot = STATIC
+                disc.bot = w.static_bot
             elif draw < o.noncoop_share + o.static_share + o.orca_share:
-                disc.bot = ORCA
+                disc.bot = w.orca_bot
             else:
                 learners += 1
     if seats > 0 and learners == 0:

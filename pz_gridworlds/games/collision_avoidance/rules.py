@@ -53,7 +53,8 @@ def read_command(disc: Disc) -> None:
         speed = (disc.controls[1] + 1) / 2 * disc.pref_speed
     else:
         turn, speed = disc.controls[0], disc.controls[1]
-    disc.turn, disc.speed, disc.steered = to_single(turn), to_single(speed), False
+    disc.turn, disc.speed = to_single(turn), to_single(speed)
+    disc.was_steered, disc.steered = disc.steered, False
 
 
 @kernel

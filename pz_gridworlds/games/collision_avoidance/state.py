@@ -8,7 +8,7 @@ from enum import IntEnum
 from typing import Annotated, Any, Literal, TypeAlias
 
 from pz_gridworlds.engine.checks import MAX_AGENTS, MAX_MAP_SIDE
-from pz_gridworlds.engine.core.fields import Byte, Event, Scratch, Shared
+from pz_gridworlds.engine.core.fields import Byte, Constant, Event, Scratch, Shared
 from pz_gridworlds.engine.core.spans import IntList, Span
 from pz_gridworlds.engine.options import AgentCount, Options, StepLimit
 from pz_gridworlds.engine.settings import UP_TO_INFINITY, Fixed, PerAgent, Probability, Range
@@ -16,7 +16,7 @@ from pz_gridworlds.engine.world import ContinuousAgent, World
 
 MAX_COORDINATE = 10_000.0
 SMALLEST, LARGEST = 0.001, 100.0  # for radii, speeds and time steps
-ORCA, NONCOOP, STATIC = 1, 2, 3  # as values of `Agent.bot`
+SHARING_BOTS = ("noncoop", "static", "orca")  # each may take a share of the seats
 
 Positive: TypeAlias = Annotated[float, Range(SMALLEST, LARGEST)]
 Distance: TypeAlias = Annotated[float, Range(0, LARGEST)]
@@ -103,7 +103,7 @@ class CollisionOptions(Options):
         ):
             if getattr(self, low) > getattr(self, high):
                 raise ValueError(f"{low} must not exceed {high}, {getattr(self, high)}")
-        for shares in (("circle", "swap"), ("noncoop", "static", "orca")):
+        for shares in (("circle", "swap"), SHARING_BOTS):
             names = [f"{share}_share" for share in shares]
             if sum(getattr(self, name) for name in names) > 1 + 1e-9:
                 raise ValueError(f"{' and '.join(names)} must not add up to more than 1")
@@ -128,7 +128,8 @@ class Disc(ContinuousAgent, managed=True):
     status: Status
     turn: float  # the command: a change of heading,
     speed: float  # and a speed
-    steered: bool  # a bot has set the command itself
+    steered: bool  # a bot has set the command itself,
+    was_steered: bool  # or did so for the last step
     has_start: bool  # during a reset: what is settled so far
     has_goal: bool
     has_heading: bool
@@ -153,6 +154,9 @@ class Plane(World, managed=True):
     scripted: bool  # a scene has listed the agents
     case: int  # which of `cases`, counting from 1; 0 until drawn
     floor_plan: int  # which of `walls`, likewise
+    noncoop_bot: Constant[int]  # as values of `Agent.bot`
+    static_bot: Constant[int]
+    orca_bot: Constant[int]
     cases: Shared[Span[float]]
     walls: Shared[Span[Byte]]
     nearest: Scratch[Span[int]]
