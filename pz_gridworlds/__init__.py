@@ -2,6 +2,7 @@
 
 from .engine.grid.maps import Maze, NpyPool, Pool
 from .engine.options import Role
+from .engine.plane import Laser, Occupancy, Rays
 from .engine.sensors.images import Camera, Overhead
 from .engine.sensors.numbers import Vector
 from .environments.factories import announce, register
@@ -13,10 +14,13 @@ from .testing import check_game
 __version__ = "0.1.0"
 __all__ = [
     "Camera",
+    "Laser",
     "Maze",
     "NpyPool",
+    "Occupancy",
     "Overhead",
     "Pool",
+    "Rays",
     "Role",
     "Vector",
     "batched",

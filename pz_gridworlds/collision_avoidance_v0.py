@@ -1,9 +1,9 @@
 """Version 0 of collision avoidance. Its manual is docs/games/collision_avoidance.md."""
 
+from .engine.plane import Laser, Occupancy
 from .environments.factories import Factories
 from .games.collision_avoidance import generate_cases
 from .games.collision_avoidance.cases import Cases
-from .games.collision_avoidance.sensors import Laser, Occupancy
 
 __all__ = ["Cases", "Laser", "Occupancy", "batch_env", "env", "generate_cases", "parallel_env"]
 

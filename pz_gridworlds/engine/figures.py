@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .look import Colour
 
 
 class Walker(NamedTuple):
@@ -25,18 +28,36 @@ class Chain(NamedTuple):
     boosting: bool
 
 
-class Disc(NamedTuple):
-    """An agent on the plane."""
+class Circle(NamedTuple):
+    """An agent on the plane. Any `badge` takes the place of the arrow along its heading."""
 
     x: float
     y: float
     radius: float
     heading: float
-    goal: tuple[float, float]
-    status: str
+    goal: tuple[float, float] | None = None
+    badge: Literal["star", "cross", "bar"] | None = None
+    label: str = ""
 
 
-Figure = Walker | Chain | Disc
+Figure = Walker | Chain | Circle
+
+
+class Token(NamedTuple):
+    """A disc that is no agent."""
+
+    x: float
+    y: float
+    radius: float
+    colour: Colour
+
+
+class Line(NamedTuple):
+    """A marking on the plane. Its width is in pens."""
+
+    points: Sequence[tuple[float, float]]
+    colour: Colour
+    width: int = 1
 
 
 class Board(NamedTuple):
@@ -52,6 +73,10 @@ class Field(NamedTuple):
     walls: NDArray[np.uint8] | None
     side: float
     dt: float
+    arena: tuple[float, ...] | None = None  # its width, height and corner radius
+    tokens: Sequence[Token] = ()
+    lines: Sequence[Line] = ()
+    trail_steps: int = 15
 
 
 Stage = Board | Field

@@ -73,20 +73,22 @@ class Game:
     interface_options: ClassVar[tuple[str, ...]] = ("observation", "colour_mode")
 
     def __post_init__(self) -> None:
-        parts = {
-            "reset": (self.reset, "w"),
-            "step": (self.step, "w"),
-            "view": (self.view, "w, agent, lens"),
-            "vector": (self.vector, "w, agent, out"),
-            **{f"The bot {name!r}": (bot, "w, agent") for name, bot in self.bots.items()},
-        }
-        for name, (function, parameters) in parts.items():
-            try:
-                inspect.signature(function).bind(*parameters.split())
-            except TypeError:
-                raise TypeError(f"{name} must be a function of ({parameters})") from None
-            kernel(function)
+        self.adopt_kernel("reset", self.reset, "w")
+        self.adopt_kernel("step", self.step, "w")
+        self.adopt_kernel("view", self.view, "w, agent, lens")
+        self.adopt_kernel("vector", self.vector, "w, agent, out")
+        for name, bot in self.bots.items():
+            self.adopt_kernel(f"The bot {name!r}", bot, "w, agent")
         self._check_infos()
+
+    @staticmethod
+    def adopt_kernel(name: str, function: Callable[..., Any], parameters: str) -> None:
+        """A game's own functions are kernels, whether or not they are marked."""
+        try:
+            inspect.signature(function).bind(*parameters.split())
+        except TypeError:
+            raise TypeError(f"{name} must be a function of ({parameters})") from None
+        kernel(function)
 
     def _check_infos(self) -> None:
         for name in layout_of(self.world).marked(Mark.INFO):
@@ -155,6 +157,10 @@ class Game:
         """The kernel `(w)` that readies an empty world, before any scene is written."""
         return _nothing
 
+    def prepare(self, options: Any) -> Kernel:
+        """The kernel `(w)` that runs after any scene is written, and before `reset`."""
+        return _nothing
+
     def action_set(self, options: Any) -> ActionSet:
         return self.actions if isinstance(self.actions, Controls) else Choices(list(self.actions))
 
@@ -186,7 +192,7 @@ class Game:
         """Check a scene and write it into a cleared world."""
         raise NotImplementedError
 
-    def finish_scene(self, w: Any, scene: Scene) -> None:
+    def finish_scene(self, w: Any, scene: Scene, names: list[str]) -> None:
         """After `reset`: restore whatever part of a loaded scene it may have written over."""
 
     def set_agent(self, w: Any, agent: Any, values: Mapping[str, Any], name: str) -> None:

@@ -19,6 +19,7 @@ Addresses = NDArray[np.int64]
 
 open_world: Callable[[int], World]
 clear: Callable[[World], None]
+prepare: Callable[[World], None]
 reset: Callable[[World], None]
 step: Callable[[World], None]
 act: Callable[[World, Agent], None]
@@ -39,6 +40,7 @@ def reset_loop(addresses: Addresses, stages: int) -> None:
                 redraw_colour(w, agent)
             clear(w)
         if stages & POPULATE:
+            prepare(w)
             reset(w)
             clear_step_fields(w)
             for agent in w.agents:

@@ -50,7 +50,7 @@ def load_scene(
         for agent, ending in zip(w.agents, endings, strict=True):
             if ending:
                 agent.finished, agent.cut_short, agent.alive = True, ending == "truncated", False
-        game.finish_scene(w, scene)
+        game.finish_scene(w, scene, names)
 
     return finish
 

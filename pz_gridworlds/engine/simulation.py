@@ -76,7 +76,11 @@ class Simulation:
 
         clear = game.clear(options)
         self._reset = self.bind(
-            loops.reset_loop, f"_{clear.__name__}", clear=clear, reset=game.reset
+            loops.reset_loop,
+            f"_{clear.__name__}",
+            clear=clear,
+            prepare=game.prepare(options),
+            reset=game.reset,
         )
         self._step = self.bind(loops.step_loop, step=game.step)
         self._apply(options)

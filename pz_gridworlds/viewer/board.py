@@ -21,7 +21,20 @@ _SMALLEST_SPRITE = 4
 _DIRECTION_OF = {offset: direction for direction, offset in OFFSETS.items()}
 
 
-def draw_board(
+class BoardPainter:
+    memory = 0  # how many earlier steps the picture shows
+
+    def __init__(self, kinds: Sequence[Kind], numbered: bool) -> None:
+        self._kinds, self._numbered = kinds, numbered
+
+    def visit(self, time: int, board: Board, cast: Cast) -> None:
+        pass
+
+    def draw(self, surface: pygame.Surface, board: Board, cast: Cast, rays: Any) -> None:
+        _draw_board(surface, self._kinds, board, cast, self._numbered)
+
+
+def _draw_board(
     surface: pygame.Surface, kinds: Sequence[Kind], board: Board, cast: Cast, numbered: bool
 ) -> None:
     rows, cols = board.ground.shape

@@ -36,6 +36,7 @@ class Human(Policy):
         self._taps: deque[list[str]] = deque(maxlen=_MOST_TAPS)
         self._actions: dict[str, Any] = {}
         self._meanings: dict[str, str] = {}
+        self._idle: Any = None  # of continuous actions
 
     def actor(
         self, game: Game, options: Any, group: Group, agent: str, rng: np.random.Generator
@@ -46,8 +47,10 @@ class Human(Policy):
             self._meanings = {b: game.keys[b].replace("_", " ") for b in self._actions}
         else:
             self._actions = dict(game.control_keys)
+            self._idle = np.array(self._actions.get("idle", np.zeros(len(names))), float)
             self._meanings = {
-                buttons: "drive" if "up" in buttons else "turn" for buttons in self._actions
+                buttons: ", ".join(np.compress(self._idle != values, names))
+                for buttons, values in self._actions.items()
             }
         if not self._actions:
             raise ValueError(f"{game.name} has no keys for the actions of {agent}")
@@ -76,11 +79,24 @@ class Human(Policy):
         ]
 
     def _choose(self) -> Any:
-        """The action of the longest chord that is down; among equals, of the latest."""
+        """The action of the longest chord that is down; among equals, of the latest.
+
+        With continuous actions, the other chords then set the controls that it leaves idle.
+        """
         down = self._taps.popleft() if self._taps else self._held
         if "idle" not in self._actions and (facing := self.facing()) is not None:
             down = [DIRECTIONS[facing], *down]
         order = {button: position for position, button in enumerate(down)}
         chords = [c for c in (b.split("+") for b in self._actions) if order.keys() >= set(c)]
-        best = max(chords, key=lambda c: (len(c), sum(order[b] for b in c)), default=["idle"])
-        return self._actions.get("+".join(best), next(iter(self._actions.values())))
+        chords.sort(key=lambda chord: (len(chord), sum(order[button] for button in chord)))
+        actions = [self._actions["+".join(chord)] for chord in chords]
+        if self._idle is None:
+            return (
+                actions[-1]
+                if actions
+                else self._actions.get("idle", next(iter(self._actions.values())))
+            )
+        controls = self._idle
+        for values in actions:
+            controls = np.where(self._idle != values, values, controls)
+        return controls

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import pygame
 
-from ..engine.figures import Board
 from ..engine.look import agent_colour
-from .field import TRAIL_STEPS
 from .interactive import Hints, Interactive
 from .recording import Replay
 from .style import RULE
@@ -34,11 +32,9 @@ class Playback(Interactive):
     def seek(self, position: int) -> None:
         position = min(max(position, 0), len(self._replay) - 1)
         self._go_to(position)
-        stage, _ = self.renderer.visit()
-        if not isinstance(stage, Board):  # trails need the way here
-            steps = min(self.sim.worlds[0].time, TRAIL_STEPS, position)
-            for earlier in range(position - steps, position + 1):
-                self._go_to(earlier)
+        steps = min(self.sim.worlds[0].time, self.renderer.memory, position)
+        for earlier in range(position - steps, position + 1):  # trails need the way here
+            self._go_to(earlier)
 
     def hints(self) -> list[Hints]:
         return [

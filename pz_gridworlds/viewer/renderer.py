@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..engine import checks
 from ..engine.figures import Board
 from ..engine.simulation import Simulation
-from .board import Cast, draw_board
+from .board import BoardPainter, Cast
 from .field import FieldPainter
 from .observation_panel import ObservationPanel
 from .style import FAINT_INK, MARGIN, PAPER, RULE, WHITE, colour_of, fitted, shortened, write
@@ -36,7 +36,7 @@ class Renderer:
         self._sim, self._players = sim, players or sim.options.bots or {}
         self.watched = sim.roster.groups[0].seats[0] if sim.roster.groups else 0
         self._panel = ObservationPanel(sim)
-        self._fields: dict[int, FieldPainter] = defaultdict(FieldPainter)
+        self._painters: dict[int, Any] = {}  # by world
 
     @property
     def size(self) -> tuple[int, int]:
@@ -90,20 +90,24 @@ class Renderer:
     def draw_world(
         self, surface: pygame.Surface, world: int = 0, rays: dict[int, Any] | None = None
     ) -> None:
-        sim = self._sim
         stage, cast = self.visit(world)
-        if isinstance(stage, Board):
-            draw_board(surface, sim.game.look.kinds, stage, cast, bool(sim.options.num_teams))
-        else:
-            self._fields[world].draw(surface, stage, cast, rays or {})
+        self._painters[world].draw(surface, stage, cast, rays or {})
+
+    @property
+    def memory(self) -> int:
+        """How many earlier steps the first world's picture shows, as trails."""
+        self.visit()
+        return int(self._painters[0].memory)
 
     def visit(self, world: int = 0) -> tuple[Any, Cast]:
         """Take in a world's present position, which lengthens any trails."""
         sim, w = self._sim, self._sim.worlds[world]
         stage = sim.game.stage(w)
         cast = [(a.index, colour_of(sim, a), sim.game.figure(w, a)) for a in w.agents if a.on_board]
-        if not isinstance(stage, Board):
-            self._fields[world].visit(w.time, stage, cast)
+        if world not in self._painters:
+            board = partial(BoardPainter, sim.game.look.kinds, bool(sim.options.num_teams))
+            self._painters[world] = board() if isinstance(stage, Board) else FieldPainter()
+        self._painters[world].visit(w.time, stage, cast)
         return stage, cast
 
     def draw_standings(self, surface: pygame.Surface, room: pygame.Rect, ranked: bool) -> int:

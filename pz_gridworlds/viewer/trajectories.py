@@ -1,4 +1,4 @@
-"""Plots of the paths that discs took, in the manner of the collision-avoidance papers."""
+"""Plots of the paths that discs took, with the time along them."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from ..engine import checks
-from ..engine.figures import Disc, Field
+from ..engine.figures import Circle, Field
 from ..engine.files import PathLike
 from ..engine.look import WALL_COLOUR, lightened
 from ..engine.simulation import simulation_of
@@ -39,7 +39,7 @@ class Trajectories:
         if not isinstance(self._sim.game.stage(self._sim.worlds[0]), Field):
             raise ValueError(f"Trajectory plots are for discs, and {self._sim.game.name} has none")
         self._times: list[float] = []
-        self._paths: dict[int, list[Disc]] = {}
+        self._paths: dict[int, dict[int, Circle]] = {}  # by seat, then by step
 
     def add(self) -> None:
         game, w = self._sim.game, self._sim.worlds[0]
@@ -48,9 +48,9 @@ class Trajectories:
             self._times, self._paths = [], {}
         self._times.append(self._times[-1] + self._field.dt if self._times else 0.0)
         for agent in (agent for agent in w.agents if agent.on_board):
-            path: list[Any] = self._paths.setdefault(agent.index, [])
-            if not path or path[-1].status == "active":
-                path.append(game.figure(w, agent))
+            path = self._paths.setdefault(agent.index, {})
+            if not path or next(reversed(path.values())).badge is None:
+                path[len(self._times) - 1] = cast(Circle, game.figure(w, agent))
 
     def figure(self, steps: int | None = None) -> Figure:
         """The whole episode, or its first `steps`."""
@@ -69,10 +69,10 @@ class Trajectories:
                 self._field.walls, shades, vmin=0, vmax=1, extent=extent, interpolation="nearest"
             )
         for seat, path in self._paths.items():
-            shown = path if steps is None else path[: steps + 1]
-            self._draw_path(axes, shown, _COLOURS[seat % len(_COLOURS)])
-        discs = [disc for path in self._paths.values() for disc in path]
-        points = np.array([point for disc in discs for point in (disc[:2], disc.goal)])
+            if shown := {step: d for step, d in path.items() if steps is None or step <= steps}:
+                self._draw_path(axes, shown, _COLOURS[seat % len(_COLOURS)])
+        discs = [disc for path in self._paths.values() for disc in path.values()]
+        points = np.array([point for disc in discs for point in (disc[:2], disc.goal) if point])
         middle = (points.min(axis=0) + points.max(axis=0)) / 2
         reach = np.ptp(points, axis=0).max() / 2 + max(disc.radius for disc in discs) + 0.3
         axes.set(xlim=middle[0] + (-reach, reach), ylim=middle[1] + (-reach, reach))
@@ -91,20 +91,26 @@ class Trajectories:
                 canvas.draw()
                 video.add(np.asarray(canvas.buffer_rgba())[..., :3])
 
-    def _draw_path(self, axes: Any, path: list[Disc], colour: tuple[int, int, int]) -> None:
-        from matplotlib.patches import Circle
+    def _draw_path(
+        self, axes: Any, by_step: dict[int, Circle], colour: tuple[int, int, int]
+    ) -> None:
+        from matplotlib import patches
 
-        times, ink = np.array(self._times[: len(path)]), _shade(colour)
+        path, ink = list(by_step.values()), _shade(colour)
+        times = np.take(self._times, list(by_step))
         ages = times / (self._times[-1] or 1)
         x, y = np.transpose([disc[:2] for disc in path])
-        axes.plot(*path[-1].goal, "*", color=ink, ms=15, mec="white", mew=0.6, zorder=4)
+        if path[-1].goal:
+            axes.plot(*path[-1].goal, "*", color=ink, ms=15, mec="white", mew=0.6, zorder=4)
         if self._style == "dots":
             axes.scatter(x, y, 12, [_shade(colour, 0.8 * (1 - age)) for age in ages], zorder=3)
         else:
             axes.plot(x, y, color=ink, lw=1.8, zorder=3)
         for step in _every(_DISC_SECONDS, times) if self._style == "discs" else [-1]:
             fill = (*_shade(colour, 0.25 + 0.7 * ages[step]), 0.75)
-            axes.add_patch(Circle(path[step][:2], path[step].radius, fc=fill, ec=ink, lw=0.6))
+            axes.add_patch(
+                patches.Circle(path[step][:2], path[step].radius, fc=fill, ec=ink, lw=0.6)
+            )
         for step in _every(_LABEL_SECONDS, times) if self._style == "discs" else [-1]:
             axes.annotate(
                 f"{times[step]:.1f}", (x[step], y[step]), (4, 6), textcoords="offset points",

@@ -131,7 +131,7 @@ def test_a_bad_action_raises_in_its_own_turn():
         ("harvest", {"num_agents": 1, "inequity_alpha": 5}, "two or more"),
         ("harvest", {"observation": "rgb"}, "must be a sensor"),
         ("harvest", {"observation": {"a": {"b": Vector()}}}, "flat dict"),
-        ("harvest", {"observation": Laser()}, "only in collision avoidance"),
+        ("harvest", {"observation": Laser()}, "only in games on the plane"),
         ("harvest", {"observation": Camera(at=(16, 0))}, "row must be between 0 and 15"),
         ("harvest", {"observation": Camera(256, 256, 256, scale=8)}, "4096"),
         ("harvest", {"map": 5}, "map must be"),

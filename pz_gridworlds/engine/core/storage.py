@@ -25,7 +25,8 @@ class Table:
     """`count` records of one class, and the memory that their spans point at.
 
     `setup` is looked up by field name. It gives a span its length, a shared span
-    its contents, and a constant or a reference its value. Record `k` works in the scratch spans
+    its contents, and a constant or a reference its value. A constant's values repeat, if
+    there are several. Record `k` works in the scratch spans
     of thread `thread_of[k]`.
     """
 
@@ -51,7 +52,7 @@ class Table:
             elif field.form == "reference" and name in setup:
                 self.refer(name, [setup[name]])
             elif Mark.CONSTANT in field.marks and name in setup:
-                self.rows[name] = setup[name]
+                self.rows[name] = np.resize(setup[name], count)
 
     def __getitem__(self, index: int) -> Any:
         """A live view of one record, as the rules see it."""

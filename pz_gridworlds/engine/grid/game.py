@@ -197,7 +197,7 @@ class GridGame(Game):
         for agent, entry, name in zip(w.agents, scene.get("agents", ()), names, strict=False):
             self.load_agent(w, agent, checks.mapping(name, entry), name)
 
-    def finish_scene(self, w: Any, scene: Scene) -> None:
+    def finish_scene(self, w: Any, scene: Scene, names: list[str]) -> None:
         if "cells" in scene:
             scenes.load_unkeyed_cells(w, self.look.kinds, scene["cells"])
         for agent, entry in zip(w.agents, scene.get("agents", ()), strict=False):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import os
 from collections.abc import Mapping
@@ -10,57 +9,39 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from pz_gridworlds.engine import checks, figures, look
 from pz_gridworlds.engine.actions import ActionSet, Controls
-from pz_gridworlds.engine.core.storage import Table
-from pz_gridworlds.engine.game import Game, Scene
-from pz_gridworlds.engine.grid.maps import Pool
-from pz_gridworlds.engine.sensors.numbers import Vector
+from pz_gridworlds.engine.game import Scene
+from pz_gridworlds.engine.plane import FAR, LARGEST, PlaneGame
 from pz_gridworlds.engine.simulation import Simulation
 from pz_gridworlds.engine.world import random_controls
 
-from . import bots, generators, neighbours, rules, scenes, sensors
+from . import bots, generators, neighbours, rules, scenes
 from .cases import MAX_CASES, RANGES, Cases
 from .invariants import INVARIANTS
+from .maps import MAPS
 from .orca import LINE_NUMBERS
 from .state import (
-    LARGEST,
-    MAX_COORDINATE,
     SHARING_BOTS,
     Action,
     CollisionOptions,
     Disc,
     Plane,
 )
-from .walls import MAPS, resolve_walls, wall_cells
+from .view import view
 
-_FAR = 4 * MAX_COORDINATE
-_STATE = (
-    "px",
-    "py",
-    "gx",
-    "gy",
-    "vx",
-    "vy",
-    "heading",
-    "radius",
-    "pref_speed",
-    "time_left",
-    "status",
-)
+_BADGES: dict[str, Any] = {"goal": "star", "collision": "cross", "timeout": "bar"}
+_TRAIL_STEPS = 400
 
 
-class CollisionGame(Game):
+class CollisionGame(PlaneGame):
     reset_keys = ("case",)
     scenes_show_endings = True
-    interface_options = (
-        *Game.interface_options,
-        "action_mode",
-        "max_observed",
-        "order",
-        "camera_cell",
+    interface_options = (*PlaneGame.interface_options, "action_mode", "max_observed", "order")
+    state_fields = (
+        *("px", "py", "gx", "gy", "vx", "vy", "heading"),
+        *("radius", "pref_speed", "time_left", "status"),
     )
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
@@ -74,7 +55,7 @@ class CollisionGame(Game):
         options = super().make_options(preset, **keywords)
         if cases and cases.num_agents != options.num_agents:
             raise ValueError(f"The cases have {cases.num_agents} agents, not {options.num_agents}")
-        return dataclasses.replace(options, map=resolve_walls(options.map, options.map_cells))
+        return options
 
     def setup(self, options: CollisionOptions) -> dict[str, Any]:
         count = options.num_agents
@@ -84,8 +65,6 @@ class CollisionGame(Game):
             "by_x": count,
             "nearest": count + 1,
             "lines": 2 * count * LINE_NUMBERS,
-            "occupied": options.map_cells**2,
-            "walls": wall_cells(options.map, options.map_cells),
             "cases": options.cases.table(count) if options.cases else (),
         }
 
@@ -102,51 +81,40 @@ class CollisionGame(Game):
     def bots_in_play(self, options: CollisionOptions) -> list[str]:
         return [name for name in SHARING_BOTS if getattr(options, f"{name}_share") > 0]
 
-    def overhead_shape(self, options: CollisionOptions) -> tuple[int, int]:
-        side = math.ceil(options.map_cells * options.map_resolution / options.camera_cell - 1e-9)
-        return side, side
-
     def vector_space(self, options: CollisionOptions) -> spaces.Box:
         rows = options.observed_rows
         own = [
             (0, 1),
             (0, max(rows, 1)),
-            (0, _FAR),
+            (0, FAR),
             (-math.pi, math.pi),
             (0, LARGEST),
             (0, LARGEST),
         ]
-        low, high = np.array(own + [(-_FAR, _FAR)] * neighbours.ROW_NUMBERS * rows, np.float32).T
+        low, high = np.array(own + [(-FAR, FAR)] * neighbours.ROW_NUMBERS * rows, np.float32).T
         return spaces.Box(low, high, dtype=np.float32)
-
-    def state_space(self, options: CollisionOptions) -> spaces.Box:
-        return spaces.Box(-_FAR, _FAR, (options.num_agents * len(_STATE),), np.float32)
-
-    def state(self, worlds: Table) -> NDArray[Any]:
-        agents = worlds.spans["agents"]
-        numbers = np.stack([agents[name] for name in _STATE], axis=-1).clip(-_FAR, _FAR)
-        return numbers.astype(np.float32).reshape(len(agents), -1)
-
-    def scene(self, w: Plane, options: CollisionOptions) -> Scene:
-        scene: Scene = {"agents": [scenes.disc_scene(disc) for disc in w.agents]}
-        return scene | {"map": w.floor_plan - 1} if isinstance(options.map, Pool) else scene
 
     def load_scene(
         self, w: Plane, options: CollisionOptions, scene: Scene, names: list[str]
     ) -> None:
         checks.mapping("the scene", scene, ["agents", "case", "map"])
-        if "map" in scene:
-            count = len(w.walls) // options.map_cells**2
-            w.floor_plan = 1 + checks.whole_number("The scene's map", scene["map"], 0, count - 1)
         if "case" in scene:
             if options.cases is None or "agents" in scene:
                 raise ValueError(
                     "Choosing a case needs the option cases=, and no agents in the scene"
                 )
-            w.case = 1 + checks.whole_number("case", scene["case"], 0, len(options.cases) - 1)
+            w.case = 1 + checks.whole_number("case", scene.pop("case"), 0, len(options.cases) - 1)
         w.scripted = "agents" in scene
-        for disc, entry, name in zip(w.agents, scene.get("agents", ()), names, strict=False):
-            scenes.load_disc(disc, entry, name)
+        super().load_scene(w, options, scene, names)
+
+    def finish_scene(self, w: Plane, scene: Scene, names: list[str]) -> None:
+        """`reset` keeps all that a scene has given, and a disc may have hit a wall."""
+
+    def disc_scene(self, disc: Disc) -> Scene:
+        return scenes.disc_scene(disc)
+
+    def load_disc(self, disc: Disc, entry: Mapping[str, Any], name: str) -> None:
+        scenes.load_disc(disc, entry, name)
 
     def set_agent(self, w: Plane, agent: Disc, values: Mapping[str, Any], name: str) -> None:
         scenes.move_disc(w, agent, values, name)
@@ -156,14 +124,11 @@ class CollisionGame(Game):
         return [disc.turn, disc.speed] if disc.was_steered else super().action_of(disc)
 
     def stage(self, w: Plane) -> figures.Field:
-        cells = w.options.map_cells
-        plans = np.ctypeslib.as_array(w.walls).reshape(-1, cells, cells)
-        walls = plans[w.floor_plan - 1] if len(plans) else None
-        return figures.Field(walls, cells * w.options.map_resolution, w.options.dt)
+        return super().stage(w)._replace(trail_steps=_TRAIL_STEPS)
 
-    def figure(self, w: Plane, disc: Disc) -> figures.Disc:
-        goal = (disc.gx, disc.gy)
-        return figures.Disc(disc.px, disc.py, disc.radius, disc.heading, goal, disc.status)
+    def figure(self, w: Plane, disc: Disc) -> figures.Circle:
+        goal, badge = (disc.gx, disc.gy), _BADGES.get(disc.status)
+        return super().figure(w, disc)._replace(goal=goal, badge=badge)
 
     def text(self, w: Plane) -> str:
         return "\n".join(
@@ -180,9 +145,8 @@ GAME = CollisionGame(
     actions=Action,
     reset=generators.reset,
     step=rules.step,
-    observation=Vector(),
     vector=neighbours.vector,
-    view=sensors.view,
+    view=view,
     look=look.Look((*look.basic_kinds(), look.Kind("goal", (0, 158, 115), "star"))),
     bots={
         "orca": bots.orca,
@@ -214,7 +178,6 @@ GAME = CollisionGame(
         "right": (-0.5, -1),
         "idle": (0, -1),
     },
-    steps_per_second=10,
     invariants=INVARIANTS,
 )
 

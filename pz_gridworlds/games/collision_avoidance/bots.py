@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 
 from pz_gridworlds.engine.core.kernels import kernel
+from pz_gridworlds.engine.plane import distance, wrap
 
-from .geometry import distance, wrap
 from .orca import orca_velocity
 from .state import Disc, Plane
 

@@ -15,9 +15,8 @@ from numpy.typing import NDArray
 
 from pz_gridworlds.engine import checks
 from pz_gridworlds.engine.files import PathLike, read_text
+from pz_gridworlds.engine.plane import LARGEST, MAX_COORDINATE, SMALLEST
 from pz_gridworlds.engine.settings import Settings
-
-from .state import LARGEST, MAX_COORDINATE, SMALLEST
 
 RANGES = {
     **dict.fromkeys(("px", "py", "gx", "gy"), (-MAX_COORDINATE, MAX_COORDINATE)),

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 
 from pz_gridworlds.engine.core.kernels import kernel
+from pz_gridworlds.engine.plane import covers_wall, distance
 from pz_gridworlds.engine.randomness import below, random, uniform
 from pz_gridworlds.engine.world import CALLER, terminate, truncate
 
-from .geometry import covers_wall, distance, sort_by_x
 from .state import Disc, Plane
+from .sweep import sort_by_x
 
 CASE_COLUMNS = 6
 _GROWTH = 1.01
@@ -20,8 +21,6 @@ _TRIES_FOR_A_CONFLICT = 200
 
 @kernel
 def reset(w: Plane) -> None:
-    if w.floor_plan == 0 and len(w.walls) > 0:
-        w.floor_plan = 1 + below(w, len(w.walls) // w.options.map_cells**2)
     if len(w.cases) > 0 and not w.scripted:
         take_case(w)
     elif not w.scripted:
@@ -174,12 +173,9 @@ def fits(w: Plane, disc: Disc) -> bool:
         if other.has_goal > disc.has_goal:
             if distance(other.gx - disc.gx, other.gy - disc.gy) < room:
                 return False
-    if len(w.walls) > 0:
-        if not disc.has_start and covers_wall(w, disc.px, disc.py, disc.radius):
-            return False
-        if not disc.has_goal and covers_wall(w, disc.gx, disc.gy, disc.radius):
-            return False
-    return True
+    if not disc.has_start and covers_wall(w, disc.px, disc.py, disc.radius):
+        return False
+    return disc.has_goal or not covers_wall(w, disc.gx, disc.gy, disc.radius)
 
 
 @kernel

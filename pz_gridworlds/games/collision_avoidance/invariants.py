@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from itertools import combinations
 
+from pz_gridworlds.engine.plane import gap
+
 from .state import Plane
 
 
@@ -12,9 +14,7 @@ def _no_active_disc_touches(w: Plane) -> bool:
     """A scene, or a caller that moves discs itself, may overlap them until the next step."""
     discs = [disc for disc in w.agents if disc.on_board and disc.options.dynamics != "external"]
     return w.time == 0 or all(
-        math.dist((a.px, a.py), (b.px, b.py)) > a.radius + b.radius - 1e-9
-        for a, b in combinations(discs, 2)
-        if "active" in (a.status, b.status)
+        gap(a, b) > -1e-9 for a, b in combinations(discs, 2) if "active" in (a.status, b.status)
     )
 
 

@@ -12,8 +12,8 @@ import math
 from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.primitives import part
 from pz_gridworlds.engine.core.spans import Span
+from pz_gridworlds.engine.plane import distance
 
-from .geometry import distance
 from .state import Disc, Plane
 
 LINE_NUMBERS = 3

@@ -8,10 +8,11 @@ import numpy as np
 
 from pz_gridworlds.engine.core.kernels import kernel
 from pz_gridworlds.engine.core.primitives import to_single
+from pz_gridworlds.engine.plane import covers_wall, distance, gap, wrap
 from pz_gridworlds.engine.world import CALLER, terminate, truncate
 
-from .geometry import covers_wall, distance, sort_by_x, wrap
 from .state import Disc, Plane
+from .sweep import sort_by_x
 
 # By discrete action: shares of `discrete_turn`, and of the preferred speed.
 TURNS = np.array([-1.0, -0.5, 0.0, 0.5, 1.0, -1.0, 0.0, 1.0, -1.0, 0.0, 1.0])
@@ -86,9 +87,9 @@ def measure_gaps(w: Plane) -> None:
             other = w.agents[w.by_x[further]]
             if other.px - disc.px > reach:
                 break
-            gap = distance(other.px - disc.px, other.py - disc.py) - (disc.radius + other.radius)
-            disc.smallest_gap = min(disc.smallest_gap, gap)
-            other.smallest_gap = min(other.smallest_gap, gap)
+            between = gap(disc, other)
+            disc.smallest_gap = min(disc.smallest_gap, between)
+            other.smallest_gap = min(other.smallest_gap, between)
 
 
 @kernel
@@ -98,9 +99,7 @@ def judge(w: Plane, disc: Disc) -> None:
         disc.status, disc.at_goal, disc.reward = "goal", True, o.goal_reward
         terminate(disc)
         return
-    if disc.smallest_gap <= 0 or (
-        len(w.walls) > 0 and covers_wall(w, disc.px, disc.py, disc.radius)
-    ):
+    if disc.smallest_gap <= 0 or covers_wall(w, disc.px, disc.py, disc.radius):
         disc.status, disc.collided, disc.reward = "collision", True, o.collision_reward
         terminate(disc)
         return

@@ -7,19 +7,15 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pz_gridworlds.engine.checks import MAX_AGENTS, MAX_MAP_SIDE
-from pz_gridworlds.engine.core.fields import Byte, Constant, Event, Scratch, Shared
+from pz_gridworlds.engine.checks import MAX_AGENTS
+from pz_gridworlds.engine.core.fields import Constant, Event, Scratch, Shared
 from pz_gridworlds.engine.core.spans import IntList, Span
-from pz_gridworlds.engine.options import AgentCount, Options, StepLimit
+from pz_gridworlds.engine.options import AgentCount, StepLimit
+from pz_gridworlds.engine.plane import Distance, PlaneAgent, PlaneOptions, PlaneWorld, Positive
 from pz_gridworlds.engine.settings import UP_TO_INFINITY, Fixed, PerAgent, Probability, Range
-from pz_gridworlds.engine.world import ContinuousAgent, World
 
-MAX_COORDINATE = 10_000.0
-SMALLEST, LARGEST = 0.001, 100.0  # for radii, speeds and time steps
 SHARING_BOTS = ("noncoop", "static", "orca")  # each may take a share of the seats
 
-Positive: TypeAlias = Annotated[float, Range(SMALLEST, LARGEST)]
-Distance: TypeAlias = Annotated[float, Range(0, LARGEST)]
 Angle: TypeAlias = Annotated[float, Range(0, math.pi)]
 Status: TypeAlias = Literal["active", "goal", "collision", "timeout", "absent"]
 
@@ -39,7 +35,7 @@ class Action(IntEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CollisionOptions(Options):
+class CollisionOptions(PlaneOptions):
     num_agents: AgentCount = 4
     max_cycles: StepLimit = None
     dt: Positive = 0.2
@@ -68,11 +64,6 @@ class CollisionOptions(Options):
     max_observed: Annotated[Fixed[int | None], Range(0, MAX_AGENTS)] = None  # all the others
     order: PerAgent[Literal["closest_first", "closest_last", "time_to_impact"]] = "closest_first"
     sensing_horizon: PerAgent[Annotated[float, UP_TO_INFINITY]] = math.inf
-    camera_cell: Fixed[Annotated[float, Range(0.05, LARGEST)]] = 0.4
-
-    map: Fixed[Any] = None
-    map_cells: Fixed[Annotated[int, Range(2, MAX_MAP_SIDE)]] = 160
-    map_resolution: Fixed[Annotated[float, Range(0.01, 1)]] = 0.1
 
     cases: Fixed[Any] = None
     generator: Literal["mixed", "random", "circle", "swap"] = "mixed"
@@ -113,16 +104,10 @@ class CollisionOptions(Options):
         return self.num_agents - 1 if self.max_observed is None else self.max_observed
 
 
-class Disc(ContinuousAgent, managed=True):
+class Disc(PlaneAgent, managed=True):
     options: CollisionOptions
-    px: float
-    py: float
     gx: float
     gy: float
-    vx: float
-    vy: float
-    heading: float
-    radius: float
     pref_speed: float
     time_left: float
     status: Status
@@ -146,19 +131,16 @@ class Disc(ContinuousAgent, managed=True):
     is_learning: Event[bool]
 
 
-class Plane(World, managed=True):
+class Plane(PlaneWorld, managed=True):
     options: CollisionOptions
     agents: Span[Disc]
     by_x: IntList  # those present, from west to east, so that neighbours are quick to find
     largest_radius: float
     scripted: bool  # a scene has listed the agents
     case: int  # which of `cases`, counting from 1; 0 until drawn
-    floor_plan: int  # which of `walls`, likewise
     noncoop_bot: Constant[int]  # as values of `Agent.bot`
     static_bot: Constant[int]
     orca_bot: Constant[int]
     cases: Shared[Span[float]]
-    walls: Shared[Span[Byte]]
     nearest: Scratch[Span[int]]
-    occupied: Scratch[Span[Byte]]  # zero between uses
     lines: Scratch[Span[float]]

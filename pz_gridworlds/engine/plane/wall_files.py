@@ -3,72 +3,42 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pz_gridworlds.engine import checks
-from pz_gridworlds.engine.files import PathLike, checked_path
-from pz_gridworlds.engine.grid.map_files import Legend, Rows, resolve, rows_of
-from pz_gridworlds.engine.grid.maps import MAX_POOL_CELLS, Pool
+from .. import checks
+from ..files import PathLike, checked_path
+from ..grid.map_files import Legend, Rows, resolve, rows_of
+from ..grid.maps import MAX_POOL_CELLS, Pool
 
 LEGEND = Legend(wall="#", floor=".")
 _MAX_PIXELS = 8192**2
 _FREE = 255
 
-MAPS = {
-    "pillars": (
-        "................",
-        "................",
-        "................",
-        "................",
-        "................",
-        ".....#....#.....",
-        "................",
-        "................",
-        "................",
-        "................",
-        ".....#....#.....",
-        "................",
-        "................",
-        "................",
-        "................",
-        "................",
-    ),
-    "doorway": (
-        "...............#................",
-        "...............#................",
-        "...............#................",
-        "................................",
-        "................................",
-        "...............#................",
-        "...............#................",
-        "...............#................",
-    ),
-}
 
-
-def resolve_walls(source: Any, cells: int) -> Any:
+def resolve_walls(source: Any, cells: int, named: Mapping[str, Any]) -> Any:
     """A `map=` value with its files read: None, a name, rows, or a pool of those."""
     if source is None:
         return None
     if isinstance(source, Pool):
         if len(source.maps) * cells**2 > MAX_POOL_CELLS:
             raise ValueError(f"A pool holds at most {MAX_POOL_CELLS:,} cells. Use fewer maps.")
-        return Pool([_resolve_one(member, cells) for member in source.maps])
-    return _resolve_one(source, cells)
+        return Pool([_resolve_one(member, cells, named) for member in source.maps])
+    return _resolve_one(source, cells, named)
 
 
-def wall_cells(resolved: Any, cells: int) -> list[NDArray[np.bool_]]:
+def wall_cells(resolved: Any, cells: int, named: Mapping[str, Any]) -> list[NDArray[np.bool_]]:
     """Each map stretched over the square of `cells` × `cells`."""
-    maps = [] if resolved is None else rows_of(resolved, MAPS)
+    maps = [] if resolved is None else rows_of(resolved, named)
     grids = (np.array([list(row) for row in rows]) == LEGEND.wall for rows in maps)
     return [_resized(grid, cells) for grid in grids]
 
 
-def _resolve_one(source: Any, cells: int) -> Any:
-    is_file = isinstance(source, os.PathLike) or (isinstance(source, str) and source not in MAPS)
+def _resolve_one(source: Any, cells: int, named: Mapping[str, Any]) -> Any:
+    is_file = isinstance(source, os.PathLike) or (isinstance(source, str) and source not in named)
     if is_file and os.path.isfile(source) and not os.fspath(source).lower().endswith(".txt"):
         source = _read_image(source)
     if isinstance(source, np.ndarray):
@@ -77,7 +47,7 @@ def _resolve_one(source: Any, cells: int) -> Any:
         raise TypeError(
             f"map must be a name, a path, an image, rows or a Pool, not {checks.shown(source)}"
         )
-    return resolve(source, LEGEND, MAPS)
+    return resolve(source, LEGEND, named)
 
 
 def _read_image(path: PathLike) -> NDArray[np.uint8]:

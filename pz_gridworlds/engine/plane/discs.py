@@ -1,0 +1,80 @@
+"""The plane and what stands on it. Lengths are metres, and angles run anticlockwise from +x."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeAlias
+
+from ..checks import MAX_MAP_SIDE
+from ..core.fields import Byte, Constant, Record, Scratch, Shared, Small
+from ..core.spans import Span
+from ..options import Options
+from ..settings import Fixed, Range, Settings
+from ..world import ContinuousAgent, World
+
+MAX_COORDINATE = 10_000.0
+SMALLEST, LARGEST = 0.001, 100.0  # for radii, speeds and time steps
+
+Positive: TypeAlias = Annotated[float, Range(SMALLEST, LARGEST)]
+Distance: TypeAlias = Annotated[float, Range(0, LARGEST)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlaneOptions(Options):
+    """`map` is stretched over a square of `map_cells` cells a side, around the origin."""
+
+    dt: Positive = 0.1
+    map: Fixed[Any] = None  # no walls
+    map_cells: Fixed[Annotated[int, Range(2, MAX_MAP_SIDE)]] = 160
+    map_resolution: Fixed[Annotated[float, Range(0.01, 1)]] = 0.1
+    camera_cell: Fixed[Annotated[float, Range(0.05, LARGEST)]] = 0.4
+
+
+@dataclass(frozen=True)
+class Arena(Settings):
+    """A wall all round: a rectangle about the origin, whose corners are quarter circles."""
+
+    width: Annotated[float, Range(SMALLEST, MAX_COORDINATE)]
+    height: Annotated[float, Range(SMALLEST, MAX_COORDINATE)]
+    corner_radius: Annotated[float, Range(0, MAX_COORDINATE)] = 0.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 2 * self.corner_radius > min(self.width, self.height):
+            raise ValueError("An arena's corner_radius is at most half its shorter side")
+
+
+class Body(Record, managed=True):
+    """A disc: an agent or a prop."""
+
+    px: float
+    py: float
+    vx: float
+    vy: float
+    heading: float
+    radius: float
+    on_board: bool
+
+
+class PlaneAgent(Body, ContinuousAgent, managed=True):
+    pass
+
+
+class Prop(Body, managed=True):
+    """A disc that is no agent, such as a ball."""
+
+    kind: Constant[Small]
+
+
+class PlaneWorld(World, managed=True):
+    options: PlaneOptions
+    agents: Span[PlaneAgent]
+    props: Span[Prop]
+    floor_plan: int  # which of `walls`, counting from 1; 0 until drawn
+
+    half_width: Constant[float]  # of the arena, or else of the map's square
+    half_height: Constant[float]
+    corner_radius: Constant[float]
+    has_arena: Constant[bool]
+    walls: Shared[Span[Byte]]
+    occupied: Scratch[Span[Byte]]  # zero between uses

@@ -1,0 +1,73 @@
+"""The two kinds of wall: the cells of the map, and the edge of the arena."""
+
+from __future__ import annotations
+
+import math
+
+from ..core.kernels import kernel
+from ..randomness import below
+from .discs import PlaneWorld
+from .geometry import distance
+
+
+@kernel
+def draw_floor_plan(w: PlaneWorld) -> None:
+    if w.floor_plan == 0 and len(w.walls) > 0:
+        w.floor_plan = 1 + below(w, len(w.walls) // w.options.map_cells**2)
+
+
+@kernel
+def map_row_col(w: PlaneWorld, x: float, y: float) -> tuple[int, int]:
+    """Possibly off the map."""
+    middle, size = w.options.map_cells / 2, w.options.map_resolution
+    return math.floor(middle - y / size), math.floor(middle + x / size)
+
+
+@kernel
+def on_map(w: PlaneWorld, row: int, col: int) -> bool:
+    return 0 <= row < w.options.map_cells and 0 <= col < w.options.map_cells
+
+
+@kernel
+def is_wall(w: PlaneWorld, row: int, col: int) -> bool:
+    side = w.options.map_cells
+    if len(w.walls) == 0 or not on_map(w, row, col):
+        return False
+    return w.walls[((w.floor_plan - 1) * side + row) * side + col] != 0
+
+
+@kernel
+def footprint(w: PlaneWorld, x: float, y: float, radius: float) -> tuple[int, int, int, float]:
+    """A disc's centre cell, how many cells it may reach, and its squared radius in cells.
+
+    It covers the cells whose squared distance from the centre is below that.
+    """
+    row, col = map_row_col(w, x, y)
+    cells = radius / w.options.map_resolution
+    reach = min(int(cells), w.options.map_cells) if on_map(w, row, col) else -1
+    return row, col, reach, cells * cells
+
+
+@kernel
+def covers_wall(w: PlaneWorld, x: float, y: float, radius: float) -> bool:
+    """Whether a disc here would cover a wall of the map."""
+    if len(w.walls) == 0:
+        return False
+    row, col, reach, limit = footprint(w, x, y, radius)
+    for down in range(-reach, reach + 1):
+        for across in range(-reach, reach + 1):
+            if down * down + across * across < limit and is_wall(w, row + down, col + across):
+                return True
+    return False
+
+
+@kernel
+def beyond_arena(w: PlaneWorld, x: float, y: float, radius: float) -> tuple[float, float, float]:
+    """How far a disc here reaches past the arena's edge, and the unit vector out through it."""
+    corner = max(w.corner_radius, radius)
+    inner_x, inner_y = w.half_width - corner, w.half_height - corner
+    out_x, out_y = x - min(max(x, -inner_x), inner_x), y - min(max(y, -inner_y), inner_y)
+    out = distance(out_x, out_y)
+    if not w.has_arena or out <= corner - radius:
+        return 0.0, 0.0, 0.0
+    return out - (corner - radius), out_x / out, out_y / out
