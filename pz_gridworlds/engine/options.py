@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from . import checks
 from .settings import Fixed, Range, Scope, Settings
@@ -16,7 +17,7 @@ StepLimit: TypeAlias = Annotated[int | None, Range(1, checks.MAX_STEPS)]
 
 @dataclasses.dataclass(frozen=True, init=False)
 class Role:
-    """`count` agents in each team that share sensors, actions and settings.
+    """`count` agents in each team, or in `team` alone, that share sensors, actions and settings.
 
     `actions` lists the game's actions that the role may take, by name or number,
     or names an action mode. Further keywords set per-agent options, as in
@@ -27,6 +28,7 @@ class Role:
     count: int
     observation: Any
     actions: Sequence[str | int] | str | None
+    team: int | None
     settings: Mapping[str, Any]
 
     def __init__(
@@ -35,6 +37,8 @@ class Role:
         count: int = 1,
         observation: Any = None,
         actions: Sequence[str | int] | str | None = None,
+        *,
+        team: int | None = None,
         **settings: Any,
     ) -> None:
         # PettingZoo and TorchRL read an agent's group from its name.
@@ -48,9 +52,16 @@ class Role:
         if isinstance(observation, Mapping):
             observation = dict(observation)
         count = checks.whole_number(f"The count of role {name!r}", count, 1, checks.MAX_AGENTS)
-        vars(self).update(
-            name=name, count=count, observation=observation, actions=actions, settings=settings
-        )
+        if team is not None:
+            team = checks.whole_number(f"The team of role {name!r}", team, 0, checks.MAX_AGENTS - 1)
+        vars(self).update(name=name, count=count, observation=observation, actions=actions)
+        vars(self).update(team=team, settings=settings)
+
+
+class Seat(NamedTuple):
+    name: str
+    team: int
+    role: int  # a position in `Options.all_roles`
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -74,6 +85,7 @@ class Options(Settings):
             self._set("bots", dict(checks.mapping("bots", self.bots)))
         if self.roles is not None:
             self._set("roles", _checked_roles(self.roles))
+            self._set("num_teams", _num_teams(self.roles, self.num_teams))
             seats = _seats(self.roles, self.num_teams)
             if seats != self.num_agents:
                 raise ValueError(
@@ -85,11 +97,12 @@ class Options(Settings):
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
         cls.check_names(keywords)
-        if keywords.get("roles") is not None and "num_agents" not in keywords:
-            teams = keywords.get("num_teams")
+        roles = keywords.get("roles", cls.roles)
+        if roles is not None and "num_agents" not in keywords:
+            roles, teams = _checked_roles(roles), keywords.get("num_teams", cls.num_teams)
             if teams is not None:
                 checks.whole_number("num_teams", teams, 1, checks.MAX_AGENTS)
-            keywords = {**keywords, "num_agents": _seats(_checked_roles(keywords["roles"]), teams)}
+            keywords = {**keywords, "num_agents": _seats(roles, _num_teams(roles, teams))}
         return cls(**keywords)
 
     @classmethod
@@ -108,6 +121,22 @@ class Options(Settings):
                     f"{name} sets shapes or seats, so it cannot change: make a new environment"
                 )
         return new
+
+    @property
+    def all_roles(self) -> list[Role]:
+        return list(self.roles or [Role("agent", self.num_agents // (self.num_teams or 1))])
+
+    @property
+    def all_seats(self) -> list[Seat]:
+        """Team by team, and within a team role by role."""
+        seats: list[Seat] = []
+        numbers = {role.name: itertools.count() for role in self.all_roles}
+        for team in range(self.num_teams or 1):
+            for position, role in enumerate(self.all_roles):
+                for _ in range(role.count if role.team in (None, team) else 0):
+                    name = f"{role.name}_{next(numbers[role.name])}"
+                    seats.append(Seat(name, team if self.num_teams else len(seats), position))
+        return seats
 
     def for_role(self, role: Role) -> Self:
         settings = dict(role.settings)
@@ -128,5 +157,20 @@ def _checked_roles(given: Any) -> tuple[Role, ...]:
     return roles
 
 
+def _num_teams(roles: Sequence[Role], given: int | None) -> int | None:
+    """If it is not given, as many as the roles name."""
+    named = {role.team for role in roles if role.team is not None}
+    if not named:
+        return given
+    count = given or max(named) + 1
+    if max(named) >= count:
+        raise ValueError(
+            f"A role is in team {max(named)}, but num_teams is {count}, counted from 0"
+        )
+    if len(named) < count and all(role.team is not None for role in roles):
+        raise ValueError(f"No role is in team {min(set(range(count)) - named)}")
+    return count
+
+
 def _seats(roles: Sequence[Role], num_teams: int | None) -> int:
-    return sum(role.count for role in roles) * (num_teams or 1)
+    return sum(role.count * ((num_teams or 1) if role.team is None else 1) for role in roles)

@@ -27,20 +27,13 @@ class Group:
 
 
 class Roster:
-    """Seats are numbered team by team, and within a team role by role."""
+    names: list[str]
+    teams: list[int]
+    role_of: list[int]
 
     def __init__(self, game: Game, options: Options) -> None:
-        teams = options.num_teams or 1
-        self.roles = list(options.roles or [Role("agent", options.num_agents // teams)])
-        self.names: list[str] = []
-        self.teams: list[int] = []
-        self.role_of: list[int] = []
-        for team in range(teams):
-            for position, role in enumerate(self.roles):
-                for number in range(team * role.count, (team + 1) * role.count):
-                    self.teams.append(team if options.num_teams else len(self.names))
-                    self.names.append(f"{role.name}_{number}")
-                    self.role_of.append(position)
+        self.roles = options.all_roles
+        self.names, self.teams, self.role_of = map(list, zip(*options.all_seats, strict=True))
 
         self.bots = [CALLER] * len(self.names)
         for agent, bot in (options.bots or {}).items():

@@ -26,7 +26,8 @@ def to_plain(value: Any) -> Any:
         fields = {
             name: getattr(value, name) for name in ("name", "count", "observation", "actions")
         }
-        return {TYPE: "Role", **to_plain({**fields, **value.settings})}
+        team = {} if value.team is None else {"team": value.team}
+        return {TYPE: "Role", **to_plain({**fields, **team, **value.settings})}
     if isinstance(value, Settings):
         fields = {
             field.name: to_plain(getattr(value, field.name))
