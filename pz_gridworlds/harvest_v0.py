@@ -2,8 +2,10 @@
 
 from .environments.factories import Factories
 from .games.commons.sensors import InView, LastActions
+from .games.harvest import GAME as GAME
+from .games.harvest import rules as rules
 
 __all__ = ["InView", "LastActions", "batch_env", "env", "parallel_env"]
 
-_factories = Factories("harvest_v0")
+_factories = Factories(GAME.id)
 parallel_env, env, batch_env = _factories.parallel_env, _factories.env, _factories.batch_env

@@ -1,8 +1,10 @@
 """Version 0 of snake. Its manual is docs/games/snake.md."""
 
 from .environments.factories import Factories
+from .games.snake import GAME as GAME
+from .games.snake import rules as rules
 
 __all__ = ["batch_env", "env", "parallel_env"]
 
-_factories = Factories("snake_v0")
+_factories = Factories(GAME.id)
 parallel_env, env, batch_env = _factories.parallel_env, _factories.env, _factories.batch_env

@@ -82,7 +82,7 @@ if __name__ == "__main__":
     readers = [checks, options, serialise, settings, game, map_files, scenes, recording]
     for module in (*readers, collision_avoidance.cases, collision_avoidance.scenes):
         instrument(module, module.__name__)
-    instrument(snake.SnakeGame, snake.__name__)
+    instrument(snake.game.SnakeGame, snake.game.__name__)
     (corpus := FOLDER / "corpus").mkdir()
     for index, seed in enumerate(SEEDS[sys.argv[1]]):
         (corpus / str(index)).write_text(seed)

@@ -1,11 +1,31 @@
 """What a game is written with. This interface is provisional: see docs/own_game.md."""
 
-from .core.fields import Byte, Event, Info, PerStep, Scratch, Shared, Small
+from . import checks, plane
+from .actions import ActionSet, Choices, Controls
+from .checks import MAX_AGENTS, MAX_MAP_SIDE, MAX_STEPS
+from .core.diagnosis import RulesError
+from .core.fields import (
+    Byte,
+    Constant,
+    Event,
+    Info,
+    Kept,
+    PerStep,
+    Record,
+    Scratch,
+    Shared,
+    Small,
+    Wide,
+)
 from .core.kernels import kernel
+from .core.primitives import copy, fill, part, to_single
 from .core.spans import IntList, Span
-from .game import Game
+from .figures import Board, Chain, Circle, Field, Line, Token, Walker
+from .files import PathLike, read_text
+from .game import Game, Kernel, Scene
 from .grid.beams import cast_beam, clear_marks, mark
 from .grid.cells import (
+    DIRECTIONS,
     DOWN,
     LEFT,
     NOBODY,
@@ -15,6 +35,7 @@ from .grid.cells import (
     UP,
     GridAgent,
     GridWorld,
+    body_kind,
     cell_at,
     is_free,
     is_given,
@@ -29,20 +50,45 @@ from .grid.cells import (
     turned,
 )
 from .grid.game import GridGame, GridOptions
+from .grid.layers import layer
 from .grid.map_files import Legend
+from .grid.maps import Maze
 from .grid.moves import move, move_together
-from .grid.paths import way_to
+from .grid.paths import is_walkable, look_along, search, way_to
+from .grid.scenes import load_facing, vacant_cell
 from .grid.view import POSE_NUMBERS, write_pose
-from .look import FLOOR, OUTSIDE, WALL, Kind, Look, basic_kinds
-from .options import AgentCount, StepLimit
+from .look import FLOOR, FLOOR_COLOUR, OUTSIDE, WALL, Kind, Look, Pose, basic_kinds
+from .measures import FOCAL, Competition, Measures, Navigation, Scenario, SocialDilemma
+from .options import AgentCount, Options, Role, StepLimit
 from .randomness import below, chance, failures, insert_at_random, random, uniform
-from .settings import Fixed, PerAgent, Probability, Range
-from .world import Numbers, terminate, truncate
+from .sensors.images import Camera, Overhead, Reach
+from .sensors.numbers import NumberSensor, Vector
+from .sensors.pixels import Lens
+from .settings import Fixed, PerAgent, Probability, Range, Settings
+from .simulation import Simulation
+from .world import (
+    CALLER,
+    Agent,
+    ContinuousAgent,
+    Numbers,
+    World,
+    random_controls,
+    redraw_colour,
+    terminate,
+    truncate,
+)
 
 __all__ = [
+    "CALLER",
+    "DIRECTIONS",
     "DOWN",
     "FLOOR",
+    "FLOOR_COLOUR",
+    "FOCAL",
     "LEFT",
+    "MAX_AGENTS",
+    "MAX_MAP_SIDE",
+    "MAX_STEPS",
     "NOBODY",
     "NOWHERE",
     "OUTSIDE",
@@ -51,9 +97,21 @@ __all__ = [
     "UNDECIDED",
     "UP",
     "WALL",
+    "ActionSet",
+    "Agent",
     "AgentCount",
+    "Board",
     "Byte",
+    "Camera",
+    "Chain",
+    "Choices",
+    "Circle",
+    "Competition",
+    "Constant",
+    "ContinuousAgent",
+    "Controls",
     "Event",
+    "Field",
     "Fixed",
     "Game",
     "GridAgent",
@@ -62,46 +120,88 @@ __all__ = [
     "GridWorld",
     "Info",
     "IntList",
+    "Kept",
+    "Kernel",
     "Kind",
     "Legend",
+    "Lens",
+    "Line",
     "Look",
+    "Maze",
+    "Measures",
+    "Navigation",
+    "NumberSensor",
     "Numbers",
+    "Options",
+    "Overhead",
+    "PathLike",
     "PerAgent",
     "PerStep",
+    "Pose",
     "Probability",
     "Range",
+    "Reach",
+    "Record",
+    "Role",
+    "RulesError",
+    "Scenario",
+    "Scene",
     "Scratch",
+    "Settings",
     "Shared",
+    "Simulation",
     "Small",
+    "SocialDilemma",
     "Span",
     "StepLimit",
+    "Token",
+    "Vector",
+    "Walker",
+    "Wide",
+    "World",
     "basic_kinds",
     "below",
+    "body_kind",
     "cast_beam",
     "cell_at",
     "chance",
+    "checks",
     "clear_marks",
+    "copy",
     "failures",
+    "fill",
     "insert_at_random",
     "is_free",
     "is_given",
+    "is_walkable",
     "is_wall",
     "kernel",
+    "layer",
+    "load_facing",
+    "look_along",
     "mark",
     "move",
     "move_together",
     "neighbour",
     "occupant",
+    "part",
     "pick",
     "place",
+    "plane",
     "random",
+    "random_controls",
+    "read_text",
+    "redraw_colour",
     "remove",
     "row_col",
+    "search",
     "spawn",
     "terminate",
+    "to_single",
     "truncate",
     "turned",
     "uniform",
+    "vacant_cell",
     "way_to",
     "write_pose",
 ]

@@ -19,6 +19,7 @@ from .core.records import Layout, layout_of
 from .core.storage import Table
 from .figures import Figure, Stage
 from .look import Look
+from .measures import Competition, Measures, Scenario
 from .options import Options
 from .world import ContinuousAgent, World, random_bot, random_controls
 
@@ -67,7 +68,14 @@ class Game:
     # What holds in every position: each claim, and its test `(w)`, which runs in Python.
     invariants: Mapping[str, Invariant] = field(default_factory=dict)
 
+    measures: Measures = Competition()
+    scenarios: Mapping[str, Scenario] = field(default_factory=dict)
+    recipe: Mapping[str, Any] = field(default_factory=dict)  # its departures from `Recipe`
+    # What `train` uses unless the caller says. A checkpoint carries them to `eval` and `play`.
+    training_options: Mapping[str, Any] = field(default_factory=dict)
+
     reset_keys: ClassVar[tuple[str, ...]] = ()  # reset options that are short for scene keys
+    always_ends: ClassVar[bool] = False  # its episodes end without `max_cycles`
     scenes_show_endings: ClassVar[bool] = False  # its own keys tell who has finished
     # The options that give observations and actions their meaning, and so belong to a policy.
     interface_options: ClassVar[tuple[str, ...]] = ("observation", "colour_mode")
@@ -97,6 +105,8 @@ class Game:
             )
         for name in {"world_done", "final_obs"} & {*self.agent_layout.marked(Mark.INFO)}:
             raise TypeError(f"A batch has an info {name!r} of its own. Choose another name")
+        for name in self.measures.infos:
+            checks.one_of("info in the measures:", name, self.agent_layout.marked(Mark.INFO))
 
     @property
     def agent_layout(self) -> Layout:
@@ -131,6 +141,11 @@ class Game:
     def all_invariants(self) -> dict[str, Invariant]:
         """With those of the grid or the plane."""
         return dict(self.invariants)
+
+    @property
+    def evaluation_options(self) -> Mapping[str, Any]:
+        """What `evaluate` and `play` use unless the caller says: any preset `evaluation`."""
+        return self.presets.get("evaluation", {})
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = self.options.from_keywords(self._with_preset(preset, **keywords))
@@ -171,6 +186,10 @@ class Game:
     def bots_in_play(self, options: Any) -> list[str]:
         """Bots that the game's own reset may seat."""
         return []
+
+    def fixed_cases(self, options: Any) -> list[Scene] | None:
+        """The starts that `evaluate` goes through in turn, if the options give a suite."""
+        return None
 
     def overhead_shape(self, options: Any) -> tuple[int, int]:
         raise NotImplementedError

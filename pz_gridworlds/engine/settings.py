@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 from enum import Enum, auto
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
@@ -33,7 +32,6 @@ Probability: TypeAlias = Annotated[float, Range(0, 1)]
 
 _ANY_INT = Range(-checks.MAX_STEPS, checks.MAX_STEPS)
 _ANY_FLOAT = Range(-1e9, 1e9)
-UP_TO_INFINITY = Range(0, math.inf)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.grid.cells import UNDECIDED, is_wall, neighbour, turned
-from pz_gridworlds.engine.grid.paths import way_to
+from pz_gridworlds.engine import UNDECIDED, is_wall, kernel, neighbour, turned, way_to
 
 from ..commons.bots import eat_nearest, turn_by, walk
 from ..commons.rules import WASTE, Action, Commoner

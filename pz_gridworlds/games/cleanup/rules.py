@@ -5,11 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.core.spans import IntList
-from pz_gridworlds.engine.grid.cells import is_free, is_given, pick
-from pz_gridworlds.engine.randomness import failures
-from pz_gridworlds.engine.settings import Probability
+from pz_gridworlds.engine import IntList, Probability, failures, is_free, is_given, kernel, pick
 
 from ..commons.rules import (
     APPLE,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from pz_gridworlds.engine.core.kernels import kernel
+from pz_gridworlds.engine import kernel
 from pz_gridworlds.engine.plane import distance, wrap
 
 from .orca import orca_velocity

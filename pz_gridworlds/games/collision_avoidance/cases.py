@@ -13,10 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pz_gridworlds.engine import checks
-from pz_gridworlds.engine.files import PathLike, read_text
+from pz_gridworlds.engine import PathLike, Settings, checks, read_text
 from pz_gridworlds.engine.plane import LARGEST, MAX_COORDINATE, SMALLEST
-from pz_gridworlds.engine.settings import Settings
 
 RANGES = {
     **dict.fromkeys(("px", "py", "gx", "gy"), (-MAX_COORDINATE, MAX_COORDINATE)),

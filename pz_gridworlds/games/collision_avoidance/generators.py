@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import math
 
-from pz_gridworlds.engine.core.kernels import kernel
+from pz_gridworlds.engine import CALLER, below, kernel, random, terminate, truncate, uniform
 from pz_gridworlds.engine.plane import covers_wall, distance
-from pz_gridworlds.engine.randomness import below, random, uniform
-from pz_gridworlds.engine.world import CALLER, terminate, truncate
 
 from .state import Disc, Plane
 from .sweep import sort_by_x

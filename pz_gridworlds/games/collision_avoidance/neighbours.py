@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import math
 
-from pz_gridworlds.engine.core.kernels import kernel
+from pz_gridworlds.engine import Numbers, kernel
 from pz_gridworlds.engine.plane import distance, wrap
-from pz_gridworlds.engine.world import Numbers
 
 from .rules import is_learning
 from .state import Disc, Plane

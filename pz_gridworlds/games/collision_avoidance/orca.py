@@ -9,9 +9,7 @@ from __future__ import annotations
 
 import math
 
-from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.core.primitives import part
-from pz_gridworlds.engine.core.spans import Span
+from pz_gridworlds.engine import Span, kernel, part
 from pz_gridworlds.engine.plane import distance
 
 from .state import Disc, Plane

@@ -6,13 +6,14 @@ import math
 
 import numpy as np
 
-from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.core.primitives import to_single
+from pz_gridworlds.engine import CALLER, kernel, terminate, to_single, truncate
 from pz_gridworlds.engine.plane import covers_wall, distance, gap, wrap
-from pz_gridworlds.engine.world import CALLER, terminate, truncate
 
+from . import generators
 from .state import Disc, Plane
 from .sweep import sort_by_x
+
+reset = generators.reset
 
 # By discrete action: shares of `discrete_turn`, and of the preferred speed.
 TURNS = np.array([-1.0, -0.5, 0.0, 0.5, 1.0, -1.0, 0.0, 1.0, -1.0, 0.0, 1.0])

@@ -6,8 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, get_args
 
-from pz_gridworlds.engine import checks
-from pz_gridworlds.engine.game import Scene
+from pz_gridworlds.engine import Scene, checks
 from pz_gridworlds.engine.plane import DISC_RANGES, disc_numbers
 
 from .cases import RANGES as CASE_RANGES

@@ -7,15 +7,26 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated, Any, Literal, TypeAlias
 
-from pz_gridworlds.engine.checks import MAX_AGENTS
-from pz_gridworlds.engine.core.fields import Constant, Event, Scratch, Shared
-from pz_gridworlds.engine.core.spans import IntList, Span
-from pz_gridworlds.engine.options import AgentCount, StepLimit
+from pz_gridworlds.engine import (
+    MAX_AGENTS,
+    AgentCount,
+    Constant,
+    Event,
+    Fixed,
+    IntList,
+    PerAgent,
+    Probability,
+    Range,
+    Scratch,
+    Shared,
+    Span,
+    StepLimit,
+)
 from pz_gridworlds.engine.plane import Distance, PlaneAgent, PlaneOptions, PlaneWorld, Positive
-from pz_gridworlds.engine.settings import UP_TO_INFINITY, Fixed, PerAgent, Probability, Range
 
 SHARING_BOTS = ("noncoop", "static", "orca")  # each may take a share of the seats
 
+Unbounded: TypeAlias = Annotated[float, Range(0, math.inf)]
 Angle: TypeAlias = Annotated[float, Range(0, math.pi)]
 Status: TypeAlias = Literal["active", "goal", "collision", "timeout", "absent"]
 
@@ -55,7 +66,7 @@ class CollisionOptions(PlaneOptions):
     collision_reward: PerAgent[float] = -0.25
     step_reward: PerAgent[float] = 0.0
     wiggle_reward: PerAgent[float] = 0.0
-    wiggle_threshold: PerAgent[Annotated[float, UP_TO_INFINITY]] = math.inf
+    wiggle_threshold: PerAgent[Unbounded] = math.inf
     closeness: PerAgent[Literal["corrected", "legacy"]] = "corrected"
     close_gap: Distance = 0.2
     close_reward: PerAgent[float] = -0.1
@@ -63,7 +74,7 @@ class CollisionOptions(PlaneOptions):
 
     max_observed: Annotated[Fixed[int | None], Range(0, MAX_AGENTS)] = None  # all the others
     order: PerAgent[Literal["closest_first", "closest_last", "time_to_impact"]] = "closest_first"
-    sensing_horizon: PerAgent[Annotated[float, UP_TO_INFINITY]] = math.inf
+    sensing_horizon: PerAgent[Unbounded] = math.inf
 
     cases: Fixed[Any] = None
     generator: Literal["mixed", "random", "circle", "swap"] = "mixed"

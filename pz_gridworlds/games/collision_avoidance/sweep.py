@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine.core.kernels import kernel
+from pz_gridworlds.engine import kernel
 
 from .state import Plane
 

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine.core.kernels import kernel
+from pz_gridworlds.engine import Lens, kernel
 from pz_gridworlds.engine.plane import in_view, show_discs, show_spot, show_walls
-from pz_gridworlds.engine.sensors.pixels import Lens
 
 from .state import Disc, Plane
 

@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.grid.cells import UNDECIDED, turned
-from pz_gridworlds.engine.grid.paths import way_to
-from pz_gridworlds.engine.randomness import below
+from pz_gridworlds.engine import UNDECIDED, below, kernel, turned, way_to
 
 from .rules import APPLE, Action, Commoner, CommonsWorld
 

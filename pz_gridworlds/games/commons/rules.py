@@ -8,27 +8,34 @@ from typing import Annotated
 
 import numpy as np
 
-from pz_gridworlds.engine.checks import MAX_MAP_SIDE, MAX_STEPS
-from pz_gridworlds.engine.core.fields import Event, Small
-from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.core.spans import IntList, Span
-from pz_gridworlds.engine.grid.beams import cast_beam, clear_marks, mark
-from pz_gridworlds.engine.grid.cells import (
+from pz_gridworlds.engine import (
+    FLOOR,
+    MAX_MAP_SIDE,
+    MAX_STEPS,
     NOWHERE,
+    WALL,
+    AgentCount,
+    Event,
     GridAgent,
+    GridOptions,
     GridWorld,
+    IntList,
+    PerAgent,
+    Range,
+    Small,
+    Span,
+    cast_beam,
+    clear_marks,
+    insert_at_random,
+    kernel,
+    mark,
+    move_together,
     neighbour,
     occupant,
     remove,
     spawn,
     turned,
 )
-from pz_gridworlds.engine.grid.game import GridOptions
-from pz_gridworlds.engine.grid.moves import move_together
-from pz_gridworlds.engine.look import FLOOR, WALL
-from pz_gridworlds.engine.options import AgentCount
-from pz_gridworlds.engine.randomness import insert_at_random
-from pz_gridworlds.engine.settings import PerAgent, Range
 
 APPLE, RIVER, WASTE, STREAM, FIRE_BEAM, CLEAN_BEAM = range(3, 9)
 

@@ -8,12 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.game import Game, Kernel
-from pz_gridworlds.engine.grid.cells import row_col
-from pz_gridworlds.engine.sensors.images import Reach
-from pz_gridworlds.engine.sensors.numbers import NumberSensor
-from pz_gridworlds.engine.world import Numbers
+from pz_gridworlds.engine import Game, Kernel, Numbers, NumberSensor, Reach, kernel, row_col
 
 from .rules import Action, Commoner, CommonsWorld
 

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.grid.cells import NOBODY, UNDECIDED, neighbour, occupant, turned
-from pz_gridworlds.engine.grid.paths import is_walkable, look_along, search
-from pz_gridworlds.engine.randomness import below
+from pz_gridworlds.engine import (
+    NOBODY,
+    UNDECIDED,
+    below,
+    is_walkable,
+    kernel,
+    look_along,
+    neighbour,
+    occupant,
+    search,
+    turned,
+)
 
 from ..commons.bots import turn_by, walk
 from ..commons.rules import APPLE, Action, Commoner

@@ -5,13 +5,19 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Annotated
 
-from pz_gridworlds.engine.checks import MAX_STEPS
-from pz_gridworlds.engine.core.fields import Scratch
-from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.core.spans import IntList, Span
-from pz_gridworlds.engine.grid.cells import is_free, is_given
-from pz_gridworlds.engine.randomness import failures, uniform
-from pz_gridworlds.engine.settings import Probability, Range
+from pz_gridworlds.engine import (
+    MAX_STEPS,
+    IntList,
+    Probability,
+    Range,
+    Scratch,
+    Span,
+    failures,
+    is_free,
+    is_given,
+    kernel,
+    uniform,
+)
 
 from ..commons.rules import (
     APPLE,

@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.grid.cells import NOBODY, UNDECIDED, neighbour, occupant, turned
-from pz_gridworlds.engine.grid.paths import is_walkable, look_along, way_to
-from pz_gridworlds.engine.randomness import below, chance
+from pz_gridworlds.engine import (
+    NOBODY,
+    UNDECIDED,
+    below,
+    chance,
+    is_walkable,
+    kernel,
+    look_along,
+    neighbour,
+    occupant,
+    turned,
+    way_to,
+)
 
 from .rules import Action, LaserTagWorld, Player
 

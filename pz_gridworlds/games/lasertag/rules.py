@@ -8,28 +8,34 @@ from typing import Annotated
 
 import numpy as np
 
-from pz_gridworlds.engine.checks import MAX_MAP_SIDE
-from pz_gridworlds.engine.core.fields import Event, Info, PerStep, Small
-from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.core.spans import Span
-from pz_gridworlds.engine.grid.beams import cast_beam, clear_marks, mark
-from pz_gridworlds.engine.grid.cells import (
+from pz_gridworlds.engine import (
+    MAX_MAP_SIDE,
     NOWHERE,
+    WALL,
+    Event,
     GridAgent,
+    GridOptions,
     GridWorld,
+    Info,
+    PerAgent,
+    PerStep,
+    Range,
+    Small,
+    Span,
+    cast_beam,
+    clear_marks,
+    insert_at_random,
     is_wall,
+    kernel,
+    mark,
+    move,
     neighbour,
     occupant,
+    redraw_colour,
     remove,
     spawn,
     turned,
 )
-from pz_gridworlds.engine.grid.game import GridOptions
-from pz_gridworlds.engine.grid.moves import move
-from pz_gridworlds.engine.look import WALL
-from pz_gridworlds.engine.randomness import insert_at_random
-from pz_gridworlds.engine.settings import PerAgent, Range
-from pz_gridworlds.engine.world import redraw_colour
 
 FACED, BEAM = 3, 4
 MAX_HP = 255

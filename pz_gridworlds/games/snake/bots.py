@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.grid.cells import NOBODY, UNDECIDED, neighbour, occupant, turned
-from pz_gridworlds.engine.grid.paths import is_walkable, search, way_to
-from pz_gridworlds.engine.randomness import random
+from pz_gridworlds.engine import (
+    NOBODY,
+    UNDECIDED,
+    is_walkable,
+    kernel,
+    neighbour,
+    occupant,
+    random,
+    search,
+    turned,
+    way_to,
+)
 
 from .rules import FOOD, Snake, SnakeWorld
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pz_gridworlds.engine.grid.cells import occupant
-from pz_gridworlds.engine.grid.layers import layer
+from pz_gridworlds.engine import layer, occupant
 
 from .rules import FOOD, SnakeWorld, body_cells
 

@@ -6,30 +6,41 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated, Literal
 
-from pz_gridworlds.engine.checks import MAX_MAP_SIDE
-from pz_gridworlds.engine.core.fields import Byte, Event, Info, PerStep, Small
-from pz_gridworlds.engine.core.kernels import kernel
-from pz_gridworlds.engine.core.spans import Span
-from pz_gridworlds.engine.grid.cells import (
+from pz_gridworlds.engine import (
+    FLOOR,
+    MAX_MAP_SIDE,
     NOWHERE,
     UNDECIDED,
     UP,
+    AgentCount,
+    Byte,
+    Event,
+    Fixed,
     GridAgent,
+    GridOptions,
     GridWorld,
+    Info,
+    PerAgent,
+    PerStep,
+    Probability,
+    Range,
+    Small,
+    Span,
+    StepLimit,
+    below,
     body_kind,
+    chance,
+    failures,
     is_free,
     is_given,
+    kernel,
     neighbour,
     occupant,
     pick,
+    redraw_colour,
+    terminate,
     turned,
 )
-from pz_gridworlds.engine.grid.game import GridOptions
-from pz_gridworlds.engine.look import FLOOR
-from pz_gridworlds.engine.options import AgentCount, StepLimit
-from pz_gridworlds.engine.randomness import below, chance, failures
-from pz_gridworlds.engine.settings import Fixed, PerAgent, Probability, Range
-from pz_gridworlds.engine.world import redraw_colour, terminate
 
 FOOD = 3
 HEAD, BOOSTING = 1, 2  # added to a body's kind

@@ -1,0 +1,56 @@
+"""The parts of Cleanup, gathered into one game."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pz_gridworlds.engine import FLOOR, Legend, Scene
+
+from ..commons.bots import eat_nearest
+from ..commons.game import INVARIANTS, KEYS, RECIPE, SCENE_FIELDS, CommonsGame, look
+from ..commons.rules import RIVER, STREAM, WASTE, Action
+from . import bots, rules
+from .evaluation import MEASURES, SCENARIOS
+from .maps import MAPS
+from .rules import CleanupOptions, CleanupWorld
+
+
+class CleanupGame(CommonsGame):
+    def setup(self, options: CleanupOptions) -> dict[str, Any]:
+        return super().setup(options) | {"river": self._river_room(options)}
+
+    def scene(self, w: CleanupWorld, options: CleanupOptions) -> Scene:
+        scene = super().scene(w, options)
+        return scene | {"beams": sorted(scene["beams"] + scene["clean_beams"])}
+
+    def _river_room(self, options: CleanupOptions) -> int:
+        """Enough for any map that a scene may bring."""
+        return self.most(options, "H") + self.most(options, "R")
+
+
+def _waste_is_counted(w: CleanupWorld) -> bool:
+    return w.waste_count == sum(w.ground[cell] == WASTE for cell in w.river)
+
+
+GAME = CleanupGame(
+    name="cleanup",
+    summary="Apples grow only while someone cleans the river. Who will?",
+    options=CleanupOptions,
+    world=CleanupWorld,
+    actions=Action,
+    reset=rules.reset,
+    step=rules.step,
+    legend=Legend(
+        wall="@", floor=" ", ground={"B": FLOOR, "H": WASTE, "R": RIVER, "S": STREAM}, site="B"
+    ),
+    maps=MAPS,
+    scene_fields=SCENE_FIELDS,
+    look=look("apples", "waste", "beams", "clean_beams"),
+    bots={"cleaner": bots.cleaner, "free_rider": eat_nearest, "reciprocator": bots.reciprocator},
+    keys=KEYS | {"use": "clean"},
+    invariants={**INVARIANTS, "the count of waste is right": _waste_is_counted},
+    measures=MEASURES,
+    scenarios=SCENARIOS,
+    recipe=RECIPE,
+    training_options={"colour_mode": "relative"},
+)

@@ -1,0 +1,61 @@
+"""The parts of Harvest, gathered into one game."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pz_gridworlds.engine import Choices, Legend, Scene, checks
+
+from ..commons.bots import eat_nearest
+from ..commons.game import INVARIANTS, KEYS, RECIPE, SCENE_FIELDS, CommonsGame, look
+from ..commons.rules import APPLE, Action
+from . import bots, rules
+from .evaluation import MEASURES, SCENARIOS
+from .maps import MAPS
+from .rules import HarvestOptions, HarvestWorld
+
+
+class HarvestGame(CommonsGame):
+    def setup(self, options: HarvestOptions) -> dict[str, Any]:
+        setup = super().setup(options)
+        return setup | {"timers": setup["sites"], "sprouts": setup["sites"]}
+
+    def action_set(self, options: HarvestOptions) -> Choices:
+        return Choices([action for action in Action if action != Action.CLEAN])
+
+    def scene(self, w: HarvestWorld, options: HarvestOptions) -> Scene:
+        scene = super().scene(w, options)
+        return scene | {"timers": list(w.timers)} if options.refresh_rate else scene
+
+    def load_scene(
+        self, w: HarvestWorld, options: HarvestOptions, scene: Scene, names: list[str]
+    ) -> None:
+        timers = checks.sequence("timers", scene.pop("timers", [0] * len(w.timers)), len(w.timers))
+        np.ctypeslib.as_array(w.timers)[:] = [
+            checks.whole_number("A timer", timer, 0, checks.MAX_STEPS) for timer in timers
+        ]
+        super().load_scene(w, options, scene, names)
+
+
+GAME = HarvestGame(
+    name="harvest",
+    summary="Apples grow back only near other apples. Can the group hold back?",
+    options=HarvestOptions,
+    world=HarvestWorld,
+    actions=Action,
+    reset=rules.reset,
+    step=rules.step,
+    legend=Legend(wall="@", floor=" ", ground={"A": APPLE}),
+    maps=MAPS,
+    scene_fields=SCENE_FIELDS,
+    look=look("apples", "beams"),
+    bots={"sustainable": bots.sustainable, "greedy": eat_nearest, "punisher": bots.punisher},
+    keys=KEYS,
+    invariants=INVARIANTS,
+    measures=MEASURES,
+    scenarios=SCENARIOS,
+    recipe=RECIPE,
+    training_options={"colour_mode": "relative"},
+)

@@ -1,0 +1,104 @@
+"""The parts of LaserTag, gathered into one game."""
+
+from __future__ import annotations
+
+from pz_gridworlds.engine import (
+    POSE_NUMBERS,
+    Camera,
+    GridGame,
+    Kind,
+    Legend,
+    Look,
+    Numbers,
+    Overhead,
+    Role,
+    Vector,
+    Walker,
+    basic_kinds,
+    kernel,
+    row_col,
+    write_pose,
+)
+
+from . import bots, rules
+from .evaluation import MEASURES, SCENARIOS
+from .maps import MAPS
+from .rules import MAX_HP, Action, LaserTagOptions, LaserTagWorld, Player
+
+SQUAD = (
+    Role("soldier", observation={"view": Camera(6, 2, 4)}),
+    Role(
+        "scout",
+        observation={"view": Camera(4, 4, 4), "map": Overhead(mode="grey"), "self": Vector()},
+        initial_hp=1,
+    ),
+    Role(
+        "sniper",
+        observation={"view": Camera(12, 1, 2)},
+        actions=["noop", "turn_right", "turn_left", "forward", "back", "fire"],
+        initial_hp=1,
+        damage=2,
+    ),
+    Role(
+        "tank", observation={"view": Camera(4, 2, 3), "self": Vector()}, initial_hp=4, beam_length=4
+    ),
+)
+
+
+@kernel
+def vector(w: LaserTagWorld, player: Player, out: Numbers) -> None:
+    write_pose(w, player, out)
+    out[POSE_NUMBERS] = player.hp / player.options.initial_hp
+
+
+class LaserTagGame(GridGame):
+    def figure(self, w: LaserTagWorld, player: Player) -> Walker:
+        health = min(player.hp / player.options.initial_hp, 1.0)
+        return Walker(*row_col(w, player.cell), player.facing, health)
+
+
+GAME = LaserTagGame(
+    name="lasertag",
+    summary="Tag the others with a beam before they tag you.",
+    options=LaserTagOptions,
+    world=LaserTagWorld,
+    actions=Action,
+    reset=rules.reset,
+    step=rules.step,
+    observation=Camera(in_front=17, behind=2, side=10),
+    vector=vector,
+    extra_numbers=1,
+    legend=Legend(wall="*", walled=True),
+    maps=MAPS,
+    scene_fields={"hp": (1, MAX_HP)},
+    look=Look(
+        kinds=(
+            *basic_kinds(),
+            Kind("faced cell", (178, 178, 170), "floor", ",", mark=True, managed=True),
+            Kind("beam", (255, 208, 40), "beam", "+", scene_key="beams", mark=True, managed=True),
+        )
+    ),
+    bots={"hunter": bots.hunter, "dodger": bots.dodger, "sentry": bots.sentry},
+    invariants={
+        "everyone is on the board, with health left": lambda w: all(
+            player.on_board and player.hp > 0 for player in w.agents
+        ),
+    },
+    presets={
+        "squads": {"roles": SQUAD, "num_teams": 2, "map": "arena", "colour_mode": "relative"},
+    },
+    keys={
+        "up": "forward",
+        "down": "back",
+        "left": "turn_left",
+        "right": "turn_right",
+        "side_left": "step_left",
+        "side_right": "step_right",
+        "fire": "fire",
+        "idle": "noop",
+    },
+    measures=MEASURES,
+    scenarios=SCENARIOS,
+    recipe={"self_play": True, "worlds": 256, "gamma": 0.95},
+    training_options={"colour_mode": "relative"},
+)

@@ -1,0 +1,31 @@
+"""Only a game's own folder knows the game, and it uses only what a user's game can."""
+
+import ast
+
+from pz_gridworlds import engine
+
+from .helpers import ROOT, module
+
+PACKAGE = ROOT / "pz_gridworlds"
+
+
+def test_a_games_module_offers_the_game_and_its_rules(game):
+    found = module(game)
+    assert (found.GAME.step, found.GAME.reset) == (found.rules.step, found.rules.reset)
+
+
+def test_built_in_games_import_only_public_names():
+    public = {
+        "pz_gridworlds.engine": engine.__all__,
+        "pz_gridworlds.engine.plane": engine.plane.__all__,
+    }
+    imported = [
+        (path.name, node.module, name.name)
+        for path in PACKAGE.glob("games/**/*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.ImportFrom)
+        if node.level > 2 or (node.module or "").startswith("pz_gridworlds")
+        for name in node.names
+    ]
+    assert len(imported) > 100
+    assert [entry for entry in imported if entry[2] not in public.get(entry[1], ())] == []
