@@ -15,7 +15,7 @@ from ..evaluation.navigation import PERCENTILES
 from . import arguments as arg
 from .terminal import number, print_json, print_table, progress_bar
 
-_TABLES = {"cross_play": "mean return", "win_percent": "% won", "food_eaten_against": "food eaten"}
+_TABLES = {"cross_play": "mean return", "win_percent": "% won"}
 _SAID_ELSEWHERE = ("seed", "episodes")
 
 
@@ -68,7 +68,8 @@ def command(
     for each in (report, *report.get("compared", ())):
         title = f"{report['game']}: {each['policy']}, {report['episodes']} episodes, seed {seed}"
         print_table(["measure", "value", "95% interval"], _rows({**report, **each}), title)
-    for key, meaning in _TABLES.items():
+    events = {f"{event}_against": event.replace("_", " ") for event in found.measures.events}
+    for key, meaning in (_TABLES | events).items():
         if key in report:
             rows = ([name, *row] for name, row in zip(report["entrants"], report[key], strict=True))
             print_table([f"{meaning} against", *report["entrants"]], rows)

@@ -10,7 +10,6 @@ from .. import registry
 from ..engine.game import Game
 from ..engine.sensors.observer import space_of
 from ..engine.serialise import to_plain
-from ..evaluation.scenarios import SCENARIOS
 from .arguments import AsJson, find_game
 from .terminal import print_json, print_table
 
@@ -47,7 +46,7 @@ def _facts(game: Game) -> dict[str, Any]:
         "bots": list(game.all_bots),
         "maps": list(game.maps),
         "presets": list(game.presets),
-        "scenarios": list(SCENARIOS.get(game.id, ())),
+        "scenarios": list(game.scenarios),
         "options": {name: "inf" if v == float("inf") else v for name, v in defaults.items()},
     }
 

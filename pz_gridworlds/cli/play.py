@@ -37,11 +37,8 @@ def command(
     from ..viewer.window import require_display
 
     found = arg.find_game(game)
-    chosen, unhurried = (
-        arg.keywords(found, assignments, preset),
-        found.presets.get("evaluation", {}),
-    )
-    options, seated = arg.line_up(found, policy, chosen, unhurried)
+    chosen = arg.keywords(found, assignments, preset)
+    options, seated = arg.line_up(found, policy, chosen, found.evaluation_options)
     free = [agent for agent in seated if agent not in (options.bots or ())]
     count = (len(seat) if seat else 1) if players is None else players
     seats = [checks.one_of("free seat", agent, free) for agent in seat or free[:count]]

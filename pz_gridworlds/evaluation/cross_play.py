@@ -9,24 +9,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..policies import Policy
-from . import statistics
+from ..policies import Bot, Policy
+from . import returns, statistics
 from .episodes import Trial
 from .statistics import Report
 
-_EVENTS = {"food_eaten", "landed_hit"}
 
-
-def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy] = ()) -> Report:
+def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy] | None) -> Report:
     """Even teams form one side, and odd teams the other. The higher mean return wins.
 
-    Tables are indexed [player][opponent], in the order of `entrants`.
+    Tables are indexed [player][opponent], in the order of `entrants`. With no
+    opponents named, a lone policy meets every bot.
     """
+    if opponents is None:
+        opponents = [Bot(name) for name in trial.game.all_bots if len(policies) == 1]
     entrants = [*policies, *(other for other in opponents if other not in policies)]
     count = len(entrants)
     on_second = np.array(trial.roster.teams) % 2 == 1
     if not on_second.any():
-        return _returns(trial.play([policies[0]] * len(on_second)))
+        return returns.measure(trial, policies[:1])
 
     played = [
         trial.split(count**2).play([entrants[j if side else i] for side in on_second])
@@ -49,8 +50,9 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
     first, second = by_side("return")
     together = first * (~on_second).sum() + second * on_second.sum()
     outcome = statistics.outcome(first, second)
-    report = {"entrants": [entrant.name for entrant in entrants], **_returns(played[0])}
-    for event in _EVENTS & played[0].keys():
+    report = returns.figures(played[0], trial.game.measures.events)
+    report |= {"kind": "competition", "entrants": [entrant.name for entrant in entrants]}
+    for event in trial.game.measures.events:
         report |= statistics.mean(f"{event}_against", both_ways(*by_side(event)))
     if (runs := len(policies)) > 1:  # it compares training runs, so opponents stay out of it
         among_runs = together[:, :runs, :runs]
@@ -75,11 +77,3 @@ def correlation(joint_returns: NDArray[np.float64]) -> float:
     if familiar == 0:
         return 0.0
     return float((familiar - table[~is_own].mean()) / familiar)
-
-
-def _returns(totals: dict[str, NDArray[Any]]) -> Report:
-    """Each seat's return with the first policy in all of them, and the events behind it."""
-    report = statistics.mean("returns", totals["return"])
-    for name in _EVENTS & totals.keys():
-        report |= statistics.mean(name, totals[name].mean(axis=1))
-    return report

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.game import Game, Scene
+from ..engine.game import Game
 from ..engine.roster import Roster
 from ..policies import Policy
 from ..policies.match import Match
@@ -39,7 +39,13 @@ class Trial:
         """For playing this many line-ups in turn."""
         return replace(self, progress=lambda share: self.progress(share / parts))
 
-    def play(self, policies: Sequence[Policy], scenes: Sequence[Scene] | None = None) -> Totals:
+    def play_in_turn(self, policies: Sequence[Policy]) -> Totals:
+        """The policies take the seats in turn."""
+        return self.play(
+            [policies[seat % len(policies)] for seat in range(self.options.num_agents)]
+        )
+
+    def play(self, policies: Sequence[Policy]) -> Totals:
         """Sums shaped (episodes, seats): of each info, and of those named in `_tally`.
 
         `first` holds the agents' records at the start, and `last` those at the end.
@@ -47,7 +53,7 @@ class Trial:
         rounds = -(-self.episodes // _MOST_WORLDS)
         worlds = -(-self.episodes // rounds)
         match = Match(self.game, self.options, policies, worlds, self.seed)
-        parts = []
+        parts, scenes = [], self.game.fixed_cases(self.options)
         for start in range(0, self.episodes, worlds):
             match.reset(scenes and [scenes[k % len(scenes)] for k in range(start, start + worlds)])
             parts.append(_tally(match, self.split(rounds).progress))
@@ -75,5 +81,5 @@ def _tally(match: Match, progress: Progress) -> Totals:
         progress(share - shown)
         shown = share
     totals["last"], totals["return"] = agents.copy(), agents["score"].copy()
-    totals["own_return"] = totals["return" if own_reward == "reward" else own_reward]
+    totals.setdefault("unshaped_reward", totals["return"])
     return dict(totals)

@@ -10,16 +10,20 @@ import numpy as np
 from .. import registry
 from ..engine import checks
 from ..engine.game import Game
+from ..engine.measures import Competition, Measures, Navigation, SocialDilemma
 from ..policies import PolicySpec, inherited_options, resolve
-from . import cross_play, navigation, scenarios, social
+from . import cross_play, navigation, returns, scenarios, social
 from .episodes import Progress, Trial
 from .statistics import Report
 
 MAX_EPISODES = 100_000
-_DEFECTORS = {"harvest": "greedy", "cleanup": "free_rider"}
-_NAVIGATION = "collision_avoidance"
-_EPISODES = {_NAVIGATION: 500, "snake": 20}  # a snake episode has 5,000 steps
-_TRAINING_POPULATION = ("min_agents", "noncoop_share", "static_share", "orca_share", "cases")
+# The first that a game's measures are an instance of.
+_MEASURERS = {
+    SocialDilemma: social.measure,
+    Navigation: navigation.measure,
+    Competition: cross_play.measure,
+    Measures: returns.measure,
+}
 
 
 def evaluate(
@@ -53,9 +57,9 @@ def evaluate(
 
     def trial(keywords: Mapping[str, Any], usual: int) -> Trial:
         chosen = _options(game, inherited, keywords)
-        if game.name != _NAVIGATION and chosen.max_cycles is None:
+        if not game.always_ends and chosen.max_cycles is None:
             raise ValueError("Evaluation needs episodes that end: set max_cycles")
-        count = episodes or len(getattr(chosen, "cases", None) or ()) or usual
+        count = episodes or len(game.fixed_cases(chosen) or ()) or usual
         return Trial(game, chosen, count, seed, progress or (lambda share: None))
 
     report: Report = {"game": game.id, "policy": policies[0].name, "seed": seed}
@@ -71,27 +75,22 @@ def evaluate(
             each = trial({**entry.options, "num_agents": len(entry.seats)}, 100).split(len(chosen))
             scores[name] = scenarios.score(each, entry, policies[0])
         mean_score = float(np.mean([entry["score"] for entry in scores.values()]))
-        return report | {"episodes": each.episodes, "score": mean_score, "scenarios": scores}
+        report |= {"kind": "scenarios", "episodes": each.episodes}
+        return report | {"score": mean_score, "scenarios": scores}
 
-    main = trial(options, _EPISODES.get(game.name, 100))
+    main = trial(options, game.measures.episodes)
     report |= {"episodes": main.episodes, "agents": main.roster.names}
     if schelling:
-        if len(policies) > 1 or len(rivals) > 1 or not (rivals or game.name in _DEFECTORS):
+        usual = getattr(game.measures, "defector", None)
+        if len(policies) > 1 or len(rivals) > 1 or not (rivals or usual):
             raise ValueError("A Schelling diagram needs one cooperating policy and one opponent")
-        defector = rivals[0] if rivals else resolve(game, _DEFECTORS[game.name])
+        defector = rivals[0] if rivals else resolve(game, usual)
         return report | social.schelling(main, policies[0], defector)
-    if game.name in _DEFECTORS:
-        return report | social.measure(main, [*policies, *rivals])
-    if game.name == _NAVIGATION:
-        return report | navigation.measure(main, policies, rivals)
-    if opponents is None and len(policies) == 1:
-        rivals = [resolve(game, name) for name in game.all_bots]
-    return report | cross_play.measure(main, policies, rivals)
+    measure = next(each for kind, each in _MEASURERS.items() if isinstance(game.measures, kind))
+    return report | measure(main, policies, None if opponents is None else rivals)
 
 
 def _options(game: Game, inherited: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:
     """The caller's keywords win over the evaluation settings, and those over a checkpoint's."""
-    base = {key: value for key, value in inherited.items() if key not in _TRAINING_POPULATION}
-    if keywords.get("cases") is not None:
-        base.pop("num_agents", None)
-    return game.options_over({**base, **game.presets.get("evaluation", {})}, keywords)
+    base = {k: value for k, value in inherited.items() if k not in game.measures.training_only}
+    return game.options_over({**base, **game.evaluation_options}, keywords)

@@ -1,47 +1,47 @@
-"""Collision avoidance: how often a case fails, and how long the detours take."""
+"""Navigation: how often a case fails, and how long the detours take."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
+from ..engine.measures import Navigation
 from ..policies import Policy
 from . import statistics
 from .episodes import Trial
+from .returns import figures
 from .statistics import Report
 
 PERCENTILES = (50, 75, 90)
 
 
-def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy] = ()) -> Report:
+def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy] | None) -> Report:
     """Each policy takes every seat of the same cases. The first one's figures lead.
 
     Extra times count only the cases that all of them solved.
     """
-    options = trial.options
-    entrants = [*policies, *opponents]
-    scenes = [{"case": case} for case in range(len(options.cases))] if options.cases else None
-    played = [trial.split(len(entrants)).play([p] * options.num_agents, scenes) for p in entrants]
+    options, measures = trial.options, cast(Navigation, trial.game.measures)
+    entrants = [*policies, *(opponents or ())]
+    played = [trial.split(len(entrants)).play_in_turn([entrant]) for entrant in entrants]
 
     start = played[0]["first"]
-    present = start["on_board"]
-    way = np.hypot(start["gx"] - start["px"], start["gy"] - start["py"]) - options.goal_radius
-    straight_time = way / np.where(present, start["pref_speed"], 1)
-    solved = [((totals["at_goal"] > 0) == present).all(axis=1) for totals in played]
+    present, straight_time = start["on_board"], measures.shortest_time(start, options)
+    solved = [((totals[measures.arrived] > 0) == present).all(axis=1) for totals in played]
     solved_by_all = np.logical_and.reduce(solved)
 
     reports = []
     for entrant, totals, success in zip(entrants, played, solved, strict=True):
-        collision = totals["collided"].any(axis=1)
-        late = (totals["steps"] * options.dt - straight_time) * present
+        collision = totals[measures.collided].any(axis=1)
+        late = (totals["steps"] * getattr(options, "dt", 1) - straight_time) * present
         extra = (late.sum(axis=1) / present.sum(axis=1))[solved_by_all]
         report = {
             "policy": entrant.name,
             **statistics.percent("success_percent", success),
             **statistics.percent("collision_percent", collision),
             **statistics.percent("stuck_percent", ~success & ~collision),
-            **statistics.mean("returns", totals["return"]),
+            **figures(totals, measures.events),
             "extra_time_cases": len(extra),
             "extra_time_percentiles": [],
         }
@@ -51,4 +51,4 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
                 "extra_time_percentiles", lambda times: np.percentile(times, PERCENTILES), extra
             )
         reports.append(report)
-    return reports[0] | ({"compared": reports[1:]} if reports[1:] else {})
+    return {"kind": "navigation"} | reports[0] | ({"compared": reports[1:]} if reports[1:] else {})

@@ -27,23 +27,8 @@ def panels(count: int, width: float = 4.2, height: float = 3.2) -> tuple[Figure,
 
 def plot(report: Report) -> Figure:
     """The figure that suits a report of `evaluate`."""
-    if "cooperate" in report:
-        figure = _schelling(report)
-    elif "cross_play" in report:
-        figure = _cross_play(report)
-    elif "scenarios" in report:
-        figure, (axes,) = panels(1, 5.5)
-        scores = report["scenarios"].values()
-        _bars(
-            axes, report["scenarios"], [s["score"] for s in scores], [s["score_ci"] for s in scores]
-        )
-        axes.set_xlabel("score (random is 0, the best bot 1)")
-    elif "collision_percent" in report:
-        figure = _navigation([report, *report.get("compared", ())])
-    else:
-        figure, (axes,) = panels(1, 5.5)
-        _bars(axes, report["agents"], report["returns"], report["returns_ci"])
-        axes.set_xlabel("mean return")
+    kind = report.get("kind") or next(k for key, k in _FIRST_RELEASE_KINDS.items() if key in report)
+    figure = _FIGURES[kind](report)
     figure.suptitle(_literal(f"{report['game']}, {report['episodes']} episodes"), fontsize=10)
     return figure
 
@@ -67,6 +52,21 @@ def learning_curves(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> Figu
         axes.set(xlabel="million agent steps", ylabel=key.replace("_", " "))
     if len(all_axes[0].lines) > 1:
         all_axes[0].legend(frameon=False, fontsize=8)
+    return figure
+
+
+def _returns(report: Report) -> Figure:
+    figure, (axes,) = panels(1, 5.5)
+    _bars(axes, report["agents"], report["returns"], report["returns_ci"])
+    axes.set_xlabel("mean return")
+    return figure
+
+
+def _scenarios(report: Report) -> Figure:
+    figure, (axes,) = panels(1, 5.5)
+    scores = report["scenarios"].values()
+    _bars(axes, report["scenarios"], [s["score"] for s in scores], [s["score_ci"] for s in scores])
+    axes.set_xlabel("score (random is 0, the best bot 1)")
     return figure
 
 
@@ -99,7 +99,8 @@ def _cross_play(report: Report) -> Figure:
     return figure
 
 
-def _navigation(reports: list[Report]) -> Figure:
+def _navigation(first: Report) -> Figure:
+    reports = [first, *first.get("compared", ())]
     figure, (left, right) = panels(2)
     failures = [(r, key) for key in ("collision", "stuck") for r in reports]
     values, intervals = ([r[f"{key}_percent{end}"] for r, key in failures] for end in ("", "_ci"))
@@ -129,3 +130,21 @@ def _bars(axes: Any, names: Any, values: Any, intervals: Any) -> None:
 def _literal(text: str) -> str:
     """Matplotlib reads `$` as mathematics, and hides a label that starts with `_`."""
     return (" " * text.startswith("_") + printable(text)).replace("$", r"\$")
+
+
+_FIGURES = {
+    "schelling": _schelling,
+    "competition": _cross_play,
+    "scenarios": _scenarios,
+    "navigation": _navigation,
+    "dilemma": _returns,
+    "returns": _returns,
+}
+# Saved reports of the first release have no `kind`, but each has one of these keys.
+_FIRST_RELEASE_KINDS = {
+    "cooperate": "schelling",
+    "cross_play": "competition",
+    "scenarios": "scenarios",
+    "collision_percent": "navigation",
+    "returns": "returns",
+}

@@ -3,44 +3,49 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
+from ..engine.measures import SocialDilemma
 from ..policies import Policy
 from . import statistics
 from .episodes import Totals, Trial
+from .returns import figures
 from .statistics import Report
 
 
-def measure(trial: Trial, policies: Sequence[Policy]) -> Report:
-    """Several policies share the seats in turn."""
-    seats = range(trial.options.num_agents)
-    totals = trial.play([policies[seat % len(policies)] for seat in seats])
-    return metrics(totals) | statistics.mean("returns", totals["return"])
+def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy] | None) -> Report:
+    """The policies, and then the opponents, share the seats in turn."""
+    dilemma = cast(SocialDilemma, trial.game.measures)
+    totals = trial.play_in_turn([*policies, *(opponents or ())])
+    return {"kind": "dilemma"} | _metrics(totals, dilemma) | figures(totals, dilemma.events)
 
 
-def metrics(totals: Totals) -> Report:
-    returns, length = totals["own_return"], totals["steps"].max(axis=1)
+def _metrics(totals: Totals, dilemma: SocialDilemma) -> Report:
+    returns, length = totals["unshaped_reward"], totals["steps"].max(axis=1)
     count = returns.shape[1]
 
-    # Fines make returns negative, and the Gini coefficient meaningless. Apples cannot be.
-    apples = totals["apples"]
-    differences = np.abs(apples[:, :, None] - apples[:, None]).sum(axis=(1, 2))
-    equality = 1 - differences / np.maximum(2 * count * apples.sum(axis=1), 1)
+    shares = totals[dilemma.resource] if dilemma.resource else returns.clip(0)
+    differences = np.abs(shares[:, :, None] - shares[:, None]).sum(axis=(1, 2))
+    equality = 1 - differences / np.maximum(2 * count * shares.sum(axis=1), 1e-300)
 
     times = totals["times_rewarded"]
     mean_step = totals["sum_of_rewarded_steps"] / np.maximum(times, 1)
     rewarded = (times > 0).sum(axis=1)
     sustainability = (mean_step.sum(axis=1) / np.maximum(rewarded, 1))[rewarded > 0]
 
-    return {
+    report = {
         **statistics.mean("efficiency", returns.sum(axis=1) / length),
         **statistics.mean("equality", equality),
         **statistics.mean("sustainability", sustainability if rewarded.any() else [0]),
         **statistics.mean("peace", count - totals["steps_away"].sum(axis=1) / length),
-        **statistics.mean("cleaning_effort", totals["cleaned"].sum(axis=1) / length),
-        **statistics.mean("hits", totals["hits_taken"].sum(axis=1)),
     }
+    for name, info in dilemma.rates.items():
+        report |= statistics.mean(name, totals[info].sum(axis=1) / length)
+    for name, info in dilemma.totals.items():
+        report |= statistics.mean(name, totals[info].sum(axis=1))
+    return report
 
 
 def schelling(trial: Trial, cooperator: Policy, defector: Policy) -> Report:
@@ -72,5 +77,5 @@ def schelling(trial: Trial, cooperator: Policy, defector: Policy) -> Report:
     }
     first, second, fear, greed = conditions.values()
     conditions["is_dilemma"] = first and second and (fear or greed)
-    names = {"cooperator": cooperator.name, "defector": defector.name}
+    names = {"kind": "schelling", "cooperator": cooperator.name, "defector": defector.name}
     return names | report | {name: bool(holds) for name, holds in conditions.items()}

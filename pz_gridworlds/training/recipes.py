@@ -1,9 +1,9 @@
-"""How to train: the settings of PPO and of self-play, and good ones for each game."""
+"""How to train: the settings of PPO and of self-play. Each game has its departures."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from ..engine.settings import Probability, Range, Settings
 
@@ -32,36 +32,3 @@ class Recipe(Settings):
     hidden: Annotated[int, Range(1, 4096)] = 128
     layers: Annotated[int, Range(0, 8)] = 1
     greedy: bool = False  # once trained, take the likeliest action instead of sampling
-
-
-_COMMONS = {
-    "gamma": 0.99,
-    "gae_lambda": 0.95,
-    "reward_scale": 0.1,
-    "worlds": 32,
-    "rollout_steps": 64,
-}
-
-RECIPES: dict[str, dict[str, Any]] = {
-    "lasertag": {"self_play": True, "worlds": 256, "gamma": 0.95},
-    "harvest": _COMMONS,
-    "cleanup": _COMMONS,
-    "collision_avoidance": {
-        "worlds": 256,
-        "batch_size": 2048,
-        "epochs": 4,
-        "entropy": 0.003,
-        "layers": 3,
-        "greedy": True,
-    },
-}
-
-# Options that the caller's override. A checkpoint carries them to `eval`, `run` and `play`.
-GAME_OPTIONS: dict[str, dict[str, Any]] = {
-    "snake": {"colour_mode": "relative"},
-    "lasertag": {"colour_mode": "relative"},
-    "harvest": {"colour_mode": "relative"},
-    "cleanup": {"colour_mode": "relative"},
-    # Three rows of neighbours, however many there are: so it runs among any number.
-    "collision_avoidance": {"max_observed": 3, "time_ratio": 3.0},
-}

@@ -16,7 +16,7 @@ from ..engine import checks
 from ..engine.files import PathLike
 from ..engine.game import Game
 from ..engine.serialise import from_plain, to_plain
-from .recipes import GAME_OPTIONS, RECIPES, Recipe
+from .recipes import Recipe
 
 extras.require("train", "stable_baselines3", "safetensors", "tensorboard")
 
@@ -66,8 +66,8 @@ def train(
                 f"{str(folder)!r} is not empty. Use --resume, --overwrite or another folder."
             )
         seed = checks.whole_number("seed", 0 if seed is None else seed, 0, np.inf)
-        chosen = game.options_over(GAME_OPTIONS.get(game.name, {}), options)
-        usual = RECIPES.get(game.name, {})
+        chosen = game.options_over(game.training_options, options)
+        usual = dict(game.recipe)
         if len(chosen.bots or ()) > 0 or chosen.num_agents == 1 or chosen.num_teams == 1:
             usual = usual | {"self_play": False}
         trainer = Trainer(game, chosen, Recipe(**{**usual, **recipe}), seed, device)

@@ -12,7 +12,6 @@ from pz_gridworlds import Vector, batched, evaluate, registry
 from pz_gridworlds.collision_avoidance_v0 import Cases
 from pz_gridworlds.evaluation import plots, statistics
 from pz_gridworlds.evaluation.cross_play import correlation
-from pz_gridworlds.evaluation.scenarios import SCENARIOS
 from pz_gridworlds.policies import PolicyError
 
 from ..helpers import command, make, play, public_data, room, staged
@@ -189,7 +188,7 @@ def test_intervals_against_known_values():
 
 def test_scenarios_score_random_0_and_the_best_bot_1(game):
     scores = evaluate(game, "random", scenario="all", episodes=8)["scenarios"]
-    assert len(scores) == len(SCENARIOS[registry.find(game).id]) >= 4
+    assert len(scores) == len(registry.find(game).scenarios) >= 4
     assert all(entry["score"] == 0 and entry["best"] > entry["random"] for entry in scores.values())
     name, entry = next(iter(scores.items()))
     assert evaluate(game, entry["best_bot"], scenario=name, episodes=8)["score"] == 1
