@@ -8,7 +8,7 @@ from .engine.sensors.numbers import Vector
 from .environments.factories import announce, register
 from .evaluation import evaluate
 from .policies import batched
-from .registry import BUILT_IN
+from .registry import BUILT_IN_GAMES
 from .testing import check_game
 
 __version__ = "0.1.0"
@@ -29,5 +29,5 @@ __all__ = [
     "register",
 ]
 
-for _name in BUILT_IN:
-    announce(_name)
+for _name, _version in BUILT_IN_GAMES:
+    announce(_name, _version)

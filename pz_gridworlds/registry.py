@@ -2,35 +2,81 @@
 
 from __future__ import annotations
 
-from importlib import import_module
+import pkgutil
+
+import cloudpickle
 
 from .engine import checks
 from .engine.game import Game
 
-BUILT_IN = ("snake", "lasertag", "harvest", "cleanup", "collision_avoidance")
+# By name and version: where each is, under `games`.
+BUILT_IN_GAMES = {
+    ("snake", 0): "snake:GAME",
+    ("lasertag", 0): "lasertag:GAME",
+    ("harvest", 0): "harvest:GAME",
+    ("cleanup", 0): "cleanup:GAME",
+    ("collision_avoidance", 0): "collision_avoidance:GAME",
+}
+BUILT_IN = tuple(dict.fromkeys(name for name, _ in BUILT_IN_GAMES))
 
-_added: dict[str, Game] = {}
+_added: dict[tuple[str, int], Game] = {}
+_packed: dict[Game, bytes] = {}
+_unpacked: dict[bytes, Game] = {}
 
 
 def add(game: Game) -> None:
-    if game.name in BUILT_IN and game is not find(game.name):
-        raise ValueError(f"{game.name!r} is the name of a built-in game")
-    _added[game.id] = game
+    """It takes the place of an earlier game with its name and version, unless that is built in."""
+    key = game.name, game.version
+    if key not in BUILT_IN_GAMES:
+        _added[key] = game
+    elif game is not find(game.id):
+        raise ValueError(f"{game.id} is a built-in game. Give yours another name or version.")
+
+
+def added() -> list[Game]:
+    return list(_added.values())
 
 
 def names() -> list[str]:
-    return list(dict.fromkeys([*BUILT_IN, *(game.name for game in _added.values())]))
+    return list(dict.fromkeys(name for name, _ in (*BUILT_IN_GAMES, *_added)))
+
+
+def ids() -> list[str]:
+    """Every version of every game."""
+    return [f"{name}_v{version}" for name, version in (*BUILT_IN_GAMES, *_added)]
 
 
 def find(name: str | Game) -> Game:
-    """A game by its name, such as `snake`, or with its version, as in `snake_v0`."""
+    """A game by its name and version, as in `name_v0`. The name alone gives the latest."""
     if isinstance(name, Game):
         return name
-    for built_in in BUILT_IN:
-        if name in (built_in, f"{built_in}_v0"):
-            game: Game = import_module(f"{__package__}.games.{built_in}").GAME
-            return game
-    matches = [game for game in _added.values() if name in (game.name, game.id)]
-    if not matches:
+    keys = [key for key in (*BUILT_IN_GAMES, *_added) if name in (key[0], f"{key[0]}_v{key[1]}")]
+    if not keys:
         raise ValueError(checks.unknown("game", name, names()))
-    return max(matches, key=lambda game: game.version)
+    key = max(keys, key=lambda key: key[1])
+    if key in _added:
+        return _added[key]
+    game: Game = pkgutil.resolve_name(f"{__package__}.games.{BUILT_IN_GAMES[key]}")
+    return game
+
+
+def pack(game: Game) -> str | bytes:
+    """What lets any process `unpack` this game, even one that has never seen its file."""
+    if (game.name, game.version) in BUILT_IN_GAMES and game is find(game.id):
+        return game.id
+    if game not in _packed:
+        _packed[game] = cloudpickle.dumps(game)
+        _unpacked[_packed[game]] = game
+    return _packed[game]
+
+
+def unpack(packed: str | bytes) -> Game:
+    """Only for pickles: like them, it runs code."""
+    if isinstance(packed, str):
+        return find(packed)
+    if packed not in _unpacked:
+        game = _unpacked[packed] = cloudpickle.loads(packed)
+        _packed[game] = packed
+        if game.id not in ids():
+            add(game)
+    return _unpacked[packed]

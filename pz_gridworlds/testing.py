@@ -22,8 +22,7 @@ from .environments.parallel import GameEnv, TurnEnv
 def check_game(game: Game | Factories | str, *, steps: int = 100, **options: Any) -> None:
     """Play `steps` random steps in every way the engine can, and see that they agree.
 
-    Raises AssertionError, naming the check that failed. Registers the game, since
-    environments are pickled by name.
+    Raises AssertionError, naming the check that failed. Registers the game.
     """
     game = registry.find(game.name if isinstance(game, Factories) else game)
     register(game)

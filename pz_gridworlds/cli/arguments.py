@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Mapping, Sequence
-from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from .. import registry
 from ..engine import checks
-from ..engine.files import checked_path
 from ..engine.game import Game
 from ..engine.roster import Roster
 from ..engine.serialise import from_text
-from ..environments.factories import register
 from ..policies import Policy, inherited_options, resolve
+from .game_files import find_game as find_game
 
 POLICY_FORMS = "A bot's name, module:function, a checkpoint or a run's folder"
 
@@ -50,25 +46,6 @@ PlotPath = Annotated[
     typer.Option(help="Plot the discs' paths in the last episode: .png, .pdf, .svg, .gif or .mp4."),
 ]
 PlotStyle = Annotated[str, typer.Option(help="discs or dots.")]
-
-
-def find_game(name: str) -> Game:
-    """Naming a Python file runs it, as `python FILE` would."""
-    if not name.endswith(".py"):
-        return registry.find(name)
-    path = checked_path(name, "game").resolve()
-    spec: Any = spec_from_file_location(f"pz_gridworlds_user_{path.stem}", path)
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    sys.path.append(str(path.parent))
-    try:
-        spec.loader.exec_module(module)
-    except Exception as error:
-        raise RuntimeError(f"Running {name!r} raised {error!r}") from error
-    games = {value for value in vars(module).values() if isinstance(value, Game)}
-    if len(games) != 1:
-        raise ValueError(f"{name!r} must have one game in a global variable, not {len(games)}")
-    register(game := games.pop())
-    return game
 
 
 def parsed(assignments: Sequence[str] | None) -> dict[str, Any]:

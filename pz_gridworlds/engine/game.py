@@ -109,10 +109,13 @@ class Game:
             checks.one_of("info in the measures:", name, self.agent_layout.marked(Mark.INFO))
 
     @property
+    def agent(self) -> Any:
+        """The class of its agents, for a variant to extend."""
+        return layout_of(self.world).fields["agents"].record
+
+    @property
     def agent_layout(self) -> Layout:
-        agent = layout_of(self.world).fields["agents"].record
-        assert agent is not None
-        return layout_of(agent)
+        return layout_of(self.agent)
 
     @property
     def id(self) -> str:
@@ -129,9 +132,14 @@ class Game:
         return {**self.bots, "random": self.bots.get("random", random)}
 
     @property
+    def all_actions(self) -> list[IntEnum]:
+        """The discrete ones."""
+        return [] if isinstance(self.actions, Controls) else list(self.actions)
+
+    @property
     def has_controls(self) -> bool:
         """Whether its agents can hold continuous actions."""
-        return issubclass(self.agent_layout.cls, ContinuousAgent)
+        return issubclass(self.agent, ContinuousAgent)
 
     def bot_number(self, name: str) -> int:
         """The value of `agent.bot` in a seat that this bot plays."""
@@ -177,7 +185,7 @@ class Game:
         return _nothing
 
     def action_set(self, options: Any) -> ActionSet:
-        return self.actions if isinstance(self.actions, Controls) else Choices(list(self.actions))
+        return self.actions if isinstance(self.actions, Controls) else Choices(self.all_actions)
 
     def waits_for_bots(self, options: Any) -> bool:
         """Whether a world plays on once only bots are left in it."""

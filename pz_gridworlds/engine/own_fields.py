@@ -5,12 +5,12 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple, get_type_hints
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import checks
-from .core.fields import Field, split_hint
+from .core.fields import Field, hints_of, split_hint
 from .core.records import cached_by_class, layout_of
 from .settings import Range
 
@@ -101,7 +101,7 @@ def _pairs(record: Any, name: str, entry: Mapping[str, Any]) -> list[tuple[Any, 
 def _checked(record: Any, field: Field, value: Any, label: str) -> Any:
     if field.form == "choice":
         return checks.one_of(f"{label}:", value, field.choices)
-    hint = get_type_hints(record._layout.cls, include_extras=True)[field.name]
+    hint = hints_of(record._layout.cls)[field.name]
     bounds = next((note for note in split_hint(hint)[1] if isinstance(note, Range)), None)
     if field.form == "number":
         return _number(field, value, label, bounds)

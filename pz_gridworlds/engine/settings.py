@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 from enum import Enum, auto
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
 from . import checks
-from .core.fields import split_hint
+from .core.fields import hints_of, split_hint
 from .core.records import cached_by_class
 
 T = TypeVar("T")
@@ -52,7 +52,7 @@ class Settings:
 
 @cached_by_class
 def _hints(cls: type) -> dict[str, tuple[Any, tuple[Any, ...]]]:
-    hints = get_type_hints(cls, include_extras=True)
+    hints = hints_of(cls)
     return {field.name: split_hint(hints[field.name]) for field in dataclasses.fields(cls)}
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -120,9 +119,9 @@ class BaseEnv:
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # By name, not by value: a copy of the kernels would miss the compiled cache.
-        game = self.game
-        recipe = (type(self), game.step.__module__, game.id, self.options, self.render_mode)
+        # The options go as fields, since only the packed game can be sure to bring their class.
+        fields = {name: getattr(self.options, name) for name in self.options.names()}
+        recipe = (type(self), registry.pack(self.game), fields, self.render_mode)
         return _rebuild, (*recipe, self._engine), self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -133,11 +132,7 @@ class BaseEnv:
 
 
 def _rebuild(
-    cls: Any, module: str, game: str, options: Options, render_mode: str | None, engine: Any
+    cls: Any, packed: str | bytes, options: dict[str, Any], render_mode: str | None, engine: Any
 ) -> Any:
-    try:
-        found = registry.find(game)
-    except ValueError:  # a user's game, in a new process
-        import_module(module)
-        found = registry.find(game)
-    return cls(found, options, render_mode, **engine)
+    game = registry.unpack(packed)
+    return cls(game, game.options(**options), render_mode, **engine)

@@ -59,8 +59,8 @@ class RLlibEnv(MultiAgentEnv):
 
 
 def register_games() -> None:
-    """As `pz_gridworlds/snake-v0` and so on. `env_config` holds the game's options."""
-    for game in map(registry.find, registry.names()):
+    """As `pz_gridworlds/NAME-v0`. `env_config` holds the game's options."""
+    for game in map(registry.find, registry.ids()):
         register_env(game.library_id, partial(_make, Factories(game.id).parallel_env()))
 
 

@@ -15,13 +15,12 @@ from functools import cache
 from typing import (
     Any,
     TypeVar,
-    get_type_hints,
 )
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from .fields import Field, Mark, Record, field_of, misuse
+from .fields import Field, Mark, Record, field_of, hints_of, misuse
 from .spans import IntList
 
 T = TypeVar("T")
@@ -104,7 +103,7 @@ def cached_by_class(function: Callable[[type], T]) -> Callable[[type], T]:
 @cached_by_class
 def layout_of(cls: type) -> Layout:
     """The layout of a record class, or of the plain numbers of a dataclass."""
-    hints = get_type_hints(cls, include_extras=True)
+    hints = hints_of(cls)
     if dataclasses.is_dataclass(cls):
         found = (field_of(f.name, hints[f.name], Mark.CONSTANT) for f in dataclasses.fields(cls))
         return Layout(cls, [field for field in found if field and not field.is_pointer])

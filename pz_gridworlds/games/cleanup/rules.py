@@ -18,6 +18,7 @@ from ..commons.rules import (
     shape_rewards,
     start,
 )
+from ..commons.rules import Action as Action
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,7 +23,7 @@ class HarvestGame(CommonsGame):
         return setup | {"timers": setup["sites"], "sprouts": setup["sites"]}
 
     def action_set(self, options: HarvestOptions) -> Choices:
-        return Choices([action for action in Action if action != Action.CLEAN])
+        return Choices([action for action in self.all_actions if action.name != "CLEAN"])
 
     def scene(self, w: HarvestWorld, options: HarvestOptions) -> Scene:
         scene = super().scene(w, options)

@@ -69,7 +69,7 @@ class SnakeGame(GridGame):
         return setup | {"links": setup["ground"]}
 
     def action_set(self, options: SnakeOptions) -> Choices:
-        return Choices(list(Action)[: len(Action) if options.boost else len(DIRECTIONS)])
+        return Choices([a for a in self.all_actions if options.boost or "BOOST" not in a.name])
 
     def figure(self, w: SnakeWorld, snake: Snake) -> Chain:
         cells = [list(row_col(w, cell)) for cell in rules.body_cells(w, snake)]
