@@ -21,7 +21,7 @@ from .figures import Figure, Stage
 from .look import Look
 from .measures import Competition, Measures, Scenario
 from .options import Options
-from .world import ContinuousAgent, World, random_bot, random_controls
+from .world import ContinuousAgent, World, nothing, random_bot, random_controls
 
 Kernel = Callable[..., None]
 Invariant = Callable[[Any], bool]
@@ -30,11 +30,6 @@ Scene = dict[str, Any]
 
 def library_id(name: str, version: int) -> str:
     return f"pz_gridworlds/{name}-v{version}"
-
-
-@kernel
-def _nothing(w: World) -> None:
-    pass
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -178,11 +173,11 @@ class Game:
 
     def clear(self, options: Any) -> Kernel:
         """The kernel `(w)` that readies an empty world, before any scene is written."""
-        return _nothing
+        return nothing
 
     def prepare(self, options: Any) -> Kernel:
         """The kernel `(w)` that runs after any scene is written, and before `reset`."""
-        return _nothing
+        return nothing
 
     def action_set(self, options: Any) -> ActionSet:
         return self.actions if isinstance(self.actions, Controls) else Choices(self.all_actions)

@@ -22,6 +22,8 @@ clear: Callable[[World], None]
 prepare: Callable[[World], None]
 reset: Callable[[World], None]
 step: Callable[[World], None]
+tally: Callable[[World], None]
+shape: Callable[[World], None]
 act: Callable[[World, Agent], None]
 
 CLEAR, POPULATE = 1, 2
@@ -44,7 +46,7 @@ def reset_loop(addresses: Addresses, stages: int) -> None:
             reset(w)
             clear_step_fields(w)
             for agent in w.agents:
-                agent.alive = is_alive(agent)
+                agent.alive, agent.sits_out = is_alive(agent), agent.finished
 
 
 def step_loop(addresses: Addresses, report: NDArray[np.uint8], slots: int) -> int:
@@ -55,6 +57,8 @@ def step_loop(addresses: Addresses, report: NDArray[np.uint8], slots: int) -> in
         clear_step_fields(w)
         if not w.done:
             step(w)
+            tally(w)
+            shape(w)
             settle(w)
         else:
             for agent in w.agents:

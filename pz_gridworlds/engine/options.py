@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from . import checks
-from .settings import Fixed, Range, Scope, Settings
+from .settings import Fixed, PerAgent, Probability, Range, Scope, Settings
 
 AgentCount: TypeAlias = Annotated[int, Range(1, checks.MAX_AGENTS), Scope.FIXED]
 StepLimit: TypeAlias = Annotated[int | None, Range(1, checks.MAX_STEPS)]
@@ -77,10 +77,21 @@ class Options(Settings):
     bots: Fixed[Mapping[str, str] | None] = None
     fixed_roster: Fixed[bool] = False
 
+    collective_reward: bool = False
+    inequity_alpha: PerAgent[float] = 0.0
+    inequity_beta: PerAgent[float] = 0.0
+    reward_smoothing: Probability = 0.0
+    svo_angle: PerAgent[Annotated[float, Range(-180, 180)]] = 0.0  # in degrees
+    svo_weight: PerAgent[float] = 0.0
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if isinstance(self.observation, Mapping):
             self._set("observation", dict(self.observation))
+        if self.num_agents < 2 and (self.inequity_alpha or self.inequity_beta or self.svo_weight):
+            raise ValueError(
+                "Inequity aversion and social value orientation need two or more agents"
+            )
         if self.bots is not None:
             self._set("bots", dict(checks.mapping("bots", self.bots)))
         if self.roles is not None:

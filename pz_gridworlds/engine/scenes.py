@@ -17,6 +17,8 @@ def scene_of(game: Game, options: Any, w: Any) -> Scene:
     add_own_fields(w, scene)
     if options.colour_mode == "random":
         scene["colours"] = [agent.colour for agent in w.agents]
+    if options.reward_smoothing:
+        scene["smoothed_rewards"] = [agent.smoothed_reward for agent in w.agents]
     if not (w.done or game.scenes_show_endings) and any(agent.finished for agent in w.agents):
         scene["endings"] = [_ENDINGS[a.cut_short] if a.finished else None for a in w.agents]
     return scene
@@ -34,6 +36,10 @@ def load_scene(
         checks.sequence("The scene's agents", scene["agents"], len(names))
     if "colours" in scene:
         _load_colours(w, checks.sequence("colours", scene.pop("colours"), len(names)))
+    if "smoothed_rewards" in scene:
+        given = checks.sequence("smoothed_rewards", scene.pop("smoothed_rewards"), len(names))
+        for agent, reward in zip(w.agents, given, strict=True):
+            agent.smoothed_reward = checks.real_number("A smoothed reward", reward, -1e30, 1e30)
     endings = checks.sequence("endings", scene.pop("endings", [None] * len(names)), len(names))
     for ending in endings:
         if ending is not None:

@@ -16,6 +16,7 @@ from .core.compiler import bind
 from .core.fields import Mark
 from .core.primitives import opener
 from .core.storage import Snapshot, Table, bytes_per_record
+from .core.usage import attributes_written
 from .game import Game, Scene
 from .loops import CLEAR, POPULATE, Addresses
 from .options import Options
@@ -25,9 +26,11 @@ from .roster import Group, Roster
 from .scenes import load_scene, scene_of
 from .sensors.base import Mount
 from .sensors.observer import Observer, sensor_bytes
-from .world import CALLER
+from .shaping import is_shaped, shape_rewards
+from .world import CALLER, keep_unshaped, nothing
 
 RANDOM_COLOURS = 16
+UNSHAPED = "unshaped_reward"
 _ALL = slice(None)
 _NO_REPORT = np.empty(0, np.uint8)
 
@@ -70,7 +73,6 @@ class Simulation:
         self.agents = self.worlds.spans["agents"]
         self._actions = self.agents["action"]
         self._agent_layout = self.worlds.tables["agents"].layout
-        self.info_names = self._agent_layout.marked(Mark.INFO)
         self.num_colours = min(max(options.num_agents, RANDOM_COLOURS), game.look.max_agents)
         self._seat_agents()
 
@@ -82,7 +84,6 @@ class Simulation:
             prepare=game.prepare(options),
             reset=game.reset,
         )
-        self._step = self.bind(loops.step_loop, step=game.step)
         self._apply(options)
         self.observers = [Observer(self.mount, g.observation, g.seats) for g in self.roster.groups]
 
@@ -182,7 +183,10 @@ class Simulation:
 
     def unpack(self, report: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
         """Rewards, flags and infos by name, each (worlds, seats)."""
-        return reports.unpack(self._agent_layout, report, self.agents.shape)
+        columns = reports.unpack(self._agent_layout, report, self.agents.shape)
+        if UNSHAPED not in self.info_names:
+            del columns[UNSHAPED]
+        return columns
 
     def scene(self, world: int = 0) -> Scene:
         self.require_reset("scene()")
@@ -256,6 +260,19 @@ class Simulation:
         self.agents["seated_bot"] = roster.bots
         self.agents["allowed_actions"] = [roster.action_sets[role].mask for role in roster.role_of]
 
+    def _bind_step(self, shaped: bool) -> None:
+        """Shaping is compiled only where it is used. It brings the info `unshaped_reward`."""
+        step, infos = self.game.step, self._agent_layout.marked(Mark.INFO)
+        is_games_own = UNSHAPED in infos and UNSHAPED in attributes_written(step)
+        self._step = self.bind(
+            loops.step_loop,
+            "_shaped" * shaped,
+            step=step,
+            tally=nothing if is_games_own else keep_unshaped,
+            shape=shape_rewards if shaped else nothing,
+        )
+        self.info_names = list(dict.fromkeys([*infos, *[UNSHAPED] * shaped]))
+
     def _apply(self, options: Options) -> None:
         by_role = [options.for_role(role) for role in self.roster.roles]
         in_play = {*(options.bots or {}).values(), *self.game.bots_in_play(options)}
@@ -263,6 +280,7 @@ class Simulation:
             (number, self.bind(loops.bot_loop, f"_{name}", act=self.game.all_bots[name]))
             for number, name in sorted((self.game.bot_number(name), name) for name in in_play)
         ]
+        self._bind_step(is_shaped(by_role, self.game.step))
         self.options = options
         self.worlds.refer("options", [options])
         role_of = np.tile(self.roster.role_of, self.num_worlds)

@@ -29,7 +29,10 @@ class Agent(Record, managed=True):
     cut_short: bool
     score: float  # the episode's return so far
     alive: Info[bool]
+    sits_out: bool  # it has been finished since the episode began
+    smoothed_reward: float
     reward: PerStep[float]
+    unshaped_reward: PerStep[float]
     terminated: PerStep[bool]
     truncated: PerStep[bool]
 
@@ -129,3 +132,14 @@ def random_controls(w: World, agent: ContinuousAgent) -> None:
     for control in range(len(agent.controls)):
         at = 2 * (agent.index * len(agent.controls) + control)
         agent.controls[control] = uniform(w, w.control_ranges[at], w.control_ranges[at + 1])
+
+
+@kernel
+def keep_unshaped(w: World) -> None:
+    for agent in w.agents:
+        agent.unshaped_reward = agent.reward
+
+
+@kernel
+def nothing(w: World) -> None:
+    """For a stage that a game does not need."""

@@ -47,7 +47,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         self._world = sim.worlds[0]
         self._records = {agent: self._world.agents[seat] for agent, seat in self._seat.items()}
         # Worked out once, since a step takes only a few microseconds.
-        self._report = RowReader(sim.worlds.tables["agents"].layout, sim.agents[0])
+        self._report = self._row_reader()
         self._usual = {
             a: (record, self._action_sets[a].usual) for a, record in self._records.items()
         }
@@ -98,6 +98,11 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
             self.render()
         return observations, rewards, terminations, truncations, infos
 
+    def set_options(self, **changes: Any) -> None:
+        """Change options that alter no shape, from the next step on."""
+        super().set_options(**changes)
+        self._report = self._row_reader()
+
     def check_action(self, agent: str, action: Any) -> None:
         """Raise what `step` would for this action."""
         if self._must_act(agent):
@@ -116,6 +121,9 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
 
     def render(self) -> NDArray[np.uint8] | str | None:
         return self._render()
+
+    def _row_reader(self) -> RowReader:
+        return RowReader(self.game.agent_layout, self._sim.agents[0], self._sim.info_names)
 
     def _must_act(self, agent: str) -> bool:
         record = self._records[agent]

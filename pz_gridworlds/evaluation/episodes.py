@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from ..engine.game import Game
 from ..engine.roster import Roster
+from ..engine.simulation import UNSHAPED
 from ..policies import Policy
 from ..policies.match import Match
 
@@ -64,15 +65,14 @@ def _tally(match: Match, progress: Progress) -> Totals:
     sim, agents = match.sim, match.sim.agents
     totals: Totals = defaultdict(lambda: np.zeros(agents.shape))
     totals["first"] = agents.copy()
-    own_reward = "unshaped_reward" if "unshaped_reward" in sim.info_names else "reward"
     time, shown = 0, 0.0
     while not match.done.all():
         playing = ~agents["finished"]
         match.step()
         time += 1
-        for name in sim.info_names:
+        for name in {*sim.info_names, UNSHAPED}:
             totals[name] += agents[name] * playing
-        rewarded = agents[own_reward] > 0
+        rewarded = agents[UNSHAPED] > 0
         totals["steps"] += playing
         totals["steps_away"] += playing & ~agents["on_board"]
         totals["times_rewarded"] += rewarded
@@ -81,5 +81,4 @@ def _tally(match: Match, progress: Progress) -> Totals:
         progress(share - shown)
         shown = share
     totals["last"], totals["return"] = agents.copy(), agents["score"].copy()
-    totals.setdefault("unshaped_reward", totals["return"])
     return dict(totals)

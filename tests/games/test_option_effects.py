@@ -10,7 +10,7 @@ from ..helpers import GAMES, at, make, make_batch, room, same, staged, step
 
 COMMONS = {
     "apple_reward": 2.0, "fire_cost": 2.0, "hit_fine": 9.0, "beam_length": 2, "side_lanes": 0,
-    "timeout_steps": 5, "collective_reward": True, "inequity_alpha": 1.0, "inequity_beta": 1.0,
+    "timeout_steps": 5,
 }  # fmt: skip
 # Another value for each option.
 CHANGES = {
@@ -74,6 +74,8 @@ SETTING = {
 }
 # These have tests of their own, or only one allowed value.
 ELSEWHERE = {"roles", "num_teams", "bots", "fixed_roster", "initial_snake_length"}
+ELSEWHERE |= {"collective_reward", "inequity_alpha", "inequity_beta"}
+ELSEWHERE |= {"reward_smoothing", "svo_angle", "svo_weight"}
 
 
 def history(game, **options):

@@ -19,12 +19,14 @@ from .primitives import compiles
 from .records import Layout
 from .spans import Span
 
+_RESULTS = ("reward", "terminated", "truncated")
+
 
 @cache
 def columns(layout: Layout) -> list[tuple[str, Any, int]]:
     """Each reported field's name, type and offset. Wide ones lead, so all stay aligned."""
     types = {}
-    for name in ("reward", "terminated", "truncated", *layout.marked(Mark.INFO)):
+    for name in (*_RESULTS, *layout.marked(Mark.INFO), "unshaped_reward"):
         number = layout.fields[name].number
         types[name] = np.dtype(np.float32 if number is ctypes.c_double else number)
     ordered = sorted(types.items(), key=lambda item: -item[1].itemsize)
@@ -51,8 +53,8 @@ def _as_struct(layout: Layout, shape: tuple[int, ...]) -> np.dtype[Any]:
 class RowReader:
     """The same report for a single world, as Python's own numbers."""
 
-    def __init__(self, layout: Layout, records: NDArray[Any]) -> None:
-        names = sorted((name for name, _, _ in columns(layout)), key=layout.offsets.__getitem__)
+    def __init__(self, layout: Layout, records: NDArray[Any], infos: list[str]) -> None:
+        names = sorted({*_RESULTS, *infos}, key=layout.offsets.__getitem__)
         codes, end = "=", 0
         for name in names:
             number = np.dtype(layout.fields[name].number)

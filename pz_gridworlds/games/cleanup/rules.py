@@ -15,7 +15,6 @@ from ..commons.rules import (
     CommonsWorld,
     move_eat_and_shoot,
     serve_time_outs,
-    shape_rewards,
     start,
 )
 from ..commons.rules import Action as Action
@@ -49,7 +48,6 @@ def step(w: CleanupWorld) -> None:
     move_eat_and_shoot(w)
     grow(w, True, True)
     serve_time_outs(w)
-    shape_rewards(w)
 
 
 @kernel

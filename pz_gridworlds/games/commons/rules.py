@@ -1,4 +1,4 @@
-"""The rules that Harvest and Cleanup share: moving, eating, beams, time-outs, rewards."""
+"""The rules that Harvest and Cleanup share: moving, eating, beams and time-outs."""
 
 from __future__ import annotations
 
@@ -66,14 +66,6 @@ class CommonsOptions(GridOptions):
     beam_length: PerAgent[Annotated[int, Range(1, MAX_MAP_SIDE)]] = 5
     side_lanes: PerAgent[Annotated[int, Range(0, 1)]] = 1
     timeout_steps: PerAgent[Annotated[int, Range(0, MAX_STEPS)]] = 0
-    collective_reward: bool = False
-    inequity_alpha: PerAgent[float] = 0.0
-    inequity_beta: PerAgent[float] = 0.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.num_agents < 2 and (self.inequity_alpha or self.inequity_beta):
-            raise ValueError("Inequity aversion needs two or more agents")
 
 
 class Commoner(GridAgent, managed=True):
@@ -85,7 +77,7 @@ class Commoner(GridAgent, managed=True):
     apples: Event[Small]
     hits_taken: Event[Small]
     cleaned: Event[Small]
-    unshaped_reward: Event[float]
+    unshaped_reward: Event[float]  # the engine writes it
 
 
 class CommonsWorld(GridWorld, managed=True):
@@ -167,24 +159,6 @@ def spawn_all(w: CommonsWorld) -> None:
     for agent in w.agents:
         if agent.away == 0:
             spawn(w, agent)
-
-
-@kernel
-def shape_rewards(w: CommonsWorld) -> None:
-    total = 0.0
-    for agent in w.agents:
-        agent.unshaped_reward = agent.reward
-        total += agent.reward
-    for agent in w.agents:
-        alpha, beta = agent.options.inequity_alpha, agent.options.inequity_beta
-        if w.options.collective_reward:
-            agent.reward = total  # all are now equal, so there is no inequity
-        elif alpha != 0.0 or beta != 0.0:
-            for other in w.agents:
-                ahead = agent.unshaped_reward - other.unshaped_reward
-                agent.reward -= (beta * ahead if ahead > 0 else -alpha * ahead) / (
-                    len(w.agents) - 1
-                )
 
 
 @kernel

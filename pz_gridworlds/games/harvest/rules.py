@@ -25,7 +25,6 @@ from ..commons.rules import (
     CommonsWorld,
     move_eat_and_shoot,
     serve_time_outs,
-    shape_rewards,
     start,
 )
 from ..commons.rules import Action as Action
@@ -68,7 +67,6 @@ def step(w: HarvestWorld) -> None:
     else:
         regrow(w)
     serve_time_outs(w)
-    shape_rewards(w)
 
 
 @kernel
