@@ -25,6 +25,7 @@ Assignments = Annotated[
     typer.Option("--set", metavar="NAME=VALUE", help="Any option of the game. May be repeated."),
 ]
 Preset = Annotated[str | None, typer.Option(help="A named set of options, from `list`.")]
+Scenario = Annotated[str | None, typer.Option(help="Its bots and options, from `list GAME`.")]
 Seed = Annotated[int | None, typer.Option(min=0, help="Fixes the run.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 SeatPolicies = Annotated[
@@ -58,11 +59,13 @@ def parsed(assignments: Sequence[str] | None) -> dict[str, Any]:
     return values
 
 
-def keywords(game: Game, assignments: Sequence[str] | None, preset: str | None) -> dict[str, Any]:
+def keywords(
+    game: Game, assignments: Sequence[str] | None, preset: str | None, scenario: str | None = None
+) -> dict[str, Any]:
     values = parsed(assignments)
-    preset = values.pop("preset", preset)
+    named = {"preset": values.pop("preset", preset), "scenario": scenario}
     game.options.check_names(values)
-    return values if preset is None else {"preset": preset, **values}
+    return {key: name for key, name in named.items() if name is not None} | values
 
 
 def line_up(

@@ -28,6 +28,7 @@ def command(
     ] = False,
     assignments: arg.Assignments = None,
     preset: arg.Preset = None,
+    scenario: arg.Scenario = None,
     seed: arg.Seed = None,
     record: arg.RecordPath = None,
 ) -> None:
@@ -37,7 +38,7 @@ def command(
     from ..viewer.window import require_display
 
     found = arg.find_game(game)
-    chosen = arg.keywords(found, assignments, preset)
+    chosen = arg.keywords(found, assignments, preset, scenario)
     options, seated = arg.line_up(found, policy, chosen, found.evaluation_options)
     free = [agent for agent in seated if agent not in (options.bots or ())]
     count = (len(seat) if seat else 1) if players is None else players

@@ -20,6 +20,7 @@ def command(
     episodes: Annotated[int, typer.Option(min=1)] = 1,
     assignments: arg.Assignments = None,
     preset: arg.Preset = None,
+    scenario: arg.Scenario = None,
     seed: arg.Seed = None,
     video: arg.VideoPath = None,
     board_only: arg.BoardOnly = None,
@@ -30,7 +31,8 @@ def command(
 ) -> None:
     """Play episodes without a window, and print each agent's return."""
     found = arg.find_game(game)
-    options, seated = arg.line_up(found, policy, arg.keywords(found, assignments, preset), {})
+    chosen = arg.keywords(found, assignments, preset, scenario)
+    options, seated = arg.line_up(found, policy, chosen, {})
     match = Match(found, options, list(seated.values()), seed=seed)
     files: AbstractContextManager[Callable[[], None]] = nullcontext(lambda: None)
     if video or record or plot:

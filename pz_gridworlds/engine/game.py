@@ -19,7 +19,7 @@ from .core.records import Layout, layout_of
 from .core.storage import Table
 from .figures import Figure, Stage
 from .look import Look
-from .measures import Competition, Measures, Scenario
+from .measures import FOCAL, Competition, Measures, Scenario
 from .options import Options
 from .world import ContinuousAgent, World, nothing, random_bot, random_controls
 
@@ -151,21 +151,38 @@ class Game:
         return self.presets.get("evaluation", {})
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
-        options = self.options.from_keywords(self._with_preset(preset, **keywords))
+        options = self.options.from_keywords(self._expanded(preset, **keywords))
         checks.whole_number("num_agents", options.num_agents, 1, self.look.max_agents)
         return options
 
     def options_over(self, base: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:
         """Options from `keywords` and their preset, with `base` for what they leave open."""
-        keywords = self._with_preset(**keywords)
+        if keywords.get("scenario") in self.scenarios:  # a checkpoint keeps only its sensors
+            base = {name: value for name, value in base.items() if name in self.interface_options}
+        keywords = self._expanded(**keywords)
         if "roles" in keywords or ("roles" in base and "num_teams" in keywords):
             base = {name: value for name, value in base.items() if name != "num_agents"}
         return self.make_options(**{**base, **keywords})
 
-    def _with_preset(self, preset: str | None = None, **keywords: Any) -> dict[str, Any]:
-        if preset is None:
+    def _expanded(self, preset: str | None = None, **keywords: Any) -> dict[str, Any]:
+        """With the options that any `preset` and `scenario` stand for."""
+        if preset is not None:
+            keywords = {**self.presets[checks.one_of("preset", preset, self.presets)], **keywords}
+        if "scenario" not in keywords or "scenario" in self.options.names():
             return keywords
-        return {**self.presets[checks.one_of("preset", preset, self.presets)], **keywords}
+        name = keywords.pop("scenario")
+        return keywords if name is None else self._with_scenario(name, keywords)
+
+    def _with_scenario(self, name: str, keywords: dict[str, Any]) -> dict[str, Any]:
+        """The caller's keywords win, but the seats are the scenario's."""
+        scenario = self.scenarios[checks.one_of(f"{self.name} scenario", name, self.scenarios)]
+        own = {**self.evaluation_options, **self._expanded(**scenario.options)}
+        keywords = {**own, "num_agents": len(scenario.seats), **keywords}
+        if keywords["num_agents"] != len(scenario.seats):
+            raise ValueError(f"The scenario {name} has {len(scenario.seats)} agents")
+        seats = zip(self.options.from_keywords(keywords).all_seats, scenario.seats, strict=True)
+        bots = {seat.name: bot for seat, bot in seats if bot is not FOCAL}
+        return keywords | {"bots": bots | dict(checks.mapping("bots", keywords.get("bots") or {}))}
 
     def setup(self, options: Any) -> dict[str, Any]:
         """By field name: each span's length, shared span's contents and constant's value."""

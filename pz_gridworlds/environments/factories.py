@@ -16,7 +16,7 @@ from .parallel import GameEnv, TurnEnv
 
 @dataclass(frozen=True)
 class Factories:
-    """Further keywords of each method are the game's options, or `preset=`."""
+    """Further keywords of each method are the game's options, `preset=` or `scenario=`."""
 
     name: str
 

@@ -67,12 +67,9 @@ def evaluate(
         if len(policies) > 1 or rivals or schelling or options:
             raise ValueError("A scenario takes one policy, and sets its own opponents and options")
         chosen = scenarios.find(game, scenario)
-        inherited = {
-            key: value for key, value in inherited.items() if key in game.interface_options
-        }
         scores = {}
         for name, entry in chosen.items():
-            each = trial({**entry.options, "num_agents": len(entry.seats)}, 100).split(len(chosen))
+            each = trial({"scenario": name}, 100).split(len(chosen))
             scores[name] = scenarios.score(each, entry, policies[0])
         mean_score = float(np.mean([entry["score"] for entry in scores.values()]))
         report |= {"kind": "scenarios", "episodes": each.episodes}

@@ -25,14 +25,16 @@ def find(game: Game, name: str) -> dict[str, Scenario]:
 
 
 def score(trial: Trial, scenario: Scenario, policy: Policy) -> Report:
-    """On a scale where the random bot gets 0 and the best bot 1, all on the same seed."""
+    """On a scale where the random bot gets 0 and the best bot 1, all on the same seed.
+
+    The trial's options seat the scenario's bots.
+    """
     game, focal = trial.game, [seat is FOCAL for seat in scenario.seats]
     names = list(dict.fromkeys((*(scenario.yardsticks or game.bots), "random")))
     trial = trial.split(len(names) + 1)
 
     def result(contender: Policy) -> Any:
-        line_up = [contender if bot is FOCAL else resolve(game, bot) for bot in scenario.seats]
-        return trial.play(line_up)[scenario.measure][:, focal].mean(axis=1)
+        return trial.play_in_turn([contender])[scenario.measure][:, focal].mean(axis=1)
 
     own = result(policy)
     bots = {name: result(resolve(game, name)) for name in names}
