@@ -4,6 +4,7 @@ from .engine.grid.maps import Maze, NpyPool, Pool
 from .engine.options import Role
 from .engine.plane import Laser, Occupancy, Rays
 from .engine.sensors.images import Camera, Overhead
+from .engine.sensors.masks import ActionMask
 from .engine.sensors.numbers import Vector
 from .environments.factories import announce, register
 from .evaluation import evaluate
@@ -13,6 +14,7 @@ from .testing import check_game
 
 __version__ = "0.1.0"
 __all__ = [
+    "ActionMask",
     "Camera",
     "Laser",
     "Maze",

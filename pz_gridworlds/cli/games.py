@@ -8,6 +8,7 @@ import typer
 
 from .. import registry
 from ..engine.game import Game
+from ..engine.roster import Roster
 from ..engine.sensors.observer import space_of
 from ..engine.serialise import to_plain
 from .arguments import AsJson, find_game
@@ -36,13 +37,14 @@ def command(
 
 def _facts(game: Game) -> dict[str, Any]:
     options = game.make_options()
+    roster = Roster(game, options)
     defaults = {name: to_plain(getattr(options, name)) for name in options.names()}
     return {
         "id": game.id,
         "summary": game.summary,
         "agents": options.num_agents,
         "actions": list(game.action_set(options).names),
-        "observation": list(space_of(game.observation, game, options).shape or ()),
+        "observation": list(space_of(roster.sensors[0], game, options).shape or ()),
         "bots": list(game.all_bots),
         "maps": list(game.maps),
         "presets": list(game.presets),

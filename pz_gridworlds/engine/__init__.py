@@ -62,6 +62,7 @@ from .measures import FOCAL, Competition, Measures, Navigation, Scenario, Social
 from .options import AgentCount, Options, Role, StepLimit
 from .randomness import below, chance, failures, insert_at_random, random, uniform
 from .sensors.images import Camera, Overhead, Reach
+from .sensors.masks import ActionMask
 from .sensors.numbers import NumberSensor, Vector
 from .sensors.pixels import Lens
 from .settings import Fixed, PerAgent, Probability, Range, Settings
@@ -97,6 +98,7 @@ __all__ = [
     "UNDECIDED",
     "UP",
     "WALL",
+    "ActionMask",
     "ActionSet",
     "Agent",
     "AgentCount",

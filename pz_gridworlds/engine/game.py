@@ -21,7 +21,7 @@ from .figures import Figure, Stage
 from .look import Look
 from .measures import FOCAL, Competition, Measures, Scenario
 from .options import Options
-from .world import ContinuousAgent, World, nothing, random_bot, random_controls
+from .world import Agent, ContinuousAgent, World, nothing, random_bot, random_controls
 
 Kernel = Callable[..., None]
 Invariant = Callable[[Any], bool]
@@ -30,6 +30,10 @@ Scene = dict[str, Any]
 
 def library_id(name: str, version: int) -> str:
     return f"pz_gridworlds/{name}-v{version}"
+
+
+def _never(w: World, agent: Agent, action: int) -> bool:
+    return False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -53,6 +57,9 @@ class Game:
     step: Kernel  # (w): play every agent's `action`
     view: Kernel  # (w, agent, lens): write what a camera sees
     vector: Kernel  # (w, agent, out): write the numbers of `Vector`
+
+    # (w, agent, action): whether it would certainly do no more than waiting. For `ActionMask`.
+    is_futile: Callable[..., bool] = _never
 
     bots: Mapping[str, Kernel] = field(default_factory=dict)  # (w, agent); the main one first
     maps: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the built-in ones
@@ -80,6 +87,7 @@ class Game:
         self.adopt_kernel("step", self.step, "w")
         self.adopt_kernel("view", self.view, "w, agent, lens")
         self.adopt_kernel("vector", self.vector, "w, agent, out")
+        self.adopt_kernel("is_futile", self.is_futile, "w, agent, action")
         for name, bot in self.bots.items():
             self.adopt_kernel(f"The bot {name!r}", bot, "w, agent")
         self._check_infos()
@@ -130,6 +138,13 @@ class Game:
     def all_actions(self) -> list[IntEnum]:
         """The discrete ones."""
         return [] if isinstance(self.actions, Controls) else list(self.actions)
+
+    @property
+    def idle_action(self) -> int:
+        """The one for waiting: that of the key `idle`, or -1 if there is none."""
+        return next(
+            (int(a) for a in self.all_actions if a.name.lower() == self.keys.get("idle")), -1
+        )
 
     @property
     def has_controls(self) -> bool:

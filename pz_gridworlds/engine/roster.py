@@ -12,6 +12,7 @@ from . import checks
 from .actions import ActionSet, Controls
 from .game import Game
 from .options import Options, Role
+from .sensors.observer import fitted
 from .world import CALLER
 
 
@@ -39,15 +40,11 @@ class Roster:
         for agent, bot in (options.bots or {}).items():
             self.bots[self.seat_of(agent)] = game.bot_number(bot)
 
-        self.sensors = [
-            next(
-                s
-                for s in (role.observation, options.observation, game.observation)
-                if s is not None
-            )
-            for role in self.roles
-        ]
         self.action_sets = [_action_set(game, options, role) for role in self.roles]
+        self.sensors = [
+            fitted(_first_given(role.observation, options.observation, game.observation), actions)
+            for role, actions in zip(self.roles, self.action_sets, strict=True)
+        ]
         self.num_controls = [sum(self.action_sets[role].shape) for role in self.role_of]
         groups = (self._group(position) for position in range(len(self.roles)))
         self.groups = [group for group in groups if group.seats]
@@ -69,6 +66,10 @@ class Roster:
         return Group(
             self.roles[role].name, seats, agents, self.sensors[role], self.action_sets[role]
         )
+
+
+def _first_given(*values: Any) -> Any:
+    return next(value for value in values if value is not None)
 
 
 def _action_set(game: Game, options: Options, role: Role) -> ActionSet:

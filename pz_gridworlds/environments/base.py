@@ -66,6 +66,11 @@ class BaseEnv:
         """Without `num_teams`, each agent is a team of its own."""
         return self._sim.roster.teams[self._sim.roster.seat_of(agent)]
 
+    def action_names(self, agent: str) -> list[str]:
+        """The names of its discrete actions in order, or of the numbers in a continuous one."""
+        roster = self._sim.roster
+        return list(roster.action_sets[roster.role_of[roster.seat_of(agent)]].names)
+
     def check_consistency(self) -> None:
         """Raise AssertionError if one of the game's invariants is broken in any world."""
         self._sim.check_consistency()

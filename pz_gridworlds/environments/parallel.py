@@ -22,7 +22,7 @@ Infos = dict[str, dict[str, Any]]
 StepResult = tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], Infos]
 
 _FORWARDED = {
-    *("options", "max_cycles", "set_options", "team_of"),
+    *("options", "max_cycles", "set_options", "team_of", "action_names"),
     *("scene", "set_agent", "check_consistency"),
 }
 

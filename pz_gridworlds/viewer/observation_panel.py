@@ -33,7 +33,7 @@ class ObservationPanel:
     def read(self, world: int, seat: int) -> Readings:
         sim, roster = self._sim, self._sim.roster
         if self._observer is None or self._made_for != (seat, sim.options):
-            unstacked = each(lambda s: replace(s, stack=1), roster.sensors[roster.role_of[seat]])
+            unstacked = each(_unstacked, roster.sensors[roster.role_of[seat]])
             self._observer = Observer(sim.mount, unstacked, [seat])
             self._made_for = seat, sim.options
         arrays = self._observer.read(sim.addresses[world : world + 1])
@@ -78,6 +78,10 @@ class ObservationPanel:
         picture = pygame.surfarray.make_surface(pixels.astype(np.uint8).swapaxes(0, 1))
         surface.blit(pygame.transform.scale(picture, rect.size), rect)
         return rect
+
+
+def _unstacked(sensor: Any) -> Any:
+    return replace(sensor, stack=1) if hasattr(sensor, "stack") else sensor
 
 
 def _draw_bars(surface: pygame.Surface, slot: pygame.Rect, values: NDArray[Any]) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from ..actions import ActionSet
 from ..core.fields import Constant, Record, Shared
 from ..core.kernels import kernel
 from ..core.spans import Span
@@ -45,6 +46,10 @@ class Sensor(Settings):
 
     def attach(self, mount: Mount, seats: list[int]) -> Reader:
         raise NotImplementedError
+
+    def fitted(self, actions: ActionSet) -> Sensor:
+        """This sensor, for a role with these actions."""
+        return self
 
     def rays(self, observation: NDArray[Any]) -> NDArray[Any] | None:
         """For a range finder: rows of an angle from the heading and a length, to draw."""

@@ -11,6 +11,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from .. import checks
+from ..actions import ActionSet
 from ..core.storage import Snapshot
 from ..game import Game
 from .base import Mount, Sensor
@@ -81,6 +82,12 @@ def each(function: Callable[..., Any], first: Observation, *others: Observation)
 
 def select(observations: Observation, index: Any) -> Observation:
     return each(lambda array: array[index], observations)
+
+
+def fitted(observation: Any, actions: ActionSet) -> Any:
+    """A sensor or a dict of them, checked, for a role with these actions."""
+    named = {name: sensor.fitted(actions) for name, sensor in _named_sensors(observation).items()}
+    return named if isinstance(observation, Mapping) else named["observation"]
 
 
 def space_of(observation: Any, game: Game, options: Any) -> spaces.Space[Any]:

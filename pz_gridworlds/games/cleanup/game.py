@@ -8,7 +8,7 @@ from pz_gridworlds.engine import FLOOR, Legend, Scene
 
 from ..commons.bots import eat_nearest
 from ..commons.game import INVARIANTS, KEYS, RECIPE, SCENE_FIELDS, CommonsGame, look
-from ..commons.rules import RIVER, STREAM, WASTE, Action
+from ..commons.rules import RIVER, STREAM, WASTE, Action, is_futile
 from . import bots, rules
 from .evaluation import MEASURES, SCENARIOS
 from .maps import MAPS
@@ -40,6 +40,7 @@ GAME = CleanupGame(
     actions=Action,
     reset=rules.reset,
     step=rules.step,
+    is_futile=is_futile,
     legend=Legend(
         wall="@", floor=" ", ground={"B": FLOOR, "H": WASTE, "R": RIVER, "S": STREAM}, site="B"
     ),

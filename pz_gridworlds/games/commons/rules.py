@@ -27,6 +27,7 @@ from pz_gridworlds.engine import (
     cast_beam,
     clear_marks,
     insert_at_random,
+    is_wall,
     kernel,
     mark,
     move_together,
@@ -169,3 +170,16 @@ def start(w: CommonsWorld) -> None:
     for agent in w.agents:
         agent.action = Action.STAY
     spawn_all(w)
+
+
+@kernel
+def is_futile(w: CommonsWorld, agent: Commoner, action: int) -> bool:
+    """Walking into a wall, or a beam that costs nothing and has a wall in every lane."""
+    options = agent.options
+    if action < Action.STAY:
+        return is_wall(w, neighbour(w, agent.cell, turned(agent.facing, STEPS[action])))
+    costs_nothing = action == Action.CLEAN or options.timeout_steps > 0 or options.fire_cost == 0
+    for lane in range(-options.side_lanes, options.side_lanes + 1):
+        if not is_wall(w, neighbour(w, agent.cell, turned(agent.facing, lane))):
+            return False
+    return costs_nothing and Action.FIRE <= action <= Action.CLEAN

@@ -10,7 +10,7 @@ from pz_gridworlds.engine import Choices, Legend, Scene, checks
 
 from ..commons.bots import eat_nearest
 from ..commons.game import INVARIANTS, KEYS, RECIPE, SCENE_FIELDS, CommonsGame, look
-from ..commons.rules import APPLE, Action
+from ..commons.rules import APPLE, Action, is_futile
 from . import bots, rules
 from .evaluation import MEASURES, SCENARIOS
 from .maps import MAPS
@@ -47,6 +47,7 @@ GAME = HarvestGame(
     actions=Action,
     reset=rules.reset,
     step=rules.step,
+    is_futile=is_futile,
     legend=Legend(wall="@", floor=" ", ground={"A": APPLE}),
     maps=MAPS,
     scene_fields=SCENE_FIELDS,

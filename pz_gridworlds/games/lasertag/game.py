@@ -65,6 +65,7 @@ GAME = LaserTagGame(
     actions=Action,
     reset=rules.reset,
     step=rules.step,
+    is_futile=rules.is_futile,
     observation=Camera(in_front=17, behind=2, side=10),
     vector=vector,
     extra_numbers=1,

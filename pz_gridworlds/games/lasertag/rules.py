@@ -146,3 +146,12 @@ def reset(w: LaserTagWorld) -> None:
         faced = neighbour(w, player.cell, player.facing)
         if not is_wall(w, faced):
             mark(w, faced, FACED)
+
+
+@kernel
+def is_futile(w: LaserTagWorld, player: Player, action: int) -> bool:
+    """Walking or firing straight into a wall."""
+    quarters = 0 if action == Action.FIRE else MOVES[action]
+    if quarters == STAY or TURNS[action]:
+        return False
+    return is_wall(w, neighbour(w, player.cell, turned(player.facing, quarters)))

@@ -114,6 +114,7 @@ GAME = SnakeGame(
     actions=Action,
     reset=rules.reset,
     step=rules.step,
+    is_futile=rules.is_futile,
     observation=Camera(5, 5, 5, rotate=False),
     vector=vector,
     extra_numbers=2,

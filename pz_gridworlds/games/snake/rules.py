@@ -312,3 +312,11 @@ def body_cells(w: SnakeWorld, snake: Snake) -> list[int]:
         cells.append(cell)
         cell = neighbour(w, cell, w.links[cell])
     return cells[::-1]
+
+
+@kernel
+def is_futile(w: SnakeWorld, snake: Snake, action: int) -> bool:
+    """A snake waits by going straight on. So does one that reverses, or is too short to boost."""
+    if action >= Action.BOOST_DOWN and snake.length >= snake.options.boost_min_length:
+        return False
+    return action != snake.facing and action & 1 == snake.facing & 1
