@@ -193,9 +193,9 @@ class Simulation:
         world = checks.whole_number("world", world, 0, self.num_worlds - 1)
         return scene_of(self.game, self.options, self.worlds[world])
 
-    def state(self) -> NDArray[Any]:
+    def state(self, which: NDArray[np.intp] | None = None) -> NDArray[Any]:
         self.require_reset("state()")
-        return self.game.state(self.worlds)
+        return self.game.state(self.worlds if which is None else self.worlds.subset(which))
 
     def check_consistency(self) -> None:
         self.require_reset("check_consistency()")

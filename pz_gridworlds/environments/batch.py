@@ -16,12 +16,17 @@ from .base import BaseEnv
 
 ByRole = Any  # a value; or with roles, a dict of them by role
 Arrays = list[list[NDArray[Any]]]  # by role, then by sensor
+Final = tuple[Arrays, Any]  # some worlds' last observations, and any last states
 
 _PART_BYTES = 2**21
 
 
 class BatchEnv(BaseEnv):
-    """Any game over a batch. With roles, each array becomes a dict of arrays by role."""
+    """Any game over a batch. With roles, each array becomes a dict of arrays by role.
+
+    With `return_state`, the infos also hold each world's `state`, and in `final_state`
+    the last one of each world that is done.
+    """
 
     def __init__(
         self,
@@ -29,11 +34,16 @@ class BatchEnv(BaseEnv):
         options: Options,
         render_mode: str | None = None,
         autoreset: bool = True,
+        *,
+        return_state: bool = False,
         **engine: Any,
     ) -> None:
         super().__init__(game, options, render_mode, **engine)
         self.autoreset = checks.truth("autoreset", autoreset)
+        self.return_state = checks.truth("return_state", return_state)
         sim = self._sim
+        for name in {"state", "final_state"} & set(sim.info_names) if return_state else ():
+            raise ValueError(f"return_state would hide the game's own info {name!r}")
         self._groups = sim.roster.groups
         self.num_worlds = sim.num_worlds
         self.num_agents = len(self.possible_agents)
@@ -78,7 +88,7 @@ class BatchEnv(BaseEnv):
         in_parallel(self._observe, self._sim.num_threads, arrays)
         if self.render_mode == "human":
             self.render()
-        return self._pack(arrays), {}
+        return self._pack(arrays), {"state": self.state()} if self.return_state else {}
 
     def step(
         self, actions: ByRole, *, out: ByRole = None
@@ -98,6 +108,10 @@ class BatchEnv(BaseEnv):
         results = infos.pop("reward"), infos.pop("terminated"), infos.pop("truncated")
         infos["world_done"] = done
         infos["final_obs"] = self._pack(self._joined(finals) if any(finals) else self._no_rows)
+        if self.return_state:
+            states = [state for share in finals for _, state in share]
+            infos["state"] = sim.state()
+            infos["final_state"] = np.concatenate([infos["state"][:0], *states])
         if self.render_mode == "human":
             self.render()
         return self._pack(arrays), *results, infos
@@ -132,11 +146,11 @@ class BatchEnv(BaseEnv):
         return self._render(tiles=(rows, cols))
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"autoreset": self.autoreset}
+        return super().__getstate__() | {"modes": (self.autoreset, self.return_state)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self.autoreset = state["autoreset"]
+        self.autoreset, self.return_state = state["modes"]
 
     def _advance(
         self,
@@ -145,8 +159,8 @@ class BatchEnv(BaseEnv):
         report: NDArray[np.uint8],
         done: NDArray[np.bool_],
         arrays: Arrays,
-    ) -> list[Arrays]:
-        """Step one thread's worlds. Returns the last observations of any that are done."""
+    ) -> list[Final]:
+        """Step one thread's worlds. Returns how those that are done have ended."""
         sim, finals = self._sim, []
         for part, addresses in self._parts[thread]:
             for index, group in enumerate(self._groups):
@@ -154,7 +168,12 @@ class BatchEnv(BaseEnv):
             if sim.step(addresses, report):
                 done[part] = self._done[part]
                 ended = addresses[done[part]]
-                finals.append([observer.read(ended, thread) for observer in sim.observers])
+                state = (
+                    sim.state(part.start + np.flatnonzero(done[part]))
+                    if self.return_state
+                    else None
+                )
+                finals.append(([observer.read(ended, thread) for observer in sim.observers], state))
                 if self.autoreset:
                     sim.restart(ended)
             for role, sensor, reader in self._readers:
@@ -173,8 +192,8 @@ class BatchEnv(BaseEnv):
         given = zip(observers, self._per_role("out", out), strict=True)
         return [observer.adopt(buffer, self.num_worlds) for observer, buffer in given]
 
-    def _joined(self, shares: list[list[Arrays]]) -> Arrays:
-        filled = [final for share in shares for final in share]
+    def _joined(self, shares: list[list[Final]]) -> Arrays:
+        filled = [arrays for share in shares for arrays, _ in share]
         if len(filled) == 1:
             return filled[0]
         roles = zip(*filled, strict=True)

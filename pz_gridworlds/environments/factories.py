@@ -35,13 +35,15 @@ class Factories:
         *,
         num_threads: int = 1,
         autoreset: bool = True,
+        return_state: bool = False,
         render_mode: str | None = None,
         **options: Any,
     ) -> BatchEnv:
         """Many worlds, stepped together as arrays."""
         game = registry.find(self.name)
         engine = {"num_worlds": num_worlds, "num_threads": num_threads}
-        return BatchEnv(game, game.make_options(**options), render_mode, autoreset, **engine)
+        chosen = game.make_options(**options)
+        return BatchEnv(game, chosen, render_mode, autoreset, return_state=return_state, **engine)
 
 
 def register(game: Game) -> Factories:

@@ -16,11 +16,12 @@ from ..engine import checks
 from ..engine.roster import Roster
 from ..engine.sensors.observer import select
 from ..environments.parallel import GameEnv
+from ..environments.protocols import Batch
 from .slots import Slots
 
 
 def vector_env(
-    batch: Any, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP
+    batch: Batch, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP
 ) -> BatchVectorEnv:
     """Takes over a `batch_env`. Environment `world * agents + agent` is one agent."""
     return BatchVectorEnv(batch, AutoresetMode(autoreset_mode))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import extras
+from ..environments.protocols import Batch
 from .slots import Slots, Step, last_observation
 
 extras.require("train", "stable_baselines3")
@@ -15,7 +16,7 @@ extras.require("train", "stable_baselines3")
 from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
 
 
-def vec_env(batch: Any) -> BatchVecEnv:
+def vec_env(batch: Batch) -> BatchVecEnv:
     """Takes over a `batch_env`, all of whose agents then share one policy."""
     return BatchVecEnv(Slots(batch, autoreset=True))
 

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.sensors.observer import Observation, each, select
+from ..environments.protocols import Batch, WholeBatch, world_infos
 
 
 class MergedRoles:
     """A batch with roles, as if it had none: arrays are (worlds, agents) in seat order."""
 
-    def __init__(self, batch: Any) -> None:
+    def __init__(self, batch: WholeBatch) -> None:
         self._batch = batch
         self.agent_names = batch.possible_agents
         by_role = [agent for agents in batch.agent_names.values() for agent in agents]
@@ -31,7 +32,8 @@ class MergedRoles:
         return self._merge(self._batch.playing)
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        return self._merge(self._batch.reset(seed, options)[0]), {}
+        observations, infos = self._batch.reset(seed, options)
+        return self._merge(observations), infos
 
     def step(self, actions: NDArray[Any]) -> tuple[Any, ...]:
         by_role = {
@@ -39,17 +41,20 @@ class MergedRoles:
             for role, agents in self._batch.agent_names.items()
         }
         *arrays, infos = self._batch.step(by_role)
-        merged = {k: v if k == "world_done" else self._merge(v) for k, v in infos.items()}
+        merged = {
+            k: v if k in world_infos(self._batch) else self._merge(v) for k, v in infos.items()
+        }
         return *map(self._merge, arrays), merged
 
     def _merge(self, by_role: dict[str, Any]) -> Any:
         return each(lambda *parts: np.concatenate(parts, axis=1)[:, self._order], *by_role.values())
 
 
-def without_roles(batch: Any) -> Any:
+def without_roles(batch: Batch) -> Batch:
     if not hasattr(batch, "num_worlds"):
         raise TypeError(f"This takes a batch_env(), not a {type(batch).__name__}")
-    return MergedRoles(batch) if isinstance(batch.agent_names, dict) else batch
+    has_roles = isinstance(batch.agent_names, dict)
+    return cast(Batch, MergedRoles(cast(WholeBatch, batch))) if has_roles else batch
 
 
 def _common(spaces: dict[str, Any], what: str) -> Any:
@@ -81,8 +86,10 @@ class Slots:
     agent that finishes early waits for the world's end, unless `early_endings`.
     """
 
-    def __init__(self, batch: Any, *, autoreset: bool, early_endings: bool = False) -> None:
-        self.batch = without_roles(batch)
+    def __init__(self, batch: Batch, *, autoreset: bool, early_endings: bool = False) -> None:
+        self.batch: Any = without_roles(batch)
+        if "state" in world_infos(batch):
+            raise ValueError("A vector environment has no place for states: drop return_state")
         batch.autoreset = autoreset
         self.shape = (self.batch.num_worlds, len(self.batch.agent_names))
         self.count = self.shape[0] * self.shape[1]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..engine import checks
 from ..engine.sensors.observer import select
+from ..environments.protocols import WholeBatch, world_infos
 from ..evaluation.statistics import outcome
 from .league import League, Player
 
@@ -27,7 +28,7 @@ class Seating:
 
     def __init__(
         self,
-        batch: Any,
+        batch: WholeBatch,
         league: League,
         learner: str,
         *,
@@ -38,7 +39,7 @@ class Seating:
             raise ValueError("Seating needs a batch with autoreset=True")
         self.batch, self.league, self.learner = batch, league, learner
         self.num_worlds, self.render_mode = batch.num_worlds, batch.render_mode
-        self._self_play = self_play
+        self.return_state, self._self_play = batch.return_state, self_play
         self._roles = self._by_role(batch.agent_names)
         policy_of = policy_of or {a: role for role, agents in self._roles.items() for a in agents}
         for name in (learner, *policy_of.values()):
@@ -73,12 +74,12 @@ class Seating:
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         if options and "reset_mask" in options:
             raise ValueError("Seating restarts its worlds itself, so it takes no reset_mask")
-        self._observations, _ = self.batch.reset(seed, options)
+        self._observations, infos = self.batch.reset(seed, options)
         if seed is not None:
             self._rng = np.random.default_rng(seed)
             self._side = np.arange(self.num_worlds) % len(self._teams)
         self._begin(np.arange(self.num_worlds))
-        return self._own(self._observations), {}
+        return self._own(self._observations), infos
 
     def step(self, actions: Any) -> tuple[Any, ...]:
         everyone = {role: self._actions_of(role, actions) for role in self._roles}
@@ -88,11 +89,11 @@ class Seating:
         )
         for role, rewards in self._by_role(results[0]).items():
             self._returns[role] += rewards
-        done, final = infos.pop("world_done"), infos.pop("final_obs")
-        ended = np.flatnonzero(done)
+        by_world = {name: infos.pop(name) for name in world_infos(self.batch)}
+        final, ended = infos.pop("final_obs"), np.flatnonzero(by_world["world_done"])
         results = [self._own(result) for result in results]
         infos = {name: self._own(values) for name, values in infos.items()}
-        infos |= {"world_done": done, "final_obs": self._own(final, ended)}
+        infos |= by_world | {"final_obs": self._own(final, ended)}
         if self._self_play:
             self._rate(ended)
         self._side[ended] = (self._side[ended] + 1) % len(self._teams)

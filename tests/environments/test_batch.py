@@ -107,3 +107,21 @@ def test_each_world_can_have_its_own_scene():
     batch = make_batch("snake", 2, num_agents=1)
     batch.reset(options={"scene": [{"agents": [CRASH_AT_ONCE]}, {"agents": [FAR_FROM_WALLS]}]})
     assert batch.step([[2], [2]])[4]["world_done"].tolist() == [True, False]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_states_are_those_of_a_batch_that_does_not_restart(game, threads):
+    options = {"max_cycles": 9} | ({"respawn_mode": "all", "width": 9} if game == "snake" else {})
+    batch = make_batch(game, 6, num_threads=threads, return_state=True, **options)
+    plain = make_batch(game, 6, autoreset=False, **options)
+    plain.reset(seed=0)
+    assert same(batch.reset(seed=0)[1]["state"], plain.state())
+    for turn in range(30):
+        if turn == 4:  # from now on, they end at different times
+            for each in (batch, plain):
+                each.reset(options={"reset_mask": np.arange(6) % 2 == 1})
+        actions = batch.sample_actions(turn)
+        infos, done = batch.step(actions)[4], plain.step(actions)[4]["world_done"]
+        assert same(infos["final_state"], plain.state()[done])
+        plain.reset(options={"reset_mask": done})
+        assert same(infos["state"], plain.state())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -57,6 +58,21 @@ class Table:
     def __getitem__(self, index: int) -> Any:
         """A live view of one record, as the rules see it."""
         return self.layout.view.from_buffer(self.rows.view(np.uint8), index * self.layout.size)
+
+    def subset(self, which: NDArray[Any]) -> Table:
+        """A copy of some of the records, for reading."""
+        chosen = copy.copy(self)
+        chosen.rows = self.rows[which]
+        chosen.addresses = self.addresses[which]
+        chosen.spans = {name: span[which] for name, span in self.spans.items()}
+        chosen.tables = {
+            name: table.subset(
+                np.arange(len(table.rows)).reshape(len(self.rows), -1)[which].ravel()
+            )
+            for name, table in self.tables.items()
+            if len(table.rows)
+        }
+        return chosen
 
     def share(self, name: str, contents: Any) -> None:
         array = np.ascontiguousarray(contents, self.layout.fields[name].number).reshape(1, -1)
