@@ -8,7 +8,7 @@ from .engine.sensors.masks import ActionMask
 from .engine.sensors.numbers import Vector
 from .environments.factories import announce, register
 from .evaluation import evaluate
-from .policies import batched
+from .policies import batched, load_policy
 from .registry import BUILT_IN_GAMES
 from .testing import check_game
 
@@ -28,6 +28,7 @@ __all__ = [
     "batched",
     "check_game",
     "evaluate",
+    "load_policy",
     "register",
 ]
 

@@ -81,6 +81,8 @@ class Game:
     scenes_show_endings: ClassVar[bool] = False  # its own keys tell who has finished
     # The options that give observations and actions their meaning, and so belong to a policy.
     interface_options: ClassVar[tuple[str, ...]] = ("observation", "colour_mode")
+    # Those of them that only sensors read, so that each policy in a match may have its own.
+    sensor_options: ClassVar[tuple[str, ...]] = interface_options
 
     def __post_init__(self) -> None:
         self.adopt_kernel("reset", self.reset, "w")
@@ -150,6 +152,10 @@ class Game:
     def has_controls(self) -> bool:
         """Whether its agents can hold continuous actions."""
         return issubclass(self.agent, ContinuousAgent)
+
+    def has_bot(self, policy: object) -> bool:
+        """Whether this is the name of a compiled bot."""
+        return isinstance(policy, str) and policy in self.all_bots
 
     def bot_number(self, name: str) -> int:
         """The value of `agent.bot` in a seat that this bot plays."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
@@ -74,7 +75,7 @@ class Options(Settings):
     colour_mode: Literal["fixed", "random", "relative"] = "fixed"
     roles: Fixed[Sequence[Role] | None] = None
     num_teams: Annotated[int | None, Range(1, checks.MAX_AGENTS), Scope.FIXED] = None
-    bots: Fixed[Mapping[str, str] | None] = None
+    bots: Fixed[Mapping[str, Any] | None] = None
     fixed_roster: Fixed[bool] = False
 
     collective_reward: bool = False
@@ -134,6 +135,11 @@ class Options(Settings):
         return new
 
     @property
+    def bot_names(self) -> dict[str, str]:
+        """`bots`, with a name in the place of each policy."""
+        return {agent: name_of(policy) for agent, policy in (self.bots or {}).items()}
+
+    @property
     def all_roles(self) -> list[Role]:
         return list(self.roles or [Role("agent", self.num_agents // (self.num_teams or 1))])
 
@@ -156,6 +162,13 @@ class Options(Settings):
         for name in settings:
             checks.one_of(f"setting of role {role.name!r}:", name, self.names(Scope.PER_AGENT))
         return dataclasses.replace(self, **settings) if settings else self
+
+
+def name_of(policy: Any) -> str:
+    if isinstance(policy, str | os.PathLike):
+        return str(os.fspath(policy))
+    name = getattr(policy, "name", None) or getattr(policy, "__name__", None)
+    return name if isinstance(name, str) else type(policy).__name__
 
 
 def _checked_roles(given: Any) -> tuple[Role, ...]:

@@ -13,12 +13,12 @@ from .actions import ActionSet, Controls
 from .game import Game
 from .options import Options, Role
 from .sensors.observer import fitted
-from .world import CALLER
+from .world import CALLER, GUEST
 
 
 @dataclass(frozen=True)
 class Group:
-    """The agents of one role that no bot has replaced."""
+    """Agents of one role. In `Roster.groups`, all of them that no bot has replaced."""
 
     name: str
     seats: list[int]
@@ -38,7 +38,7 @@ class Roster:
 
         self.bots = [CALLER] * len(self.names)
         for agent, bot in (options.bots or {}).items():
-            self.bots[self.seat_of(agent)] = game.bot_number(bot)
+            self.bots[self.seat_of(agent)] = game.bot_number(bot) if game.has_bot(bot) else GUEST
 
         self.action_sets = [_action_set(game, options, role) for role in self.roles]
         self.sensors = [
@@ -46,8 +46,9 @@ class Roster:
             for role, actions in zip(self.roles, self.action_sets, strict=True)
         ]
         self.num_controls = [sum(self.action_sets[role].shape) for role in self.role_of]
-        groups = (self._group(position) for position in range(len(self.roles)))
-        self.groups = [group for group in groups if group.seats]
+        free = [seat for seat, bot in enumerate(self.bots) if bot == CALLER]
+        by_role = ([s for s in free if self.role_of[s] == role] for role in range(len(self.roles)))
+        self.groups = [self.group_of(seats) for seats in by_role if seats]
 
     def seat_of(self, agent: str) -> int:
         return self.names.index(checks.one_of("agent", agent, self.names))
@@ -60,9 +61,8 @@ class Roster:
                 rows[: len(actions.names)] = actions.ranges
         return ranges[self.role_of]
 
-    def _group(self, role: int) -> Group:
-        seats = [s for s, r in enumerate(self.role_of) if r == role and self.bots[s] == CALLER]
-        agents = [self.names[seat] for seat in seats]
+    def group_of(self, seats: list[int]) -> Group:
+        role, agents = self.role_of[seats[0]], [self.names[seat] for seat in seats]
         return Group(
             self.roles[role].name, seats, agents, self.sensors[role], self.action_sets[role]
         )

@@ -29,6 +29,8 @@ def to_plain(value: Any) -> Any:
         team = {} if value.team is None else {"team": value.team}
         return {TYPE: "Role", **to_plain({**fields, **team, **value.settings})}
     if isinstance(value, Settings):
+        if isinstance(value, Options) and value.bots:
+            value = dataclasses.replace(value, bots=value.bot_names)
         fields = {
             field.name: to_plain(getattr(value, field.name))
             for field in dataclasses.fields(value)

@@ -170,6 +170,15 @@ class Simulation:
         """The seats whose callers' actions do not count."""
         return self.agents["finished"] | (self.agents["bot"] != CALLER)  # type: ignore[no-any-return]
 
+    def playing(self) -> NDArray[np.bool_]:
+        """The seats that have not finished, and that the game has not lent to a bot."""
+        agents = self.agents
+        return ~agents["finished"] & (agents["bot"] == agents["seated_bot"])  # type: ignore[no-any-return]
+
+    def starting(self) -> NDArray[np.bool_]:
+        """The worlds whose episodes have had no step yet."""
+        return self.worlds.rows["time"] == 0  # type: ignore[no-any-return]
+
     def step(self, addresses: Addresses, report: NDArray[np.uint8] | None = None) -> int:
         """Let the bots choose, then play. Returns how many of these worlds are done."""
         for number, act in self._bots:
@@ -275,7 +284,8 @@ class Simulation:
 
     def _apply(self, options: Options) -> None:
         by_role = [options.for_role(role) for role in self.roster.roles]
-        in_play = {*(options.bots or {}).values(), *self.game.bots_in_play(options)}
+        in_play = set(filter(self.game.has_bot, (options.bots or {}).values()))
+        in_play.update(self.game.bots_in_play(options))
         self._bots = [
             (number, self.bind(loops.bot_loop, f"_{name}", act=self.game.all_bots[name]))
             for number, name in sorted((self.game.bot_number(name), name) for name in in_play)

@@ -13,6 +13,8 @@ from ..engine import checks
 from ..engine.game import Game, Scene
 from ..engine.options import Options
 from ..engine.simulation import Simulation
+from ..policies import resolve
+from ..policies.players import Players
 
 RENDER_MODES = ("human", "rgb_array", "ansi")
 
@@ -40,6 +42,9 @@ class BaseEnv:
         self.possible_agents = [sim.roster.names[seat] for seat in self._seats]
         self.state_space = game.state_space(options)
         self._viewer: Any = None
+        guests = {a: bot for a, bot in (options.bots or {}).items() if not game.has_bot(bot)}
+        policies = {agent: resolve(game, bot) for agent, bot in guests.items()}
+        self._guests = Players(sim, policies) if policies else None
 
     @property
     def game(self) -> Game:
@@ -79,6 +84,11 @@ class BaseEnv:
         if self._viewer is not None:
             self._viewer.close()
             self._viewer = None
+
+    def _reset(self, seed: int | None, which: NDArray[np.intp], options: Mapping[str, Any]) -> None:
+        self._sim.reset(seed, which, self._scenes(options, which.tolist()))
+        if self._guests and seed is not None:
+            self._guests.seed(seed)
 
     def _render(self, **layout: Any) -> NDArray[np.uint8] | str | None:
         if self.render_mode is None:
@@ -130,10 +140,12 @@ class BaseEnv:
         return _rebuild, (*recipe, self._engine), self.__getstate__()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"worlds": self._sim.snapshot()}
+        return {"worlds": self._sim.snapshot(), "guests": self._guests and self._guests.snapshot()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._sim.restore(state["worlds"])
+        if self._guests:
+            self._guests.restore(state["guests"])
 
 
 def _rebuild(

@@ -84,7 +84,7 @@ class BatchEnv(BaseEnv):
             if mask.dtype != bool or mask.shape != which.shape:
                 raise ValueError(f"reset_mask must be {self.num_worlds} bools, one for each world")
             which = which[mask]
-        self._sim.reset(seed, which, self._scenes(options, which.tolist()))
+        self._reset(seed, which, options)
         in_parallel(self._observe, self._sim.num_threads, arrays)
         if self.render_mode == "human":
             self.render()
@@ -98,6 +98,8 @@ class BatchEnv(BaseEnv):
         sim.require_reset("step()")
         arrays = self._buffers(out)
         checked = list(map(sim.check_actions, self._groups, self._per_role("actions", actions)))
+        if self._guests:
+            self._guests.act()
         report = sim.blank_report()
         done = np.zeros(self.num_worlds, bool)
         finals = in_parallel(self._advance, sim.num_threads, checked, report, done, arrays)

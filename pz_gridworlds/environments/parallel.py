@@ -67,7 +67,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
     ) -> tuple[dict[str, Any], Infos]:
         """`options={"scene": scene}` starts from a position. Unknown keys are ignored."""
         options = checks.mapping("options", {} if options is None else options)
-        self._sim.reset(seed, scenes=self._scenes(options, [0]))
+        self._reset(seed, np.arange(1), options)
         keep_all = self.options.fixed_roster
         self.agents = [a for a in self.possible_agents if keep_all or self._must_act(a)]
         if self.render_mode == "human":
@@ -83,6 +83,8 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
             return {}, {}, {}, {}, {}
         if not self._take_usual(actions):
             self._take(actions)
+        if self._guests:
+            self._guests.act()
         sim.step(sim.addresses)
         observations, report = self._observe(), self._report.read()
 

@@ -17,6 +17,7 @@ from ..engine.roster import Roster
 from ..engine.sensors.observer import select
 from ..environments.parallel import GameEnv
 from ..environments.protocols import Batch
+from ..policies import PolicySpec
 from .slots import Slots
 
 
@@ -96,7 +97,7 @@ def _masked(values: dict[str, Any], mask: NDArray[np.bool_]) -> dict[str, Any]:
 
 
 class SingleAgentEnv(gymnasium.Env[Any, Any]):
-    """One seat, by default the first. `opponent` is the bot in those that `bots=` leaves open."""
+    """One seat, by default the first. `opponent` plays those that `bots=` leaves open."""
 
     metadata = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 8}  # noqa: RUF012
 
@@ -104,7 +105,7 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
         self,
         game: str,
         agent: str | None = None,
-        opponent: str | None = None,
+        opponent: PolicySpec | None = None,
         render_mode: str | None = None,
         **options: Any,
     ) -> None:
@@ -112,7 +113,7 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
         chosen = found.make_options(**options)
         free = [name for group in Roster(found, chosen).groups for name in group.agents]
         self._agent = checks.one_of("free seat", agent or next(iter(free), None), free)
-        bot = checks.one_of("bot", opponent or next(iter(found.all_bots)), found.all_bots)
+        bot = next(iter(found.all_bots)) if opponent is None else opponent
         bots = {name: bot for name in free if name != self._agent} | (chosen.bots or {})
         self.parallel_env = GameEnv(found, replace(chosen, bots=bots), render_mode)
         self.metadata, self.render_mode = self.parallel_env.metadata, render_mode

@@ -5,15 +5,45 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, TypeGuard
 
 import numpy as np
 
 from ..engine.game import Game
+from ..engine.options import name_of
 from ..engine.roster import Group
 
+
+class WithMemory(Protocol):
+    """A policy that remembers. Its caller keeps a row of state for each seat of each world."""
+
+    def initial_state(self, count: int) -> Any:
+        """An array or a tensor led by `count`, or a tuple or dict of them."""
+
+    def act(self, observations: Any, state: Any) -> tuple[Any, Any]:
+        """The actions and the new state. All are led by the same rows."""
+
+
 # Takes observations led by one axis, and gives an action for each.
-Actor = Callable[[Any], Any]
+Actor = Callable[[Any], Any] | WithMemory
+
+
+def has_memory(policy: object) -> TypeGuard[WithMemory]:
+    return hasattr(policy, "initial_state") and hasattr(policy, "act")
+
+
+@dataclass(frozen=True)
+class Seat:
+    """Where a policy is to play."""
+
+    game: Game
+    options: Any
+    group: Group  # of this one agent
+    rng: np.random.Generator
+
+    @property
+    def agent(self) -> str:
+        return self.group.agents[0]
 
 
 class PolicyError(RuntimeError):
@@ -28,9 +58,15 @@ class Policy:
         """The game's options that it was made for."""
         return {}
 
-    def actor(
-        self, game: Game, options: Any, group: Group, agent: str, rng: np.random.Generator
-    ) -> Actor:
+    def checked_for(self, game: Game) -> Policy:
+        """Itself, unless it was made for another game."""
+        return self
+
+    def sensors(self, seat: Seat) -> tuple[Any, dict[str, Any]]:
+        """What it observes with, and its own values for any of the game's `sensor_options`."""
+        return seat.group.observation, {}
+
+    def actor(self, seat: Seat) -> Actor:
         """What plays one seat. Raises if the policy does not fit it."""
         raise NotImplementedError
 
@@ -51,9 +87,7 @@ class Function(Policy):
     def __call__(self, observation: Any) -> Any:
         return self.function(observation)
 
-    def actor(
-        self, game: Game, options: Any, group: Group, agent: str, rng: np.random.Generator
-    ) -> Actor:
+    def actor(self, seat: Seat) -> Actor:
         def one_by_one(observations: Any) -> list[Any]:
             if isinstance(observations, dict):
                 rows = zip(*observations.values(), strict=True)
@@ -63,13 +97,18 @@ class Function(Policy):
         return self.function if self.takes_batches else one_by_one
 
 
-PolicySpec = Policy | str | os.PathLike[str] | Callable[[Any], Any]
+@dataclass(frozen=True)
+class Remembering(Policy):
+    name: str
+    policy: WithMemory
+
+    def actor(self, seat: Seat) -> Actor:
+        return self.policy
+
+
+PolicySpec = Policy | str | os.PathLike[str] | Actor
 
 
 def batched(function: Callable[[Any], Any]) -> Function:
     """Mark a function that takes many observations at once, and gives an action for each."""
     return Function(name_of(function), function, takes_batches=True)
-
-
-def name_of(function: Any) -> str:
-    return str(getattr(function, "__name__", type(function).__name__))

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .. import extras
+from .. import extras, registry
 from ..engine import checks
 from ..engine.files import PathLike
 from ..engine.game import Game
-from ..engine.roster import Group
+from ..engine.roster import Group, Roster
 from ..engine.sensors.observer import each, space_of
 from ..engine.serialise import from_plain, to_plain
-from .policy import Actor, Policy
+from .policy import Actor, Policy, Seat
 
 extras.require("train", "stable_baselines3", "safetensors")
 
@@ -52,6 +54,8 @@ class Trained(Policy):
         self, name: str, description: dict[str, Any], tensors: checkpoints.Tensors
     ) -> None:
         self.name, self._tensors = name, tensors
+        self._member: str | None = None
+        self._rng = np.random.default_rng()
         self._networks: dict[str, ActorCriticPolicy] = {}
         try:
             recipe = description["recipe"]
@@ -66,37 +70,71 @@ class Trained(Policy):
             raise ValueError(f"The checkpoint {name!r} is damaged: {error!r}") from error
 
     @classmethod
-    def load(cls, path: PathLike, game: Game) -> Trained:
+    def load(cls, path: PathLike, member: str | None = None, seed: int | None = None) -> Trained:
         policy = cls(os.fspath(path), *checkpoints.load(path))
-        if policy.game != game.id:
-            raise ValueError(f"{policy.name!r} plays {checks.shown(policy.game)}, not {game.id!r}")
+        if member is not None:
+            policy._member = checks.one_of("member", member, policy._interfaces)
+        policy._rng = np.random.default_rng(seed)
         return policy
+
+    def checked_for(self, game: Game) -> Trained:
+        if self.game != game.id:
+            raise ValueError(f"{self.name!r} plays {checks.shown(self.game)}, not {game.id!r}")
+        return self
+
+    def initial_state(self, count: int) -> Any:
+        return np.zeros((count, 0), np.float32)
+
+    def act(self, observations: Any, state: Any) -> tuple[Any, Any]:
+        return self._own_actor(observations), state
+
+    @cached_property
+    def _own_actor(self) -> Any:
+        """As it played in training."""
+        if self._member is None and len(self._interfaces) > 1:
+            raise ValueError(f"Choose a member of {self.name!r}: {', '.join(self._interfaces)}")
+        game = registry.find(self.game)
+        roster = Roster(game, options := game.make_options(**self.options))
+        groups = (roster.group_of([seat]) for seat in range(options.num_agents))
+        seats = (Seat(game, options, group, self._rng) for group in groups)
+        wanted = self._member or next(iter(self._interfaces))
+        return self.actor(next(s for s in seats if wanted == self._usual_member(s)))
 
     @property
     def options(self) -> dict[str, Any]:
         """Without the bots that it trained beside: their seats are open to any policy."""
         return {name: value for name, value in self._options.items() if name != "bots"}
 
-    def actor(
-        self, game: Game, options: Any, group: Group, agent: str, rng: np.random.Generator
-    ) -> Actor:
-        name = policy_name(self._sharing, group.name, agent)
-        if name not in self._interfaces:
-            raise ValueError(
-                f"{self.name!r} has no policy for {agent}, "
-                f"only for {checks.shown(list(self._interfaces))}"
-            )
+    def sensors(self, seat: Seat) -> tuple[Any, dict[str, Any]]:
+        facts = self._interfaces[self._member_for(seat)]
+        own = {name: from_plain(facts[name]) for name in seat.game.sensor_options if name in facts}
+        return own.pop("observation"), own
+
+    def actor(self, seat: Seat) -> Actor:
+        name, (observation, changes) = self._member_for(seat), self.sensors(seat)
+        game, options = seat.game, replace(seat.options, **changes)
+        group = replace(seat.group, observation=observation)
         for key, here in interface(game, options, group).items():
-            if (trained := self._interfaces[name].get(key)) != here:
+            if key not in game.sensor_options and self._interfaces[name].get(key) != here:
                 raise ValueError(
-                    f"{self.name!r} does not fit {agent}: it was trained with {key} = "
-                    f"{trained!r}, but the game has {here!r}"
+                    f"{self.name!r} does not fit {seat.agent}: it was trained with {key} = "
+                    f"{self._interfaces[name].get(key)!r}, but the game has {here!r}"
                 )
         if name not in self._networks:
-            self._networks[name] = self._build(
-                name, space_of(group.observation, game, options), group
+            self._networks[name] = self._build(name, space_of(observation, game, options), group)
+        return actor_of(self._networks[name], seat.rng, self._greedy)
+
+    def _usual_member(self, seat: Seat) -> str:
+        return policy_name(self._sharing, seat.group.name, seat.agent)
+
+    def _member_for(self, seat: Seat) -> str:
+        name = self._member or self._usual_member(seat)
+        if name not in self._interfaces:
+            raise ValueError(
+                f"{self.name!r} has no policy for {seat.agent}, "
+                f"only for {checks.shown(list(self._interfaces))}"
             )
-        return actor_of(self._networks[name], rng, self._greedy)
+        return name
 
     def _build(self, name: str, space: Any, group: Group) -> ActorCriticPolicy:
         arguments = network_arguments(group.observation, self._hidden, self._layers)

@@ -22,7 +22,8 @@ class Player:
 
 
 class League:
-    """`latest` gives each learner's name a function from observations to actions.
+    """`latest` gives each learner's name a function from observations to actions, or a
+    policy with memory.
 
     An opponent is the latest policy with probability `latest_share`, and otherwise one
     of that learner's last `window` snapshots.

@@ -151,6 +151,8 @@ def _resumed(
     saved, tensors = checkpoints.load(folder / checkpoints.LATEST)
     try:
         before = from_plain(saved["options"]) if saved["game"] == game.id else {}
+        if before.get("bots"):  # a file must not choose what Python runs
+            before["bots"] = {a: bot for a, bot in before["bots"].items() if game.has_bot(bot)}
         chosen, old_recipe = game.options_over(before, options), Recipe(**saved["recipe"])
         was = {"game": saved["game"], "seed": saved["seed"], **saved["options"], **saved["recipe"]}
         now = {"game": game.id, "seed": saved["seed"] if seed is None else seed, **to_plain(chosen)}

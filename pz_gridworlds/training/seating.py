@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from ..engine import checks
 from ..engine.sensors.observer import select
 from ..environments.protocols import WholeBatch, world_infos
 from ..evaluation.statistics import outcome
+from ..policies.memory import Memory
 from .league import League, Player
 
 
@@ -58,6 +60,7 @@ class Seating:
         self.single_observation_space = self._by_role(batch.single_observation_space)[self._role]
         self.single_action_space = self._by_role(batch.single_action_space)[self._role]
         self._rng = np.random.default_rng()
+        self._memories: WeakKeyDictionary[Player, dict[str, Memory]] = WeakKeyDictionary()
         self._side = np.arange(self.num_worlds) % len(self._teams)  # which of `_teams`
         self._drawn = {name: np.empty(self.num_worlds, object) for name in self._names}
         self._returns = {r: np.zeros((self.num_worlds, len(a))) for r, a in self._roles.items()}
@@ -119,6 +122,11 @@ class Seating:
     def _begin(self, worlds: NDArray[np.intp]) -> None:
         for returns in self._returns.values():
             returns[worlds] = 0
+        for memories in self._memories.values():
+            for role, memory in memories.items():
+                memory.renew(
+                    np.arange(self._returns[role].size).reshape(self.num_worlds, -1)[worlds]
+                )
         for name in self._names if self._self_play else ():
             self._drawn[name][worlds] = [self.league.draw(name, self._rng) for _ in worlds]
 
@@ -142,8 +150,13 @@ class Seating:
                 players = np.where(is_home, self.league.latest[name], self._drawn[name][:, None])  # type: ignore[call-overload]
                 for player in dict.fromkeys(players[seats]):
                     chosen = seats & (players == player)
-                    actions[chosen] = player.act(select(observations, chosen))
+                    actions[chosen] = self._ask(player, role, chosen, observations)
         return actions
+
+    def _ask(self, player: Player, role: str, chosen: NDArray[np.bool_], observations: Any) -> Any:
+        memories = self._memories.setdefault(player, {})
+        memory = memories.get(role) or memories.setdefault(role, Memory(chosen.size))
+        return memory.act(player.act, np.flatnonzero(chosen), select(observations, chosen))
 
     def _rate(self, worlds: NDArray[np.intp]) -> None:
         """The learner's team wins if its mean return beats that of all the others together."""

@@ -10,10 +10,8 @@ import numpy as np
 import pygame
 
 from ..engine.actions import Choices
-from ..engine.game import Game
 from ..engine.grid.cells import DIRECTIONS
-from ..engine.roster import Group
-from ..policies.policy import Actor, Policy
+from ..policies.policy import Actor, Policy, Seat
 
 BUTTONS = ("up", "left", "down", "right", "side_left", "side_right", "fire", "use")
 # For the first person and the second: the key of each button, by pygame's name for it.
@@ -38,9 +36,8 @@ class Human(Policy):
         self._meanings: dict[str, str] = {}
         self._idle: Any = None  # of continuous actions
 
-    def actor(
-        self, game: Game, options: Any, group: Group, agent: str, rng: np.random.Generator
-    ) -> Actor:
+    def actor(self, seat: Seat) -> Actor:
+        game, group = seat.game, seat.group
         names = group.actions.names
         if isinstance(group.actions, Choices):
             self._actions = {b: names.index(name) for b, name in game.keys.items() if name in names}
@@ -53,7 +50,7 @@ class Human(Policy):
                 for buttons, values in self._actions.items()
             }
         if not self._actions:
-            raise ValueError(f"{game.name} has no keys for the actions of {agent}")
+            raise ValueError(f"{game.name} has no keys for the actions of {seat.agent}")
         return lambda observations: [self._choose()]
 
     def handle(self, event: pygame.Event) -> bool:

@@ -33,7 +33,7 @@ class Renderer:
     """
 
     def __init__(self, sim: Simulation, players: Mapping[str, str] | None = None) -> None:
-        self._sim, self._players = sim, players or sim.options.bots or {}
+        self._sim, self._players = sim, players or sim.options.bot_names
         self.watched = sim.roster.groups[0].seats[0] if sim.roster.groups else 0
         self._panel = ObservationPanel(sim)
         self._painters: dict[int, Any] = {}  # by world

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pz_gridworlds import Camera, Overhead, Role, Vector, evaluate, registry
+from pz_gridworlds import Camera, Overhead, Role, Vector, evaluate, load_policy, registry
 from pz_gridworlds.collision_avoidance_v0 import Laser
 
-from ..helpers import make_batch, wait_until
+from ..helpers import make_batch, same, wait_until
 
 pytest.importorskip("stable_baselines3", reason="needs the train extra")
 
@@ -164,11 +164,6 @@ def test_run_and_eval_take_a_folder_or_a_file(cli, run):
     ("arguments", "message"),
     [
         ("run snake --policy RUN", "plays 'lasertag_v0', not 'snake_v0'"),
-        (
-            "run lasertag --policy RUN --set observation=Camera(17,2,9)",
-            "observation = .*'side': 10.*'side': 9",
-        ),
-        ("run lasertag --policy RUN --set colour_mode=fixed", "colour_mode = 'relative'"),
         ("run lasertag --policy RUN --preset squads", "no policy for soldier_0"),
         ("train lasertag --out RUN --steps 9", "not empty"),
         ("train lasertag --out RUN --resume --set initial_hp=3", "run's initial_hp"),
@@ -185,6 +180,27 @@ def test_a_mismatch_is_refused_and_the_run_is_kept(cli, run, arguments, message)
     before = (run / checkpoints.LATEST).read_bytes()
     cli(*(run if word == "RUN" else word for word in arguments.split()), fails_with=message)
     assert (run / checkpoints.LATEST).read_bytes() == before
+
+
+def test_a_trained_policy_sees_through_its_own_sensors(run):
+    def episodes(**options):
+        batch = make_batch("lasertag", 8, bots={"agent_1": run}, **options)
+        batch.reset(seed=0)
+        return [batch.step(batch.sample_actions(turn))[1:4] for turn in range(20)], batch.state()
+
+    as_trained = episodes(colour_mode="relative")
+    assert same(episodes(observation=Vector(), colour_mode="fixed"), as_trained)
+    report = evaluate("lasertag", run, opponents=[], episodes=8)
+    assert evaluate("lasertag", run, opponents=[], episodes=8, observation=Vector()) == report
+
+
+def test_load_policy_acts_by_hand(run):
+    policy = load_policy(run, seed=0)
+    observations = make_batch("lasertag", 3, **policy.options).reset(seed=0)[0][:, 0]
+    actions, _ = policy.act(observations, policy.initial_state(3))
+    assert actions.shape == (3,)
+    with pytest.raises(ValueError, match="Unknown member 'agent_3'"):
+        load_policy(run, member="agent_3")
 
 
 class Trap:

@@ -80,14 +80,18 @@ class Table:
 
     def refer(self, name: str, settings: list[Any], which: Any = 0) -> None:
         """Point record `k`'s reference at the numbers of `settings[which[k]]`."""
+        table = self._pointed_at[name] = self.referents(name, settings)
+        self.rows[name] = table.addresses[which]
+
+    def referents(self, name: str, settings: list[Any]) -> Table:
+        """Records of the numbers of `settings`, for a reference to point at."""
         cls = self.layout.fields[name].record
         assert cls is not None
         table = Table(cls, len(settings))
         for index, source in enumerate(settings):
             for field in table.layout.fields:
                 setattr(table[index], field, getattr(source, field))
-        self.rows[name] = table.addresses[which]
-        self._pointed_at[name] = table
+        return table
 
     def state(self) -> Snapshot:
         """Views of everything that can change, each with one row per record."""

@@ -49,6 +49,7 @@ class PlaneGame(Game):
     ray_targets: Sequence[str] | None = None  # by default, those of `cast_ray`
 
     interface_options = (*Game.interface_options, "camera_cell")
+    sensor_options = interface_options
     state_fields: ClassVar[tuple[str, ...]] = (
         "px",
         "py",

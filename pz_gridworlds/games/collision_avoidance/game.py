@@ -48,7 +48,8 @@ class CollisionGame(PlaneGame):
     reset_keys = ("case",)
     always_ends = True
     scenes_show_endings = True
-    interface_options = (*PlaneGame.interface_options, "action_mode", "max_observed", "order")
+    sensor_options = (*PlaneGame.sensor_options, "max_observed", "order")
+    interface_options = (*sensor_options, "action_mode")
     state_fields = (
         *("px", "py", "gx", "gy", "vx", "vy", "heading"),
         *("radius", "pref_speed", "time_left", "status"),

@@ -40,7 +40,8 @@ def step(w: Plane) -> None:
 
 @kernel
 def is_learning(disc: Disc) -> bool:
-    return disc.bot == CALLER and disc.options.action_mode != "command"
+    """No compiled bot plays it."""
+    return disc.bot <= CALLER and disc.options.action_mode != "command"
 
 
 @kernel

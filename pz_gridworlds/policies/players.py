@@ -1,0 +1,87 @@
+"""Python policies in the seats of a simulation, each with its own sensors and memory."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..engine.sensors.observer import select
+from ..engine.simulation import Simulation
+from ..engine.viewpoint import Viewpoint
+from .memory import Memory
+from .policy import Policy, PolicyError, Seat
+
+
+class Players:
+    """They draw from one generator, role by role and seat by seat."""
+
+    def __init__(self, sim: Simulation, policies: Mapping[str, Policy]) -> None:
+        self._sim, self._rng = sim, np.random.default_rng()
+        roster = sim.roster
+        seats = sorted(map(roster.seat_of, policies), key=lambda s: (roster.role_of[s], s))
+        self._players = [
+            _Player(sim, policies[roster.names[seat]], seat, self._rng) for seat in seats
+        ]
+
+    def seed(self, seed: int | None) -> None:
+        self._rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
+
+    def act(self) -> None:
+        """Write every player's next action into the worlds."""
+        playing, starting = self._sim.playing(), self._sim.starting()
+        for player in self._players:
+            player.act(playing, starting)
+
+    def snapshot(self) -> Any:
+        own = [(player.memory, player.view.observer.state()) for player in self._players]
+        return self._rng.bit_generator.state, own
+
+    def restore(self, snapshot: Any) -> None:
+        self._rng.bit_generator.state, own = snapshot
+        for player, (memory, frames) in zip(self._players, own, strict=True):
+            player.memory = memory
+            for name, view in player.view.observer.state().items():
+                view[...] = frames[name]
+
+
+class _Player:
+    def __init__(
+        self, sim: Simulation, policy: Policy, index: int, rng: np.random.Generator
+    ) -> None:
+        self._sim, self._index, self._group = sim, index, sim.roster.group_of([index])
+        seat = Seat(sim.game, sim.options, self._group, rng)
+        self._who = f"The policy {policy.name!r} in the seat of {seat.agent}"
+        self._actor = policy.actor(seat)
+        self.view = Viewpoint(sim, index, *policy.sensors(seat))
+        self.memory = Memory(sim.num_worlds)
+
+    def act(self, playing: NDArray[np.bool_], starting: NDArray[np.bool_]) -> None:
+        self.memory.renew(starting)
+        observations, worlds = self.view.read(), np.flatnonzero(playing[:, self._index])
+        if len(worlds):
+            chosen = self._ask(worlds, select(observations, (worlds, 0)))
+            actions = np.zeros((len(playing), *chosen.shape[1:]), chosen.dtype)
+            actions[worlds] = chosen
+            self._sim.write_actions(self._group, actions)
+
+    def _ask(self, worlds: NDArray[np.intp], observations: Any) -> NDArray[Any]:
+        """Checked actions, led by (worlds, 1)."""
+        try:
+            answer = self.memory.act(self._actor, worlds, observations)
+        except Exception as error:
+            raise PolicyError(f"{self._who} raised {error!r}") from error
+        allowed, count = self._group.actions, len(worlds)
+        try:
+            actions = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
+            if actions.shape != (wanted := (count, *allowed.shape)):
+                raise ValueError(
+                    f"its {count} actions are shaped {actions.shape}, not {wanted}. "
+                    "A function gets one observation at a time, unless it is marked with @batched."
+                )
+            nobody_is_ignored = np.zeros((count, 1), bool).copy
+            return allowed.check_many(actions[:, None], self._group.agents, nobody_is_ignored)
+        except (TypeError, ValueError, RuntimeError) as error:
+            raise PolicyError(f"{self._who} gave a wrong action: {error}") from error
