@@ -4,25 +4,35 @@ from __future__ import annotations
 
 import json
 import pickle
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import dropwhile
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import registry
+from .engine.core.diagnosis import RulesError, at_line, is_engine_code
 from .engine.game import Game
 from .engine.options import Options
+from .engine.simulation import Simulation, simulation_of
 from .environments.batch import BatchEnv
 from .environments.factories import Factories, register
 from .environments.parallel import GameEnv, TurnEnv
+
+_STRETCH = 10  # steps between scenes
+_BOTS_SLOWNESS = 4  # they search, which the interpreter does slowly
 
 
 def check_game(game: Game | Factories | str, *, steps: int = 100, **options: Any) -> None:
     """Play `steps` random steps in every way the engine can, and see that they agree.
 
-    Raises AssertionError, naming the check that failed. Registers the game.
+    Raises AssertionError, naming the check that failed and any line of the rules.
+    Registers the game.
     """
     game = registry.find(game.name if isinstance(game, Factories) else game)
     register(game)
@@ -30,6 +40,9 @@ def check_game(game: Game | Factories | str, *, steps: int = 100, **options: Any
     # Interpreted first: there, an index out of range raises instead of corrupting memory.
     with _check("the rules run in the interpreter"):
         interpreted = _play(GameEnv(game, chosen, compiled=False), steps)
+    for bot in game.bots:
+        with _check(f"the bot {bot!r} runs in the interpreter"):
+            _watch(game, chosen, bot, steps // _BOTS_SLOWNESS)
     with _check("compiled and interpreted runs agree"):
         env = GameEnv(game, chosen)
         compiled = _play(env, steps)
@@ -41,10 +54,8 @@ def check_game(game: Game | Factories | str, *, steps: int = 100, **options: Any
         np.testing.assert_equal(_play(twin, steps, seed=None), _play(env, steps, seed=None))
     with _check("world 0 of a batch equals the single environment"):
         _compare_with_batch(game, chosen, steps)
-    with _check("a scene survives JSON and a reset"):
-        scene = env.scene()
-        env.reset(options={"scene": json.loads(json.dumps(scene))})
-        _assert_close(env.scene(), scene)
+    with _check("a scene holds the whole position, through JSON and a reset"):
+        _compare_with_scenes(game, chosen, steps)
     with _check("PettingZoo's API tests pass"):
         _run_api_tests(game, chosen, steps)
 
@@ -54,22 +65,75 @@ def _check(claim: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise AssertionError(f"Failed to show that {claim}: {error!r}") from error
+        reason = str(error) if isinstance(error, RulesError) else _blamed(error)
+        raise AssertionError(f"Failed to show that {claim}:\n{reason}") from error
+
+
+def _blamed(error: Exception) -> str:
+    """With the last line of the game's own code that ran, if any did."""
+    frames = traceback.extract_tb(error.__traceback__)
+    within_engine = list(dropwhile(lambda frame: not is_engine_code(frame.filename), frames))
+    own = next((f for f in reversed(within_engine) if not _is_library(f.filename)), None)
+    return at_line(own.filename, own.lineno or 0, repr(error)) if own else repr(error)
+
+
+def _is_library(filename: str) -> bool:
+    return is_engine_code(filename) or "numpy" in Path(filename).parts or filename.startswith("<")
 
 
 def _play(env: GameEnv, steps: int, seed: int | None = 0) -> list[Any]:
     """Restarts whenever an episode ends. Without a seed, it goes on from where `env` is."""
-    for index, agent in enumerate(env.possible_agents):
-        env.action_space(agent).seed(index)
+    _seed_actions(env)
     history: list[Any] = [] if seed is None else [env.reset(seed=seed)]
     for _ in range(steps):
         result = env.step({agent: env.action_space(agent).sample() for agent in env.agents})
         for agent, seen in result[0].items():
             assert env.observation_space(agent).contains(seen), f"{agent} sees outside its space"
+        env.check_consistency()
         history += [result, env.scene(), env.state()]
         if not env.agents:
             history.append(env.reset())
     return history
+
+
+def _seed_actions(env: GameEnv) -> None:
+    for index, agent in enumerate(env.possible_agents):
+        env.action_space(agent).seed(index)
+
+
+def _watch(game: Game, options: Options, bot: str, steps: int) -> None:
+    """The bot in every seat."""
+    seated = replace(options, bots={seat.name: bot for seat in options.all_seats})
+    sim = Simulation(game, seated, compiled=False)
+    sim.reset(0)
+    for _ in range(steps):
+        if sim.step(sim.addresses):
+            sim.reset()
+        sim.check_consistency()
+
+
+def _compare_with_scenes(game: Game, options: Options, steps: int) -> None:
+    """A twin that starts from a scene must play on as the original does."""
+    options = replace(options, bots=None)  # bots keep notes
+    env, twin = GameEnv(game, options), GameEnv(game, options)
+    env.reset(seed=0)
+    _seed_actions(env)
+    for start in range(0, steps, _STRETCH):
+        scene = env.scene()
+        twin.reset(seed=start + 1, options={"scene": json.loads(json.dumps(scene))})
+        _assert_close(twin.scene(), scene)
+        ours, theirs = simulation_of(env), simulation_of(twin)
+        for name in ("stream", "time"):  # no part of a scene, by design
+            theirs.worlds.rows[name] = ours.worlds.rows[name]
+        for name in ("score", "bot", "action", "sits_out"):
+            theirs.agents[name] = ours.agents[name]
+        twin.agents = env.agents
+        for _ in range(_STRETCH):
+            actions = {agent: env.action_space(agent).sample() for agent in env.agents}
+            _assert_close(twin.step(actions)[1:], env.step(actions)[1:])
+            _assert_close([twin.scene(), twin.state()], [env.scene(), env.state()])
+        if not env.agents:
+            env.reset()
 
 
 def _compare_with_batch(game: Game, options: Options, steps: int) -> None:

@@ -22,7 +22,7 @@ from .kernels import PRIMITIVES
 from .lowering import I64, check_index, get_field, item_size, make_span, offset
 from .numba_types import record_type, span_type, stored_type, typed, widened
 from .records import cached_by_class, layout_of
-from .spans import Span
+from .spans import Span, array_type
 
 T = TypeVar("T")
 Emitter = Callable[..., Any]
@@ -114,7 +114,7 @@ clear_step_fields = _clearer(2)
 def part(span: Span[T], start: int, length: int) -> Span[T]:
     """`length` items of a span, sharing its memory."""
     item = span._type_  # type: ignore[attr-defined]
-    window: Span[T] = (item * length).from_buffer(span, start * ctypes.sizeof(item))
+    window: Span[T] = array_type(item, length).from_buffer(span, start * ctypes.sizeof(item))
     return window
 
 
@@ -159,7 +159,7 @@ def _fill(context: Any, builder: Any, sig: Any, span: Any, value: Any) -> None:
 
 def span_of(array: NDArray[Any]) -> Span[Any]:
     """All the items of a contiguous array."""
-    items: Any = np.ctypeslib.as_ctypes_type(array.dtype) * array.size
+    items = array_type(np.ctypeslib.as_ctypes_type(array.dtype), array.size)
     return items.from_buffer(array)  # type: ignore[no-any-return]
 
 

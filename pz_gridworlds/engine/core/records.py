@@ -21,7 +21,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from .fields import Field, Mark, Record, field_of, hints_of, misuse
-from .spans import IntList
+from .spans import IntList, array_type
 
 T = TypeVar("T")
 
@@ -142,7 +142,7 @@ def _accessor(field: Field) -> property:
             return layout_of(field.record).view_at(stored)
         if field.record:
             return RecordSpan(layout_of(field.record), stored.address, stored.length)
-        items = (field.number * stored.length).from_address(stored.address)
+        items = array_type(field.number, stored.length).from_address(stored.address)
         return IntList(items) if field.form == "list" else items
 
     def choose(view: Any, choice: str) -> None:

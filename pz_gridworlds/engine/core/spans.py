@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, Protocol, TypeVar
 
 T_co = TypeVar("T_co", covariant=True)
@@ -50,3 +51,25 @@ class IntList:
         if not 0 <= index < len(self):
             raise IndexError("index is out of bounds")
         return index + 1
+
+
+@cache
+def array_type(number: Any, length: int) -> Any:
+    """A ctypes array that refuses a negative index, which compiled code would not wrap round."""
+
+    plain: Any = number * length
+
+    class Items(plain):
+        def __getitem__(self, index: Any) -> Any:
+            return super().__getitem__(_not_negative(index))
+
+        def __setitem__(self, index: Any, value: Any) -> None:
+            super().__setitem__(_not_negative(index), value)
+
+    return Items
+
+
+def _not_negative(index: Any) -> Any:
+    if not isinstance(index, slice) and index < 0:
+        raise IndexError(f"index {index} is out of bounds")
+    return index
