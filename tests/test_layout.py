@@ -1,8 +1,9 @@
 """Only a game's own folder knows the game, and it uses only what a user's game can."""
 
 import ast
+import re
 
-from pz_gridworlds import engine
+from pz_gridworlds import engine, registry
 
 from .helpers import ROOT, module
 
@@ -29,3 +30,19 @@ def test_built_in_games_import_only_public_names():
     ]
     assert len(imported) > 100
     assert [entry for entry in imported if entry[2] not in public.get(entry[1], ())] == []
+
+
+def test_no_game_is_named_outside_its_own_places():
+    """Comments and docstrings count too. Only the command line's help may give an example."""
+    allowed = r"games/.*|\w+_v\d+\.py|registry\.py|bench/targets\.py"
+    names = "|".join(name.replace("_", "[_ -]") for name in (*registry.BUILT_IN, "commons"))
+    paths = [path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py")]
+    found = [
+        (path, line.strip())
+        for path in paths
+        if not re.fullmatch(allowed, path)
+        for line in (PACKAGE / path).read_text(encoding="utf-8").splitlines()
+        if re.search(names, line, re.IGNORECASE) and "help=" not in line
+    ]
+    assert len(paths) > 100
+    assert found == []
