@@ -1,6 +1,7 @@
 """Compiled code is cached, and never stale."""
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -103,3 +104,36 @@ def test_with_nowhere_to_cache_it_warns_and_plays(tmp_path):
         line, cwd=tmp_path, env=os.environ | nowhere, capture_output=True, text=True
     )
     assert (done.stdout, "Set NUMBA_CACHE_DIR" in done.stderr) == ("1.0\n", True)
+
+
+def test_a_damaged_or_full_cache_only_costs_a_compilation(tmp_path):
+    shutil.copy(COINS, tmp_path)
+    where = {"cwd": tmp_path, "env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}}
+    python(FIRST_REWARD, **where)
+    damages = [
+        lambda b: b"",
+        lambda b: b[: len(b) // 2],
+        lambda b: b[:4096] + bytes(4096) + b[8192:],
+    ]
+    for path, damage in zip(sorted(tmp_path.rglob("*.nbc")), damages, strict=True):
+        path.write_bytes(damage(path.read_bytes()))
+    damaged = {path: path.read_bytes() for path in tmp_path.rglob("*.nbc")}
+
+    full = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
+    line = [sys.executable, "-c", full + FIRST_REWARD]
+    done = subprocess.run(line, capture_output=True, text=True, **where)
+    assert (done.stdout, "could not be saved" in done.stderr) == ("1.0\n", True)
+    assert {path for path in (tmp_path / "cache").rglob("*") if path.is_file()} == damaged.keys()
+
+    assert python(FIRST_REWARD, **where) == "1.0"
+    assert all(path.read_bytes() != contents for path, contents in damaged.items())
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it names an x86 processor")
+def test_each_kind_of_processor_has_files_of_its_own(tmp_path):
+    code = "from pz_gridworlds import lasertag_v0; lasertag_v0.parallel_env().reset()"
+    here = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    other = here | {"NUMBA_CPU_NAME": "x86-64", "NUMBA_CPU_FEATURES": ""}
+    racing = [subprocess.Popen([sys.executable, "-c", code], env=env) for env in (here, other)]
+    assert [process.wait() for process in racing] == [0, 0]
+    assert len(list(tmp_path.rglob("reset_loop*.nbc"))) == 2

@@ -6,9 +6,7 @@ helper's old code. So each loop is frozen, and cached under its digest.
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
-import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -17,11 +15,11 @@ from typing import Any
 
 import numba
 
+from .disk_cache import DiskCache, warn_of_no_cache
 from .freezing import Freezer, digest_of
 
 # Rules never allocate, so reference counting, which is a private option, is off.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
-_VERSIONS_KEPT = 4
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
 
 _loops: dict[Any, Callable[..., Any]] = {}
 
@@ -44,17 +42,11 @@ def bind(loop: Any, label: str, *, compiled: bool = True, **kernels: Any) -> Cal
 
 def _compile(bound: FunctionType, family: str, digest: str) -> Callable[..., Any]:
     bound.__qualname__ = f"{family}_{digest}"
-    options = _OPTIONS | {"nogil": True, "no_cfunc_wrapper": True}
+    dispatcher = numba.njit(**_OPTIONS)(bound)
     try:
-        dispatcher = numba.njit(cache=True, **options)(bound)
+        dispatcher._cache = DiskCache(bound, family, digest)
     except RuntimeError:
-        warnings.warn(
-            "No folder can hold compiled code, so each run will compile again. "
-            "Set NUMBA_CACHE_DIR to a writable folder.",
-            stacklevel=1,
-        )
-        return numba.njit(**options)(bound)  # type: ignore[no-any-return]
-    _prune(Path(dispatcher.stats.cache_path), family, bound.__qualname__)
+        warn_of_no_cache("No folder can hold compiled code")
     return dispatcher  # type: ignore[no-any-return]
 
 
@@ -63,14 +55,3 @@ def _core_digest() -> str:
     """Covers the LLVM emitters, which no kernel refers to by name."""
     sources = sorted(Path(__file__).parent.glob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-
-
-def _prune(folder: Path, family: str, current: str) -> None:
-    """Every edit to a rule leaves an entry behind. Keep only the newest."""
-    with contextlib.suppress(OSError):  # another process may be pruning too
-        indexes = folder.glob(f"*.{family}_{'?' * 16}-*.nbi")
-        stale = [path for path in indexes if current not in path.name]
-        stale.sort(key=lambda path: path.stat().st_mtime, reverse=True)
-        for index in stale[_VERSIONS_KEPT - 1 :]:
-            for path in folder.glob(f"{index.stem}.*"):
-                path.unlink()
