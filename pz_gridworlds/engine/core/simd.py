@@ -53,10 +53,10 @@ def _copy_tile(context: Any, builder: Any, sig: Any, *args: Any) -> None:
     layers, (down, across), (rows, cols) = (
         cgutils.unpack_tuple(builder, values) for values in (layers, steps, shape)
     )
-    is_used = builder.icmp_signed("<", _ROW(list(range(LANES))), _splat(builder, cols))
+    is_used = builder.icmp_signed("<", _ROW(list(range(LANES))), splat(builder, cols))
     heights, filler = (
-        builder.select(is_used, _splat(builder, rows), _ROW(None)),
-        _splat(builder, filler),
+        builder.select(is_used, splat(builder, rows), _ROW(None)),
+        splat(builder, filler),
     )
 
     def write(lines: list[Any]) -> None:
@@ -76,7 +76,7 @@ def _copy_tile(context: Any, builder: Any, sig: Any, *args: Any) -> None:
 def _read_lines(builder: Any, layers: Any, corner: Any, step: Any, along: Any) -> list[Any]:
     """Sixteen lines, `step` apart, each running `along`: forwards or backwards in memory."""
     first = builder.add(corner, builder.and_(builder.ashr(along, I64(63)), I64(1 - LANES)))
-    is_mirrored = builder.icmp_signed("<", _splat(builder, along), _ROW(None))
+    is_mirrored = builder.icmp_signed("<", splat(builder, along), _ROW(None))
     lines = []
     for line in range(LANES):
         start = builder.add(first, builder.mul(step, I64(line)))
@@ -124,7 +124,7 @@ def _painter(channels: int) -> Any:
         kind = _load(builder, kinds, start, _BLOCK)
         planes = [cgutils.alloca_once_value(builder, kind) for _ in range(channels)]
         with cgutils.for_range_slice(builder, I64(0), num_kinds, I64(LANES)) as (first, _):
-            index = builder.sub(kind, _splat(builder, first, _BLOCK))
+            index = builder.sub(kind, splat(builder, first, _BLOCK))
             in_reach = builder.icmp_unsigned("<", index, _BLOCK([LANES] * BLOCK))
             for channel, plane in enumerate(planes):
                 table = _load(builder, palette, builder.add(first, I64(channel * TABLE)))
@@ -183,6 +183,6 @@ def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_I32, len(order))(list(order)))
 
 
-def _splat(builder: Any, value: Any, vector: Any = _ROW) -> Any:
+def splat(builder: Any, value: Any, vector: Any = _ROW) -> Any:
     single = builder.insert_element(vector(ir.Undefined), builder.trunc(value, _BYTE), _I32(0))
     return _shuffle(builder, single, single, [0] * vector.count)

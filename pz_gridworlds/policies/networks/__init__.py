@@ -1,0 +1,1 @@
+"""The networks behind trained policies. Only this package and the trainer need torch."""
