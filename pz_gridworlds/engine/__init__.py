@@ -22,7 +22,7 @@ from .core.primitives import copy, fill, part, to_single
 from .core.spans import IntList, Span
 from .figures import Board, Chain, Circle, Field, Line, Token, Walker
 from .files import PathLike, read_text
-from .game import Game, Kernel, Scene
+from .game import Game, Kernel, NeighbourRows, Scene
 from .grid.beams import cast_beam, clear_marks, mark
 from .grid.cells import (
     DIRECTIONS,
@@ -132,6 +132,7 @@ __all__ = [
     "Maze",
     "Measures",
     "Navigation",
+    "NeighbourRows",
     "NumberSensor",
     "Numbers",
     "Options",

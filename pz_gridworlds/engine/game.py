@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from gymnasium import spaces
 from numpy.typing import NDArray
@@ -30,6 +31,17 @@ Scene = dict[str, Any]
 
 def library_id(name: str, version: int) -> str:
     return f"pz_gridworlds/{name}-v{version}"
+
+
+class NeighbourRows(NamedTuple):
+    """`Vector` has `own` numbers, and then a row of `width` for each neighbour.
+
+    The own number at `count_at` says how many of the rows are in use.
+    """
+
+    own: int
+    width: int
+    count_at: int
 
 
 def _never(w: World, agent: Agent, action: int) -> bool:
@@ -58,6 +70,7 @@ class Game:
     view: Kernel  # (w, agent, lens): write what a camera sees
     vector: Kernel  # (w, agent, out): write the numbers of `Vector`
 
+    neighbour_rows: NeighbourRows | None = None  # so that a policy can take them as a set
     # (w, agent, action): whether it would certainly do no more than waiting. For `ActionMask`.
     is_futile: Callable[..., bool] = _never
 
@@ -183,7 +196,12 @@ class Game:
         keywords = self._expanded(**keywords)
         if "roles" in keywords or ("roles" in base and "num_teams" in keywords):
             base = {name: value for name, value in base.items() if name != "num_agents"}
-        return self.make_options(**{**base, **keywords})
+        options = self.make_options(**{**base, **keywords})
+        if "bots" in base and "bots" not in keywords:  # they stay in the seats that are left
+            seats = {seat.name for seat in options.all_seats}
+            bots = {agent: bot for agent, bot in (options.bots or {}).items() if agent in seats}
+            options = dataclasses.replace(options, bots=bots or None)
+        return options
 
     def _expanded(self, preset: str | None = None, **keywords: Any) -> dict[str, Any]:
         """With the options that any `preset` and `scenario` stand for."""

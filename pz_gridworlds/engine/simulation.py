@@ -73,7 +73,7 @@ class Simulation:
         self.agents = self.worlds.spans["agents"]
         self._actions = self.agents["action"]
         self._agent_layout = self.worlds.tables["agents"].layout
-        self.num_colours = min(max(options.num_agents, RANDOM_COLOURS), game.look.max_agents)
+        self.num_colours = num_colours(game, options)
         self._seat_agents()
 
         clear = game.clear(options)
@@ -197,6 +197,10 @@ class Simulation:
             del columns[UNSHAPED]
         return columns
 
+    def skip_ahead(self, steps: NDArray[np.int64]) -> None:
+        """Count these steps as played in each world, so that its episode ends sooner."""
+        self.worlds.rows["time"] += steps
+
     def scene(self, world: int = 0) -> Scene:
         self.require_reset("scene()")
         world = checks.whole_number("world", world, 0, self.num_worlds - 1)
@@ -299,6 +303,11 @@ class Simulation:
         self.worlds.rows["waits_for_bots"] = (
             self.play_out or CALLER not in self.roster.bots or self.game.waits_for_bots(options)
         )
+
+
+def num_colours(game: Game, options: Options) -> int:
+    """How many an agent can have."""
+    return min(max(options.num_agents, RANDOM_COLOURS), game.look.max_agents)
 
 
 def simulation_of(env: Any) -> Simulation:

@@ -1,0 +1,137 @@
+"""What a network takes and gives, as plain data, from which it can be built without its game."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+
+from ..engine.actions import Controls
+from ..engine.game import Game
+from ..engine.roster import Group
+from ..engine.sensors.images import ImageSensor
+from ..engine.sensors.masks import ActionMask
+from ..engine.sensors.numbers import Vector
+from ..engine.sensors.palette import make_palette
+from ..engine.serialise import to_plain
+from ..engine.settings import Range, Settings
+from ..engine.simulation import num_colours
+
+Memory = Literal["none", "mingru", "lstm"]
+Width = Annotated[int, Range(1, 4096)]
+Depth = Annotated[int, Range(0, 8)]
+ALONE = ""  # the name of a sensor that is in no dict
+
+_RELATIONS = 3  # itself, a team-mate, and anyone else
+_LEVELS = 5  # of a state's further planes that a critic tells apart: nobody, and four facings
+
+
+@dataclass(frozen=True)
+class Input:
+    """One sensor's array, or the global state."""
+
+    form: Literal["kinds", "planes", "pixels", "numbers", "set", "mask"]
+    shape: tuple[int, ...]
+    scale: int = 1  # pixels for each cell
+    levels: tuple[int, ...] = ()  # by channel: how many kinds it holds, or the floor's pixel value
+    rows: tuple[int, ...] = ()  # of a set, as in `NeighbourRows`
+
+    @property
+    def dtype(self) -> Any:
+        return {"numbers": np.float32, "set": np.float32, "mask": np.int8}.get(self.form, np.uint8)
+
+    @property
+    def space(self) -> spaces.Box:
+        high = {np.float32: np.inf, np.int8: 1, np.uint8: 255}[self.dtype]
+        return spaces.Box(-np.inf if high == np.inf else 0, high, self.shape, self.dtype)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blueprint(Settings):
+    inputs: dict[str, Input]
+    outputs: Annotated[int, Range(1, 4096)]  # how many actions, or numbers in a continuous one
+    ranges: tuple[tuple[float, float], ...] = ()  # of those numbers
+    hidden: Width
+    layers: Depth
+    memory: Memory = "none"
+    encoder: Literal["built_in", "own", "format_1"] = "built_in"
+    state: Input | None = None  # for a central critic,
+    agents: int = 0  # which is also told whose value it gives
+
+    @property
+    def space(self) -> spaces.Space[Any]:
+        boxes = [(name, each.space) for name, each in self.inputs.items()]
+        return boxes[0][1] if ALONE in self.inputs else spaces.Dict(boxes)
+
+    def to_json(self) -> dict[str, Any]:
+        return dataclasses.asdict(self)
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Blueprint:
+        def read(entry: Mapping[str, Any]) -> Input:
+            return Input(**{k: tuple(v) if isinstance(v, list) else v for k, v in entry.items()})  # type: ignore[arg-type]
+
+        inputs = {name: read(entry) for name, entry in data["inputs"].items()}
+        parts = {"inputs": inputs, "state": data["state"] and read(data["state"])}
+        return cls(**{**data, **parts, "ranges": tuple(map(tuple, data["ranges"]))})
+
+
+def by_name(observation: Any) -> dict[str, Any]:
+    """A sensor or its array, or a dict of either, as a dict."""
+    return dict(observation) if isinstance(observation, Mapping) else {ALONE: observation}
+
+
+def interface(game: Game, options: Any, group: Group) -> dict[str, Any]:
+    """All that a network takes for granted about a seat."""
+    for role in options.roles or ():
+        if role.name == group.name:
+            options = options.for_role(role)
+    shapes = {name: each.shape(game, options) for name, each in by_name(group.observation).items()}
+    facts = {name: getattr(options, name) for name in game.interface_options}
+    facts |= {"observation": group.observation, "shape": shapes.get(ALONE, shapes)}
+    return dict(to_plain(facts | {"actions": group.actions.names}))
+
+
+def blueprint_for(game: Game, options: Any, group: Group, central: bool, **sizes: Any) -> Blueprint:
+    actions, sensors = group.actions, by_name(group.observation)
+    return Blueprint(
+        inputs={name: _input(game, options, sensor) for name, sensor in sensors.items()},
+        outputs=len(actions.names),
+        ranges=tuple(map(tuple, actions.ranges.tolist())) if isinstance(actions, Controls) else (),
+        state=_state(game, options) if central else None,
+        agents=options.num_agents * central,
+        **sizes,
+    )
+
+
+def _input(game: Game, options: Any, sensor: Any) -> Input:
+    shape = tuple(sensor.shape(game, options))
+    if isinstance(sensor, ActionMask):
+        return Input("mask", shape)
+    if isinstance(sensor, Vector) and sensor.stack == 1 and game.neighbour_rows:
+        return Input("set", shape, rows=tuple(game.neighbour_rows))
+    if not isinstance(sensor, ImageSensor):
+        return Input("numbers", shape)
+    if sensor.mode != "symbolic":
+        floor = make_palette(game.look, 1, sensor.mode, None)[:, 0].tolist()
+        return Input("pixels", shape, sensor.scale, tuple(floor * sensor.stack))
+    colours = {"fixed": options.num_agents, "relative": _RELATIONS}.get(options.colour_mode)
+    kinds = _num_kinds(game, colours or num_colours(game, options))
+    return Input("kinds", shape, sensor.scale, (kinds,) * sensor.stack)
+
+
+def _state(game: Game, options: Any) -> Input:
+    """Of a grid's planes, the ground is left out: it shows wherever no agent stands."""
+    space = game.state_space(options)
+    if space.dtype != np.uint8 or len(space.shape) != 3:
+        return Input("numbers", space.shape)
+    levels = (_num_kinds(game, options.num_agents), 1, *[_LEVELS] * space.shape[2])
+    return Input("planes", space.shape, levels=levels[: space.shape[2]])
+
+
+def _num_kinds(game: Game, colours: int) -> int:
+    return len(game.look.kinds) + colours * len(game.look.poses)

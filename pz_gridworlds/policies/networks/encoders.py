@@ -1,0 +1,150 @@
+"""An encoder for each form of input. Each gives (members, count, width), before any activation."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from ...engine.look import FLOOR, OUTSIDE
+from ..blueprints import Input
+from .layers import Dense, Normaliser, OneByOne
+from .sparse import sum_rows
+
+_ROW_GAIN = 1.5  # since only a part of a view's cells hold anything
+_FILTERS = 16
+_MOST_CELLS = 128  # a picture is halved until it has no more
+
+
+class Encoder(nn.Module):
+    def show(self, inputs: Tensor, counted: Tensor) -> None:
+        """Update any running statistics."""
+
+
+class SparseEncoder(Encoder):
+    """For symbolic views. Floor and what is off the map add nothing, and so cost nothing."""
+
+    lookup: Tensor
+
+    def __init__(self, members: int, given: Input, width: int) -> None:
+        super().__init__()
+        self.scale, background = given.scale, (FLOOR, OUTSIDE) if given.form == "kinds" else (0,)
+        lookup, rows = torch.full((len(given.levels), 256), -1), 0
+        for places, levels in zip(lookup, given.levels, strict=True):
+            for kind in (kind for kind in range(levels) if kind not in background):
+                places[kind], rows = rows, rows + 1
+            places[levels:] = places[levels - 1]  # agents beyond those it met look like the last
+        self.register_buffer("lookup", lookup, persistent=False)
+        cells = (given.shape[0] // given.scale) * (given.shape[1] // given.scale)
+        deviation = _ROW_GAIN / math.sqrt(cells * len(given.levels))
+        self.table = nn.Parameter(torch.randn(members, cells * rows, width) * deviation)
+
+    def forward(self, views: Tensor) -> Tensor:
+        cells = views if self.scale == 1 else views[:, :, :: self.scale, :: self.scale]
+        return sum_rows(self.table, cells.flatten(2, 3), self.lookup)
+
+
+class PixelEncoder(Encoder):
+    """Convolutions for RGB and grey views, in which bare floor reads as zero."""
+
+    floor: Tensor
+
+    def __init__(self, members: int, given: Input, width: int) -> None:
+        super().__init__()
+        self.scale = given.scale
+        self.register_buffer("floor", torch.tensor(given.levels).float(), persistent=False)
+        shape = given.shape[0] // given.scale, given.shape[1] // given.scale, given.shape[2]
+        self.convolutions = OneByOne(members, lambda: Convolutions(*shape, width))
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        cells = pictures[:, :, :: self.scale, :: self.scale]
+        features: Tensor = self.convolutions((self.floor - cells).div_(120))
+        return features
+
+
+class Convolutions(nn.Module):
+    """Sized for views of a few hundred cells, channels last."""
+
+    def __init__(self, rows: int, cols: int, channels: int, width: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        while not layers or rows * cols > _MOST_CELLS:
+            stride = 2 if rows * cols > _MOST_CELLS // 2 else 1
+            layers += [nn.Conv2d(channels, _FILTERS, 3, stride, padding=1), nn.ReLU(inplace=True)]
+            channels, rows, cols = _FILTERS, -(-rows // stride), -(-cols // stride)
+        self.convolutions = nn.Sequential(*layers)
+        self.summary = nn.Linear(channels * rows * cols, width)
+
+    def forward(self, cells: Tensor) -> Tensor:
+        features = self.convolutions(cells.permute(0, 3, 1, 2))
+        summary: Tensor = self.summary(features.permute(0, 2, 3, 1).flatten(1))
+        return summary
+
+
+class NumberEncoder(Encoder):
+    def __init__(self, members: int, given: Input, width: int) -> None:
+        super().__init__()
+        size = math.prod(given.shape)
+        self.normaliser, self.dense = Normaliser(members, size), Dense(members, size, width)
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        features: Tensor = self.dense(self.normaliser(numbers.flatten(2)))
+        return features
+
+    def show(self, inputs: Tensor, counted: Tensor) -> None:
+        self.normaliser.show(inputs.flatten(2).float(), counted)
+
+
+class SetEncoder(Encoder):
+    """Reads each neighbour beside the agent's own numbers, and keeps each feature's maximum.
+
+    So neither the neighbours' order nor their number is part of the network.
+    """
+
+    def __init__(self, members: int, given: Input, width: int) -> None:
+        super().__init__()
+        self.own, self.row, self.count_at = given.rows
+        own = self.own - 1  # without the count
+        self.own_scale, self.row_scale = Normaliser(members, own), Normaliser(members, self.row)
+        self.pair, self.deeper = Dense(members, own + self.row, width), Dense(members, width, width)
+        self.summary = Dense(members, own + width, width)
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        own, rows, is_used = self._parts(vectors)
+        own = self.own_scale(own)
+        pairs = torch.cat([own.repeat(1, len(is_used[0]), 1), self.row_scale(rows)], dim=2)
+        features = self.deeper(self.pair(pairs).relu_()).view(
+            *is_used.shape, self.deeper.bias.shape[2]
+        )
+        pooled = features.new_zeros((*own.shape[:2], features.shape[3]))
+        for neighbour in (features * is_used[..., None]).unbind(1):
+            pooled = torch.maximum(pooled, neighbour)
+        summary: Tensor = self.summary(torch.cat([own, pooled], dim=2))
+        return summary
+
+    def show(self, inputs: Tensor, counted: Tensor) -> None:
+        own, rows, is_used = self._parts(inputs)
+        self.own_scale.show(own, counted)
+        self.row_scale.show(rows, (is_used * counted[:, None]).flatten(1))
+
+    def _parts(self, vectors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The rows go neighbour by neighbour, and the flags are (members, neighbours, count)."""
+        before, count, after, rest = vectors.tensor_split(
+            (self.count_at, self.count_at + 1, self.own), dim=2
+        )
+        places = torch.arange(rest.shape[2] // self.row, device=vectors.device)
+        rows = rest.reshape(*rest.shape[:2], len(places), self.row).transpose(1, 2).flatten(1, 2)
+        is_used = (places[:, None] < count.transpose(1, 2)).to(vectors.dtype)
+        return torch.cat([before, after], dim=2), rows, is_used
+
+
+def encoder_for(members: int, given: Input, width: int) -> Encoder:
+    kinds = {
+        "kinds": SparseEncoder,
+        "planes": SparseEncoder,
+        "pixels": PixelEncoder,
+        "set": SetEncoder,
+    }
+    encoder: Encoder = kinds.get(given.form, NumberEncoder)(members, given, width)
+    return encoder

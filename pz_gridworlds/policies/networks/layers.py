@@ -1,0 +1,122 @@
+"""Layers that hold several policies, called members, side by side.
+
+Every parameter, buffer and input is led by the members, and no member's output depends
+on another's numbers. So one call runs them all, and they still share nothing.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ...engine.sensors.observer import each
+from .scan import scan
+
+_MOST_DEVIATIONS = 5.0
+_LEAST_VARIANCE = 1e-3
+
+
+class Dense(nn.Module):
+    def __init__(self, members: int, inputs: int, outputs: int, gain: float = math.sqrt(2)) -> None:
+        super().__init__()
+        drawn = [nn.init.orthogonal_(torch.empty(inputs, outputs), gain) for _ in range(members)]
+        self.weight = nn.Parameter(torch.stack(drawn))
+        self.bias = nn.Parameter(torch.zeros(members, 1, outputs))
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return torch.baddbmm(self.bias, inputs, self.weight)
+
+
+class Normaliser(nn.Module):
+    """Scales each number by the mean and variance of all that its member has been shown."""
+
+    count: Tensor
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, members: int, size: int) -> None:
+        super().__init__()
+        self.register_buffer("count", torch.zeros(members, 1, 1))
+        self.register_buffer("mean", torch.zeros(members, 1, size))
+        self.register_buffer("variance", torch.ones(members, 1, size))
+
+    def forward(self, numbers: Tensor) -> Tensor:
+        scaled = (numbers - self.mean).mul_(torch.rsqrt(self.variance + _LEAST_VARIANCE))
+        return scaled.clamp_(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
+
+    def show(self, numbers: Tensor, counted: Tensor) -> None:
+        """`counted` is 1 for each row that counts, and 0 for padding."""
+        added = counted.sum(dim=1)[:, None, None]
+        weights = counted[:, None] / added.clamp(min=1)
+        mean = weights @ numbers
+        variance = weights @ (numbers - mean).square_()
+        self.count += added
+        share = added / self.count.clamp(min=1)
+        self.variance.lerp_(variance, share).add_(share * (1 - share) * (mean - self.mean) ** 2)
+        self.mean.lerp_(mean, share)
+
+
+class OneByOne(nn.Module):
+    """Any ordinary module, with weights of its own for each member, run member by member."""
+
+    def __init__(self, members: int, build: Callable[[], nn.Module]) -> None:
+        super().__init__()
+        self.members, built = members, [build() for _ in range(members)]
+        self.module = built[0]
+        for modules in zip(*(list(one.modules()) for one in built), strict=True):
+            for name, first in list(modules[0].named_parameters(recurse=False)):
+                stacked = torch.stack([getattr(module, name).detach() for module in modules])
+                setattr(modules[0], name, nn.Parameter(stacked, first.requires_grad))
+            for name, _ in list(modules[0].named_buffers(recurse=False)):
+                setattr(modules[0], name, torch.stack([getattr(m, name) for m in modules]))
+
+    def forward(self, inputs: Any) -> Tensor:
+        tensors = dict([*self.module.named_parameters(), *self.module.named_buffers()])
+        outputs = []
+        for member in range(self.members):
+            own = {name: tensor[member] for name, tensor in tensors.items()}
+            seen = each(lambda tensor, member=member: tensor[member], inputs)
+            outputs.append(torch.func.functional_call(self.module, own, (seen,)))
+        return torch.stack(outputs)
+
+
+class MinGRU(nn.Module):
+    """After Feng et al. (2024). Its gates read only the input, so a sequence is one scan."""
+
+    def __init__(self, members: int, width: int) -> None:
+        super().__init__()
+        self.gate, self.candidate = (Dense(members, width, width, gain=1) for _ in range(2))
+        with torch.no_grad():  # from a memory of two steps to one of twenty
+            self.gate.bias.add_(torch.linspace(0, -3, width))
+
+    def forward(self, inputs: Tensor, memory: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+        """The inputs are (members, steps × lanes, width), and `starts` (members, steps, lanes)."""
+        shape = (*starts.shape, inputs.shape[2])
+        gates, candidates = self.gate(inputs).sigmoid_(), self.candidate(inputs)
+        states = scan(gates.view(shape), candidates.view(shape), memory, starts)
+        return inputs + states.flatten(1, 2), states[:, -1]
+
+
+class LSTM(nn.Module):
+    """Its memory is the hidden state and the cell, joined."""
+
+    def __init__(self, members: int, width: int) -> None:
+        super().__init__()
+        self.of_input, self.of_state = (Dense(members, width, 4 * width, gain=1) for _ in range(2))
+        with torch.no_grad():  # it starts by keeping more than it forgets
+            self.of_input.bias[..., :width] += 1
+
+    def forward(self, inputs: Tensor, memory: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
+        hidden, cell = memory.chunk(2, dim=2)
+        steps = self.of_input(inputs).unflatten(1, starts.shape[1:]).unbind(1)
+        outputs = []
+        for step, kept in zip(steps, (~starts[..., None]).to(inputs.dtype).unbind(1), strict=True):
+            keep, write, read, new = (step + self.of_state(hidden * kept)).chunk(4, dim=2)
+            cell = keep.sigmoid() * cell * kept + write.sigmoid() * new.tanh()
+            hidden = read.sigmoid() * cell.tanh()
+            outputs.append(hidden)
+        return inputs + torch.cat(outputs, dim=1), torch.cat([hidden, cell], dim=2)
