@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
 
 import typer
 
@@ -30,9 +31,15 @@ def main() -> None:
     """Set PZ_GRIDWORLDS_DEBUG=1 to get a traceback with an error."""
     sys.path.append(os.getcwd())  # for module:function
     try:
-        app(prog_name="pz-gridworlds")
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            app(prog_name="pz-gridworlds")
     except Exception as error:
         if os.environ.get("PZ_GRIDWORLDS_DEBUG"):
             raise
         lines = (str(error) or repr(error)).splitlines()
         sys.exit("Error: " + "\n".join(map(printable, lines)))
+
+
+def _show_warning(message: Warning | str, *place: object, **keywords: object) -> None:
+    print(f"Warning: {printable(str(message))}", file=sys.stderr)

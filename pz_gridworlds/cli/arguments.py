@@ -12,7 +12,7 @@ from ..engine import checks
 from ..engine.game import Game
 from ..engine.roster import Roster
 from ..engine.serialise import from_text
-from ..policies import Policy, inherited_options, resolve
+from ..policies import Policy, inherited_options, resolve, warn_of_missing_cast
 from .game_files import find_game as find_game
 
 POLICY_FORMS = "A bot's name, module:function, a checkpoint or a run's folder"
@@ -69,9 +69,16 @@ def keywords(
 
 
 def line_up(
-    game: Game, specs: Sequence[str] | None, chosen: Mapping[str, Any], usual: Mapping[str, Any]
+    game: Game,
+    specs: Sequence[str] | None,
+    chosen: Mapping[str, Any],
+    usual: Mapping[str, Any],
+    claimed: Sequence[str] = (),
 ) -> tuple[Any, dict[str, Policy]]:
-    """The options, and each agent's policy. `chosen` beats `usual`, which beats a checkpoint."""
+    """The options, and each agent's policy. `chosen` beats `usual`, which beats a checkpoint.
+
+    A checkpoint's bots give way in the seats that people have `claimed`.
+    """
     in_turn, seated = [], {}
     for spec in specs or ():
         agent, equals, policy = spec.partition("=")
@@ -79,9 +86,14 @@ def line_up(
             seated[agent] = resolve(game, policy)
         else:
             in_turn.append(resolve(game, spec))
+    if "scenario" in chosen:
+        in_turn = [policy.mixed() for policy in in_turn]
     inherited = inherited_options([*in_turn, *seated.values()])
+    for agent in (*seated, *claimed):
+        inherited.get("bots", {}).pop(agent, None)
     options = game.options_over({**inherited, **usual}, chosen)
     names, in_turn = Roster(game, options).names, in_turn or [resolve(game, None)]
+    warn_of_missing_cast(in_turn[0], options)
     for agent in seated:
         checks.one_of("agent", agent, names)
     return options, {a: seated.get(a, in_turn[seat % len(in_turn)]) for seat, a in enumerate(names)}

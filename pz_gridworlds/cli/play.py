@@ -39,7 +39,7 @@ def command(
 
     found = arg.find_game(game)
     chosen = arg.keywords(found, assignments, preset, scenario)
-    options, seated = arg.line_up(found, policy, chosen, found.evaluation_options)
+    options, seated = arg.line_up(found, policy, chosen, found.evaluation_options, seat or ())
     free = [agent for agent in seated if agent not in (options.bots or ())]
     count = (len(seat) if seat else 1) if players is None else players
     seats = [checks.one_of("free seat", agent, free) for agent in seat or free[:count]]

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..training.config import read_config
 from . import arguments as arg
 from .terminal import number, print_json, print_table, progress_bar
 
@@ -15,8 +16,17 @@ _SHOWN = ("policy", "mean_reward", "return_against_bot", "elo")
 
 
 def command(
-    game: arg.GameName,
     out: Annotated[Path, typer.Option(help="The run's folder.")],
+    game: Annotated[
+        str | None, typer.Argument(metavar="GAME", help="A name from `list`, or a .py file.")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(help="A TOML file of settings, which flags override.")
+    ] = None,
+    condition: Annotated[str | None, typer.Option(help="Which of that file's conditions.")] = None,
+    init: Annotated[
+        Path | None, typer.Option(help="Start from the weights of a checkpoint or a run's folder.")
+    ] = None,
     steps: Annotated[
         int | None, typer.Option(min=1, help="Agent steps in all. A resumed run keeps its own.")
     ] = None,
@@ -24,7 +34,7 @@ def command(
         str | None, typer.Option(help="Who shares a policy: all, role (the default) or none.")
     ] = None,
     self_play: Annotated[
-        bool | None, typer.Option(help="Play against past snapshots. [default: in lasertag]")
+        bool | None, typer.Option(help="Play against past snapshots. [default: the game's]")
     ] = None,
     recipe: Annotated[
         list[str] | None,
@@ -40,10 +50,18 @@ def command(
     as_json: arg.AsJson = False,
 ) -> None:
     """Train with PPO. Ctrl-C saves and exits."""
+    if condition and not config:
+        raise ValueError("--condition chooses from the file of --config")
+    filed = read_config(config, condition) if config else {}
+    if not (game := game or filed.get("game")):
+        raise ValueError("Say which game to train, as `list` names it")
     found = arg.find_game(game)
-    options = arg.keywords(found, assignments, preset)
+    options = filed.get("options", {}) | arg.keywords(found, assignments, preset)
+    found.options.check_names({k: v for k, v in options.items() if k not in ("preset", "scenario")})
+    steps = filed.get("steps") if steps is None else steps
     flags = {"sharing": sharing, "self_play": self_play}
-    settings = arg.parsed(recipe) | {name: v for name, v in flags.items() if v is not None}
+    settings = filed.get("recipe", {}) | arg.parsed(recipe)
+    settings |= {name: v for name, v in flags.items() if v is not None}
     if steps is None and not resume:
         raise ValueError("Say how long to train, as in --steps 2000000")
 
@@ -52,7 +70,8 @@ def command(
     with progress_bar(f"Training {found.name}", as_json) as bar:
 
         def progress(done: int, total: int, rows: list[dict[str, Any]]) -> None:
-            reward = f", reward {number(rows[0]['mean_reward'])} a step" if rows else ""
+            known = [row["mean_reward"] for row in rows if "mean_reward" in row]
+            reward = f", reward {number(sum(known) / len(known))} a step" if known else ""
             bar(completed=done / total, description=f"{done:,} steps{reward}")
 
         try:
@@ -61,13 +80,13 @@ def command(
                 steps,
                 out,
                 recipe=settings,
-                seed=seed,
+                seed=filed.get("seed") if seed is None else seed,
                 device=device,
                 resume=resume,
                 overwrite=overwrite,
                 save_seconds=save_seconds,
                 progress=progress,
-                **options,
+                **({"init": init} if init else {}) | options,
             )
         except KeyboardInterrupt:
             print("Interrupted. Add --resume to go on from the last checkpoint.", file=sys.stderr)

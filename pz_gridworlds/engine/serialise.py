@@ -67,6 +67,16 @@ def from_text(text: str) -> Any:
     return text if isinstance(tree, ast.BinOp | ast.Attribute) else _value(tree)
 
 
+def with_calls(data: Any) -> Any:
+    """Data from a file, with each text such as `Camera(5, 5, 5)` read as on the command line."""
+    if isinstance(data, dict):
+        return {key: with_calls(item) for key, item in data.items()}
+    if isinstance(data, list):
+        return [with_calls(item) for item in data]
+    is_call = isinstance(data, str) and "(" in data and data.partition("(")[0] in _types()
+    return from_text(data) if is_call else data
+
+
 def _value(node: ast.expr | None) -> Any:
     match node:
         case ast.Name(word):

@@ -11,7 +11,7 @@ from .. import registry
 from ..engine import checks
 from ..engine.game import Game
 from ..engine.measures import Competition, Measures, Navigation, SocialDilemma
-from ..policies import PolicySpec, inherited_options, resolve
+from ..policies import PolicySpec, inherited_options, resolve, warn_of_missing_cast
 from . import cross_play, navigation, returns, scenarios, social
 from .episodes import Progress, Trial
 from .statistics import Report
@@ -70,11 +70,12 @@ def evaluate(
         scores = {}
         for name, entry in chosen.items():
             each = trial({"scenario": name}, 100).split(len(chosen))
-            scores[name] = scenarios.score(each, entry, policies[0])
+            scores[name] = scenarios.score(each, entry, policies[0].mixed())
         mean_score = float(np.mean([entry["score"] for entry in scores.values()]))
         report |= {"kind": "scenarios", "episodes": each.episodes}
         return report | {"score": mean_score, "scenarios": scores}
 
+    cast = inherited.pop("bots", None)
     main = trial(options, game.measures.episodes)
     report |= {"episodes": main.episodes, "agents": main.roster.names}
     if schelling:
@@ -84,7 +85,20 @@ def evaluate(
         defector = rivals[0] if rivals else resolve(game, usual)
         return report | social.schelling(main, policies[0], defector)
     measure = next(each for kind, each in _MEASURERS.items() if isinstance(game.measures, kind))
-    return report | measure(main, policies, None if opponents is None else rivals)
+    against = None if opponents is None else rivals
+    if cast:
+        inherited["bots"] = cast
+    as_trained = trial(options, game.measures.episodes) if cast else main
+    warn_of_missing_cast(policies[0], as_trained.options)
+    if cast and measure is cross_play.measure:  # its tables need every seat
+        tables = measure(main.split(2), policies, against)
+        return (
+            report
+            | tables
+            | returns.measure(as_trained.split(2), policies)
+            | {"kind": tables["kind"]}
+        )
+    return report | measure(as_trained, policies, against)
 
 
 def _options(game: Game, inherited: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:

@@ -12,14 +12,20 @@ from ..engine.checks import printable
 from ..engine.look import agent_colour
 from .statistics import Report
 
+_MOST_LABELS = 12
+
 
 def colour(index: int) -> Any:
     return np.divide(agent_colour(index), 255)
 
 
-def panels(count: int, width: float = 4.2, height: float = 3.2) -> tuple[Figure, list[Any]]:
-    figure = Figure(figsize=(width * count, height), dpi=120, layout="constrained")
-    axes = list(figure.subplots(1, count, squeeze=False)[0])
+def panels(
+    count: int, width: float = 4.2, height: float = 3.2, across: int | None = None
+) -> tuple[Figure, list[Any]]:
+    cols = min(count, across or count)
+    rows = -(-count // cols)
+    figure = Figure(figsize=(width * cols, height * rows), dpi=120, layout="constrained")
+    axes = [figure.add_subplot(rows, cols, place + 1) for place in range(count)]
     for each in axes:
         each.spines[["top", "right"]].set_visible(False)
     return figure, axes
@@ -34,24 +40,27 @@ def plot(report: Report) -> Figure:
 
 
 def learning_curves(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> Figure:
-    """A panel for each key that the log has, with a line for each policy."""
-    keys = [key for key in keys if any(row.get(key, "") != "" for row in rows)]
-    figure, all_axes = panels(len(keys) or 1, 3.6, 2.8)
+    """A panel for each key that the log has, with a line for each policy.
+
+    Where a lone policy has `key/agent` for several agents, each of those gets a line instead.
+    """
+    keys = [key for key in keys if any(key in row for row in rows)]
+    policies = list(dict.fromkeys(row["policy"] for row in rows))
+    columns = dict.fromkeys(column for row in rows for column in row)
+    figure, all_axes = panels(len(keys) or 1, 3.6, 2.6, across=3)
     for axes, key in zip(all_axes, keys, strict=False):
-        for index, name in enumerate(dict.fromkeys(row["policy"] for row in rows)):
-            own = [row for row in rows if row["policy"] == name and row.get(key, "") != ""]
-            points = [[float(row[column]) for row in own] for column in ("steps", key)]
-            axes.plot(
-                np.divide(points[0], 1e6),
-                points[1],
-                ".-",
-                ms=3,
-                color=colour(index),
-                label=_literal(name),
-            )
-        axes.set(xlabel="million agent steps", ylabel=key.replace("_", " "))
-    if len(all_axes[0].lines) > 1:
-        all_axes[0].legend(frameon=False, fontsize=8)
+        agents = [column for column in columns if column.startswith(f"{key}/")]
+        lines = {policy: (policy, key) for policy in policies}
+        if len(policies) == 1 and agents:
+            lines = {column.partition("/")[2]: (policies[0], column) for column in sorted(agents)}
+        for index, (label, (policy, column)) in enumerate(lines.items()):
+            own = [row for row in rows if row["policy"] == policy and column in row]
+            steps, values = [row["steps"] / 1e6 for row in own], [row[column] for row in own]
+            axes.plot(steps, values, ".-", ms=3, lw=1, color=colour(index), label=_literal(label))
+        axes.set(xlabel="million agent steps", ylabel=_literal(key.replace("_", " ")))
+    labelled = max(all_axes, key=lambda axes: len(axes.lines))
+    if 1 < len(labelled.lines) <= _MOST_LABELS:
+        labelled.legend(frameon=False, fontsize=8)
     return figure
 
 

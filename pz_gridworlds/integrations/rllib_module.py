@@ -10,7 +10,7 @@ from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor, nn
 
-from ..policies.encoders import SensorEncoder
+from ..policies.networks.format_1 import SensorEncoder
 
 _HIDDEN = 128
 
@@ -19,7 +19,7 @@ class SensorModule(TorchRLModule, ValueFunctionAPI):
     def setup(self) -> None:
         actions: Any = self.action_space
         outputs = actions.n if isinstance(actions, spaces.Discrete) else 2 * actions.shape[0]
-        encoder = SensorEncoder(self.observation_space, None, _HIDDEN)
+        encoder = SensorEncoder(self.observation_space, _HIDDEN)
         self.trunk = nn.Sequential(encoder, nn.Linear(encoder.features_dim, _HIDDEN), nn.ReLU())
         self.actor, self.critic = nn.Linear(_HIDDEN, int(outputs)), nn.Linear(_HIDDEN, 1)
 

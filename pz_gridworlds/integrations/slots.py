@@ -83,17 +83,16 @@ class Slots:
     """Slot `world * agents + agent`.
 
     A slot can restart only with its world. So, as with `fixed_roster`, the flag of an
-    agent that finishes early waits for the world's end, unless `early_endings`.
+    agent that finishes early waits for the world's end.
     """
 
-    def __init__(self, batch: Batch, *, autoreset: bool, early_endings: bool = False) -> None:
+    def __init__(self, batch: Batch, *, autoreset: bool) -> None:
         self.batch: Any = without_roles(batch)
         if "state" in world_infos(batch):
             raise ValueError("A vector environment has no place for states: drop return_state")
         batch.autoreset = autoreset
         self.shape = (self.batch.num_worlds, len(self.batch.agent_names))
         self.count = self.shape[0] * self.shape[1]
-        self._early_endings = early_endings
         self._has_terminated = np.zeros(self.shape, bool)
 
     def reset(self, seed: int | None, options: Any = None) -> Observation:
@@ -112,13 +111,12 @@ class Slots:
             actions.reshape(*self.shape, *wanted[1:])
         )
         done, final = infos.pop("world_done"), infos.pop("final_obs")
-        if not self._early_endings:
-            ended_now = done[:, None] & (terminated | truncated).any(axis=1, keepdims=True)
-            self._has_terminated |= terminated
-            terminated = ended_now & self._has_terminated
-            truncated = ended_now & ~self._has_terminated
-            if done.any():
-                self._has_terminated[done] = ~self.batch.playing[done]
+        ended_now = done[:, None] & (terminated | truncated).any(axis=1, keepdims=True)
+        self._has_terminated |= terminated
+        terminated = ended_now & self._has_terminated
+        truncated = ended_now & ~self._has_terminated
+        if done.any():
+            self._has_terminated[done] = ~self.batch.playing[done]
         return Step(
             each(_flat, observations),
             rewards.ravel(),

@@ -1,6 +1,6 @@
 """Whoever can take a seat: a bot, a Python function, or a trained checkpoint."""
 
-from .naming import inherited_options, load_policy, resolve
+from .naming import inherited_options, load_policy, resolve, warn_of_missing_cast
 from .policy import Bot, Policy, PolicyError, PolicySpec, batched
 
 __all__ = [
@@ -12,4 +12,5 @@ __all__ = [
     "inherited_options",
     "load_policy",
     "resolve",
+    "warn_of_missing_cast",
 ]

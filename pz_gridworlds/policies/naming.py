@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import pkgutil
 import re
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from .. import extras
 from ..engine import checks
 from ..engine.files import PathLike
 from ..engine.game import Game
@@ -34,9 +36,8 @@ def resolve(game: Game, spec: PolicySpec | None) -> Policy:
     if isinstance(spec, str) and name in game.all_bots:
         return Bot(name)
     if os.path.exists(name):
-        from .trained import Trained  # loads torch
-
-        return Trained.load(name).checked_for(game)
+        policy: Policy = load_policy(name)
+        return policy.checked_for(game)
     if re.fullmatch(r"[\w.]+:[\w.]+", name):
         return _imported(name)
     raise ValueError(
@@ -45,20 +46,38 @@ def resolve(game: Game, spec: PolicySpec | None) -> Policy:
     )
 
 
-def load_policy(path: PathLike, member: str | None = None, *, seed: int | None = None) -> Any:
+def load_policy(
+    path: PathLike, member: str | None = None, *, seed: int | None = None, encoder: Any = None
+) -> Any:
     """A checkpoint, or a run's folder, as a policy with `initial_state` and `act`.
 
     `member` names one of the run's policies, which then plays any seat. `options` holds
     the game's options that it was trained with. `seed` is for calls of `act` by hand.
+    A run with an `encoder` of your own needs it again here.
     """
-    from .trained import Trained  # loads torch
+    extras.require("train", "torch", "safetensors")
+    from .networks.trained import Trained
 
-    return Trained.load(path, member=member, seed=seed)
+    return Trained.load(path, member, seed, encoder)
 
 
 def inherited_options(policies: Sequence[Policy]) -> dict[str, Any]:
-    """Those of the first trained policy, so that it meets the sensors that it knows."""
-    return next((policy.options for policy in policies if policy.options), {})
+    """Those of the first trained policy, so that it meets the game that it knows.
+
+    The bots that it trained beside come too, unless there are other policies to seat.
+    """
+    options = next((policy.match_options for policy in policies if policy.options), {})
+    return {k: value for k, value in options.items() if k != "bots" or len(policies) == 1}
+
+
+def warn_of_missing_cast(policy: Policy, options: Any) -> None:
+    for agent, name in policy.missing_cast.items():
+        if agent not in (options.bots or ()):
+            warnings.warn(
+                f"{policy.name!r} trained beside {checks.shown(name)} in the seat of {agent}, "
+                "which a file cannot hold. Seat it again with bots=, or the policy plays there.",
+                stacklevel=3,
+            )
 
 
 def _imported(name: str) -> Policy:

@@ -36,41 +36,59 @@ class Players:
             player.act(playing, starting)
 
     def snapshot(self) -> Any:
-        own = [(player.memory, player.view.observer.state()) for player in self._players]
-        return self._rng.bit_generator.state, own
+        return self._rng.bit_generator.state, [player.snapshot() for player in self._players]
 
     def restore(self, snapshot: Any) -> None:
         self._rng.bit_generator.state, own = snapshot
-        for player, (memory, frames) in zip(self._players, own, strict=True):
-            player.memory = memory
-            for name, view in player.view.observer.state().items():
-                view[...] = frames[name]
+        for player, state in zip(self._players, own, strict=True):
+            player.restore(state)
 
 
 class _Player:
+    """One seat. In each episode, one of its policy's candidates plays it."""
+
     def __init__(
         self, sim: Simulation, policy: Policy, index: int, rng: np.random.Generator
     ) -> None:
-        self._sim, self._index, self._group = sim, index, sim.roster.group_of([index])
+        self._sim, self._index, self._group, self._rng = (
+            sim,
+            index,
+            sim.roster.group_of([index]),
+            rng,
+        )
         seat = Seat(sim.game, sim.options, self._group, rng)
         self._who = f"The policy {policy.name!r} in the seat of {seat.agent}"
-        self._actor = policy.actor(seat)
-        self.view = Viewpoint(sim, index, *policy.sensors(seat))
-        self.memory = Memory(sim.num_worlds)
+        candidates = policy.candidates(seat)
+        self._actors = [each.actor(seat) for each in candidates]
+        self._views = [Viewpoint(sim, index, *each.sensors(seat)) for each in candidates]
+        self._memories = [Memory(sim.num_worlds) for _ in candidates]
+        self._drawn = np.zeros(sim.num_worlds, int)
 
     def act(self, playing: NDArray[np.bool_], starting: NDArray[np.bool_]) -> None:
-        self.memory.renew(starting)
-        observations, worlds = self.view.read(), np.flatnonzero(playing[:, self._index])
-        if len(worlds):
-            chosen = self._ask(worlds, select(observations, (worlds, 0)))
-            actions = np.zeros((len(playing), *chosen.shape[1:]), chosen.dtype)
-            actions[worlds] = chosen
-            self._sim.write_actions(self._group, actions)
+        if len(self._actors) > 1:
+            self._drawn[starting] = self._rng.integers(len(self._actors), size=starting.sum())
+        shape = self._group.actions.shape
+        actions = np.zeros((len(playing), 1, *shape), float if shape else int)
+        for number, (view, memory) in enumerate(zip(self._views, self._memories, strict=True)):
+            memory.renew(starting)
+            observations = view.read()
+            if len(worlds := np.flatnonzero(playing[:, self._index] & (self._drawn == number))):
+                actions[worlds] = self._ask(number, worlds, select(observations, (worlds, 0)))
+        self._sim.write_actions(self._group, actions)
 
-    def _ask(self, worlds: NDArray[np.intp], observations: Any) -> NDArray[Any]:
+    def snapshot(self) -> Any:
+        return self._drawn, self._memories, [view.observer.state() for view in self._views]
+
+    def restore(self, snapshot: Any) -> None:
+        self._drawn, self._memories, stacks = snapshot
+        for view, frames in zip(self._views, stacks, strict=True):
+            for name, array in view.observer.state().items():
+                array[...] = frames[name]
+
+    def _ask(self, number: int, worlds: NDArray[np.intp], observations: Any) -> NDArray[Any]:
         """Checked actions, led by (worlds, 1)."""
         try:
-            answer = self.memory.act(self._actor, worlds, observations)
+            answer = self._memories[number].act(self._actors[number], worlds, observations)
         except Exception as error:
             raise PolicyError(f"{self._who} raised {error!r}") from error
         allowed, count = self._group.actions, len(worlds)

@@ -58,6 +58,24 @@ class Policy:
         """The game's options that it was made for."""
         return {}
 
+    @property
+    def match_options(self) -> dict[str, Any]:
+        """Those of them that a match takes up."""
+        return self.options
+
+    @property
+    def missing_cast(self) -> dict[str, str]:
+        """The Python policies that it trained beside, by seat. A file cannot hold them."""
+        return {}
+
+    def mixed(self) -> Policy:
+        """For a scenario, whose seats are not those of training: any member may take any."""
+        return self
+
+    def candidates(self, seat: Seat) -> list[Policy]:
+        """Who may play a seat for it. Each episode draws one."""
+        return [self]
+
     def checked_for(self, game: Game) -> Policy:
         """Itself, unless it was made for another game."""
         return self

@@ -1,9 +1,13 @@
-"""A run's record: `progress.csv`, TensorBoard's events, and the learning curve."""
+"""A run's record: `progress.csv`, TensorBoard's events, and the learning curves."""
 
 from __future__ import annotations
 
 import csv
 import io
+import itertools
+import shutil
+import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,30 +15,39 @@ from torch.utils.tensorboard import SummaryWriter
 
 from ..engine.files import read_text, write_atomically
 from ..evaluation import plots
-from .learner import LOSSES
+from .folder import BOARD, CURVE, EVENTS_SUFFIX, LOG
 
-CURVES = ("mean_reward", "return_against_bot", "elo")
-_COLUMNS = ("steps", "policy", "seconds", "episodes", "mean_return", *CURVES, *LOSSES)
+_CURVES = ("mean_reward", "return_against_bot", "elo")
+_LABELS = ("steps", "policy", "seconds", "episodes")
+# `entropy_loss` is minus the entropy, as the first release logged it.
+_FIRST = (*_LABELS, "mean_return", *_CURVES, "value_loss", "entropy_loss", "approx_kl")
 
 
 class Logs:
     """On resuming at `steps`, whatever was logged after that checkpoint is dropped."""
 
-    def __init__(self, folder: Path, steps: int) -> None:
-        self._folder, self._csv = folder, folder / "progress.csv"
-        self.rows: list[dict[str, Any]] = []
-        if steps and self._csv.exists():
-            earlier = csv.DictReader(io.StringIO(read_text(self._csv, "log")))
-            self.rows = [row for row in earlier if int(row["steps"]) <= steps]
-        self._board: Any = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
+    def __init__(
+        self, folder: Path, steps: int, measures: Sequence[str], agents: Sequence[str]
+    ) -> None:
+        self._folder, self._csv, self._measures = folder, folder / LOG, measures
+        by_agent = [f"{key}/{agent}" for key in measures for agent in agents]
+        self._columns = list(
+            dict.fromkeys([*_FIRST, "entropy", "explained_variance", *measures, *by_agent])
+        )
+        self.rows = [row for row in self._earlier_rows() if row["steps"] <= steps]
+        self._board: Any = SummaryWriter(
+            str(folder / BOARD), purge_step=steps + 1, filename_suffix=EVENTS_SUFFIX
+        )
 
     def add(self, rows: list[dict[str, Any]]) -> None:
-        self.rows += rows
         for row in rows:
-            for key in row.keys() & {"mean_return", *CURVES, *LOSSES}:
+            if "entropy" in row:
+                row["entropy_loss"] = -row["entropy"]
+            for key in row.keys() - _LABELS:
                 self._board.add_scalar(f"{row['policy']}/{key}", row[key], row["steps"])
+        self.rows += rows
         text = io.StringIO()
-        writer = csv.DictWriter(text, _COLUMNS)
+        writer = csv.DictWriter(text, self._columns)
         writer.writeheader()
         writer.writerows(self.rows)
         write_atomically(self._csv, text.getvalue().encode())
@@ -42,4 +55,28 @@ class Logs:
     def close(self) -> None:
         self._board.close()
         if self.rows:
-            plots.learning_curves(self.rows, CURVES).savefig(self._folder / "curve.png")
+            keys = [*_CURVES, *self._measures[1:], "entropy", "approx_kl", "explained_variance"]
+            plots.learning_curves(self.rows, keys).savefig(self._folder / CURVE)
+
+    def _earlier_rows(self) -> list[dict[str, Any]]:
+        """As far as they can be read. A log that is not as we wrote it is kept as a copy."""
+        rows: list[dict[str, Any]] = []
+        if not self._csv.exists():
+            return rows
+        try:
+            text = read_text(self._csv, "log")
+            for row in csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1])):
+                if not {*_LABELS} <= row.keys() <= {*self._columns}:
+                    raise ValueError("its columns have changed")
+                numbers = {k: float(v) for k, v in row.items() if k != "policy" and v != ""}
+                counts = {key: int(row[key]) for key in ("steps", "episodes")}
+                rows.append(numbers | counts | {"policy": row["policy"]})
+            if not text.endswith("\n"):
+                raise ValueError("it is cut short")
+        except (ValueError, TypeError, csv.Error) as error:
+            names = (self._folder / f"progress.old{n}.csv" for n in itertools.count(1))
+            kept = shutil.copy(self._csv, next(path for path in names if not path.exists()))
+            warnings.warn(
+                f"{LOG} cannot be continued ({error}), so it is kept as {kept}", stacklevel=1
+            )
+        return rows

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
-import shutil
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -13,22 +11,29 @@ import numpy as np
 
 from .. import extras, registry
 from ..engine import checks
-from ..engine.files import PathLike
+from ..engine.files import PathLike, checked_path
 from ..engine.game import Game
-from ..engine.serialise import from_plain, to_plain
+from ..evaluation.statistics import AVERAGE_RATING
 from .recipes import Recipe
+from .worlds import RewardFunction
 
-extras.require("train", "stable_baselines3", "safetensors", "tensorboard")
+extras.require("train", "torch", "safetensors", "tensorboard", "filelock")
 
 import torch  # noqa: E402
 
-from ..policies import checkpoints  # noqa: E402
+from ..policies.networks import checkpoints  # noqa: E402
+from ..policies.networks.network import EncoderFactory  # noqa: E402
+from . import folder as run_folder  # noqa: E402
+from . import starting  # noqa: E402
+from .checkups import check_up  # noqa: E402
 from .logs import Logs  # noqa: E402
 from .trainer import Trainer  # noqa: E402
 
+Progress = Callable[[int, int, list[dict[str, Any]]], None]
+Callback = Callable[[Trainer], Any]
+
 _LOG_POINTS, _MILESTONES = 100, 10
-_OWN_FILES = (checkpoints.LATEST, "progress.csv", "curve.png")
-_OWN_FOLDERS = ("history", "tensorboard")
+_STEPS_BETWEEN_CHECKUPS = 2_000_000  # so that they take a small share of the time
 
 
 def train(
@@ -42,70 +47,106 @@ def train(
     resume: bool = False,
     overwrite: bool = False,
     save_seconds: float = 30,
-    progress: Callable[[int, int, list[dict[str, Any]]], None] | None = None,
+    progress: Progress | None = None,
+    init: PathLike | None = None,
+    reward: RewardFunction | None = None,
+    encoder: EncoderFactory | None = None,
+    callback: Callback | None = None,
     **options: Any,
 ) -> dict[str, Any]:
     """Train until the run has learnt from `steps` agent steps. See docs/training.md.
 
     Further keywords are the game's options. Ctrl-C saves, then raises as usual.
+    `init` is a checkpoint or a run's folder whose weights it starts from.
+    `reward(rewards, infos)` gives the rewards to learn from, shaped (worlds, agents).
+    `encoder(space)` gives a torch module from a batch of observations to features.
+    `callback(trainer)` runs after each update, and stops the run by returning True.
     `progress` gets the steps so far, their total, and the log's newest rows.
     """
     game, folder = registry.find(game), Path(out)
-    recipe = checks.mapping("recipe", recipe or {}, Recipe.names())
+    own: dict[str, Any] = {"init": init, "reward": reward, "encoder": encoder, "callback": callback}
+    for name in own.keys() & game.options.names():  # a game's option keeps its name
+        if own[name] is not None and not callable(own[name]):
+            options[name], own[name] = own[name], None
+    for name in ("reward", "encoder", "callback"):
+        if own[name] is not None and not callable(own[name]):
+            raise TypeError(f"{name} must be a function, not {checks.shown(own[name])}")
+    request = starting.Request(
+        game,
+        options,
+        checks.mapping("recipe", recipe or {}, Recipe.names()),
+        seed if seed is None else checks.whole_number("seed", seed, 0, np.inf),
+        _checked_device(device),
+        own["encoder"],
+        own["reward"],
+    )
     checks.real_number("save_seconds", save_seconds, 0, np.inf)
-    _check_device(device)
     if resume and overwrite:
         raise ValueError("Choose between resuming a run and overwriting it")
-    if resume:
-        trainer, planned = _resumed(game, folder, recipe, seed, device, options)
-        steps = checks.whole_number("steps", planned if steps is None else steps, 1, 2**53)
-    else:
+    if steps is not None or not resume:
         steps = checks.whole_number("steps", steps, 1, 2**53)
-        if folder.exists() and any(folder.iterdir()) and not overwrite:
-            raise FileExistsError(
-                f"{str(folder)!r} is not empty. Use --resume, --overwrite or another folder."
-            )
-        seed = checks.whole_number("seed", 0 if seed is None else seed, 0, np.inf)
-        chosen = game.options_over(game.training_options, options)
-        usual = dict(game.recipe)
-        if len(chosen.bots or ()) > 0 or chosen.num_agents == 1 or chosen.num_teams == 1:
-            usual = usual | {"self_play": False}
-        trainer = Trainer(game, chosen, Recipe(**{**usual, **recipe}), seed, device)
-        _clear(folder)
-    return _Run(trainer, folder, steps, save_seconds, progress).go()
+
+    if resume:
+        checked_path(folder / checkpoints.LATEST, "checkpoint", checkpoints.MAX_BYTES)
+    else:
+        run_folder.check_free(folder, overwrite)
+        trainer, notes = starting.begin(request, own["init"])
+        _check_size(trainer)
+    with run_folder.claimed(folder):
+        if resume:
+            trainer, notes = _resumed(request, folder)
+        else:
+            run_folder.check_free(folder, overwrite)
+            run_folder.clear(folder)
+        notes["planned_steps"] = steps or notes["planned_steps"]
+        return _Run(trainer, notes, folder, save_seconds).go(progress, own["callback"])
 
 
 class _Run:
+    """`notes` are what a checkpoint holds besides the trainer's own description."""
+
     def __init__(
-        self, trainer: Trainer, folder: Path, total: int, save_seconds: float, progress: Any
+        self, trainer: Trainer, notes: dict[str, Any], folder: Path, save_seconds: float
     ) -> None:
-        self._trainer, self._folder, self._total = trainer, folder, total
-        self._save_seconds, self._progress = save_seconds, progress or (lambda *_: None)
-        (folder / "history").mkdir(parents=True, exist_ok=True)
-        self._logs = Logs(folder, trainer.steps)
-        earlier = float(self._logs.rows[-1]["seconds"]) if self._logs.rows else 0
+        self._trainer, self._notes, self._folder = trainer, notes, folder
+        self._total, self._save_seconds = notes["planned_steps"], save_seconds
+        self._checked_up = trainer.steps
+        (folder / run_folder.HISTORY).mkdir(exist_ok=True)
+        self._logs = Logs(
+            folder, trainer.steps, trainer.tally.measures, trainer.batch.possible_agents
+        )
+        earlier = notes.get("seconds") or (
+            self._logs.rows[-1].get("seconds", 0) if self._logs.rows else 0
+        )
         self._began = time.monotonic() - earlier
 
-    def go(self) -> dict[str, Any]:
-        trainer, rows = self._trainer, []
+    def go(self, progress: Progress | None, callback: Callback | None) -> dict[str, Any]:
+        trainer, is_over = self._trainer, self._trainer.steps >= self._total
+        rows: list[dict[str, Any]] = []
         try:
             self._save()
             if trainer.steps == 0:
                 self._keep_milestone()
-            while (before := trainer.steps) < self._total:
-                trainer.take_turn(self._total)
-                is_milestone = self._has_passed(before, _MILESTONES)
-                if is_milestone:
-                    self._keep_milestone()
-                if is_milestone or self._has_passed(before, _LOG_POINTS):
-                    rows = self._log(is_milestone)
-                if time.monotonic() - self._saved >= self._save_seconds:
-                    self._save()
-                self._progress(trainer.steps, self._total, rows)
-            self._save()
+            with torch.random.fork_rng(devices=[]):  # an encoder of the user's may draw from it
+                torch.default_generator.manual_seed((trainer.seed + trainer.steps) % 2**63)
+                while not is_over:
+                    before = trainer.steps
+                    trainer.update(self._total)
+                    is_over = (
+                        callback and callback(trainer)
+                    ) is True or trainer.steps >= self._total
+                    rows = self._record(before, is_over) or rows
+                    if progress:
+                        progress(trainer.steps, self._total, rows)
         except KeyboardInterrupt:
             self._save()
             raise
+        except FloatingPointError as error:
+            raise FloatingPointError(
+                f"Training stopped after {trainer.steps:,} steps, because {error}. The last good "
+                f"checkpoint is still in {str(self._folder)!r}. Check the rewards, or lower "
+                "learning_rate or reward_scale."
+            ) from error
         finally:
             self._logs.close()
         return {
@@ -116,72 +157,78 @@ class _Run:
             "policies": rows,
         }
 
-    def _has_passed(self, before: int, marks: int) -> bool:
-        """Whether the last turn crossed one of this many evenly spaced marks."""
-        return self._trainer.steps * marks // self._total > before * marks // self._total
+    def _record(self, before: int, is_over: bool) -> list[dict[str, Any]]:
+        """Whatever is due after an update. Gives any new rows of the log."""
+        rows, is_milestone = [], is_over or self._has_passed(before, _MILESTONES)
+        if is_over or time.monotonic() - self._saved >= self._save_seconds:
+            self._save()
+        if is_milestone:
+            self._keep_milestone()
+        if is_milestone or self._has_passed(before, _LOG_POINTS):
+            is_due = self._trainer.steps - self._checked_up >= _STEPS_BETWEEN_CHECKUPS
+            rows = self._log(is_over or (is_milestone and is_due))
+        return rows
 
-    def _log(self, with_bot: bool) -> list[dict[str, Any]]:
-        trainer, rows = self._trainer, []
-        common = {"return_against_bot": trainer.score_against_bot()} if with_bot else {}
+    def _has_passed(self, before: int, marks: int) -> bool:
+        """Whether the last update crossed one of this many evenly spaced marks."""
+        return bool(self._trainer.steps * marks // self._total > before * marks // self._total)
+
+    def _log(self, with_bots: bool) -> list[dict[str, Any]]:
+        trainer, common = self._trainer, {}
+        if trainer.recipe.self_play:  # the last that was measured
+            common["elo"] = self._notes.get("elo", AVERAGE_RATING)
+        if with_bots:
+            common |= check_up(trainer)
+            self._checked_up = trainer.steps
+            self._notes |= {"elo": common["elo"]} if "elo" in common else {}
         common |= {"steps": trainer.steps, "seconds": round(time.monotonic() - self._began, 1)}
-        for name, learner in trainer.learners.items():
-            row = {"policy": name, **common, **learner.env.summary(), **learner.losses()}
-            if trainer.recipe.self_play:
-                row["elo"] = trainer.league.latest[name].rating
-            rows.append(row)
+        rows = [row | common for row in trainer.tally.rows()]
         self._logs.add(rows)
         return rows
 
     def _save(self) -> None:
-        description = self._trainer.description() | {"planned_steps": self._total}
-        checkpoints.save(
-            self._folder / checkpoints.LATEST, description, self._trainer.all_tensors()
-        )
+        self._write(self._folder / checkpoints.LATEST, self._trainer.all_tensors())
         self._saved = time.monotonic()
 
     def _keep_milestone(self) -> None:
-        path = self._folder / "history" / f"{self._trainer.steps:010}.safetensors"
-        checkpoints.save(path, self._trainer.description(), self._trainer.weights())
+        name = f"{self._trainer.steps:010}.safetensors"
+        self._write(self._folder / run_folder.HISTORY / name, self._trainer.weights())
+
+    def _write(self, path: Path, tensors: dict[str, torch.Tensor]) -> None:
+        if not all(tensor.isfinite().all() for tensor in tensors.values()):
+            raise FloatingPointError("its weights are not finite")
+        notes = self._notes | {"seconds": round(time.monotonic() - self._began, 1)}
+        checkpoints.save(path, self._trainer.description() | notes, tensors)
 
 
-def _resumed(
-    game: Game, folder: Path, recipe: Mapping[str, Any], seed: int | None, device: str, options: Any
-) -> tuple[Trainer, int]:
-    """Whatever the caller repeats must agree with the run."""
-    saved, tensors = checkpoints.load(folder / checkpoints.LATEST)
+def _resumed(request: starting.Request, folder: Path) -> tuple[Trainer, dict[str, Any]]:
+    saved, tensors = checkpoints.load(folder)
     try:
-        before = from_plain(saved["options"]) if saved["game"] == game.id else {}
-        if before.get("bots"):  # a file must not choose what Python runs
-            before["bots"] = {a: bot for a, bot in before["bots"].items() if game.has_bot(bot)}
-        chosen, old_recipe = game.options_over(before, options), Recipe(**saved["recipe"])
-        was = {"game": saved["game"], "seed": saved["seed"], **saved["options"], **saved["recipe"]}
-        now = {"game": game.id, "seed": saved["seed"] if seed is None else seed, **to_plain(chosen)}
-        now |= dataclasses.asdict(old_recipe) | dict(recipe)
-        for key in {**was, **now}:
-            if was.get(key) != now.get(key):
-                old, new = (checks.shown(each.get(key, "the default")) for each in (was, now))
-                raise ValueError(f"Cannot resume: the run's {key} is {old}, not {new}")
-        trainer = Trainer(game, chosen, old_recipe, saved["seed"], device, saved["steps"])
-        trainer.restore(saved, tensors)
-        return trainer, saved["planned_steps"]
+        trainer = starting.resume(request, saved, tensors)
+        kept = ("chose_sensors", "own_reward", "seconds", "elo")
+        notes = {key: saved[key] for key in kept if key in saved}
+        return trainer, notes | {"planned_steps": saved["planned_steps"]}
     except (KeyError, RuntimeError) as error:
         raise ValueError(f"The checkpoint in {str(folder)!r} is damaged: {error!r}") from error
 
 
-def _check_device(device: str) -> None:
-    """Stable-Baselines3 would fall back to the CPU without a word."""
+def _checked_device(device: str) -> str:
+    if device == "auto":
+        return "cuda" if torch.cuda.is_available() else "cpu"
     try:
-        if device != "auto":
-            torch.zeros(1, device=device)
+        torch.zeros(1, device=device)
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).partition("\n")[0][:200]
         raise ValueError(f"Cannot use the device {checks.shown(device)}: {reason}") from error
+    return device
 
 
-def _clear(folder: Path) -> None:
-    """Remove an earlier run's files, and no others."""
-    for name in _OWN_FILES:
-        (folder / name).unlink(missing_ok=True)
-    for name in _OWN_FOLDERS:
-        if (folder / name).is_dir():
-            shutil.rmtree(folder / name)
+def _check_size(trainer: Trainer) -> None:
+    """The optimiser keeps two more numbers for each weight, and the pool one for each snapshot."""
+    copies = 3 + trainer.recipe.window * trainer.recipe.self_play
+    size = copies * sum(tensor.nbytes for tensor in trainer.weights().values())
+    if size > checkpoints.MAX_BYTES * 0.9:  # the rest is for the options
+        raise ValueError(
+            f"The checkpoint would hold {size / 2**30:.1f} GiB, and could not be opened again. "
+            "Lower hidden, window or population, or use smaller views."
+        )

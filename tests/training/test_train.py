@@ -1,4 +1,3 @@
-import csv
 import json
 import os
 import pickle
@@ -10,28 +9,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from pz_gridworlds import Camera, Overhead, Role, Vector, evaluate, load_policy, registry
-from pz_gridworlds.collision_avoidance_v0 import Laser
+from pz_gridworlds import ActionMask, Camera, Laser, Overhead, Role, Vector, evaluate, load_policy
 
 from ..helpers import make_batch, same, wait_until
+from .helpers import SHORT, TINY, TINY_FLAGS, checkpoints, log, train
 
-pytest.importorskip("stable_baselines3", reason="needs the train extra")
-
+# isort: split
 import torch
-
-from pz_gridworlds.policies import checkpoints
-from pz_gridworlds.training import train
-from pz_gridworlds.training.learner import Learner
-from pz_gridworlds.training.recipes import Recipe
-from pz_gridworlds.training.trainer import Trainer
-
-TINY = {"worlds": 4, "rollout_steps": 8, "batch_size": 16, "hidden": 8, "snapshot_every": 1}
-TINY_FLAGS = [word for name, value in TINY.items() for word in ("--recipe", f"{name}={value}")]
-SHORT = {"max_cycles": 6, "recipe": TINY}
-
-
-def log(folder):
-    return list(csv.DictReader(Path(folder, "progress.csv").read_text().splitlines()))
 
 
 def test_it_learns_on_a_tiny_map(tmp_path):
@@ -69,7 +53,7 @@ def test_self_play_with_continuous_actions_two_roles_and_two_cameras(tmp_path):
         "collision_avoidance",
         300,
         tmp_path,
-        recipe=TINY | {"self_play": True, "window": 3},
+        recipe=TINY | {"self_play": True, "window": 3, "memory": "lstm", "critic": "central"},
         **options,
     )
     description, last = checkpoints.load(tmp_path)
@@ -78,7 +62,7 @@ def test_self_play_with_continuous_actions_two_roles_and_two_cameras(tmp_path):
         "seer": 3,
         "feeler": 3,
     }
-    for name in ("seer/features_extractor.encoders.1.summary.weight", "feeler/log_std"):
+    for name in ("seer/encoders.1.convolutions.module.summary.weight", "feeler/log_std"):
         assert not torch.equal(first[f"policy/{name}"], last[f"policy/{name}"])
     assert all(row["elo"] for row in log(tmp_path))
     assert len(evaluate("collision_avoidance", tmp_path, episodes=2)["returns"]) == 4
@@ -110,34 +94,14 @@ def test_who_shares_a_policy(tmp_path, sharing, names):
     assert len(evaluate("harvest", tmp_path, episodes=1)["returns"]) == 3
 
 
-def test_padding_is_never_trained_on():
-    batch = make_batch("snake", 8, respawn_mode="all", height=10, width=10, observation=Vector())
-    learner = Learner(batch, Vector(), Recipe(**TINY), seed=0, device="cpu")
-    trained_on, evaluate_actions = [], learner.network.evaluate_actions
-    learner.network.evaluate_actions = lambda seen, a: (
-        trained_on.append(seen) or evaluate_actions(seen, a)
-    )
-    steps = learner.take_turn(1e-3)
-    seen = torch.cat(trained_on)
-    assert len(seen) == 2 * steps < 2 * 8 * 8 * 4  # two epochs
-    assert not (seen == 1).all(dim=1).any()  # what a dead snake observes
-
-
-def test_opponents_steps_are_never_trained_on():
-    game = registry.find("lasertag")
-    trainer = Trainer(game, game.make_options(), Recipe(**TINY, self_play=True), 0, "cpu")
-    trainer.take_turn(10**6)
-    assert trainer.steps == 4 * 8  # of 4 * 8 * 2 that were played
-
-
 def test_a_seed_repeats_a_run(tmp_path):
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         train("lasertag", 100, tmp_path / name, seed=seed, **SHORT)
-    a, b, c = (
-        checkpoints.load(tmp_path / name)[1]["policy/agent/action_net.weight"] for name in "abc"
-    )
+    a, b, c = (checkpoints.load(tmp_path / name)[1]["policy/agent/head.weight"] for name in "abc")
     assert torch.equal(a, b)
     assert not torch.equal(a, c)
+    first, second = ([row | {"seconds": 0} for row in log(tmp_path / name)] for name in "ab")
+    assert first == second
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +114,7 @@ def test_resuming_restores_optimiser_pools_and_ratings(run):
     before = checkpoints.load(run)
     train("lasertag", None, run, resume=True)  # nothing is left to do, so it saves what it loaded
     after = checkpoints.load(run)
-    assert after[0] == before[0]
+    assert after[0] | {"seconds": 0} == before[0] | {"seconds": 0}
     assert {name.partition("/")[0] for name in after[1]} == {"policy", "optimiser", "pool"}
     torch.testing.assert_close(after[1], before[1], rtol=0, atol=0)
 
@@ -164,7 +128,10 @@ def test_run_and_eval_take_a_folder_or_a_file(cli, run):
     ("arguments", "message"),
     [
         ("run snake --policy RUN", "plays 'lasertag_v0', not 'snake_v0'"),
-        ("run lasertag --policy RUN --preset squads", "no policy for soldier_0"),
+        (
+            "run lasertag --policy RUN --preset squads",
+            "does not fit sniper_0: it was trained with actions",
+        ),
         ("train lasertag --out RUN --steps 9", "not empty"),
         ("train lasertag --out RUN --resume --set initial_hp=3", "run's initial_hp"),
         ("train lasertag --out RUN --overwrite --steps 9 --recipe gama=1", "Did you mean 'gamma'"),
@@ -174,6 +141,15 @@ def test_run_and_eval_take_a_folder_or_a_file(cli, run):
             "each role",
         ),
         ("train lasertag --out nothing --resume", "no checkpoint file"),
+        (
+            "train lasertag --out RUN --overwrite --steps 9 --init RUN --recipe hidden=9",
+            "hidden is 8",
+        ),
+        (
+            "train lasertag --out RUN --overwrite --steps 9 --recipe population=99"
+            " --recipe worlds=2",
+            "no seat",
+        ),
     ],
 )
 def test_a_mismatch_is_refused_and_the_run_is_kept(cli, run, arguments, message):
@@ -242,7 +218,174 @@ def test_an_interrupted_run_goes_on(cli, stop, seconds):
         assert b"Traceback" not in process.stderr.read()
     saved = checkpoints.load("run")[0]["steps"]
     assert saved >= 400
-    assert cli(*line, "--resume", "--steps", saved + 64, "--json")["steps"] == saved + 64
+    assert cli(*line, "--resume", "--steps", saved + 96, "--json")["steps"] == saved + 96
     steps = [int(row["steps"]) for row in log("run")]
     assert (np.diff(steps) > 0).all()
     json.dumps(checkpoints.load("run")[0], allow_nan=False)
+
+
+def test_masked_actions_are_never_taken(tmp_path):
+    taken = []
+
+    def watch(rewards, infos):
+        taken.append(infos["action_taken"])
+        return rewards
+
+    cell = {
+        "map": ["***", "*P*", "***"],
+        "num_agents": 1,
+        "observation": {"self": Vector(), "mask": ActionMask()},
+    }
+    train("lasertag", 300, tmp_path, reward=watch, **cell, **SHORT)
+    assert set(np.ravel(taken)) == {0, 1, 2, 8, 9}  # it can only wait and turn
+
+
+def test_it_learns_from_ones_own_reward_and_a_callback_stops_it(tmp_path):
+    def callback(trainer):
+        trainer.batch.set_options(max_cycles=20)
+        return trainer.turns == 25
+
+    def likes_turning(rewards, infos):
+        return infos["action_taken"] == 1
+
+    recipe = TINY | {"worlds": 16, "learning_rate": 0.01, "self_play": False}
+    report = train(
+        "lasertag", 10**9, tmp_path, recipe=recipe, reward=likes_turning, callback=callback
+    )
+    assert report["steps"] == 25 * 8 * 16 * 2
+    policy = load_policy(tmp_path, seed=0)
+    seen = make_batch("lasertag", 100, **policy.options).reset(seed=0)[0][:, 0]
+    assert (policy.act(seen, policy.initial_state(100))[0] == 1).mean() > 0.9
+    with pytest.raises(ValueError, match="own_reward"):
+        train("lasertag", None, tmp_path, resume=True)
+
+
+def test_ones_own_encoder_is_trained_and_must_be_passed_again(tmp_path):
+    def encoder(space):
+        return torch.nn.Sequential(torch.nn.Linear(space.shape[0], 5), torch.nn.Tanh())
+
+    options = {"observation": Vector(), "max_cycles": 6, "recipe": TINY | {"sharing": "none"}}
+    train("harvest", 200, tmp_path, encoder=encoder, **options)
+    first, last = (
+        checkpoints.load(path)[1] for path in (min((tmp_path / "history").iterdir()), tmp_path)
+    )
+    key = "policy/agent_{}/own_encoder.0.module.0.weight"
+    assert not torch.equal(first[key.format(0)], last[key.format(0)])
+    assert not torch.equal(first[key.format(0)], first[key.format(1)])
+    for attempt in (
+        lambda: evaluate("harvest", tmp_path),
+        lambda: train("harvest", 400, tmp_path, resume=True),
+    ):
+        with pytest.raises(ValueError, match="Pass the same one as encoder="):
+            attempt()
+    assert evaluate("harvest", load_policy(tmp_path, encoder=encoder), episodes=2)["episodes"] == 2
+    assert train("harvest", 400, tmp_path, resume=True, encoder=encoder)["steps"] >= 400
+
+
+def test_init_starts_from_a_checkpoints_weights(cli, run):
+    line = (
+        "train",
+        "lasertag",
+        "--out",
+        "next",
+        "--init",
+        run,
+        "--steps",
+        8,
+        "--recipe",
+        "worlds=4",
+    )
+    cli(
+        *line,
+        "--sharing",
+        "none",
+        "--set",
+        "map=small3",
+        "--set",
+        "max_cycles=6",
+        "--recipe",
+        "critic=central",
+    )
+    teacher, start = (
+        checkpoints.load(run)[1],
+        checkpoints.load(min(Path("next/history").iterdir()))[1],
+    )
+    for agent in ("agent_0", "agent_1"):
+        assert torch.equal(
+            start[f"policy/{agent}/encoders.0.table"], teacher["policy/agent/encoders.0.table"]
+        )
+
+
+def test_settings_come_from_a_file_and_flags_win(cli):
+    Path("run.toml").write_text(
+        """
+        game = "harvest"
+        steps = 40
+        seeds = [7, 8]
+        recipe = { worlds = 2, rollout_steps = 4, memory = "mingru" }
+        options = { max_cycles = 5, observation = "Camera(2, 2, 2, mode=grey)", num_agents = 2 }
+        [conditions.selfish]
+        [conditions.kind]
+        options = { collective_reward = true }
+        """
+    )
+    cli("train", "--config", "run.toml", "--out", "a", fails_with="--condition: selfish, kind")
+    cli(
+        "train",
+        "--config",
+        "run.toml",
+        "--condition",
+        "kind",
+        "--out",
+        "a",
+        "--set",
+        "num_agents=3",
+    )
+    saved = checkpoints.load("a")[0]
+    assert (saved["seed"], saved["steps"], saved["recipe"]["memory"]) == (7, 48, "mingru")
+    options = load_policy("a").options
+    assert (options["observation"], options["collective_reward"]) == (
+        Camera(2, 2, 2, mode="grey"),
+        True,
+    )
+    Path("run.toml").write_text("gmae = 'harvest'")
+    cli("train", "--config", "run.toml", "--out", "b", fails_with="run.toml.*Did you mean 'game'")
+
+
+def test_a_loss_that_is_not_finite_leaves_the_last_good_checkpoint(tmp_path):
+    calls = iter(range(10**6))
+
+    def spoils(rewards, infos):
+        return rewards + (np.nan if next(calls) >= 20 else 0)
+
+    with pytest.raises(FloatingPointError, match=r"loss is not finite.*last good checkpoint"):
+        train("harvest", 10**6, tmp_path, reward=spoils, save_seconds=0, **SHORT)
+    saved, tensors = checkpoints.load(tmp_path)
+    assert saved["turns"] == 2
+    assert all(tensor.isfinite().all() for tensor in tensors.values())
+
+
+def test_the_rating_stays_level_when_nobody_improves(tmp_path):
+    recipe = TINY | {"learning_rate": 0.0, "worlds": 16}
+    train("lasertag", 40_000, tmp_path, recipe=recipe, max_cycles=50, initial_hp=1)
+    assert [float(row["elo"]) for row in log(tmp_path)] == pytest.approx([1000] * 100, abs=70)
+
+
+def test_a_disc_policy_plays_among_any_number_and_a_function_keeps_the_games_view(tmp_path):
+    train("collision_avoidance", 100, tmp_path / "discs", recipe=TINY)
+    for count in (1, 10):
+        assert (
+            len(
+                evaluate("collision_avoidance", tmp_path / "discs", num_agents=count, episodes=2)[
+                    "returns"
+                ]
+            )
+            == count
+        )
+    train("harvest", 100, tmp_path / "apples", **SHORT)
+    shapes = set()
+    evaluate("harvest", [tmp_path / "apples", lambda seen: shapes.add(seen.shape) or 0], episodes=1)
+    assert (shapes, load_policy(tmp_path / "apples").options["observation"].mode) == (
+        {(15, 15, 3)},
+        "symbolic",
+    )

@@ -17,6 +17,7 @@ from pz_gridworlds.engine import (
     Field,
     Kind,
     Look,
+    NeighbourRows,
     Scene,
     Simulation,
     basic_kinds,
@@ -165,6 +166,7 @@ GAME = CollisionGame(
     reset=rules.reset,
     step=rules.step,
     vector=neighbours.vector,
+    neighbour_rows=NeighbourRows(neighbours.OWN_NUMBERS, neighbours.ROW_NUMBERS, count_at=1),
     view=view,
     look=Look((*basic_kinds(), Kind("goal", (0, 158, 115), "star"))),
     bots={
@@ -201,15 +203,15 @@ GAME = CollisionGame(
     measures=MEASURES,
     scenarios=SCENARIOS,
     recipe={
-        "worlds": 256,
+        "worlds": 512,
         "batch_size": 2048,
-        "epochs": 4,
+        "optimiser": "muon",
+        "learning_rate": 0.002,
         "entropy": 0.003,
-        "layers": 3,
+        "hidden": 64,
         "greedy": True,
     },
-    # Three rows of neighbours, however many there are: so a policy runs among any number.
-    training_options={"max_observed": 3, "time_ratio": 3.0},
+    training_options={"time_ratio": 3.0},
 )
 
 

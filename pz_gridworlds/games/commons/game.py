@@ -34,7 +34,17 @@ KEYS = {
     "fire": "fire",
     "idle": "stay",
 }
-RECIPE = {"gamma": 0.99, "gae_lambda": 0.95, "reward_scale": 0.1, "worlds": 32, "rollout_steps": 64}
+RECIPE = {
+    "worlds": 128,
+    "batch_size": 1280,
+    "epochs": 1,
+    "learning_rate": 0.002,
+    "hidden": 64,
+    "critic": "team",
+    "gamma": 0.99,
+    "gae_lambda": 0.95,
+    "reward_scale": 0.1,
+}
 _KINDS = (
     *basic_kinds(outside=FLOOR_COLOUR),
     Kind("apple", (0, 158, 115), "fruit", "o", scene_key="apples", managed=True),

@@ -100,6 +100,13 @@ GAME = LaserTagGame(
     },
     measures=MEASURES,
     scenarios=SCENARIOS,
-    recipe={"self_play": True, "worlds": 256, "gamma": 0.95},
+    recipe={
+        "self_play": True,
+        "worlds": 256,
+        "gamma": 0.95,
+        "epochs": 1,
+        "learning_rate": 0.002,
+        "hidden": 64,
+    },
     training_options={"colour_mode": "relative"},
 )

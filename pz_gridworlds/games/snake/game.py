@@ -140,5 +140,6 @@ GAME = SnakeGame(
     },
     measures=MEASURES,
     scenarios=SCENARIOS,
+    recipe={"worlds": 128, "epochs": 1, "learning_rate": 0.002, "hidden": 64},
     training_options={"colour_mode": "relative"},
 )

@@ -1,0 +1,69 @@
+"""The checkpoint file: tensors and a JSON description, in the safetensors format."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import safetensors
+import safetensors.torch
+import torch
+
+from ...engine.files import PathLike, checked_path, write_atomically
+from .format_1 import migrate
+from .network import Tensors
+
+FORMAT_VERSION = 2
+LATEST = "checkpoint.safetensors"  # in a run's folder
+MAX_BYTES = 4 * 2**30
+_KEY = "pz_gridworlds"
+_OPTIONS = "options"  # a tensor of JSON text, since maps and cases may outgrow the header
+DAMAGE = (KeyError, TypeError, ValueError, AttributeError, RuntimeError, IndexError)
+
+
+def save(path: Path, description: dict[str, Any], tensors: Tensors) -> None:
+    header = {"format": FORMAT_VERSION, **description}
+    text = bytearray(json.dumps(header.pop(_OPTIONS, {})).encode())
+    own = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    own[_OPTIONS] = torch.frombuffer(text, dtype=torch.uint8)
+    write_atomically(path, safetensors.torch.save(own, {_KEY: json.dumps(header)}))
+
+
+def load(path: PathLike) -> tuple[dict[str, Any], Tensors]:
+    """From a file, or a run's folder. An earlier format comes as the present one would."""
+    named = Path(path, LATEST) if os.path.isdir(path) else path
+    file = checked_path(named, "checkpoint", MAX_BYTES)
+    try:
+        with safetensors.safe_open(file, "pt") as opened:
+            description = json.loads(opened.metadata()[_KEY])
+            version, names = description.pop("format"), opened.keys()
+            tensors = {name: opened.get_tensor(name) for name in names}
+        if version == 1:
+            return migrate(description, tensors)
+        if version == FORMAT_VERSION:
+            options = json.loads(tensors.pop(_OPTIONS).numpy().tobytes())
+            return description | {_OPTIONS: options}, tensors
+    except (safetensors.SafetensorError, *DAMAGE) as error:
+        raise ValueError(
+            f"{str(file)!r} is damaged, or no checkpoint of ours: {error!r}"
+        ) from error
+    raise ValueError(f"{str(file)!r} has format {version!r}. Upgrade pz_gridworlds to open it.")
+
+
+def is_ours(path: Path) -> bool:
+    try:
+        with safetensors.safe_open(path, "pt") as opened:
+            return _KEY in (opened.metadata() or {})
+    except (safetensors.SafetensorError, OSError):
+        return False
+
+
+def prefixed(prefix: str, tensors: Tensors) -> Tensors:
+    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def under(prefix: str, tensors: Tensors) -> Tensors:
+    start = f"{prefix}/"
+    return {k.removeprefix(start): tensor for k, tensor in tensors.items() if k.startswith(start)}

@@ -1,0 +1,103 @@
+"""One of a run's policies, ready to play."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ...engine.serialise import from_plain
+from ..blueprints import Blueprint, by_name, interface
+from ..policy import Actor, Policy, Seat
+from .building import build
+from .network import EncoderFactory, Inputs, Network, Tensors
+
+
+@dataclass(eq=False)
+class Member(Policy):
+    name: str  # of its checkpoint
+    plays: str  # the role or agent that it learnt to play
+    blueprint: Blueprint
+    facts: dict[str, Any]  # its `interface`
+    weights: Tensors
+    greedy: bool
+    encoder: EncoderFactory | None
+
+    @cached_property
+    def network(self) -> Network:
+        try:
+            network = build(self.blueprint, 1, self.encoder).eval()
+            network.set_weights(0, self.weights)
+        except (TypeError, ValueError, RuntimeError, IndexError) as error:
+            raise ValueError(f"Cannot use the checkpoint {self.name!r}: {error}") from error
+        return network
+
+    def sensors(self, seat: Seat) -> tuple[Any, dict[str, Any]]:
+        names = self.facts.keys() & seat.game.sensor_options
+        own = {name: from_plain(self.facts[name]) for name in names}
+        return own.pop("observation"), own
+
+    def misfit(self, seat: Seat) -> str | None:
+        """Why it cannot play this seat, if it cannot. The seat may have further actions."""
+        observation, changes = self.sensors(seat)
+        group = replace(seat.group, observation=observation)
+        here = interface(seat.game, replace(seat.options, **changes), group)
+        for key, value in here.items():
+            trained = self.facts.get(key)
+            if key == "shape":
+                given = self.blueprint.inputs.items()
+                shapes = by_name(value)
+                fits = all(i.form == "set" or i.shape == tuple(shapes[n]) for n, i in given)
+            elif key == "actions" and not self.blueprint.ranges:
+                fits = set(self.facts[key]) <= set(value)
+            else:
+                fits = key in seat.game.sensor_options or trained == value
+            if not fits:
+                return f"it was trained with {key} = {trained!r}, but the game has {value!r}"
+        return None
+
+    def actor(self, seat: Seat) -> Actor:
+        numbers = np.array([seat.group.actions.names.index(name) for name in self.facts["actions"]])
+        return NetworkActor(self.network, seat.rng, self.greedy, numbers)
+
+
+@dataclass(frozen=True)
+class NetworkActor:
+    network: Network
+    rng: np.random.Generator
+    greedy: bool
+    numbers: NDArray[np.intp] | None = None  # the seat's, for each of its own discrete actions
+
+    def initial_state(self, count: int) -> NDArray[np.float32]:
+        return np.zeros((count, self.network.memory_size), np.float32)
+
+    @torch.inference_mode()
+    def act(self, observations: Any, state: Any) -> tuple[NDArray[Any], NDArray[np.float32]]:
+        network, memory = self.network, torch.as_tensor(state)[None]
+        starts = torch.zeros((1, 1, memory.shape[1]), dtype=torch.bool)
+        scores, _, memory = network(Inputs(self._checked(observations, len(state)), memory, starts))
+        if not scores.isfinite().all():
+            raise ValueError("The network's output is not finite")
+        actions = network.for_game(network.choose(scores, self.rng, self.greedy))[0]
+        if self.numbers is not None and not network.blueprint.ranges:
+            actions = self.numbers[actions]
+        return actions, memory[0].numpy()
+
+    def _checked(self, observations: Any, count: int) -> Tensors:
+        """Compiled layers trust these shapes."""
+        named, seen = by_name(observations), {}
+        for name, given in self.network.blueprint.inputs.items():
+            array = np.asarray(named.get(name))
+            if given.form == "set" and array.ndim == 2:
+                given = replace(given, shape=array.shape[1:])
+            if array.shape != (count, *given.shape):
+                raise ValueError(
+                    f"It takes observations {name!r} shaped {(count, *given.shape)}, not "
+                    f"{array.shape}. Make the environment with the policy's options."
+                )
+            seen[name] = torch.from_numpy(array.astype(given.dtype))[None]
+        return seen

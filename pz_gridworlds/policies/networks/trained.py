@@ -1,0 +1,132 @@
+"""A checkpoint as a policy."""
+
+from __future__ import annotations
+
+import copy
+import os
+from typing import Any
+
+import numpy as np
+
+from ...engine import checks
+from ...engine.files import PathLike
+from ...engine.game import Game
+from ...engine.serialise import from_plain
+from ..blueprints import Blueprint
+from ..policy import Policy, Seat
+from . import checkpoints
+from .member import Member, NetworkActor
+from .network import EncoderFactory, Tensors
+
+SHARED = "shared"
+
+
+def policy_name(sharing: str, role: str, agent: str) -> str:
+    """Which of a run's policies plays an agent. With a population, it has several members."""
+    return {"all": SHARED, "role": role, "none": agent}[sharing]
+
+
+class Trained(Policy):
+    """A seat is played by the members that learnt in it, or else by any that fit it.
+
+    Where there are several, one is drawn for each episode.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        description: dict[str, Any],
+        tensors: Tensors,
+        encoder: EncoderFactory | None = None,
+    ) -> None:
+        self.name, self._is_mixed, self._rng = name, False, np.random.default_rng()
+        try:
+            recipe = description["recipe"]
+            self.game = str(description["game"])
+            self._options = dict(from_plain(checks.mapping("options", description["options"])))
+            self._cast = dict(self._options.pop("bots", None) or {})
+            self._guests = list(description.get("guests", ()))
+            self._chose_sensors = bool(description.get("chose_sensors"))
+            self._sharing = checks.one_of("sharing", recipe["sharing"], ("all", "role", "none"))
+            self.members = {
+                member: Member(
+                    name,
+                    entry["policy"],
+                    Blueprint.from_json(entry["blueprint"]),
+                    dict(description["interfaces"][member]),
+                    checkpoints.under(f"policy/{member}", tensors),
+                    checks.truth("greedy", recipe["greedy"]),
+                    encoder,
+                )
+                for member, entry in description["members"].items()
+            }
+        except checkpoints.DAMAGE as error:
+            raise ValueError(f"The checkpoint {name!r} is damaged: {error!r}") from error
+
+    @classmethod
+    def load(
+        cls,
+        path: PathLike,
+        member: str | None = None,
+        seed: int | None = None,
+        encoder: EncoderFactory | None = None,
+    ) -> Trained:
+        policy = cls(os.fspath(path), *checkpoints.load(path), encoder)
+        if member is not None:
+            policy.members = {
+                member: policy.members[checks.one_of("member", member, policy.members)]
+            }
+        for each in policy.members.values():
+            _ = each.network  # so that what is wrong with it shows now
+        policy._rng = np.random.default_rng(seed)
+        return policy
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The game's options in its training, with any compiled bots."""
+        bots = {agent: bot for agent, bot in self._cast.items() if agent not in self._guests}
+        return self._options | ({"bots": bots} if bots else {})
+
+    @property
+    def match_options(self) -> dict[str, Any]:
+        """Symbolic views that only the trainer asked for are not forced on the other seats."""
+        return {
+            k: v for k, v in self.options.items() if k != "observation" or not self._chose_sensors
+        }
+
+    @property
+    def missing_cast(self) -> dict[str, str]:
+        return {agent: str(self._cast.get(agent)) for agent in self._guests}
+
+    def checked_for(self, game: Game) -> Trained:
+        if self.game != game.id:
+            raise ValueError(f"{self.name!r} plays {checks.shown(self.game)}, not {game.id!r}")
+        return self
+
+    def mixed(self) -> Trained:
+        twin = copy.copy(self)
+        twin._is_mixed = True
+        return twin
+
+    def candidates(self, seat: Seat) -> list[Policy]:
+        usual = policy_name(self._sharing, seat.group.name, seat.agent)
+        own = [member for member in self.members.values() if member.plays == usual]
+        is_by_role = self._sharing == "role" or not self._is_mixed
+        reasons = {m: m.misfit(seat) for m in (is_by_role and own) or self.members.values()}
+        if all(reasons.values()):
+            reason = next(iter(reasons.values()), "it has no policy")
+            raise ValueError(f"{self.name!r} does not fit {seat.agent}: {reason}")
+        return [member for member, reason in reasons.items() if not reason]
+
+    def initial_state(self, count: int) -> Any:
+        return self._actor.initial_state(count)
+
+    def act(self, observations: Any, state: Any) -> tuple[Any, Any]:
+        return self._actor.act(observations, state)
+
+    @property
+    def _actor(self) -> NetworkActor:
+        if len(self.members) > 1:
+            raise ValueError(f"Choose a member of {self.name!r}: {', '.join(self.members)}")
+        (member,) = self.members.values()
+        return NetworkActor(member.network, self._rng, member.greedy)

@@ -1,0 +1,53 @@
+"""Matches against the game's bots, now and then. The bots never change, so nothing can drift."""
+
+from __future__ import annotations
+
+from itertools import combinations
+
+import numpy as np
+
+from ..engine.roster import Roster
+from ..evaluation import statistics
+from ..evaluation.episodes import Trial
+from ..policies import Policy, resolve
+from ..policies.networks.trained import Trained
+from .trainer import Trainer
+
+_SEED = 2**32  # beyond those of training and of evaluation
+
+
+def check_up(trainer: Trainer) -> dict[str, float]:
+    policy = Trained("the learner", trainer.description(), trainer.weights(), trainer.encoder)
+    figures = {"return_against_bot": _return_against_bot(trainer, policy)}
+    return figures | ({"elo": _rating(trainer, policy)} if trainer.recipe.self_play else {})
+
+
+def _return_against_bot(trainer: Trainer, policy: Policy) -> float:
+    """The first team's mean return, with the game's main bot in all other teams."""
+    trial = _trial(trainer, episodes=16, most_steps=1000)
+    roster = Roster(trainer.game, trainer.options)
+    teams = np.array(roster.teams)
+    own = (teams == teams[roster.groups[0].seats[0]]) & (np.array(roster.bots) == 0)
+    line_up = [policy if is_own else resolve(trainer.game, None) for is_own in own]
+    return float(trial.play(line_up)["return"][:, own].mean())
+
+
+def _rating(trainer: Trainer, policy: Policy) -> float:
+    """From both sides against the random bot, which is held at 1,000, and the main bot."""
+    trial = _trial(trainer, episodes=64, most_steps=200)
+    entrants = [policy, resolve(trainer.game, "random"), resolve(trainer.game, None)]
+    on_second = np.array(trial.roster.teams) % 2 == 1
+    points = np.zeros((3, 3))
+    for first, second in combinations(range(3), 2):
+        for side in (on_second, ~on_second):
+            returns = trial.play([entrants[first if own else second] for own in side])["return"]
+            won = statistics.outcome(returns[:, side].mean(axis=1), returns[:, ~side].mean(axis=1))
+            points[first, second] += won.sum()
+            points[second, first] += (1 - won).sum()
+    ratings = statistics.elo(points, 2 * trial.episodes)
+    return float(ratings[0] - ratings[1] + statistics.AVERAGE_RATING)
+
+
+def _trial(trainer: Trainer, episodes: int, most_steps: int) -> Trial:
+    steps = min(trainer.options.max_cycles or most_steps, most_steps)
+    return Trial(trainer.game, trainer.options.changed({"max_cycles": steps}), episodes, _SEED)
