@@ -65,6 +65,21 @@ def all_rows(game: Game, copies: float) -> Iterator[Row]:
     cold, warm = processes.start_up_seconds(game)
     yield row("first step, empty cache", cold, "s", 10)
     yield row("first step, afterwards", warm, "s", 1.5)
+    if game.name == "harvest" and find_spec("stable_baselines3"):
+        yield from learning_rows(game)
+
+
+def learning_rows(game: Game) -> Iterator[Row]:
+    from . import learning
+
+    at_least, memory = partial(Row, game.name, is_minimum=True), {"memory": "mingru"}
+    recipes: Any = {}, memory, memory | {"sharing": "none"}
+    baseline, plain, recurrent, independent = learning.steps_per_second(game, *recipes)
+    yield at_least("training", plain / baseline, "x Stable-Baselines3's speed", 10)
+    yield at_least("training, minGRU", recurrent / baseline, "x Stable-Baselines3's speed", 7)
+    yield at_least("training, five minGRU learners", 100 * independent / recurrent, "% of one", 80)
+    if find_spec("resource"):
+        yield Row(game.name, "training, peak memory", learning.peak_mebibytes(game), "MiB", 1024)
 
 
 def _crowds(game: Game) -> dict[str, dict[str, Any]]:

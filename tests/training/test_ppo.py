@@ -232,5 +232,5 @@ CUE = engine.GridGame(
 )
 def test_only_memory_recalls_a_cue_that_was_shown_once(tmp_path, memory, low, high):
     register(CUE)
-    train(CUE, 80_000, tmp_path, recipe={"memory": memory})
+    train(CUE, 200_000, tmp_path, recipe={"memory": memory})
     assert low <= evaluate(CUE, tmp_path, episodes=1000)["returns"][0] <= high

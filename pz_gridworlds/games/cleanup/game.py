@@ -52,6 +52,13 @@ GAME = CleanupGame(
     invariants={**INVARIANTS, "the count of waste is right": _waste_is_counted},
     measures=MEASURES,
     scenarios=SCENARIOS,
-    recipe=RECIPE | {"gamma": 0.98, "gae_lambda": 0.9, "entropy": 0.02, "advantage_floor": 0.03},
+    recipe=RECIPE
+    | {
+        "critic": "team",
+        "gamma": 0.98,
+        "gae_lambda": 0.9,
+        "entropy": 0.02,
+        "advantage_floor": 0.03,
+    },
     training_options={"colour_mode": "relative"},
 )

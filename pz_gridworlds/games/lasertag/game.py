@@ -102,7 +102,8 @@ GAME = LaserTagGame(
     scenarios=SCENARIOS,
     recipe={
         "self_play": True,
-        "worlds": 256,
+        "worlds": 128,
+        "optimiser": "muon",
         "gamma": 0.95,
         "epochs": 1,
         "learning_rate": 0.002,

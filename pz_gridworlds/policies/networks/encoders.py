@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ...engine.look import FLOOR, OUTSIDE
 from ..blueprints import Input
-from .layers import Dense, Normaliser, OneByOne
+from .layers import Dense, Normaliser, OneByOne, squashed
 from .sparse import sum_rows
 
 _ROW_GAIN = 1.5  # since only a part of a view's cells hold anything
@@ -89,11 +89,11 @@ class NumberEncoder(Encoder):
         self.normaliser, self.dense = Normaliser(members, size), Dense(members, size, width)
 
     def forward(self, numbers: Tensor) -> Tensor:
-        features: Tensor = self.dense(self.normaliser(numbers.flatten(2)))
+        features: Tensor = self.dense(self.normaliser(squashed(numbers.flatten(2))))
         return features
 
     def show(self, inputs: Tensor, counted: Tensor) -> None:
-        self.normaliser.show(inputs.flatten(2).float(), counted)
+        self.normaliser.show(squashed(inputs.flatten(2)), counted)
 
 
 class SetEncoder(Encoder):
@@ -112,14 +112,13 @@ class SetEncoder(Encoder):
 
     def forward(self, vectors: Tensor) -> Tensor:
         own, rows, is_used = self._parts(vectors)
-        own = self.own_scale(own)
-        pairs = torch.cat([own.repeat(1, len(is_used[0]), 1), self.row_scale(rows)], dim=2)
-        features = self.deeper(self.pair(pairs).relu_()).view(
-            *is_used.shape, self.deeper.bias.shape[2]
-        )
-        pooled = features.new_zeros((*own.shape[:2], features.shape[3]))
-        for neighbour in (features * is_used[..., None]).unbind(1):
-            pooled = torch.maximum(pooled, neighbour)
+        own, width = self.own_scale(own), self.summary.bias.shape[2]
+        pairs = torch.cat([own.repeat(1, is_used.shape[1], 1), self.row_scale(rows)], dim=2)
+        features = self.deeper(self.pair(pairs).relu_())
+        features = features.view(*is_used.shape, width) * is_used[..., None]
+        pooled = features.new_zeros((*own.shape[:2], width))
+        for neighbour in features.unbind(1):
+            pooled = pooled + (neighbour - pooled).relu_()  # `maximum` has a far slower gradient
         summary: Tensor = self.summary(torch.cat([own, pooled], dim=2))
         return summary
 
@@ -136,7 +135,7 @@ class SetEncoder(Encoder):
         places = torch.arange(rest.shape[2] // self.row, device=vectors.device)
         rows = rest.reshape(*rest.shape[:2], len(places), self.row).transpose(1, 2).flatten(1, 2)
         is_used = (places[:, None] < count.transpose(1, 2)).to(vectors.dtype)
-        return torch.cat([before, after], dim=2), rows, is_used
+        return squashed(torch.cat([before, after], dim=2)), squashed(rows), is_used
 
 
 def encoder_for(members: int, given: Input, width: int) -> Encoder:

@@ -31,6 +31,11 @@ class Dense(nn.Module):
         return torch.baddbmm(self.bias, inputs, self.weight)
 
 
+def squashed(numbers: Tensor) -> Tensor:
+    """Logarithmic beyond one, so that far things do not drown out the detail of near ones."""
+    return numbers.float().abs().log1p_().copysign_(numbers)
+
+
 class Normaliser(nn.Module):
     """Scales each number by the mean and variance of all that its member has been shown."""
 
