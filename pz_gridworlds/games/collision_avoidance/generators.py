@@ -113,9 +113,12 @@ def place_all(w: Plane) -> None:
 
 @kernel
 def place_in_square(w: Plane, disc: Disc, half_side: float) -> float:
+    """The growth compounds from disc to disc. So a roomy square grows only if nothing fits."""
+    roomy = (50 + 2 * len(w.by_x)) * max(w.largest_radius + w.options.start_gap, 1.0)
     tries = 0
     while not (disc.has_start and disc.has_goal):
-        half_side *= _GROWTH
+        if half_side < roomy or tries > 2 * _TRIES_FOR_A_CONFLICT:
+            half_side *= _GROWTH
         tries += 1
         if not disc.has_start:
             disc.px, disc.py = uniform(w, -half_side, half_side), uniform(w, -half_side, half_side)
