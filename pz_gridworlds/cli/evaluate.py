@@ -16,6 +16,10 @@ from . import arguments as arg
 from .terminal import number, print_json, print_table, progress_bar
 
 _TABLES = {"cross_play": "mean return", "win_percent": "% won"}
+_OPPONENT_HELP = (
+    "In a competitive game, it plays against the policy. In a social dilemma, the two share the "
+    "seats in turn. In navigation, it plays the same cases for comparison. May be repeated."
+)
 _SAID_ELSEWHERE = ("seed", "episodes")
 
 
@@ -25,9 +29,7 @@ def command(
         list[str] | None,
         typer.Option(help=f"{arg.POLICY_FORMS}. May be repeated. [default: the main bot]"),
     ] = None,
-    opponent: Annotated[
-        list[str] | None, typer.Option(help="Whom to compare it with. May be repeated.")
-    ] = None,
+    opponent: Annotated[list[str] | None, typer.Option(help=_OPPONENT_HELP)] = None,
     episodes: Annotated[int | None, typer.Option(help="For each line-up.")] = None,
     schelling: Annotated[
         bool, typer.Option("--schelling", help="The Schelling diagram of a social dilemma.")
@@ -67,18 +69,20 @@ def command(
         return
     for each in (report, *report.get("compared", ())):
         title = f"{report['game']}: {each['policy']}, {report['episodes']} episodes, seed {seed}"
-        print_table(["measure", "value", "95% interval"], _rows({**report, **each}), title)
+        print_table(["measure", "value", "95% interval"], _rows(each), title)
     events = {f"{event}_against": event.replace("_", " ") for event in found.measures.events}
     for key, meaning in (_TABLES | events).items():
         if key in report:
             rows = ([name, *row] for name, row in zip(report["entrants"], report[key], strict=True))
             print_table([f"{meaning} against", *report["entrants"]], rows)
+    for note in report.get("notes", ()):
+        typer.echo(note)
 
 
 def _rows(report: dict[str, Any]) -> Iterator[list[Any]]:
     others = [f"among {count} other cooperators" for count in range(len(report.get("defect", ())))]
     labels = {
-        "returns": report.get("agents"),
+        "returns": [f"{agent} ({name})" for agent, name in report.get("players", {}).items()],
         "elo": report.get("entrants"),
         "cooperate": others,
         "defect": others,
@@ -88,8 +92,13 @@ def _rows(report: dict[str, Any]) -> Iterator[list[Any]]:
         name, interval = key.replace("_", " "), report.get(f"{key}_ci")
         if key in labels and value:
             for label, each, bounds in zip(labels[key] or (), value, interval or (), strict=True):
-                yield [f"{name}: {label}", each, " to ".join(map(number, bounds))]
+                yield [f"{name}: {label}", each, _span(bounds)]
         elif isinstance(value, int | float) and key not in _SAID_ELSEWHERE:
-            yield [name, value, " to ".join(map(number, interval or ()))]
+            yield [name, value, _span(interval)]
     for name, scores in report.get("scenarios", {}).items():
-        yield [name, scores["score"], " to ".join(map(number, scores["score_ci"]))]
+        players = ", ".join(scores["players"].values())
+        yield [f"{name} ({players})", scores["score"], _span(scores["score_ci"])]
+
+
+def _span(bounds: list[float] | None) -> str:
+    return " to ".join(map(number, bounds or ()))

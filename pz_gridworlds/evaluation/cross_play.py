@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..policies import Bot, Policy
-from . import returns, statistics
+from . import ratings, returns, statistics
 from .episodes import Trial
 from .statistics import Report
 
@@ -44,34 +44,31 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
     def both_ways(as_first: NDArray[Any], as_second: NDArray[Any]) -> Any:
         return (as_first * 1.0 + as_second.swapaxes(1, 2)) / 2
 
-    def ratings(shares: NDArray[np.float64]) -> NDArray[np.float64]:
-        return statistics.elo(2 * shares.sum(axis=0), 2 * trial.episodes)
-
     first, second = by_side("return")
     together = first * (~on_second).sum() + second * on_second.sum()
-    outcome = statistics.outcome(first, second)
+    outcome = ratings.outcome(first, second)
     report = returns.figures(played[0], trial.game.measures.events)
+    report |= trial.cast(policies[:1])
     report |= {"kind": "competition", "entrants": [entrant.name for entrant in entrants]}
     for event in trial.game.measures.events:
         report |= statistics.mean(f"{event}_against", both_ways(*by_side(event)))
     if (runs := len(policies)) > 1:  # it compares training runs, so opponents stay out of it
         among_runs = together[:, :runs, :runs]
-        report |= statistics.bootstrap("joint_policy_correlation", correlation, among_runs)
+        report |= statistics.of_means("joint_policy_correlation", correlation, among_runs)
     return report | {
         **statistics.mean("cross_play", both_ways(first, second)),
-        **statistics.mean("win_percent", 100 * both_ways(outcome == 1, outcome == 0)),
-        **statistics.mean("draw_percent", 100 * both_ways(outcome == 0.5, outcome == 0.5)),
-        **statistics.bootstrap("elo", ratings, both_ways(outcome, 1 - outcome)),
+        **statistics.percent("win_percent", both_ways(outcome == 1, outcome == 0), trials=2),
+        **statistics.percent("draw_percent", both_ways(outcome == 0.5, outcome == 0.5), trials=2),
+        **statistics.elo("elo", both_ways(outcome, 1 - outcome), games=2),
         **statistics.mean("joint_returns", together),
     }
 
 
-def correlation(joint_returns: NDArray[np.float64]) -> float:
+def correlation(table: NDArray[np.float64]) -> float:
     """The share of the joint return that is lost with a stranger (Lanctot et al. 2017).
 
     It is 0 where there is nothing to lose.
     """
-    table = joint_returns.mean(axis=0)
     is_own = np.eye(len(table), dtype=bool)
     familiar = table[is_own].mean()
     if familiar == 0:

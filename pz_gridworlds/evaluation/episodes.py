@@ -42,23 +42,40 @@ class Trial:
 
     def play_in_turn(self, policies: Sequence[Policy]) -> Totals:
         """The policies take the seats in turn."""
-        return self.play(
-            [policies[seat % len(policies)] for seat in range(self.options.num_agents)]
-        )
+        return self.play(self._in_turn(policies))
+
+    def cast(self, policies: Sequence[Policy]) -> dict[str, Any]:
+        """Who plays in `play_in_turn`: each seat's policy, and a label for those given."""
+        names = (policy.name for policy in self._in_turn(policies))
+        players, bots = dict(zip(self.roster.names, names, strict=True)), self.options.bot_names
+        seated = dict.fromkeys(name for agent, name in players.items() if agent not in bots)
+        return {"policy": " + ".join(seated) or policies[0].name, "players": players | bots}
 
     def play(self, policies: Sequence[Policy]) -> Totals:
         """Sums shaped (episodes, seats): of each info, and of those named in `_tally`.
 
         `first` holds the agents' records at the start, and `last` those at the end.
+        `case` numbers the episodes, alike for those that repeat a fixed case.
         """
         rounds = -(-self.episodes // _MOST_WORLDS)
         worlds = -(-self.episodes // rounds)
         match = Match(self.game, self.options, policies, worlds, self.seed)
         parts, scenes = [], self.game.fixed_cases(self.options)
         for start in range(0, self.episodes, worlds):
-            match.reset(scenes and [scenes[k % len(scenes)] for k in range(start, start + worlds)])
+            chosen = scenes and [scenes[k % len(scenes)] for k in range(start, start + worlds)]
+            match.reset(chosen, self._seed_from(start))
             parts.append(_tally(match, self.split(rounds).progress))
-        return {key: np.concatenate([p[key] for p in parts])[: self.episodes] for key in parts[0]}
+        totals = {key: np.concatenate([p[key] for p in parts])[: self.episodes] for key in parts[0]}
+        return totals | {"case": np.arange(self.episodes) % (len(scenes or ()) or self.episodes)}
+
+    def _in_turn(self, policies: Sequence[Policy]) -> list[Policy]:
+        return [policies[seat % len(policies)] for seat in range(self.options.num_agents)]
+
+    def _seed_from(self, episode: int) -> int | None:
+        """Each round has its own, or its cases would depend on how the last round was played."""
+        if episode == 0 or self.seed is None:
+            return self.seed
+        return int(np.random.default_rng([self.seed, episode]).integers(2**63))
 
 
 def _tally(match: Match, progress: Progress) -> Totals:

@@ -14,9 +14,13 @@ from ..engine.measures import Competition, Measures, Navigation, SocialDilemma
 from ..policies import PolicySpec, inherited_options, resolve, warn_of_missing_cast
 from . import cross_play, navigation, returns, scenarios, social
 from .episodes import Progress, Trial
-from .statistics import Report
+from .statistics import FEW, Report, lacks_an_interval
 
 MAX_EPISODES = 100_000
+_NO_INTERVAL = (
+    "Some intervals are left out. One episode gives none, and fewer than "
+    f"{FEW} give none for a percentile or where they all agree. Play more episodes."
+)
 # The first that a game's measures are an instance of.
 _MEASURERS = {
     SocialDilemma: social.measure,
@@ -73,7 +77,7 @@ def evaluate(
             scores[name] = scenarios.score(each, entry, policies[0].mixed())
         mean_score = float(np.mean([entry["score"] for entry in scores.values()]))
         report |= {"kind": "scenarios", "episodes": each.episodes}
-        return report | {"score": mean_score, "scenarios": scores}
+        return _with_notes(report | {"score": mean_score, "scenarios": scores})
 
     cast = inherited.pop("bots", None)
     main = trial(options, game.measures.episodes)
@@ -83,7 +87,7 @@ def evaluate(
         if len(policies) > 1 or len(rivals) > 1 or not (rivals or usual):
             raise ValueError("A Schelling diagram needs one cooperating policy and one opponent")
         defector = rivals[0] if rivals else resolve(game, usual)
-        return report | social.schelling(main, policies[0], defector)
+        return _with_notes(report | social.schelling(main, policies[0], defector))
     measure = next(each for kind, each in _MEASURERS.items() if isinstance(game.measures, kind))
     against = None if opponents is None else rivals
     if cast:
@@ -92,13 +96,17 @@ def evaluate(
     warn_of_missing_cast(policies[0], as_trained.options)
     if cast and measure is cross_play.measure:  # its tables need every seat
         tables = measure(main.split(2), policies, against)
-        return (
+        return _with_notes(
             report
             | tables
             | returns.measure(as_trained.split(2), policies)
             | {"kind": tables["kind"]}
         )
-    return report | measure(as_trained, policies, against)
+    return _with_notes(report | measure(as_trained, policies, against))
+
+
+def _with_notes(report: Report) -> Report:
+    return report | ({"notes": [_NO_INTERVAL]} if lacks_an_interval(report) else {})
 
 
 def _options(game: Game, inherited: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..engine.measures import Navigation
 from ..policies import Policy
@@ -33,22 +34,38 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
 
     reports = []
     for entrant, totals, success in zip(entrants, played, solved, strict=True):
-        collision = totals[measures.collided].any(axis=1)
+        collided, cases = totals[measures.collided] > 0, totals["case"]
+        own = _own_seats(trial, totals["first"])
         late = (totals["steps"] * getattr(options, "dt", 1) - straight_time) * present
         extra = (late.sum(axis=1) / present.sum(axis=1))[solved_by_all]
         report = {
-            "policy": entrant.name,
-            **statistics.percent("success_percent", success),
-            **statistics.percent("collision_percent", collision),
-            **statistics.percent("stuck_percent", ~success & ~collision),
+            **trial.cast([entrant]),
+            **_outcomes("", success, collided.any(axis=1), cases),
             **figures(totals, measures.events),
             "extra_time_cases": len(extra),
             "extra_time_percentiles": [],
         }
+        if (own != totals["first"]["on_board"]).any():
+            arrived = ((totals[measures.arrived] > 0) | ~own).all(axis=1)
+            report |= _outcomes("own_", arrived, (collided & own).any(axis=1), cases)
         if len(extra):
-            report |= statistics.mean("extra_time_mean", extra)
-            report |= statistics.bootstrap(
-                "extra_time_percentiles", lambda times: np.percentile(times, PERCENTILES), extra
+            report |= statistics.mean("extra_time_mean", extra, cases[solved_by_all])
+            report |= statistics.percentiles(
+                "extra_time_percentiles", extra, PERCENTILES, cases[solved_by_all]
             )
         reports.append(report)
     return {"kind": "navigation"} | reports[0] | ({"compared": reports[1:]} if reports[1:] else {})
+
+
+def _outcomes(prefix: str, success: Any, collision: Any, cases: Any) -> Report:
+    return {
+        **statistics.percent(f"{prefix}success_percent", success, cases),
+        **statistics.percent(f"{prefix}collision_percent", collision, cases),
+        **statistics.percent(f"{prefix}stuck_percent", ~success & ~collision, cases),
+    }
+
+
+def _own_seats(trial: Trial, start: NDArray[Any]) -> Any:
+    """Those of each case that are neither in `bots=` nor lent to a bot by the game."""
+    is_free = [name not in trial.options.bot_names for name in trial.roster.names]
+    return start["on_board"] & (start["bot"] == start["seated_bot"]) & is_free

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from ..engine.checks import printable
 from ..engine.look import agent_colour
-from .statistics import Report
+from .statistics import Report, as_bounds
 
 _MOST_LABELS = 12
 
@@ -66,7 +66,9 @@ def learning_curves(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> Figu
 
 def _returns(report: Report) -> Figure:
     figure, (axes,) = panels(1, 5.5)
-    _bars(axes, report["agents"], report["returns"], report["returns_ci"])
+    players = report.get("players", {})
+    names = [f"{a}: {players[a]}" if a in players else a for a in report["agents"]]
+    _bars(axes, names, report["returns"], report["returns_ci"])
     axes.set_xlabel("mean return")
     return figure
 
@@ -85,9 +87,7 @@ def _schelling(report: Report) -> Figure:
     for index, (key, who) in enumerate([("cooperate", "cooperator"), ("defect", "defector")]):
         label = _literal(f"{key} ({report[who]})")
         axes.plot(others, report[key], "os"[index] + "-", color=colour(index), label=label)
-        axes.fill_between(
-            others, *np.transpose(report[f"{key}_ci"]), color=colour(index), alpha=0.2
-        )
+        axes.fill_between(others, *as_bounds(report[f"{key}_ci"]), color=colour(index), alpha=0.2)
     axes.set(xlabel="other cooperators", ylabel="mean return", xticks=others)
     axes.legend(frameon=False)
     return figure
@@ -130,7 +130,7 @@ def _navigation(first: Report) -> Figure:
 
 
 def _bars(axes: Any, names: Any, values: Any, intervals: Any) -> None:
-    errors = np.abs(np.transpose(intervals) - values)
+    errors = np.abs(as_bounds(intervals) - values)
     axes.barh(range(len(values)), values, xerr=errors, color=colour(0), height=0.6)
     axes.set_yticks(range(len(values)), [_literal(name) for name in names])
     axes.invert_yaxis()

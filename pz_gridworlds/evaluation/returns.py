@@ -13,13 +13,14 @@ from .statistics import Report
 def measure(
     trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy] | None = None
 ) -> Report:
-    totals = trial.play_in_turn([*policies, *(opponents or ())])
-    return {"kind": "returns"} | figures(totals, trial.game.measures.events)
+    line_up = [*policies, *(opponents or ())]
+    totals = trial.play_in_turn(line_up)
+    return {"kind": "returns"} | trial.cast(line_up) | figures(totals, trial.game.measures.events)
 
 
 def figures(totals: Totals, events: Sequence[str]) -> Report:
     """Each seat's return, and each event's sum over an episode for the mean agent."""
-    report = statistics.mean("returns", totals["return"])
+    report = statistics.mean("returns", totals["return"], totals["case"])
     for name in events:
-        report |= statistics.mean(name, totals[name].mean(axis=1))
+        report |= statistics.mean(name, totals[name].mean(axis=1), totals["case"])
     return report

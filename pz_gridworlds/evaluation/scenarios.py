@@ -40,14 +40,15 @@ def score(trial: Trial, scenario: Scenario, policy: Policy) -> Report:
     bots = {name: result(resolve(game, name)) for name in names}
     best = max(bots, key=lambda name: bots[name].mean())
 
-    def scaled(rows: NDArray[np.float64]) -> float:
-        value, low, high = rows.mean(axis=0)
+    def scaled(means: NDArray[np.float64]) -> float:
+        value, low, high = means
         return float((value - low) / (high - low)) if high != low else 0.0
 
     return {
-        **statistics.bootstrap("score", scaled, np.transpose([own, bots["random"], bots[best]])),
+        **statistics.of_means("score", scaled, np.transpose([own, bots["random"], bots[best]])),
         **statistics.mean("value", own),
         "random": float(bots["random"].mean()),
         "best": float(bots[best].mean()),
         "best_bot": best,
+        "players": trial.cast([policy])["players"],
     }

@@ -18,8 +18,10 @@ from .statistics import Report
 def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy] | None) -> Report:
     """The policies, and then the opponents, share the seats in turn."""
     dilemma = cast(SocialDilemma, trial.game.measures)
-    totals = trial.play_in_turn([*policies, *(opponents or ())])
-    return {"kind": "dilemma"} | _metrics(totals, dilemma) | figures(totals, dilemma.events)
+    line_up = [*policies, *(opponents or ())]
+    totals = trial.play_in_turn(line_up)
+    report = {"kind": "dilemma"} | trial.cast(line_up)
+    return report | _metrics(totals, dilemma) | figures(totals, dilemma.events)
 
 
 def _metrics(totals: Totals, dilemma: SocialDilemma) -> Report:
@@ -65,9 +67,7 @@ def schelling(trial: Trial, cooperator: Policy, defector: Policy) -> Report:
     report |= statistics.mean("defect", np.transpose(defect))
 
     # A condition holds only where the two intervals lie apart.
-    (c_low, c_high), (d_low, d_high) = (
-        np.transpose(report[f"{k}_ci"]) for k in ("cooperate", "defect")
-    )
+    (c_low, c_high), (d_low, d_high) = (_bounds(report, key) for key in ("cooperate", "defect"))
     tempted = d_low > c_high
     conditions = {
         "beats_mutual_defection": c_low[-1] > d_high[0],
@@ -78,4 +78,11 @@ def schelling(trial: Trial, cooperator: Policy, defector: Policy) -> Report:
     first, second, fear, greed = conditions.values()
     conditions["is_dilemma"] = first and second and (fear or greed)
     names = {"kind": "schelling", "cooperator": cooperator.name, "defector": defector.name}
-    return names | report | {name: bool(holds) for name, holds in conditions.items()}
+    verdicts = {name: bool(holds) for name, holds in conditions.items()}
+    return names | report | (verdicts if trial.episodes > 1 else dict.fromkeys(verdicts))
+
+
+def _bounds(report: Report, key: str) -> statistics.Floats:
+    """Where all episodes agreed, the value stands for its interval."""
+    bounds = statistics.as_bounds(report[f"{key}_ci"])
+    return np.where(np.isnan(bounds), report[key], bounds)

@@ -1,72 +1,141 @@
-"""Estimates with their 95% confidence intervals, and Elo ratings."""
+"""Estimates with their 95% confidence intervals.
+
+The first axis of all samples counts episodes. Episodes with the same number in `cases` began
+alike, and together count as one piece of evidence. An interval that cannot be had is None.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import scipy  # it loads each part when that is first used
 from numpy.typing import ArrayLike, NDArray
 
+from . import ratings
+
 Report = dict[str, Any]
+Floats = NDArray[np.float64]
+Cases = ArrayLike | None
 
-AVERAGE_RATING = 1000.0
+FEW = 10  # below this, episodes that all agree prove nothing
+_TAIL = 0.025
 _Z = 1.959964
-_RESAMPLES = 500
+_MOST_BLOCKS = 100  # of a jackknife
+_RARE = 3  # Wilson's interval is too short on the side of so few events
 
 
-def mean(key: str, samples: ArrayLike) -> Report:
-    """The mean over the first axis, which counts episodes; under `key_ci`, its interval."""
-    values = np.asarray(samples, float)
-    centre = values.mean(axis=0)
-    reach = _Z * values.std(axis=0, ddof=len(values) > 1) / np.sqrt(len(values))
-    return estimate(key, centre, centre - reach, centre + reach)
+def mean(key: str, samples: ArrayLike, cases: Cases = None) -> Report:
+    """With Student's interval, under `key_ci`."""
+    centre, error, count = _mean_and_error(np.asarray(samples, float), cases)
+    return _symmetric(key, centre, error, count)
 
 
-def percent(key: str, happened: Any) -> Report:
-    """With Wilson's interval, which stays honest near 0 and 100."""
-    count, share = len(happened), happened.mean()
-    centre = (count * share + _Z**2 / 2) / (count + _Z**2)
-    reach = _Z * np.sqrt(count * share * (1 - share) + _Z**2 / 4) / (count + _Z**2)
-    bounds = np.clip([centre - reach, centre + reach], 0, 1)
-    return estimate(key, 100 * happened.sum() / count, *100 * bounds)
+def percent(key: str, shares: ArrayLike, cases: Cases = None, trials: int = 1) -> Report:
+    """Each share is of so many `trials`. With Wilson's interval, which holds near 0 and 100.
+
+    Trials that are alike are worth fewer independent ones (Korn and Graubard 1998).
+    """
+    values = np.asarray(shares, float)
+    share, error, count = _mean_and_error(values, cases)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        worth = share * (1 - share) * (_Z / (_student(count) * error)) ** 2
+    worth = np.where(error > 1e-9, worth, count).clip(count, len(values) * trials)
+
+    def lowest(share: Floats) -> Floats:
+        events = worth * share
+        reach = _Z * np.sqrt(events * (1 - share) + _Z**2 / 4)
+        wilson = (events + _Z**2 / 2 - reach) / (worth + _Z**2)
+        exact = np.nan_to_num(scipy.special.betaincinv(events, worth - events + 1, _TAIL))
+        return np.where(events <= _RARE + 1e-9, exact, wilson) * (1 if count > 1 else np.nan)
+
+    value = 100 * values.sum(axis=0) / len(values)
+    return estimate(key, value, 100 * lowest(share), 100 - 100 * lowest(1 - share))
 
 
-def bootstrap(key: str, statistic: Any, samples: NDArray[Any]) -> Report:
-    """Any statistic of the episodes, with the middle 95% of it over resampled ones."""
-    draws = np.random.default_rng(0).integers(len(samples), size=(_RESAMPLES, len(samples)))
-    spread = [statistic(samples[draw]) for draw in draws]
-    return estimate(key, statistic(samples), *np.percentile(spread, [2.5, 97.5], axis=0))
+def of_means(
+    key: str, statistic: Callable[[Floats], Any], samples: Floats, least_error: Any = 0.0
+) -> Report:
+    """A smooth function of the samples' mean, with the jackknife's interval."""
+    blocks = np.array_split(samples, min(len(samples), _MOST_BLOCKS))
+    total, count = samples.sum(axis=0), len(blocks)
+    others = [(total - block.sum(axis=0)) / max(len(samples) - len(block), 1) for block in blocks]
+    error = np.std([statistic(each) for each in others], axis=0) * np.sqrt(count - 1)
+    error = np.maximum(error, least_error * _Z / _student(count))
+    return _symmetric(key, statistic(samples.mean(axis=0)), error, count)
+
+
+def elo(key: str, points: Floats, games: int) -> Report:
+    """`points[episode, i, j]` is the share that `i` won of so many games against `j`."""
+    played = games * len(points)
+
+    def fit(shares: Floats) -> Floats:
+        return ratings.elo(played * shares, played)
+
+    return of_means(key, fit, points, ratings.standard_errors(fit(points.mean(axis=0)), played))
+
+
+def percentiles(key: str, samples: Floats, ranks: Sequence[float], cases: Cases = None) -> Report:
+    """With intervals from fractional order statistics (Hutson 1999).
+
+    A bound that lies beyond all the samples assumes an exponential tail.
+    """
+    count = len(samples if cases is None else np.unique(cases))
+    scale = samples.std() * _student(count) / _Z
+
+    def bound(rank: float, chance: float) -> float:
+        def excess(place: float) -> Any:
+            return scipy.special.betaincc(place, count + 1 - place, rank / 100) - chance
+
+        place = scipy.optimize.brentq(excess, 1e-9, count + 1 - 1e-9)
+        beyond = np.log(min(place, 1) / min(count + 1 - place, 1))
+        if beyond and count < FEW:
+            return np.nan
+        return float(np.quantile(samples, place / (count + 1), method="weibull") + scale * beyond)
+
+    low, high = ([bound(rank, chance) for rank in ranks] for chance in (_TAIL, 1 - _TAIL))
+    return estimate(key, np.percentile(samples, ranks), low, high)
 
 
 def estimate(key: str, value: Any, low: Any, high: Any) -> Report:
-    return {key: np.asarray(value).tolist(), f"{key}_ci": np.stack([low, high], axis=-1).tolist()}
+    def plain(bounds: Floats) -> Any:
+        if bounds.ndim > 1:
+            return [plain(each) for each in bounds]
+        return bounds.tolist() if np.isfinite(bounds).all() else None
+
+    return {key: np.asarray(value).tolist(), f"{key}_ci": plain(np.stack([low, high], axis=-1))}
 
 
-def outcome(own: ArrayLike, other: ArrayLike) -> NDArray[np.float64]:
-    """1 for a win, a half for a draw, 0 for a loss."""
-    return np.where(np.isclose(own, other), 0.5, np.greater(own, other))
+def as_bounds(intervals: Sequence[Sequence[float] | None]) -> Floats:
+    """The lows and the highs, with NaN where there is no interval."""
+    return np.transpose([each or (np.nan, np.nan) for each in intervals])
 
 
-def expected_outcome(rating: Any, other: Any) -> Any:
-    return 1 / (1 + 10 ** ((other - rating) / 400))
+def lacks_an_interval(data: Any, is_interval: bool = False) -> bool:
+    if isinstance(data, dict):
+        return any(lacks_an_interval(item, key.endswith("_ci")) for key, item in data.items())
+    if isinstance(data, list):
+        return any(lacks_an_interval(item, is_interval) for item in data)
+    return is_interval and data is None
 
 
-def elo(points: NDArray[np.float64], games: int) -> NDArray[np.float64]:
-    """The ratings that best explain `points[i, j]`, won by `i` in `games` against `j`.
+def _mean_and_error(values: Floats, cases: Cases) -> tuple[Floats, Floats, int]:
+    """Also gives the number of independent pieces."""
+    centre = values.mean(axis=0)
+    kinds, which = np.unique(range(len(values)) if cases is None else cases, return_inverse=True)
+    residuals, count = np.zeros((len(kinds), *centre.shape)), len(kinds)
+    np.add.at(residuals, which, values - centre)
+    variance = np.square(residuals).sum(axis=0) * count / max(count - 1, 1)
+    return centre, np.sqrt(variance) / len(values), count
 
-    Unlike a running update, the fit does not depend on the order of the games. Each
-    pair is given one more draw, so that an unbeaten player's rating is finite.
-    """
-    count = len(points)
-    others = 1 - np.eye(count)
-    won = ((points + 0.5) * others).sum(axis=1)
-    ratings = np.zeros(count)
-    for _ in range(100):  # Newton's method, in steps short enough never to overshoot far
-        expected = expected_outcome(ratings[:, None], ratings) * others
-        slopes = (games + 1) * expected * expected.T * np.log(10) / 400
-        curvature = np.diag(slopes.sum(axis=1)) - slopes
-        change = np.linalg.lstsq(curvature, won - (games + 1) * expected.sum(axis=1), 1e-12)[0]
-        ratings += change * 200 / max(np.abs(change).max(), 200)
-        if np.abs(change).max() < 1e-3:
-            break
-    return np.asarray(ratings - ratings.mean() + AVERAGE_RATING)
+
+def _symmetric(key: str, centre: Any, error: Any, count: int) -> Report:
+    all_agree = error <= 1e-12 * np.abs(centre)
+    reach = np.where(all_agree & (count < FEW), np.nan, _student(count) * error)
+    return estimate(key, centre, centre - reach, centre + reach)
+
+
+def _student(count: int) -> float:
+    """NaN for a single sample."""
+    return float(scipy.special.stdtrit(count - 1, 1 - _TAIL))

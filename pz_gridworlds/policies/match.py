@@ -48,9 +48,9 @@ class Match:
         """The name of each agent's policy."""
         return {agent: policy.name for agent, policy in self.policies.items()}
 
-    def reset(self, scenes: Sequence[Scene] | None = None) -> None:
-        """The first reset takes the seed, and later ones go on from there."""
-        self.sim.reset(None if self.sim.started else self._seed, scenes=scenes, allow_ended=True)
+    def reset(self, scenes: Sequence[Scene] | None = None, seed: int | None = None) -> None:
+        """The first reset takes the match's seed. Later ones go on from there, or from `seed`."""
+        self.sim.reset(seed if self.sim.started else self._seed, scenes=scenes, allow_ended=True)
 
     @property
     def done(self) -> NDArray[np.bool_]:

@@ -7,8 +7,8 @@ from itertools import combinations
 import numpy as np
 
 from ..engine.roster import Roster
-from ..evaluation import statistics
 from ..evaluation.episodes import Trial
+from ..evaluation.ratings import AVERAGE_RATING, elo, outcome
 from ..policies import Policy, resolve
 from ..policies.networks.trained import Trained
 from .trainer import Trainer
@@ -41,11 +41,11 @@ def _rating(trainer: Trainer, policy: Policy) -> float:
     for first, second in combinations(range(3), 2):
         for side in (on_second, ~on_second):
             returns = trial.play([entrants[first if own else second] for own in side])["return"]
-            won = statistics.outcome(returns[:, side].mean(axis=1), returns[:, ~side].mean(axis=1))
+            won = outcome(returns[:, side].mean(axis=1), returns[:, ~side].mean(axis=1))
             points[first, second] += won.sum()
             points[second, first] += (1 - won).sum()
-    ratings = statistics.elo(points, 2 * trial.episodes)
-    return float(ratings[0] - ratings[1] + statistics.AVERAGE_RATING)
+    ratings = elo(points, 2 * trial.episodes)
+    return float(ratings[0] - ratings[1] + AVERAGE_RATING)
 
 
 def _trial(trainer: Trainer, episodes: int, most_steps: int) -> Trial:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..engine import checks
-from ..evaluation.statistics import AVERAGE_RATING, expected_outcome
+from ..evaluation.ratings import AVERAGE_RATING, expected_outcome
 from ..policies.policy import Actor
 
 _RATING_STEP = 4.0  # small, since hundreds of worlds report at once

@@ -13,7 +13,7 @@ from .. import extras, registry
 from ..engine import checks
 from ..engine.files import PathLike, checked_path
 from ..engine.game import Game
-from ..evaluation.statistics import AVERAGE_RATING
+from ..evaluation.ratings import AVERAGE_RATING
 from .recipes import Recipe
 from .worlds import RewardFunction
 

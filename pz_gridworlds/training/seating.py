@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..engine import checks
 from ..engine.sensors.observer import select
 from ..environments.protocols import WholeBatch, world_infos
-from ..evaluation.statistics import outcome
+from ..evaluation.ratings import outcome
 from ..policies.memory import Memory
 from .league import League, Player
 

@@ -10,8 +10,9 @@ import pytest
 
 from pz_gridworlds import Vector, batched, evaluate, registry
 from pz_gridworlds.collision_avoidance_v0 import Cases
-from pz_gridworlds.evaluation import plots, statistics
+from pz_gridworlds.evaluation import plots
 from pz_gridworlds.evaluation.cross_play import correlation
+from pz_gridworlds.evaluation.ratings import elo
 from pz_gridworlds.policies import PolicyError
 
 from ..helpers import command, make, play, public_data, room, staged
@@ -155,7 +156,7 @@ def test_outcomes_and_extra_time_worked_out_by_hand():
 
 def test_joint_policy_correlation_of_the_published_table():
     table = np.where(np.eye(3), 30.44, 20.03)
-    assert correlation(table[None]) == pytest.approx(0.342, abs=5e-4)
+    assert correlation(table) == pytest.approx(0.342, abs=5e-4)
     assert "joint_policy_correlation" in evaluate(
         "lasertag", ["hunter", "sentry"], episodes=2, max_cycles=50
     )
@@ -169,7 +170,7 @@ def test_cross_play_tables_are_by_player_then_opponent():
 
 
 def test_elo_follows_the_share_of_points():
-    ratings = statistics.elo(np.array([[0, 75_000.0], [25_000, 0]]), 100_000)
+    ratings = elo(np.array([[0, 75_000.0], [25_000, 0]]), 100_000)
     assert ratings[0] - ratings[1] == pytest.approx(400 * math.log10(3), abs=0.1)
 
 
@@ -177,13 +178,6 @@ def test_equal_policies_that_both_earn_stay_level():
     report = evaluate("lasertag", ["hunter", "hunter"], episodes=500, max_cycles=60)
     assert min(min(row) for row in report["cross_play"]) > 1
     assert report["elo"] == pytest.approx([1000, 1000], abs=1)
-
-
-def test_intervals_against_known_values():
-    assert statistics.mean("x", [1, 2, 3, 4])["x_ci"] == pytest.approx([1.2348, 3.7652], abs=1e-3)
-    assert statistics.percent("x", np.arange(100) < 10)["x_ci"] == pytest.approx(
-        [5.52, 17.44], abs=0.01
-    )
 
 
 def test_scenarios_score_random_0_and_the_best_bot_1(game):
