@@ -62,3 +62,9 @@ class Maze(Settings):
     min_respawn_separation: Annotated[int, Range(0, checks.MAX_MAP_SIDE)] = 2
     apple_patches: Annotated[int, Range(0, 1000)] = 0
     patch_radius: Annotated[int, Range(0, 16)] = 2
+
+    @property
+    def most_walls(self) -> int:
+        """Inside the border."""
+        walks = int(self.density * (self.height // 2) * (self.width // 2))
+        return walks * (1 + 2 * int(self.complexity * 5 * (self.height + self.width)))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -18,7 +19,9 @@ from pz_gridworlds.engine import (
     Kind,
     Legend,
     Look,
+    Maze,
     Numbers,
+    Pool,
     Pose,
     Scene,
     basic_kinds,
@@ -45,6 +48,12 @@ def vector(w: SnakeWorld, snake: Snake, out: Numbers) -> None:
     out[POSE_NUMBERS + 1] = 1.0 if snake.length >= snake.options.boost_min_length else 0.0
 
 
+def _straight_places(rows: Sequence[str]) -> int:
+    filled = [re.sub("[.P]{3}", "sss", row) for row in rows]
+    columns = " ".join(map("".join, zip(*filled, strict=True)))
+    return "".join(filled).count("sss") + len(re.findall("[.P]{3}", columns))
+
+
 class SnakeGame(GridGame):
     uses_spawn_points = False
     scenes_show_endings = True
@@ -56,17 +65,39 @@ class SnakeGame(GridGame):
         for name, value in size.items():
             if keywords.get(name, value) != value:
                 raise ValueError(f"{name} is {keywords[name]}, but the map's is {value}")
-        floor = self.most(options, self.legend.floor + "P") or size["height"] * size["width"]
+        if isinstance(options.map, Maze | Pool):
+            room = self._sure_room(options)
+            if options.num_agents > room:
+                raise ValueError(
+                    f"Some of these maps may have no room for more than {room} snakes. "
+                    "Use larger ones, or lower num_agents."
+                )
+        floor = sum(map("".join(self.map_rows(options)[0]).count, ".P"))
         if options.num_agents * options.initial_snake_length > floor:
             raise ValueError(f"{options.num_agents} snakes do not fit on {floor} cells of floor")
         return dataclasses.replace(options, **size)
+
+    def _sure_room(self, options: SnakeOptions) -> int:
+        """How many snakes `squeeze_in` can place, whichever map is drawn."""
+        room = min(map(_straight_places, self.map_rows(options)))
+        maze = options.map
+        if not isinstance(maze, Maze):
+            return room
+        # A wall spoils one place at most. And straight places link all the cells with two
+        # odd coordinates in a tree, of whose links a snake spoils seven at most.
+        links = ((maze.height - 1) // 2) * ((maze.width - 1) // 2) - 1
+        in_rows = (maze.height - 2) * ((maze.width - 2) // 3)
+        return max(in_rows - maze.most_walls if maze.most_walls else room, -(-links // 7))
 
     def default_map(self, options: SnakeOptions) -> Any:
         return self.empty_room(options.height, options.width)
 
     def setup(self, options: SnakeOptions) -> dict[str, Any]:
         setup = super().setup(options)
-        return setup | {"links": setup["ground"]}
+        return setup | {
+            "links": setup["ground"],
+            "map_varies": isinstance(options.map, Maze | Pool),
+        }
 
     def action_set(self, options: SnakeOptions) -> Choices:
         return Choices([a for a in self.all_actions if options.boost or "BOOST" not in a.name])

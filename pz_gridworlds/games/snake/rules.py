@@ -7,19 +7,23 @@ from enum import IntEnum
 from typing import Annotated, Literal
 
 from pz_gridworlds.engine import (
+    DOWN,
     FLOOR,
     MAX_MAP_SIDE,
     NOWHERE,
+    RIGHT,
     UNDECIDED,
     UP,
     AgentCount,
     Byte,
+    Constant,
     Event,
     Fixed,
     GridAgent,
     GridOptions,
     GridWorld,
     Info,
+    Kept,
     PerAgent,
     PerStep,
     Probability,
@@ -98,6 +102,8 @@ class SnakeWorld(GridWorld, managed=True):
     agents: Span[Snake]
     links: Span[Byte]  # at each segment, the direction of the next one towards the head
     food_count: int
+    map_varies: Constant[bool]
+    has_started: Kept[bool]
 
 
 @kernel
@@ -200,15 +206,22 @@ def end_or_respawn(w: SnakeWorld, may_respawn: bool) -> None:
 
 @kernel
 def reset(w: SnakeWorld) -> None:
-    """On a board too crowded for random places, the snakes are packed in rows."""
+    """On a board too crowded for random places, the snakes are packed in rows.
+
+    A board too small even for that is refused at once. But a restart must not fail, nor
+    must a draw of the map, so there they squeeze in wherever they can lie straight.
+    """
     layouts = 0
     while not place_snakes(w, layouts == _RANDOM_LAYOUTS):
-        layouts += 1
-        if layouts > _RANDOM_LAYOUTS:
-            raise ValueError("The board has no room for so many snakes: lower num_agents")
         for snake in w.agents:
             if snake.on_board and not snake.scripted:
                 remove_body(w, snake, 0.0)
+        layouts += 1
+        if layouts > _RANDOM_LAYOUTS:
+            if (w.has_started or w.map_varies) and squeeze_in(w):
+                break
+            raise ValueError("The board has no room for so many snakes: lower num_agents")
+    w.has_started = True
     if is_given(w, FOOD):
         for cell in w.cells:
             w.food_count += w.ground[cell] == FOOD
@@ -229,6 +242,22 @@ def place_snakes(w: SnakeWorld, packed: bool) -> bool:
                         centre = cell
             if not hatch(w, snake, centre):
                 return False
+    return True
+
+
+@kernel
+def squeeze_in(w: SnakeWorld) -> bool:
+    """Along the rows, and then down the columns."""
+    for snake in w.agents:
+        for facing in (RIGHT, DOWN):
+            for cell in w.cells:
+                ahead, behind = cell + w.steps[facing], cell - w.steps[facing]
+                fits = is_free(w, cell) and is_free(w, ahead) and is_free(w, behind)
+                if fits and not (snake.scripted or snake.on_board):
+                    snake.facing = facing
+                    hatch(w, snake, cell)
+        if not (snake.scripted or snake.on_board):
+            return False
     return True
 
 
