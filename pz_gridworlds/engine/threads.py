@@ -7,40 +7,68 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, partial, wraps
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
+Method = TypeVar("Method", bound=Callable[..., Any])
 Job = Callable[[], None]
 
 
 def in_parallel(work: Callable[..., T], count: int, *args: Any) -> list[T]:
     """`work(share, *args)` for each of `count` shares, the first on the calling thread.
 
-    If one raises, so does this, once all have ended.
+    If one raises, or Ctrl-C comes, so does this, once all have ended.
     """
     if count == 1:
         return [work(0, *args)]
-    results: list[Any] = [None] * count
-    endings: SimpleQueue[BaseException | None] = SimpleQueue()
+    results: dict[int, Any] = {}
+    errors: list[BaseException] = []
+    endings: SimpleQueue[None] = SimpleQueue()
 
     def run(share: int) -> None:
+        result = None
         try:
-            results[share] = work(share, *args)
+            result = work(share, *args)
         except BaseException as error:
-            endings.put(error)
-        else:
-            endings.put(None)
+            errors.append(error)
+        results[share] = result
+        endings.put(None)
 
-    jobs = _pool(os.getpid(), count - 1)
-    for share in range(1, count):
-        jobs.put(partial(run, share))
-    run(0)
-    for error in filter(None, [endings.get() for _ in range(count)]):
+    unsent = iter([partial(run, share) for share in range(1, count)])
+    try:
+        list(map(_pool(os.getpid(), count - 1).put, unsent))  # no signal can cut this short
+        own = work(0, *args)
+    finally:
+        sent = count - 1 - len(list(unsent))
+        while len(results) < sent:
+            try:
+                endings.get()
+            except BaseException as interruption:
+                errors.insert(0, interruption)
+    for error in errors:
         raise error
-    return results
+    return [own, *(results[share] for share in range(1, count))]
+
+
+def exclusive(method: Method) -> Method:
+    """For methods of an object with a `_busy` lock: a second thread is refused, not kept waiting."""
+
+    @wraps(method)
+    def guarded(self: Any, *args: Any, **keywords: Any) -> Any:
+        if not self._busy.acquire(False):
+            raise RuntimeError(
+                "Another thread is using this environment. Give each thread its own, "
+                "or let one batch use several with num_threads="
+            )
+        try:
+            return method(self, *args, **keywords)
+        finally:
+            self._busy.release()
+
+    return cast(Method, guarded)
 
 
 @cache

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from ..engine import checks
 from ..engine.game import Game, Scene
 from ..engine.options import Options
 from ..engine.simulation import Simulation
+from ..engine.threads import exclusive
 from ..policies import resolve
 from ..policies.players import Players
 
@@ -25,8 +27,8 @@ class BaseEnv:
     def __init__(
         self, game: Game, options: Options, render_mode: str | None, **engine: Any
     ) -> None:
-        if render_mode is not None:
-            checks.one_of("render_mode", render_mode, RENDER_MODES)
+        self._busy = RLock()
+        self._viewer: Any = None
         self.render_mode = render_mode
         self.metadata = {
             "name": game.id,
@@ -41,7 +43,6 @@ class BaseEnv:
         self._seats = sorted(seat for group in sim.roster.groups for seat in group.seats)
         self.possible_agents = [sim.roster.names[seat] for seat in self._seats]
         self.state_space = game.state_space(options)
-        self._viewer: Any = None
         guests = {a: bot for a, bot in (options.bots or {}).items() if not game.has_bot(bot)}
         policies = {agent: resolve(game, bot) for agent, bot in guests.items()}
         self._guests = Players(sim, policies) if policies else None
@@ -56,6 +57,17 @@ class BaseEnv:
         return self._sim.options
 
     @property
+    def render_mode(self) -> str | None:
+        return self._render_mode
+
+    @render_mode.setter
+    def render_mode(self, mode: str | None) -> None:
+        self._render_mode = (
+            mode if mode is None else checks.one_of("render_mode", mode, RENDER_MODES)
+        )
+        self.close()
+
+    @property
     def max_cycles(self) -> int | None:
         return self._sim.options.max_cycles  # type: ignore[no-any-return]
 
@@ -63,6 +75,7 @@ class BaseEnv:
     def max_cycles(self, steps: int | None) -> None:
         self.set_options(max_cycles=steps)
 
+    @exclusive
     def set_options(self, **changes: Any) -> None:
         """Change options that alter no shape, from the next step on."""
         self._sim.set_options(changes)
@@ -76,6 +89,7 @@ class BaseEnv:
         roster = self._sim.roster
         return list(roster.action_sets[roster.role_of[roster.seat_of(agent)]].names)
 
+    @exclusive
     def check_consistency(self) -> None:
         """Raise AssertionError if one of the game's invariants is broken in any world."""
         self._sim.check_consistency()
@@ -90,6 +104,7 @@ class BaseEnv:
         if self._guests and seed is not None:
             self._guests.seed(seed)
 
+    @exclusive
     def _render(self, **layout: Any) -> NDArray[np.uint8] | str | None:
         if self.render_mode is None:
             raise RuntimeError("Choose a render_mode when you make the environment")
@@ -103,6 +118,7 @@ class BaseEnv:
             self._viewer = EnvViewer(sim, show=self.render_mode == "human")
         return self._viewer.render(**layout)  # type: ignore[no-any-return]
 
+    @exclusive
     def _set_agent(self, world: int, agent: str, values: Mapping[str, Any]) -> None:
         sim = self._sim
         sim.require_reset("set_agent()")
@@ -139,6 +155,7 @@ class BaseEnv:
         recipe = (type(self), registry.pack(self.game), fields, self.render_mode)
         return _rebuild, (*recipe, self._engine), self.__getstate__()
 
+    @exclusive
     def __getstate__(self) -> dict[str, Any]:
         return {"worlds": self._sim.snapshot(), "guests": self._guests and self._guests.snapshot()}
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from ..engine import checks
 from ..engine.game import Game, Scene
 from ..engine.options import Options
-from ..engine.threads import in_parallel
+from ..engine.threads import exclusive, in_parallel
 from .base import BaseEnv
 
 ByRole = Any  # a value; or with roles, a dict of them by role
@@ -64,6 +65,7 @@ class BatchEnv(BaseEnv):
             for sensor, reader in enumerate(observer.readers)
         ]
 
+    @exclusive
     def reset(
         self,
         seed: int | None = None,
@@ -86,10 +88,11 @@ class BatchEnv(BaseEnv):
             which = which[mask]
         self._reset(seed, which, options)
         in_parallel(self._observe, self._sim.num_threads, arrays)
-        if self.render_mode == "human":
+        if self._render_mode == "human":
             self.render()
         return self._pack(arrays), {"state": self.state()} if self.return_state else {}
 
+    @exclusive
     def step(
         self, actions: ByRole, *, out: ByRole = None
     ) -> tuple[ByRole, ByRole, ByRole, ByRole, dict[str, Any]]:
@@ -114,7 +117,7 @@ class BatchEnv(BaseEnv):
             states = [state for share in finals for _, state in share]
             infos["state"] = sim.state()
             infos["final_state"] = np.concatenate([infos["state"][:0], *states])
-        if self.render_mode == "human":
+        if self._render_mode == "human":
             self.render()
         return self._pack(arrays), *results, infos
 
@@ -133,9 +136,11 @@ class BatchEnv(BaseEnv):
             ]
         )
 
+    @exclusive
     def scene(self, world: int = 0) -> Scene:
         return self._sim.scene(world)
 
+    @exclusive
     def state(self) -> NDArray[Any]:
         return self._sim.state()
 
@@ -192,7 +197,12 @@ class BatchEnv(BaseEnv):
         if out is None:
             return [observer.allocate(self.num_worlds) for observer in observers]
         given = zip(observers, self._per_role("out", out), strict=True)
-        return [observer.adopt(buffer, self.num_worlds) for observer, buffer in given]
+        arrays = [observer.adopt(buffer, self.num_worlds) for observer, buffer in given]
+        if len(self._readers) > 1:
+            pairs = combinations([array for role in arrays for array in role], 2)
+            if any(np.may_share_memory(*pair) for pair in pairs):
+                raise ValueError("out shares memory between roles or sensors. Give each its own.")
+        return arrays
 
     def _joined(self, shares: list[list[Final]]) -> Arrays:
         filled = [arrays for share in shares for arrays, _ in share]

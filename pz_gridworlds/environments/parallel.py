@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ..engine.actions import Choices
 from ..engine.core.reports import RowReader
 from ..engine.game import Game, Scene
 from ..engine.options import Options
+from ..engine.threads import exclusive
 from .base import BaseEnv
 
 Infos = dict[str, dict[str, Any]]
@@ -23,7 +25,7 @@ StepResult = tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, 
 
 _FORWARDED = {
     *("options", "max_cycles", "set_options", "team_of", "action_names"),
-    *("scene", "set_agent", "check_consistency"),
+    *("scene", "set_agent", "check_consistency", "render_mode", "np_random"),
 }
 
 
@@ -36,6 +38,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         super().__init__(game, options, render_mode, **engine)
         sim = self._sim
         self.agents: list[str] = []
+        self._np_seed: int | None = None
         self.observation_spaces, self.action_spaces = {}, {}
         self._action_sets = {}
         for group, observer in zip(sim.roster.groups, sim.observers, strict=True):
@@ -56,24 +59,34 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
             for group, observer in zip(sim.roster.groups, sim.observers, strict=True)
         ]
 
+    @cached_property
+    def np_random(self) -> np.random.Generator:
+        """For wrappers, and seeded by `reset`. The game itself has a stream of its own."""
+        return np.random.default_rng(self._np_seed)
+
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
         return self.action_spaces[agent]
 
+    @exclusive
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Any], Infos]:
         """`options={"scene": scene}` starts from a position. Unknown keys are ignored."""
         options = checks.mapping("options", {} if options is None else options)
         self._reset(seed, np.arange(1), options)
+        if seed is not None:
+            self._np_seed = int(seed)
+            vars(self).pop("np_random", None)
         keep_all = self.options.fixed_roster
         self.agents = [a for a in self.possible_agents if keep_all or self._must_act(a)]
-        if self.render_mode == "human":
+        if self._render_mode == "human":
             self.render()
         return self._observe(), {agent: {} for agent in self.agents}
 
+    @exclusive
     def step(self, actions: Mapping[str, Any]) -> StepResult:
         sim = self._sim
         if not self.agents:
@@ -96,7 +109,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
             if not (terminated or truncated):
                 remaining.append(agent)
         self.agents = remaining
-        if self.render_mode == "human":
+        if self._render_mode == "human":
             self.render()
         return observations, rewards, terminations, truncations, infos
 
@@ -110,10 +123,12 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         if self._must_act(agent):
             self._action_sets[agent].check_one(action, agent)
 
+    @exclusive
     def scene(self) -> Scene:
         """The position, as data that JSON can hold and `reset` can start from."""
         return self._sim.scene()
 
+    @exclusive
     def state(self) -> NDArray[Any]:
         return self._sim.state()[0]  # type: ignore[no-any-return]
 
@@ -176,11 +191,13 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         spaces = {"action_spaces": self.action_spaces}  # with the state of their samplers
-        return super().__getstate__() | spaces | {"agents": self.agents}
+        chance = {k: value for k, value in vars(self).items() if k in ("np_random", "_np_seed")}
+        return super().__getstate__() | spaces | {"agents": self.agents, "chance": chance}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self.agents, self.action_spaces = list(state["agents"]), state["action_spaces"]
+        vars(self).update(state.get("chance", {}))
 
 
 class TurnEnv(parallel_to_aec_wrapper[str, Any, Any]):
@@ -198,6 +215,12 @@ class TurnEnv(parallel_to_aec_wrapper[str, Any, Any]):
         elif action is not None:
             raise ValueError(f"{agent} has finished, so its action must be None")
         super().step(action)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _FORWARDED:
+            setattr(self.env, name, value)
+        else:
+            super().__setattr__(name, value)
 
     def __getattr__(self, name: str) -> Any:
         if name in _FORWARDED:

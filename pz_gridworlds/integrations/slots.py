@@ -27,6 +27,12 @@ class MergedRoles:
             raise AttributeError(name)
         return getattr(self._batch, name)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("max_cycles", "render_mode", "autoreset"):
+            setattr(self._batch, name, value)
+        else:
+            super().__setattr__(name, value)
+
     @property
     def playing(self) -> Any:
         return self._merge(self._batch.playing)

@@ -1,4 +1,5 @@
 import gc
+import signal
 import threading
 import weakref
 
@@ -43,3 +44,45 @@ def test_an_idle_thread_keeps_no_batch_alive():
     remains = weakref.ref(batch)
     del batch
     wait_until(lambda: (gc.collect(), remains())[1] is None)
+
+
+def test_ctrl_c_while_waiting_leaves_no_worker_behind():
+    main, ended = threading.main_thread(), []
+    is_waiting = threading.Event()
+
+    def work(share):
+        if share == 0:
+            return is_waiting.set()
+        is_waiting.wait(30)
+        threading.Event().wait(0.1)
+        signal.pthread_kill(main.ident, signal.SIGINT)
+        threading.Event().wait(0.2)
+        return ended.append(share)
+
+    with pytest.raises(KeyboardInterrupt):
+        in_parallel(work, 2)
+    assert ended == [1]
+
+
+@pytest.mark.parametrize("call", ["step", "reset", "set_options", "state"])
+def test_a_second_thread_is_refused(call):
+    errors = []
+
+    def intrude():
+        try:
+            getattr(batch, call)(*[actions] * (call == "step"))
+        except RuntimeError as error:
+            errors.append(str(error))
+
+    def slow_policy(observation):
+        if not errors and threading.current_thread() is threading.main_thread():
+            intruder = threading.Thread(target=intrude)
+            intruder.start()
+            intruder.join()
+        return 0
+
+    batch = make_batch("lasertag", 2, bots={"agent_1": slow_policy})
+    batch.reset(seed=0)
+    actions = batch.sample_actions()
+    batch.step(actions)
+    assert "Another thread" in errors[0]
