@@ -9,6 +9,7 @@ import warnings
 import typer
 
 from ..engine.checks import printable
+from ..engine.files import protecting_inputs
 from . import bench, evaluate, games, play, replay, run, train
 
 app = typer.Typer(
@@ -31,7 +32,7 @@ def main() -> None:
     """Set PZ_GRIDWORLDS_DEBUG=1 to get a traceback with an error."""
     sys.path.append(os.getcwd())  # for module:function
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), protecting_inputs():
             warnings.showwarning = _show_warning
             app(prog_name="pz-gridworlds")
     except Exception as error:

@@ -33,8 +33,6 @@ def command(
         require_display()
         Playback(replay).run()
         return
-    if any(path and path.resolve() == file.resolve() for path in (video, plot)):
-        raise ValueError("That would overwrite the recording. Choose another name.")
 
     sim = replay.simulation
     files = outputs(sim, replay.players, video, board_only, plot, plot_style)

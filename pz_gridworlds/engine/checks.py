@@ -25,7 +25,7 @@ MAX_FILE_BYTES = 256 * 2**20
 
 def shown(value: object) -> str:
     """A user's value, short and with control characters escaped, for a message."""
-    return reprlib.repr(value)
+    return reprlib.repr(str(value) if isinstance(value, str) else value)
 
 
 def printable(text: str) -> str:

@@ -3,29 +3,98 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Literal
 
 from . import checks
 
 PathLike = str | os.PathLike[str]
+Use = Literal["read", "written"]
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
+
+# How files start that people mistake for ours.
+_SIGNATURES = {
+    "a Python pickle": (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05", b"(lp", b"(dp", b"]q"),
+    "a zip archive": (b"PK\x03\x04",),
+    "a gzip archive": (b"\x1f\x8b\x08",),
+    "a NumPy array": (b"\x93NUMPY",),
+    "an image": (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"P5\n"),
+}
+_uses: ContextVar[list[tuple[PathLike, Use]] | None] = ContextVar("uses", default=None)
+
+
+class StoredText(str):
+    """Text from a recording or a checkpoint. It is never taken for a path."""
+
+
+def is_file(path: PathLike) -> bool:
+    if isinstance(path, StoredText):
+        raise ValueError(
+            f"{checks.shown(str(path))} is no built-in name, "
+            "and a recording or a checkpoint may not name other files"
+        )
+    return os.path.isfile(path)
 
 
 def checked_path(path: PathLike, what: str, limit: int = checks.MAX_FILE_BYTES) -> Path:
-    if not os.path.isfile(path):
+    if not is_file(path):
         raise FileNotFoundError(f"There is no {what} file {os.fspath(path)!r}")
     if os.path.getsize(path) > limit:
         raise ValueError(
             f"{os.fspath(path)!r} is too large: a {what} file holds at most {limit:,} bytes"
         )
+    note_use(path, "read")
     return Path(path)
 
 
-def read_text(path: PathLike, what: str, limit: int = checks.MAX_FILE_BYTES) -> str:
+def refuse_other_kinds(path: Path, what: str, advice: Mapping[str, str] | None = None) -> None:
+    """Say what the file is, if that is plain from its start. `advice` is by kind."""
+    with path.open("rb") as file:
+        start = file.read(8)
+    for kind, signatures in _SIGNATURES.items():
+        if start.startswith(signatures):
+            way_out = (advice or {}).get(kind, "")
+            raise ValueError(f"{str(path)!r} is {kind}, not a {what} file. {way_out}".strip())
+
+
+def read_text(
+    path: PathLike,
+    what: str,
+    limit: int = checks.MAX_FILE_BYTES,
+    advice: Mapping[str, str] | None = None,
+) -> str:
+    file = checked_path(path, what, limit)
+    refuse_other_kinds(file, what, advice)
     try:
-        return checked_path(path, what, limit).read_text(encoding="utf-8-sig")
+        return file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"{os.fspath(path)!r} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+@contextmanager
+def protecting_inputs() -> Iterator[None]:
+    """Within this, no file may be both read and written, in whichever order."""
+    token = _uses.set([])
+    try:
+        yield
+    finally:
+        _uses.reset(token)
+
+
+def note_use(path: PathLike, use: Use) -> None:
+    uses = _uses.get()
+    if uses is None or not os.path.isfile(path):
+        return
+    for other, other_use in uses:
+        if other_use != use and os.path.exists(other) and os.path.samefile(path, other):
+            raise ValueError(
+                f"That would overwrite {os.fspath(path)!r}, which this command reads. "
+                "Choose another name for the output."
+            )
+    uses.append((path, use))
 
 
 def check_writable(*paths: PathLike | None) -> None:
@@ -34,6 +103,7 @@ def check_writable(*paths: PathLike | None) -> None:
     if len({path.resolve() for path in given}) < len(given):
         raise ValueError("Each file needs a path of its own")
     for path in given:
+        note_use(path, "written")
         existed = os.path.lexists(path)
         path.open("ab").close()
         if not existed:

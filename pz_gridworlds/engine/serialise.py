@@ -13,6 +13,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from . import checks
+from .files import StoredText
 from .options import Options, Role
 from .settings import Settings
 
@@ -41,15 +42,18 @@ def to_plain(value: Any) -> Any:
         return {key: to_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [to_plain(item) for item in value]
+    if isinstance(value, str):
+        return str(value)
     return value.item() if hasattr(value, "item") else value
 
 
-def from_plain(data: Any) -> Any:
+def from_plain(data: Any, text: type[str] = StoredText) -> Any:
+    """Its texts can name no file, unless the caller trusts them as `text=str`."""
     if isinstance(data, list):
-        return [from_plain(item) for item in data]
+        return [from_plain(item, text) for item in data]
     if not isinstance(data, dict):
-        return data
-    fields = {key: from_plain(item) for key, item in data.items() if key != TYPE}
+        return text(data) if isinstance(data, str) else data
+    fields = {key: from_plain(item, text) for key, item in data.items() if key != TYPE}
     return _type_named(data[TYPE])(**fields) if TYPE in data else fields
 
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import pkgutil
 import re
+import sys
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from .. import extras
 from ..engine import checks
-from ..engine.files import PathLike
+from ..engine.files import PathLike, note_use
 from ..engine.game import Game
 from ..engine.options import name_of
 from .policy import Bot, Function, Policy, PolicyError, PolicySpec, Remembering, has_memory
@@ -87,6 +88,7 @@ def _imported(name: str) -> Policy:
             found = found()
     except Exception as error:
         raise PolicyError(f"Cannot load the policy {name!r}: {error!r}") from error
+    note_use(getattr(sys.modules[name.partition(":")[0]], "__file__", None) or "", "read")
     if isinstance(found, Policy) and not isinstance(found, Function):
         return found
     if has_memory(found):

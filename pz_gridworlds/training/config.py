@@ -43,7 +43,7 @@ def read_config(path: PathLike, condition: str | None = None) -> dict[str, Any]:
             "steps": config.get("steps"),
             "seed": next(iter(checks.sequence("seeds", config.get("seeds", ()))), None),
             "recipe": tables["recipe"],
-            "options": with_calls(from_plain(tables["options"])),
+            "options": with_calls(from_plain(tables["options"], str)),
         }
     except (ValueError, TypeError) as error:
         raise ValueError(f"In {os.fspath(path)!r}: {error}") from error

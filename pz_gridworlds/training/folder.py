@@ -8,6 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from ..engine.files import note_use
 from ..policies.networks import checkpoints
 
 LOG, CURVE, HISTORY, BOARD = "progress.csv", "curve.png", "history", "tensorboard"
@@ -42,7 +43,10 @@ def check_free(folder: Path, overwrite: bool) -> None:
 def clear(folder: Path) -> None:
     """Remove an earlier run's files, and no others. `check_free` has passed."""
     events = (folder / BOARD).glob(f"events.out.tfevents.*{EVENTS_SUFFIX}")
-    for path in (*events, *_milestones(folder), folder / LOG, folder / CURVE):
+    earlier = [*events, *_milestones(folder), folder / LOG, folder / CURVE]
+    for path in (*earlier, folder / checkpoints.LATEST):
+        note_use(path, "written")
+    for path in earlier:
         path.unlink(missing_ok=True)
 
 

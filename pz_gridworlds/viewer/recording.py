@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from .. import registry
 from ..engine import checks
-from ..engine.files import PathLike, checked_path
+from ..engine.files import PathLike, checked_path, refuse_other_kinds
 from ..engine.serialise import from_plain, to_plain
 from ..engine.simulation import Simulation, simulation_of
 
@@ -72,6 +72,7 @@ class Replay:
 
     def __init__(self, path: PathLike) -> None:
         self._path = checked_path(path, "replay", MAX_BYTES)
+        refuse_other_kinds(self._path, "replay")
         self._offsets, self._line_numbers = array("q"), array("q")
         offset, has_header = 0, False
         with self._path.open("rb") as file:

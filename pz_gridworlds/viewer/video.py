@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import subprocess
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -20,18 +22,12 @@ _GIF_FILTER = (
     "split[a][b];[a]trim=end_frame=2,palettegen[palette];"
     "[b]trim=start_frame=1,setpts=PTS-STARTPTS[frames];[frames][palette]paletteuse=dither=none"
 )
-_ENCODINGS: dict[str, dict[str, Any]] = {
-    ".gif": {
-        "codec": "gif",
-        "pix_fmt_out": "pal8",
-        "quality": None,
-        "output_params": ["-vf", _GIF_FILTER],
-    },
-    ".mp4": {
-        "codec": "libx264",
-        "quality": 6.5,
-        "output_params": ["-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2"],
-    },
+_ENCODINGS = {
+    ".gif": ["-vcodec", "gif", "-pix_fmt", "pal8", "-vf", _GIF_FILTER],
+    ".mp4": [
+        *("-vcodec", "libx264", "-pix_fmt", "yuv420p", "-crf", "17"),
+        *("-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2"),
+    ],
 }
 SUFFIXES = tuple(_ENCODINGS)
 
@@ -52,11 +48,19 @@ class Video:
             raise ValueError(f"A frame must be uint8 {shape}, not {frame.dtype} {frame.shape}")
         if self._writer is None:
             self._start(frame)
-        self._writer.send(np.ascontiguousarray(frame))
+        self._send(frame)
 
     def close(self) -> None:
-        if self._writer is not None:
-            self._writer.close()
+        """Raises OSError if the file could not be written in full."""
+        if self._writer is None or self._writer.returncode is not None:
+            return
+        self._writer.communicate()
+        with self._complaints as file:
+            file.seek(0)
+            complaint = file.readline().decode(errors="replace").strip()
+        if self._writer.returncode or complaint:  # some versions complain, and still return 0
+            reason = complaint or f"status {self._writer.returncode}"
+            raise OSError(f"Could not write {str(self._path)!r}. FFmpeg gave: {reason}")
 
     def __enter__(self) -> Self:
         return self
@@ -66,16 +70,28 @@ class Video:
 
     def _start(self, frame: NDArray[np.uint8]) -> None:
         self._shape: tuple[int, ...] = frame.shape
-        self._writer = imageio_ffmpeg.write_frames(
-            f"file:{self._path}",  # whatever its name, it is no option and no address
-            frame.shape[1::-1],
-            fps=self._fps,
-            macro_block_size=1,
-            ffmpeg_log_level="error",
-            **_ENCODINGS[self._suffix],
+        self._complaints = tempfile.TemporaryFile()  # noqa: SIM115  (`close` closes it)
+        # imageio-ffmpeg's own writer would hide a failure.
+        self._writer = subprocess.Popen(
+            [
+                *(imageio_ffmpeg.get_ffmpeg_exe(), "-y", "-v", "error"),
+                *("-f", "rawvideo", "-pix_fmt", "rgb24", "-r", f"{self._fps:.2f}"),
+                *("-s", f"{frame.shape[1]}x{frame.shape[0]}", "-i", "-"),
+                *_ENCODINGS[self._suffix],
+                f"file:{self._path}",  # whatever its name, it is no option and no address
+            ],
+            stdin=subprocess.PIPE,
+            stderr=self._complaints,
+            start_new_session=True,  # so that Ctrl-C leaves it time to finish the file
         )
-        self._writer.send(None)
         if self._suffix == ".gif":
             colours = np.array([FLOOR_COLOUR, *self._colours])
             mixes = [share * colours + (1 - share) * colours[0] for share in (1, 0.8, 0.55, 0.3)]
-            self._writer.send(np.resize(np.round(mixes).astype(np.uint8), frame.shape))
+            self._send(np.resize(np.round(mixes).astype(np.uint8), frame.shape))
+
+    def _send(self, frame: NDArray[np.uint8]) -> None:
+        try:
+            self._writer.stdin.write(frame.tobytes())
+        except BrokenPipeError:
+            self.close()  # which knows why
+            raise

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import checks
-from ..files import PathLike, checked_path, read_text
+from ..files import PathLike, checked_path, is_file, read_text
 from .maps import MAX_POOL_CELLS, Maze, NpyPool, Pool
 
 Rows = tuple[str, ...]
@@ -56,7 +56,7 @@ def rows_of(resolved: str | Rows | Pool, named: Mapping[str, Rows]) -> list[Rows
 def _resolve_one(source: Any, legend: Legend, named: Mapping[str, Any]) -> str | Rows:
     if isinstance(source, str) and source in named:
         return source
-    if isinstance(source, str) and not os.path.isfile(source):
+    if isinstance(source, str) and not is_file(source):
         raise ValueError(f"{checks.unknown('map', source, named)} No file has that path either.")
     if isinstance(source, str | os.PathLike):
         return _read_map(source, legend)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import checks
-from ..files import PathLike, checked_path
+from ..files import PathLike, checked_path, is_file
 from ..grid.map_files import Legend, Rows, resolve, rows_of
 from ..grid.maps import MAX_POOL_CELLS, Pool
 
@@ -38,8 +38,8 @@ def wall_cells(resolved: Any, cells: int, named: Mapping[str, Any]) -> list[NDAr
 
 
 def _resolve_one(source: Any, cells: int, named: Mapping[str, Any]) -> Any:
-    is_file = isinstance(source, os.PathLike) or (isinstance(source, str) and source not in named)
-    if is_file and os.path.isfile(source) and not os.fspath(source).lower().endswith(".txt"):
+    is_path = isinstance(source, os.PathLike) or (isinstance(source, str) and source not in named)
+    if is_path and is_file(source) and not os.fspath(source).lower().endswith(".txt"):
         source = _read_image(source)
     if isinstance(source, np.ndarray):
         return _rows_of_image(source, cells)

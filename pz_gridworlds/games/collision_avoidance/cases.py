@@ -23,6 +23,14 @@ RANGES = {
 MAX_CASES = 100_000
 _MAX_BYTES = 64 * 2**20
 _COLUMNS = ("case", "agent", *RANGES)
+_ADVICE = {
+    "a Python pickle": (
+        "Opening one can run any code, so we never do. If you trust it, convert it yourself: "
+        "Cases(pickle.load(open(path, 'rb'), encoding='latin1')).save('cases.csv')"
+    ),
+    "a zip archive": "If it is a spreadsheet, save it as CSV.",
+    "a NumPy array": "Pass cases=Cases(numpy.load(path)).",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,7 +102,7 @@ def _checked_case(case: Any, index: int) -> tuple[tuple[float, ...], ...]:
 
 
 def _read_rows(path: PathLike) -> Iterator[tuple[str, dict[str, float]]]:
-    text = read_text(path, "case", _MAX_BYTES)
+    text = read_text(path, "case", _MAX_BYTES, _ADVICE)
     delimiter = max(",;\t", key=text.lstrip(" \n").partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     header: list[str] = []

@@ -11,7 +11,7 @@ import safetensors
 import safetensors.torch
 import torch
 
-from ...engine.files import PathLike, checked_path, write_atomically
+from ...engine.files import PathLike, checked_path, refuse_other_kinds, write_atomically
 from .format_1 import migrate
 from .network import Tensors
 
@@ -21,6 +21,14 @@ MAX_BYTES = 4 * 2**30
 _KEY = "pz_gridworlds"
 _OPTIONS = "options"  # a tensor of JSON text, since maps and cases may outgrow the header
 DAMAGE = (KeyError, TypeError, ValueError, AttributeError, RuntimeError, IndexError)
+_FOREIGN = (
+    "It holds pickles, which can run any code, so we never open it. Load it in a function of "
+    "your own and name that as module:function: see docs/integrations.md."
+)
+_ADVICE = {
+    "a zip archive": f"Stable-Baselines3 and torch.save write those. {_FOREIGN}",
+    "a Python pickle": _FOREIGN,
+}
 
 
 def save(path: Path, description: dict[str, Any], tensors: Tensors) -> None:
@@ -34,6 +42,8 @@ def save(path: Path, description: dict[str, Any], tensors: Tensors) -> None:
 def load(path: PathLike) -> tuple[dict[str, Any], Tensors]:
     """From a file, or a run's folder. An earlier format comes as the present one would."""
     named = Path(path, LATEST) if os.path.isdir(path) else path
+    if os.path.isdir(path) and Path(path, "rllib_checkpoint.json").exists():
+        raise ValueError(f"{os.fspath(path)!r} is RLlib's checkpoint, not ours. {_FOREIGN}")
     file = checked_path(named, "checkpoint", MAX_BYTES)
     try:
         with safetensors.safe_open(file, "pt") as opened:
@@ -46,6 +56,7 @@ def load(path: PathLike) -> tuple[dict[str, Any], Tensors]:
             options = json.loads(tensors.pop(_OPTIONS).numpy().tobytes())
             return description | {_OPTIONS: options}, tensors
     except (safetensors.SafetensorError, *DAMAGE) as error:
+        refuse_other_kinds(file, "checkpoint", _ADVICE)
         raise ValueError(
             f"{str(file)!r} is damaged, or no checkpoint of ours: {error!r}"
         ) from error
