@@ -54,7 +54,7 @@ def in_parallel(work: Callable[..., T], count: int, *args: Any) -> list[T]:
 
 
 def exclusive(method: Method) -> Method:
-    """For methods of an object with a `_busy` lock: a second thread is refused, not kept waiting."""
+    """For methods of an object with a `_busy` lock: a second thread is refused at once."""
 
     @wraps(method)
     def guarded(self: Any, *args: Any, **keywords: Any) -> Any:

@@ -9,7 +9,7 @@ import json
 import math
 from array import array
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 from .. import registry
@@ -35,7 +35,10 @@ class Recorder:
         self._file = open(path, "w", encoding="utf-8")  # noqa: SIM115  (`close` closes it)
         self._playing: list[int] = []
         header = {"format": FORMAT, "version": VERSION, "game": sim.game.id}
-        self._write(header | {"options": options, "players": players})
+        with ExitStack() as on_failure:
+            on_failure.push(self)
+            self._write(header | {"options": options, "players": players})
+            on_failure.pop_all()
 
     def add(self) -> None:
         sim, names, w = self._sim, self._sim.roster.names, self._sim.worlds[0]

@@ -41,7 +41,7 @@ def test_percentages(n, share, trials):
     shares = np.random.default_rng(n).binomial(trials, share, (n, 4000)) / trials
     intervals = statistics.percent("x", shares, trials=trials)["x_ci"]
     assert coverage(intervals, 100 * share) >= LEAST
-    assert np.min(intervals) >= 0 and np.max(intervals) <= 100
+    assert 0 <= np.min(intervals) <= np.max(intervals) <= 100
     exact = stats.binomtest(round(n * share), n).proportion_ci()
     assert width(intervals) <= 1.3 * 100 * (exact.high - exact.low)
 

@@ -37,7 +37,7 @@ def test_a_board_that_only_a_scene_could_fill_restarts():
     assert [len(snake["body"]) for snake in batch.scene()["agents"]] == [3, 3]
 
 
-@pytest.mark.parametrize("source", [Maze(7, 7), Pool([CORRIDORS, room(5, 7, "*", ".")])])
+@pytest.mark.parametrize("source", [Maze(7, 7), Pool([room(4, 7, "*", ".")])])
 def test_maps_that_may_not_hold_them_are_refused_at_once(source):
     with pytest.raises(ValueError, match="no room for more than 2 snakes"):
         make("snake", map=source, num_agents=3)
