@@ -51,7 +51,7 @@ from .grid.cells import (
 )
 from .grid.game import GridGame, GridOptions
 from .grid.layers import layer
-from .grid.map_files import Legend
+from .grid.legend import Legend
 from .grid.maps import Maze, Pool
 from .grid.moves import move, move_together
 from .grid.paths import is_walkable, look_along, search, way_to

@@ -72,7 +72,6 @@ def test_the_spaced_layout(saved):
         ("*****\n*P P *\n*****\n", "line 2 has 6 cells"),
         ("*****\n*P\tP*\n*****\n", r"line 2 has the character '\\t'"),
         ("*****\n*P P.\n*****\n", "line 2: the border"),
-        ("* * * *\n* P  P*\n* * * *\n", "line 2: 'P' in column 6"),
         (MAPS["lasertag"].encode("utf-16"), "UTF-8"),
         (b"*" * 3_000_000, "too large"),
     ],

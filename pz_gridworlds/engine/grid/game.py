@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -23,14 +24,16 @@ from ..settings import Fixed
 from . import layout, scenes
 from .cells import DIRECTIONS, MARGIN, GridWorld, occupant, place, remove, row_col
 from .layers import layer, unpadded
-from .map_files import SPAWN, Legend, Rows, checked_rows, resolve, rows_of
-from .maps import Maze, Pool
+from .legend import SPAWN, Legend
+from .map_files import checked_rows, resolve, rows_of
+from .maps import Maze, Pool, Rows
 from .view import POSE_NUMBERS, view_grid, write_pose
 
 
 @dataclass(frozen=True, kw_only=True)
 class GridOptions(Options):
     map: Fixed[Any] = None  # the game's first
+    legend: Fixed[Any] = None  # what other letters in `map` mean
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -49,7 +52,8 @@ class GridGame(Game):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        checked = {name: checked_rows(rows, self.letters) for name, rows in self.maps.items()}
+        with warnings.catch_warnings(action="ignore"):  # a game may know letters of its own
+            checked = {name: checked_rows(rows, self.letters) for name, rows in self.maps.items()}
         object.__setattr__(self, "maps", checked)
 
     @cached_property
@@ -73,10 +77,10 @@ class GridGame(Game):
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)
-        if options.map is not None:
-            options = dataclasses.replace(
-                options, map=resolve(options.map, self.letters, self.maps)
-            )
+        legend = self.letters.reading(options.legend)
+        if options.map is not None:  # from here on it is in the game's own letters
+            resolved = resolve(options.map, legend, self.maps)
+            options = dataclasses.replace(options, map=resolved, legend=None)
         if self.uses_spawn_points:
             check_spawn_points(self._fewest_spawn_points(options), options.num_agents)
         return options

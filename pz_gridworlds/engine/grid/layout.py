@@ -6,7 +6,7 @@ from ..core.kernels import kernel
 from ..core.primitives import copy, fill, part
 from ..randomness import below
 from .cells import NOWHERE, UNDECIDED, GridWorld, cell_at, pick, row_col
-from .map_files import SPAWN
+from .legend import SPAWN
 
 # In a plan, walls and floor have these letters whatever the game's legend calls them.
 WALL_LETTER, FLOOR_LETTER = 1, 2

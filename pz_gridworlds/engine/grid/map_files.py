@@ -1,39 +1,34 @@
-"""Reading maps from text and `.npy` files, and checking them."""
+"""Reading a map in any of its forms, and checking it."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+import textwrap
+import warnings
+from collections.abc import Mapping
+from numbers import Number
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import checks
-from ..files import PathLike, checked_path, is_file, read_text
-from .maps import MAX_POOL_CELLS, Maze, NpyPool, Pool
+from ..files import is_file, read_text
+from .legend import SPAWN, Legend
+from .maps import Maze, NpyPool, Pool, Rows, check_pool_size, check_size
+from .npy_pools import read_npy_pool
+from .wall_grids import is_moving_ai, moving_ai_walls, rows_of_walls
 
-Rows = tuple[str, ...]
-SPAWN = "P"
 _MAX_TEXT_BYTES = 8 * checks.MAX_MAP_SIDE**2
-
-
-@dataclass(frozen=True)
-class Legend:
-    """The letters of a game's maps. `P` is a spawn point; unlisted letters are floor."""
-
-    wall: str = "#"
-    floor: str = "."
-    ground: Mapping[str, int] = field(default_factory=dict)  # further letters, and their kinds
-    walled: bool = False  # the border must be wall, and maps may have a spacer after each cell
-    site: str = "A"  # which of `ground` the patches of mazes and `.npy` pools are made of
+_ADVICE = {
+    "a NumPy array": "Pass map=numpy.load(path), or for a pool map=NpyPool(walls, spawns).",
+    "an image": "On a grid, pass an array with a one for each cell of wall.",
+}
 
 
 def resolve(source: Any, legend: Legend, named: Mapping[str, Any]) -> str | Rows | Pool | Maze:
     """A `map=` value with its files read, so that it no longer depends on them."""
     if isinstance(source, NpyPool):
-        source = _read_npy_pool(source, legend)
+        source = read_npy_pool(source, legend)
     if isinstance(source, Maze):
         if source.apple_patches and legend.site not in legend.ground:
             raise ValueError("This game has no sites, so its mazes take no apple_patches")
@@ -44,7 +39,7 @@ def resolve(source: Any, legend: Legend, named: Mapping[str, Any]) -> str | Rows
     sizes = sorted({(len(rows), len(rows[0])) for rows in rows_of(pool, named)})
     if len(sizes) > 1:
         raise ValueError(f"A pool's maps must have one size, but these have {sizes}")
-    _check_pool_size(len(pool.maps), *sizes[0])
+    check_pool_size(len(pool.maps), *sizes[0])
     return pool
 
 
@@ -53,32 +48,67 @@ def rows_of(resolved: str | Rows | Pool, named: Mapping[str, Rows]) -> list[Rows
     return [named[member] if isinstance(member, str) else member for member in members]
 
 
+def is_map_text(source: Any) -> bool:
+    return isinstance(source, str) and "\n" in source
+
+
+def as_array(source: Any) -> Any:
+    """Nested lists of numbers as an array, and arrays of letters as rows. The rest stays."""
+    if isinstance(source, np.ndarray) and source.dtype.kind in "SU":
+        source = source.astype(str).tolist()
+    is_nested = isinstance(source, list | tuple) and all(
+        isinstance(row, list | tuple | np.ndarray) and len(row) for row in source
+    )
+    if not (is_nested and source):
+        return source
+    if len(set(map(len, source))) > 1:
+        raise ValueError("A map's rows must all have one length")
+    if all(isinstance(cell, str) and len(cell) == 1 for row in source for cell in row):
+        return ["".join(row) for row in source]
+    return np.array(source) if isinstance(source[0][0], Number | np.bool_) else source
+
+
 def _resolve_one(source: Any, legend: Legend, named: Mapping[str, Any]) -> str | Rows:
     if isinstance(source, str) and source in named:
-        return source
+        return str(source)
+    if is_map_text(source):
+        is_indented = all(row.strip()[:1] in legend.wall for row in _lines(source, legend))
+        text = source.replace("\r\n", "\n")
+        return _parse(textwrap.dedent(text) if is_indented else text, legend, "The map")
     if isinstance(source, str) and not is_file(source):
         raise ValueError(f"{checks.unknown('map', source, named)} No file has that path either.")
     if isinstance(source, str | os.PathLike):
-        return _read_map(source, legend)
-    return checked_rows(source, legend)
+        text = read_text(source, "map", _MAX_TEXT_BYTES, _ADVICE)
+        return _parse(text, legend, repr(os.fspath(source)))
+    source = as_array(source)
+    if isinstance(source, np.ndarray):
+        return checked_rows(rows_of_walls(source, legend), legend)
+    _check_is_rows(source)
+    if source and is_moving_ai(source):
+        return _parse("\n".join(row.rstrip() for row in source), legend, "The map")
+    return checked_rows([row.translate(legend.aliases) for row in source], legend)
 
 
-def _read_map(path: PathLike, legend: Legend) -> Rows:
+def _lines(text: str, legend: Legend) -> list[str]:
     """Editors trim spaces from the ends of lines, so these count for nothing."""
-    if os.fspath(path).endswith(".npy"):
-        raise ValueError("A .npy pool has several files: pass map=NpyPool(walls, spawns)")
-    lines = [line.rstrip() for line in read_text(path, "map", _MAX_TEXT_BYTES).split("\n")]
+    return [line.rstrip() for line in text.translate(legend.aliases).split("\n")]
+
+
+def _parse(text: str, legend: Legend, name: str) -> Rows:
+    lines, where = _lines(text, legend), f"{name}, line"
     filled = [index for index, line in enumerate(lines) if line]
-    where = f"{os.fspath(path)!r}, line"
     if not filled:
-        raise ValueError(f"The map file {os.fspath(path)!r} is empty")
-    rows = lines[filled[0] : filled[-1] + 1]
+        raise ValueError(f"{name} is empty")
+    rows, first = lines[filled[0] : filled[-1] + 1], filled[0] + 1
+    if is_moving_ai(rows):
+        walls = moving_ai_walls(_lines(text.strip(), Legend()), where, first)
+        return checked_rows(rows_of_walls(walls, legend), legend)
     width = max(map(len, rows))
-    _check_size(len(rows), width // 2 if legend.walled else width)
-    _check_nothing_strays(rows, legend, where, filled[0] + 1)
+    check_size(len(rows), width // 2 if legend.walled else width)
+    _check_nothing_strays(rows, legend, where, first)
     if not legend.walled:
         rows = [row.ljust(width) for row in rows]
-    return checked_rows(rows, legend, where, filled[0] + 1)
+    return checked_rows(rows, legend, where, first)
 
 
 def _check_nothing_strays(rows: list[str], legend: Legend, where: str, first: int) -> None:
@@ -87,23 +117,26 @@ def _check_nothing_strays(rows: list[str], legend: Legend, where: str, first: in
     solid = [index for index, row in enumerate(rows) if set(row.strip()) == {legend.wall}]
     if len(solid) < 2 or not all(between_walls[i] for i in range(solid[0], solid[-1]) if rows[i]):
         return
-    known = {legend.wall, legend.floor, SPAWN, " ", *legend.ground}
     for index, row in enumerate(rows):
-        if (not row) if solid[0] < index < solid[-1] else not set(row) <= known:
+        if (not row) if solid[0] < index < solid[-1] else not set(row) <= legend.known:
             problem = "blank line" if not row else "text outside the map's walls"
             raise ValueError(f"{where} {first + index}: {problem}. Remove it.")
 
 
-def checked_rows(rows: Any, legend: Legend, where: str = "Map row", first: int = 0) -> Rows:
-    """Rows in the legend's own letters, without spacers."""
+def _check_is_rows(rows: Any) -> None:
     if not isinstance(rows, list | tuple) or not all(isinstance(row, str) for row in rows):
         raise TypeError(
-            "map must be a built-in name, a path, a list of rows, a Pool, an NpyPool or a Maze, "
-            f"not {checks.shown(rows)}"
+            "map must be a built-in name, a path, a list of rows, an array, a Pool, an NpyPool "
+            f"or a Maze, not {checks.shown(rows)}"
         )
+
+
+def checked_rows(rows: Any, legend: Legend, where: str = "Map row", first: int = 0) -> Rows:
+    """Rows in the legend's own letters, without spacers."""
+    _check_is_rows(rows)
     if legend.walled and rows and rows[0][:3:2] == 2 * legend.wall != rows[0][:2]:
         rows = [_without_spacers(row, legend, f"{where} {first + i}") for i, row in enumerate(rows)]
-    _check_size(len(rows), len(rows[0]) if rows else 0)
+    check_size(len(rows), len(rows[0]) if rows else 0)
     for index, row in enumerate(rows):
         place = f"{where} {first + index}"
         if not row.isprintable():
@@ -111,74 +144,25 @@ def checked_rows(rows: Any, legend: Legend, where: str = "Map row", first: int =
             raise ValueError(f"{place} has the character {odd!r}, which is no cell")
         edge = row if index in (0, len(rows) - 1) else row[:1] + row[-1:]
         if legend.walled and set(edge) != {legend.wall}:
-            raise ValueError(f"{place}: the border must be all wall ({legend.wall})")
+            raise ValueError(
+                f"{place}: the border must be all wall ({legend.wall}). "
+                "If the map has another letter for that, name it in legend="
+            )
         if len(row) != len(rows[0]):
             raise ValueError(f"{place} has {len(row)} cells, but the first row has {len(rows[0])}")
-    unlisted = set("".join(rows)) - {legend.wall, SPAWN, *legend.ground}
+    letters = set("".join(rows))
+    legend.warn_of_unknown(letters)
+    unlisted = letters - {legend.wall, SPAWN, *legend.ground}
     as_floor = dict.fromkeys(map(ord, unlisted), legend.floor)
     return tuple(row.translate(as_floor) for row in rows)
 
 
 def _without_spacers(row: str, legend: Legend, place: str) -> str:
     for column in range(1, len(row), 2):
-        if row[column] in (legend.wall, SPAWN):
-            raise ValueError(
-                f"{place}: {row[column]!r} in column {column + 1} lies between two cells. "
-                "In a spaced map, every second character is a spacer."
+        if row[column] in (legend.wall, SPAWN, *legend.ground):
+            warnings.warn(
+                f"{place}: {row[column]!r} in column {column + 1} lies between two cells, and is "
+                "skipped. In a spaced map, every second character is a spacer.",
+                stacklevel=2,
             )
     return row[::2]
-
-
-def _check_size(height: int, width: int) -> None:
-    if not (1 <= height <= checks.MAX_MAP_SIDE and 1 <= width <= checks.MAX_MAP_SIDE):
-        raise ValueError(
-            f"The map is {height} × {width}, but each side must be 1 to {checks.MAX_MAP_SIDE} cells"
-        )
-
-
-def _check_pool_size(count: int, height: int, width: int) -> None:
-    _check_size(height, width)
-    if count * height * width > MAX_POOL_CELLS:
-        raise ValueError(f"A pool holds at most {MAX_POOL_CELLS:,} cells. Use fewer maps.")
-
-
-def _read_npy_pool(pool: NpyPool, legend: Legend) -> Pool:
-    paths = {legend.wall: pool.walls, SPAWN: pool.spawns}
-    if pool.apples is not None:
-        if legend.site not in legend.ground:
-            raise ValueError("This game has no sites, so its pools take no apples file")
-        paths[legend.site] = pool.apples
-    layers = {letter: _open_npy(path) for letter, path in paths.items()}
-    shapes: Sequence[tuple[int, ...]] = [layer.shape for layer in layers.values()]
-    if len(set(shapes)) > 1:
-        raise ValueError(f"A pool's files must have one shape, but these have {shapes}")
-    available, _, height, width = shapes[0]
-    count = pool.n_maps or available
-    if count > available:
-        raise ValueError(f"n_maps is {count}, but the pool has only {available} maps")
-    _check_pool_size(count, height, width)
-
-    letters = np.full((count, height, width), ord(legend.floor), np.uint8)
-    for letter, layer in layers.items():
-        cells = layer[:count, 0]
-        if not np.isin(cells, (0, 1)).all():
-            raise ValueError(f"{os.fspath(paths[letter])!r} must hold only zeros and ones")
-        for index, row, col in np.argwhere((cells == 1) & (letters != ord(legend.floor)))[:1]:
-            raise ValueError(f"Map {index} of the pool has two things at [{row}, {col}]")
-        letters[cells == 1] = ord(letter)
-    return Pool([[row.tobytes().decode() for row in plan] for plan in letters])
-
-
-def _open_npy(path: PathLike) -> NDArray[Any]:
-    """Mapped, so that a header that claims a huge array allocates nothing."""
-    file = checked_path(path, "pool", 8 * MAX_POOL_CELLS)
-    try:
-        array: NDArray[Any] = np.lib.format.open_memmap(file, mode="r")
-    except Exception as error:  # NumPy's header parser raises many kinds
-        raise ValueError(f"{str(file)!r} is not a .npy file of numbers: {error}") from error
-    if array.ndim != 4 or array.shape[1] != 1 or array.dtype.kind not in "biuf":
-        raise ValueError(
-            f"{str(file)!r} must hold numbers shaped (maps, 1, height, width), "
-            f"not {array.dtype} {array.shape}"
-        )
-    return array

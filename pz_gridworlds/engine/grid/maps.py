@@ -11,6 +11,7 @@ from .. import checks
 from ..files import PathLike
 from ..settings import Probability, Range, Settings
 
+Rows = tuple[str, ...]
 MAX_POOL_CELLS = 2**26
 
 
@@ -68,3 +69,16 @@ class Maze(Settings):
         """Inside the border."""
         walks = int(self.density * (self.height // 2) * (self.width // 2))
         return walks * (1 + 2 * int(self.complexity * 5 * (self.height + self.width)))
+
+
+def check_size(height: int, width: int) -> None:
+    if not (1 <= height <= checks.MAX_MAP_SIDE and 1 <= width <= checks.MAX_MAP_SIDE):
+        raise ValueError(
+            f"The map is {height} × {width}, but each side must be 1 to {checks.MAX_MAP_SIDE} cells"
+        )
+
+
+def check_pool_size(count: int, height: int, width: int) -> None:
+    check_size(height, width)
+    if count * height * width > MAX_POOL_CELLS:
+        raise ValueError(f"A pool holds at most {MAX_POOL_CELLS:,} cells. Use fewer maps.")

@@ -25,6 +25,7 @@ class PlaneOptions(Options):
 
     dt: Positive = 0.1
     map: Fixed[Any] = None  # no walls
+    legend: Fixed[Any] = None  # what other letters in `map` mean
     map_cells: Fixed[Annotated[int, Range(2, MAX_MAP_SIDE)]] = 160
     map_resolution: Fixed[Annotated[float, Range(0.01, 1)]] = 0.1
     camera_cell: Fixed[Annotated[float, Range(0.05, LARGEST)]] = 0.4

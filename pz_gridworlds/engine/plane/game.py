@@ -77,8 +77,8 @@ class PlaneGame(Game):
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)
-        walls = resolve_walls(options.map, options.map_cells, self.maps)
-        return dataclasses.replace(options, map=walls)
+        given = self._expanded(preset, **keywords)
+        return dataclasses.replace(options, **resolve_walls(options, given, self.maps))
 
     def extent(self, options: Any) -> tuple[float, float]:
         """The width and height of the arena, or else of the map's square."""

@@ -42,7 +42,12 @@ GAME = CleanupGame(
     step=rules.step,
     is_futile=is_futile,
     legend=Legend(
-        wall="@", floor=" ", ground={"B": FLOOR, "H": WASTE, "R": RIVER, "S": STREAM}, site="B"
+        wall="@",
+        floor=" ",
+        ground={"B": FLOOR, "H": WASTE, "R": RIVER, "S": STREAM},
+        site="B",
+        # Its other letters draw shadows and the edge of the grass.
+        dialects={"melting_pot": {"F": "H", "H": "R", **dict.fromkeys("=+~f<>;,^TEs", "floor")}},
     ),
     maps=MAPS,
     scene_fields=SCENE_FIELDS,

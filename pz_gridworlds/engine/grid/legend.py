@@ -1,0 +1,64 @@
+"""What the letters of a map mean."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
+
+from .. import checks
+
+SPAWN = "P"
+_BLANKS = " ."
+_DIALECTS = {"melting_pot": {"W": "wall", "Q": "spawn", "G": "floor"}}
+
+
+@dataclass(frozen=True)
+class Legend:
+    """The letters of a game's maps. `P` is a spawn point; unlisted letters are floor."""
+
+    wall: str = "#"
+    floor: str = "."
+    ground: Mapping[str, int] = field(default_factory=dict)  # further letters, and their kinds
+    walled: bool = False  # the border must be wall, and maps may have a spacer after each cell
+    site: str = "A"  # which of `ground` the patches of mazes and `.npy` pools are made of
+    _: KW_ONLY
+    # Other suites' letters, by a name for the option `legend`, over those that all games know.
+    dialects: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    open_cell: str = SPAWN  # what a free cell becomes, in a map that has only walls
+    aliases: Mapping[int, str] = field(default_factory=dict)  # for `str.translate`
+
+    @property
+    def known(self) -> set[str]:
+        return {self.wall, self.floor, SPAWN, *_BLANKS, *self.ground}
+
+    def reading(self, chosen: Any) -> Legend:
+        """With the aliases of the option `legend`: a dialect's name, or meanings by letter."""
+        if chosen is None:
+            return self
+        if isinstance(chosen, str):
+            name = checks.one_of("legend", chosen, {**_DIALECTS, **self.dialects})
+            common = {k: v for k, v in _DIALECTS.get(name, {}).items() if k not in self.known}
+            chosen = {**common, **self.dialects.get(name, {})}
+        meanings = {"wall": self.wall, "floor": self.floor, "spawn": SPAWN}
+        meanings |= {letter: letter for letter in sorted(self.known)}
+        aliases = {}
+        for letter, meaning in checks.mapping("legend", chosen).items():
+            if len(str(letter)) != 1 or not str(letter).isprintable():
+                raise ValueError(f"A legend's keys are single letters, not {checks.shown(letter)}")
+            what = f"meaning of {letter!r} in the legend:"
+            aliases[ord(str(letter))] = meanings[checks.one_of(what, meaning, meanings)]
+        return replace(self, aliases=aliases)
+
+    def warn_of_unknown(self, letters: set[str]) -> None:
+        if unknown := sorted(letters - self.known):
+            needed = [self.wall, *[self.site] * (self.site in self.ground)]
+            lacking = " or ".join(repr(letter) for letter in needed if letter not in letters)
+            warnings.warn(
+                f"This game does not know the map's letters {', '.join(map(repr, unknown[:20]))}, "
+                f"and reads them as floor. {f'The map has no {lacking}. ' * bool(lacking)}"
+                f"Say what they mean, as in legend={{{unknown[0]!r}: 'wall'}}, "
+                "or pass legend='melting_pot'.",
+                stacklevel=2,
+            )
