@@ -105,18 +105,19 @@ class BaseEnv:
             self._guests.seed(seed)
 
     @exclusive
-    def _render(self, **layout: Any) -> NDArray[np.uint8] | str | None:
+    def _render(self, each_world: bool = False, **layout: Any) -> Any:
         if self.render_mode is None:
             raise RuntimeError("Choose a render_mode when you make the environment")
         sim = self._sim
         sim.require_reset("render()")
         if self.render_mode == "ansi":
-            return "\n\n".join(sim.game.text(sim.worlds[k]) for k in range(sim.num_worlds))
+            texts = [sim.game.text(sim.worlds[k]) for k in range(sim.num_worlds)]
+            return texts if each_world else "\n\n".join(texts)
         if self._viewer is None:
             from ..viewer.env_viewer import EnvViewer
 
             self._viewer = EnvViewer(sim, show=self.render_mode == "human")
-        return self._viewer.render(**layout)  # type: ignore[no-any-return]
+        return self._viewer.pictures() if each_world else self._viewer.render(**layout)
 
     @exclusive
     def _set_agent(self, world: int, agent: str, values: Mapping[str, Any]) -> None:

@@ -152,6 +152,10 @@ class BatchEnv(BaseEnv):
         """The first `rows * cols` worlds, as tiles. By default, up to sixteen."""
         return self._render(tiles=(rows, cols))
 
+    def render_worlds(self) -> list[Any]:
+        """A picture of each world, or in the mode `ansi` its text."""
+        return self._render(each_world=True)  # type: ignore[no-any-return]
+
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"modes": (self.autoreset, self.return_state)}
 

@@ -137,7 +137,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         self._set_agent(0, agent, values)
 
     def render(self) -> NDArray[np.uint8] | str | None:
-        return self._render()
+        return self._render()  # type: ignore[no-any-return]
 
     def _row_reader(self) -> RowReader:
         return RowReader(self.game.agent_layout, self._sim.agents[0], self._sim.info_names)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import gymnasium
@@ -28,6 +29,14 @@ def vector_env(
     return BatchVectorEnv(batch, AutoresetMode(autoreset_mode))
 
 
+def _forwarded(path: str) -> Any:
+    """A setting of the inner environment, which would be lost if it were set on the adapter."""
+    inner, _, name = path.partition(".")
+    return property(
+        attrgetter(path), lambda self, value: setattr(getattr(self, inner), name, value)
+    )
+
+
 class BatchVectorEnv(VectorEnv[Any, Any, Any]):
     """The agents of a world end together: one that finishes early waits, with `alive` false."""
 
@@ -35,17 +44,21 @@ class BatchVectorEnv(VectorEnv[Any, Any, Any]):
         self._mode, self._slots = mode, Slots(batch, autoreset=mode is AutoresetMode.SAME_STEP)
         self.batch, self.num_envs = self._slots.batch, self._slots.count
         self.metadata = {**batch.metadata, "autoreset_mode": mode}
-        self.render_mode = batch.render_mode
         self.single_observation_space = self.batch.single_observation_space
         self.single_action_space = self.batch.single_action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self._ended = np.zeros(self.batch.num_worlds, bool)  # and not yet restarted
 
+    render_mode = _forwarded("batch.render_mode")
+    max_cycles = _forwarded("batch.max_cycles")
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """`options["reset_mask"]` has an entry for each slot, and must cover whole worlds."""
+        if isinstance(seed, list | tuple):
+            raise TypeError("seed must be one number, from which each world takes its own stream")
         options, worlds = dict(options or {}), np.ones_like(self._ended)
         if "reset_mask" in options:
             worlds = options["reset_mask"] = self._whole_worlds(np.asarray(options["reset_mask"]))
@@ -75,9 +88,8 @@ class BatchVectorEnv(VectorEnv[Any, Any, Any]):
         return observations, step.rewards, step.terminated, step.truncated, infos
 
     def render(self) -> Any:
-        """One picture, with the worlds as tiles."""
-        picture = self.batch.render()
-        return None if picture is None else (picture,)
+        """A frame for each slot, which shows its world. `batch.render()` tiles the worlds."""
+        return self.batch.render() if self.render_mode == "human" else tuple(self._slots.frames())
 
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "batch"):  # `__del__` calls this even if `__init__` has raised
@@ -100,6 +112,8 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
     """One seat, by default the first. `opponent` plays those that `bots=` leaves open."""
 
     metadata = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 8}  # noqa: RUF012
+    render_mode = _forwarded("parallel_env.render_mode")
+    max_cycles = _forwarded("parallel_env.max_cycles")
 
     def __init__(
         self,
@@ -116,7 +130,7 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
         bot = next(iter(found.all_bots)) if opponent is None else opponent
         bots = {name: bot for name in free if name != self._agent} | (chosen.bots or {})
         self.parallel_env = GameEnv(found, replace(chosen, bots=bots), render_mode)
-        self.metadata, self.render_mode = self.parallel_env.metadata, render_mode
+        self.metadata = self.parallel_env.metadata
         self.observation_space = self.parallel_env.observation_space(self._agent)
         self.action_space = self.parallel_env.action_space(self._agent)
 

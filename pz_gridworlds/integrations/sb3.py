@@ -8,12 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import extras
+from ..engine import checks
 from ..environments.protocols import Batch
 from .slots import Slots, Step, last_observation
 
 extras.require("train", "stable_baselines3")
 
 from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
+
+_QUESTIONS = ("scene", "team_of", "action_names", "check_consistency")  # they change nothing
 
 
 def vec_env(batch: Batch) -> BatchVecEnv:
@@ -37,7 +40,7 @@ class BatchVecEnv(VecEnv):
 
     def reset(self) -> Any:
         """`seed(s)` gives the episodes of `batch.reset(seed=s)`."""
-        observations = self.slots.reset(self._seeds[0], self._options[0])
+        observations = self.slots.reset(self._seeds[0], self._reset_keywords())
         self._reset_seeds()
         self._reset_options()
         return observations
@@ -61,24 +64,69 @@ class BatchVecEnv(VecEnv):
     def close(self) -> None:
         self.batch.close()
 
+    def get_images(self) -> list[Any]:
+        is_drawn = self.batch.render_mode == "rgb_array"
+        return self.slots.frames() if is_drawn else [None] * self.num_envs
+
     def render(self, mode: str | None = None) -> Any:
+        """The worlds as tiles."""
+        if mode not in (None, self.batch.render_mode):
+            raise ValueError(f"To render as {mode!r}, make the batch with that render_mode")
         return self.batch.render()
 
     # All slots belong to one batch, so these act on it once and repeat the answer.
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
-        return self._for_each(getattr(self.batch, attr_name), indices)
+        is_option = attr_name in self.batch.options.names()
+        value = getattr(self.batch.options if is_option else self.batch, attr_name)
+        return [value for _ in self._chosen(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
-        self.batch.set_options(**{attr_name: value})
+        if not self._chooses_all(indices, f"Setting {attr_name}"):
+            return
+        if attr_name == "render_mode":
+            self.batch.render_mode = self.render_mode = value
+        else:
+            self.batch.set_options(**{attr_name: value})
 
     def env_method(
         self, method_name: str, *args: Any, indices: Any = None, **keywords: Any
     ) -> list[Any]:
-        return self._for_each(getattr(self.batch, method_name)(*args, **keywords), indices)
+        """`scene` and `state` answer for each slot's own world."""
+        chosen = self._chosen(indices)
+        worlds = [slot // self.slots.shape[1] for slot in chosen]
+        if method_name == "scene" and not (args or keywords):
+            return [self.batch.scene(world) for world in worlds]
+        if method_name == "state":
+            return list(self.batch.state(*args, **keywords)[worlds])
+        if method_name not in _QUESTIONS and not self._chooses_all(indices, f"{method_name}()"):
+            return []
+        return [getattr(self.batch, method_name)(*args, **keywords)] * len(chosen)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
-        return self._for_each(False, indices)
+        return [False for _ in self._chosen(indices)]
 
-    def _for_each(self, value: Any, indices: Any) -> list[Any]:
-        return [value for _ in self._get_indices(indices)]
+    def _chosen(self, indices: Any) -> list[int]:
+        given = [indices] if isinstance(indices, np.integer) else self._get_indices(indices)
+        count = self.num_envs
+        return [checks.whole_number("An index", i, -count, count - 1) % count for i in given]
+
+    def _chooses_all(self, indices: Any, what: str) -> bool:
+        """Or else none."""
+        count = len(set(self._chosen(indices)))
+        if 0 < count < self.num_envs:
+            raise ValueError(
+                f"{what} would act on all worlds of the batch, so it cannot take only some "
+                "indices. Leave them out, or make a batch for each setting."
+            )
+        return count > 0
+
+    def _reset_keywords(self) -> dict[str, Any]:
+        """Options for each slot, as the batch takes them: a list with an entry for each world."""
+        first, *others = worlds = self.slots.by_world("set_options", self._options)
+        if any(each.keys() != first.keys() for each in others):
+            raise ValueError("set_options must give the same keys for every world")
+        return {
+            key: value if isinstance(value, list | tuple | np.ndarray) else [w[key] for w in worlds]
+            for key, value in first.items()
+        }

@@ -5,8 +5,10 @@ from __future__ import annotations
 from typing import Any, NamedTuple, cast
 
 import numpy as np
+from gymnasium.utils.env_checker import data_equivalence
 from numpy.typing import NDArray
 
+from ..engine import checks
 from ..engine.sensors.observer import Observation, each, select
 from ..environments.protocols import Batch, WholeBatch, world_infos
 
@@ -107,6 +109,19 @@ class Slots:
         which = slice(None) if mask is None else mask
         self._has_terminated[which] = ~self.batch.playing[which]
         return each(_flat, observations)
+
+    def frames(self) -> list[Any]:
+        """For each slot, its world as `render_mode` shows it."""
+        return [frame for frame in self.batch.render_worlds() for _ in range(self.shape[1])]
+
+    def by_world(self, what: str, by_slot: Any) -> list[Any]:
+        """Values that were given for each slot, but that only a whole world can take."""
+        by_slot, agents = checks.sequence(what, by_slot, self.count), self.shape[1]
+        for slot, value in enumerate(by_slot):
+            first = by_slot[slot - slot % agents]
+            if value is not first and not data_equivalence(value, first, exact=True):
+                raise ValueError(f"{what} must choose all the agents of a world alike")
+        return list(by_slot[::agents])
 
     def step(self, actions: Any) -> Step:
         actions = np.asarray(actions)

@@ -5,11 +5,14 @@ from __future__ import annotations
 import time
 
 import numpy as np
+import pygame
 from numpy.typing import NDArray
 
 from ..engine.simulation import Simulation
 from .renderer import Renderer, pixels_of
 from .window import Window
+
+_PICTURE = pygame.Rect(0, 0, 480, 320)
 
 
 class EnvViewer:
@@ -37,6 +40,14 @@ class EnvViewer:
         if self._window.was_dismissed:
             self.close()
         return None
+
+    def pictures(self) -> list[NDArray[np.uint8]]:
+        """Each world's board alone."""
+        surface, pictures = pygame.Surface(self._renderer.fit(_PICTURE).size), []
+        for world in range(self._sim.num_worlds):
+            self._renderer.draw_world(surface, world)
+            pictures.append(pixels_of(surface))
+        return pictures
 
     def close(self) -> None:
         if self._window:

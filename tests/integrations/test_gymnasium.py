@@ -87,3 +87,20 @@ def test_classic_snake_ends_at_the_wall():
     env.reset(seed=0)
     steps = next(count for count in range(1, 30) if env.step(0)[2])
     assert (env.action_space.n, steps < 24) == (4, True)
+
+
+@pytest.mark.parametrize("mode", ["rgb_array", "ansi"])
+def test_each_slot_has_a_frame_of_its_world(mode):
+    venv = vector_env(make_batch("harvest", 2, render_mode=mode))
+    venv.reset(seed=0)
+    frames = venv.render()
+    assert [same(frames[0], frame) for frame in frames] == [True] * 5 + [False] * 5
+
+
+def test_a_step_limit_that_is_set_on_an_adapter_holds():
+    single = gymnasium.make("pz_gridworlds/harvest-v0").unwrapped
+    venv = vector_env(make_batch("harvest", 1))
+    for env in (single, venv):
+        env.max_cycles = 1
+        env.reset(seed=0)
+        assert np.all(env.step(env.action_space.sample())[3])

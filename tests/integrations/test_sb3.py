@@ -77,3 +77,43 @@ def test_what_it_cannot_take_is_refused_when_it_is_built():
         vec_env(make_batch("lasertag", preset="squads"))
     with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[train\]"'):
         extras.require("train", "a_library_that_is_absent")
+
+
+def test_indices_are_honoured_or_refused():
+    venv = vec_env(make_batch("harvest", 2))
+    venv.reset()
+    for call in (
+        lambda: venv.set_attr("max_cycles", 1, indices=[0, 1, 2, 3, 4]),
+        lambda: venv.env_method("set_options", max_cycles=1, indices=0),
+    ):
+        with pytest.raises(ValueError, match="all worlds"):
+            call()
+    with pytest.raises(ValueError, match="index"):
+        venv.get_attr("max_cycles", [10])
+    venv.set_attr("max_cycles", 1, indices=[])
+    assert venv.get_attr("max_cycles", np.int64(9)) == [1000]
+    venv.set_attr("hit_fine", 3, indices=range(10))
+    assert venv.get_attr("hit_fine", [0, -1]) == [3, 3]
+    assert venv.env_method("scene", indices=[7, 0]) == [venv.batch.scene(1), venv.batch.scene(0)]
+    assert (venv.has_attr("hit_fine"), venv.has_attr("hit_fines")) == (True, False)
+
+
+def test_each_world_takes_its_own_reset_options():
+    venv = vec_env(make_batch("harvest", 2))
+    apples = [{"scene": {"apples": []}}] * 5 + [{"scene": {}}] * 5
+    venv.set_options(apples)
+    venv.reset()
+    assert [bool(venv.batch.scene(world)["apples"]) for world in (0, 1)] == [False, True]
+    venv.set_options(apples[1:] + apples[:1])
+    with pytest.raises(ValueError, match="all the agents of a world"):
+        venv.reset()
+
+
+def test_each_slot_has_an_image_of_its_world():
+    venv = vec_env(make_batch("lasertag", 2, render_mode="rgb_array"))
+    venv.seed(0)
+    venv.reset()
+    images = venv.get_images()
+    assert [np.array_equal(images[0], image) for image in images] == [True, True, False, False]
+    with pytest.raises(ValueError, match="render_mode"):
+        venv.render("ansi")
