@@ -29,6 +29,13 @@ _FORWARDED = {
 }
 
 
+class _OfThosePresent(dict[str, Any]):
+    """Some libraries take it for granted that every possible agent starts an episode."""
+
+    def __missing__(self, agent: str) -> Any:
+        raise KeyError(f"{agent} is not in this episode. To keep every seat, use fixed_roster=True")
+
+
 class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
     """Any game behind PettingZoo's parallel API."""
 
@@ -84,7 +91,10 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         self.agents = [a for a in self.possible_agents if keep_all or self._must_act(a)]
         if self._render_mode == "human":
             self.render()
-        return self._observe(), {agent: {} for agent in self.agents}
+        results = self._observe(), {agent: {} for agent in self.agents}  # type: ignore[var-annotated]
+        if len(self.agents) < len(self.possible_agents):
+            return _OfThosePresent(results[0]), _OfThosePresent(results[1])
+        return results
 
     @exclusive
     def step(self, actions: Mapping[str, Any]) -> StepResult:

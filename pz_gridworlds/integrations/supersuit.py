@@ -1,14 +1,18 @@
-"""SuperSuit's image wrappers, in the order that works."""
+"""SuperSuit's image wrappers in the order that works, and its vectors without twins."""
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import supersuit
 from gymnasium import spaces
+from supersuit.vector import MakeCPUAsyncConstructor
 
 from ..engine import checks
+from ..engine.randomness import streams
 
 
 def preprocess(env: Any, size: int = 42, grey: bool = False, stack: int = 4) -> Any:
@@ -31,6 +35,42 @@ def preprocess(env: Any, size: int = 42, grey: bool = False, stack: int = 4) -> 
         env = supersuit.frame_stack_v2(env, stack)
     # The stack is one array, which SuperSuit overwrites at every step.
     return supersuit.observation_lambda_v0(env, lambda picture, _: picture.copy())
+
+
+def vector_env(
+    env: Any,
+    copies: int,
+    *,
+    seed: int | None = None,
+    num_cpus: int = 0,
+    base_class: str = "gymnasium",
+) -> Any:
+    """What `concat_vec_envs_v1` gives, from a `parallel_env`. Each copy plays its own episodes.
+
+    Reset it with no seed: with several processes, SuperSuit would give some copies the same one.
+    """
+    copies = checks.whole_number("copies", copies, 1, np.inf)
+    checks.one_of("base_class", base_class, ("gymnasium", "stable_baselines3"))
+    if not env.unwrapped.options.fixed_roster:
+        raise ValueError(
+            "A vector has a place for every agent in every step: use fixed_roster=True"
+        )
+    single = supersuit.pettingzoo_env_to_vec_env_v1(env)
+    seeds = streams(seed, copies).view(np.uint64).tolist()
+    makers = [partial(_seeded, cloudpickle.dumps(single), each) for each in seeds]
+    joined = MakeCPUAsyncConstructor(min(num_cpus, copies))
+    envs = joined(makers, single.observation_space, single.action_space)
+    if base_class == "gymnasium":
+        return envs
+    from supersuit.vector.sb3_vector_wrapper import SB3VecEnvWrapper
+
+    return SB3VecEnvWrapper(envs)
+
+
+def _seeded(pickled: bytes, seed: int) -> Any:
+    env = cloudpickle.loads(pickled)
+    env.reset(seed=seed)
+    return env
 
 
 def _channels(space: Any, agent: str) -> int:

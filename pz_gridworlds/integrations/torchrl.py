@@ -6,12 +6,24 @@ import warnings
 from typing import Any
 
 from gymnasium import spaces
+from gymnasium.vector.utils import create_empty_array
 
 from .. import extras
+from ..engine.sensors.observer import select
 
 extras.require("torchrl", "torchrl")
 
 from torchrl.envs.libs.pettingzoo import PettingZooWrapper  # noqa: E402
+
+
+class _Wrapper(PettingZooWrapper):  # type: ignore[misc]
+    def _reset_parallel(self, **keywords: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        """TorchRL reads the first observation of an empty seat too, though it masks it."""
+        seen, infos = self._env.reset(**keywords)
+        for agent in (agent for agent in self._env.possible_agents if agent not in seen):
+            seen[agent] = select(create_empty_array(self._env.observation_space(agent)), 0)
+            infos[agent] = {}
+        return seen, infos
 
 
 def wrap(env: Any, **keywords: Any) -> Any:
@@ -30,4 +42,4 @@ def wrap(env: Any, **keywords: Any) -> Any:
     }
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "PettingZoo in TorchRL is tested using version")
-        return PettingZooWrapper(env, **usual | keywords)
+        return _Wrapper(env, **usual | keywords)

@@ -4,7 +4,7 @@ import supersuit
 from pettingzoo.utils import wrappers
 
 from pz_gridworlds import Camera, Vector
-from pz_gridworlds.integrations.supersuit import preprocess
+from pz_gridworlds.integrations.supersuit import preprocess, vector_env
 
 from ..helpers import make, module, play, same, staged, step
 from .reference import assert_same_step, episodes, options_for
@@ -109,3 +109,27 @@ def test_padding_a_dead_snake_leaves_the_ending_alone():
     assert not env.agents
     assert [result[1][0] for result in results] == [0, 0, -1] + [0] * 7
     assert results[-1][2:4] == [[True, False, False, False], [False, True, True, True]]
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("workers", [0, 2])
+def test_copies_of_a_seeded_environment_differ_in_our_vector(workers):
+    def starts():
+        env = make("collision_avoidance", fixed_roster=True)
+        env.reset(seed=0)
+        venv = vector_env(env, 8, seed=1, num_cpus=workers)
+        seen = [venv.reset()[0][::4].copy() for _ in range(10)]
+        venv.close()
+        return [case.tobytes() for case in np.concatenate(seen)]
+
+    assert len(set(starts())) == 80
+    assert starts() == starts()
+
+
+def test_an_empty_seat_names_the_way_out():
+    env = make("collision_avoidance", min_agents=1)
+    seen = next(seen for seed in range(20) if len(seen := env.reset(seed)[0]) < 4)
+    with pytest.raises(KeyError, match="fixed_roster=True"):
+        seen["agent_3"]
+    with pytest.raises(ValueError, match="fixed_roster=True"):
+        vector_env(supersuit.black_death_v3(env), 2)

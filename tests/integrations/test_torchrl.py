@@ -37,3 +37,18 @@ def test_a_rollout_is_the_plain_episode_through_early_deaths(game):
             assert (own["terminated"], own["truncated"]) == (terminated[agent], truncated[agent])
     assert not plain.agents
     assert game != "snake" or not rollout["agent", "mask"].all()
+
+
+@pytest.mark.parametrize("options", [{"preset": "mixed"}, {"min_agents": 2}])
+def test_empty_seats_are_masked(options):
+    env, plain = (
+        wrap(make("collision_avoidance", **options)),
+        make("collision_avoidance", **options),
+    )
+    counts = set()
+    for seed in range(10):
+        first = env.rollout(99, tensordict=env.reset(seed=seed), auto_reset=False)[0]
+        plain.reset(seed=seed)
+        assert first["agent", "mask"].tolist() == [a in plain.agents for a in plain.possible_agents]
+        counts.add(len(plain.agents))
+    assert min(counts) < 4
