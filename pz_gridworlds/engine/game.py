@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
@@ -255,6 +256,12 @@ class Game:
 
     def vector_space(self, options: Any) -> spaces.Box:
         raise NotImplementedError
+
+    def vector_sizes(self, options: Any) -> NDArray[Any]:
+        """The usual greatest size of each number, for `Vector(scaled=True)`."""
+        space = self.vector_space(options)
+        sizes = np.maximum(np.abs(space.low), np.abs(space.high))
+        return np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1)
 
     def state_space(self, options: Any) -> spaces.Box:
         raise NotImplementedError

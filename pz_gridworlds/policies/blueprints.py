@@ -112,7 +112,7 @@ def _input(game: Game, options: Any, sensor: Any) -> Input:
     shape = tuple(sensor.shape(game, options))
     if isinstance(sensor, ActionMask):
         return Input("mask", shape)
-    if isinstance(sensor, Vector) and sensor.stack == 1 and game.neighbour_rows:
+    if sensor == Vector() and game.neighbour_rows:
         return Input("set", shape, rows=tuple(game.neighbour_rows))
     if not isinstance(sensor, ImageSensor):
         return Input("numbers", shape)

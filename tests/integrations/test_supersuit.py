@@ -133,3 +133,12 @@ def test_an_empty_seat_names_the_way_out():
         seen["agent_3"]
     with pytest.raises(ValueError, match="fixed_roster=True"):
         vector_env(supersuit.black_death_v3(env), 2)
+
+
+def test_a_scaled_vector_suits_wrappers_that_read_the_bounds():
+    plain = make("collision_avoidance").reset(seed=0)[0]["agent_0"]
+    env = make("collision_avoidance", observation=Vector(scaled=True))
+    sizes = [1, 3, 20, np.pi, 2, 1] + [20, 20, 2, 2, 1, 2, 20] * 3
+    np.testing.assert_allclose(env.reset(seed=0)[0]["agent_0"], plain / sizes, rtol=1e-6)
+    marked = supersuit.agent_indicator_v0(env).reset(seed=0)[0]["agent_1"]
+    assert marked[-4:].tolist() == [0, 1, 0, 0]

@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..core.fields import Constant, Shared, Single
 from ..core.kernels import kernel
@@ -46,6 +46,10 @@ class NumberSensor(Sensor):
     def reading(self, game: Game) -> Kernel:
         raise NotImplementedError
 
+    def factors(self, game: Game, options: Any) -> ArrayLike:
+        """What each number of a reading is multiplied by, if they are scaled."""
+        return ()
+
     def shape(self, game: Game, options: Any) -> tuple[int, ...]:
         first, *rest = self.frame_space(game, options).shape
         return first * self.stack, *rest
@@ -62,6 +66,7 @@ class NumberSensor(Sensor):
             "newest_first": self.newest_first,
             "low": frame.low,
             "high": frame.high,
+            "factors": self.factors(mount.game, mount.options),
             "history": math.prod(frame.shape) * self.stack if self.stack > 1 else 0,
         }
         gauge = _gauge_for(type(self))
@@ -76,10 +81,24 @@ class NumberSensor(Sensor):
 
 @dataclass(frozen=True)
 class Vector(NumberSensor):
-    """The agent's own numbers. Each game's page lists them."""
+    """The agent's own numbers. Each game's page lists them.
+
+    With `scaled`, each is divided by its usual greatest size, and clipped to at most 1.
+    """
+
+    _: KW_ONLY
+    scaled: bool = False
 
     def frame_space(self, game: Game, options: Any) -> spaces.Box:
-        return game.vector_space(options)
+        space = game.vector_space(options)
+        if not self.scaled:
+            return space
+        bounds = (bound / game.vector_sizes(options) for bound in (space.low, space.high))
+        low, high = (bound.clip(-1, 1).astype(np.float32) for bound in bounds)
+        return spaces.Box(low, high)
+
+    def factors(self, game: Game, options: Any) -> ArrayLike:
+        return 1 / game.vector_sizes(options) if self.scaled else ()
 
     def reading(self, game: Game) -> Kernel:
         return _without_settings(game.vector)
@@ -99,6 +118,7 @@ class Gauge(Probe):
     newest_first: Constant[bool]
     low: Shared[Span[Single]]
     high: Shared[Span[Single]]
+    factors: Shared[Span[Single]]
     history: Shared[Span[Single]]
 
 
@@ -124,6 +144,8 @@ def number_loop(addresses: NDArray[np.int64], gauge_address: int, out: NDArray[n
             frame = part(numbers, start, size)
             if agent.on_board:
                 read(w, agent, gauge.sensor, frame)
+                for index in range(len(gauge.factors)):
+                    frame[index] *= gauge.factors[index]
             else:
                 fill(frame, OFF_BOARD)
             for index in range(size):

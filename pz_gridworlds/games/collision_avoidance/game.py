@@ -114,6 +114,11 @@ class CollisionGame(PlaneGame):
         low, high = np.array(own + [(-FAR, FAR)] * neighbours.ROW_NUMBERS * rows, np.float32).T
         return spaces.Box(low, high, dtype=np.float32)
 
+    def vector_sizes(self, options: CollisionOptions) -> Any:
+        far, fast, wide, rows = 20.0, 2.0, 1.0, options.observed_rows
+        own = [1, max(rows, 1), far, math.pi, fast, wide]
+        return np.array(own + [far, far, fast, fast, wide, 2 * wide, far] * rows, np.float32)
+
     def load_scene(
         self, w: Plane, options: CollisionOptions, scene: Scene, names: list[str]
     ) -> None:
