@@ -12,6 +12,12 @@ from ..engine.checks import printable
 from ..engine.look import Colour, agent_colour
 from ..engine.simulation import Simulation
 
+if not getattr(pygame, "IS_CE", False):
+    raise ImportError(
+        "Drawing needs pygame-ce, but plain pygame has been installed over it. To repair that, "
+        "run: pip uninstall -y pygame && pip install --force-reinstall pygame-ce"
+    )
+
 PAPER, WHITE = (253, 252, 250), (255, 255, 255)
 INK, FAINT_INK, RULE = (36, 40, 50), (112, 118, 130), (224, 222, 216)
 MARGIN = 14

@@ -149,3 +149,15 @@ def test_trajectory_plots(style, places, labels):
     assert {patch.radius for patch in axes.patches} == {0.5}
     assert [text.get_text() for text in axes.texts] == labels
     assert (len(axes.images), axes.get_aspect()) == (1, 1)
+
+
+def test_plain_pygame_is_named_with_its_repair():
+    code = """
+import pygame, pytest
+del pygame.IS_CE
+from pz_gridworlds import harvest_v0
+env = harvest_v0.parallel_env(render_mode="rgb_array")
+env.reset()
+print(pytest.raises(ImportError, env.render).value)
+"""
+    assert "pip install --force-reinstall pygame-ce" in python(code)
