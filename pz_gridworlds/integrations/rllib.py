@@ -86,6 +86,7 @@ def ppo_config(game: str, *, workers: int = 2, seed: int | None = None, **option
         .multi_agent(policies=set(map(role_of, env.possible_agents)), policy_mapping_fn=role_of)
         .rl_module(rl_module_spec=RLModuleSpec(module_class=SensorModule))
         .training(lr=5e-4, num_epochs=3, minibatch_size=512, lambda_=0.95, entropy_coeff=0.01)
+        .training(vf_clip_param=np.inf)  # at RLlib's 10, an error above 3.2 has no gradient
         .debugging(seed=seed)
     )
 

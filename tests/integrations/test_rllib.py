@@ -57,3 +57,9 @@ def test_it_plays_the_plain_episode(game):
         found, wanted = env.step(actions), plain.step(actions)
         assert found[2].pop("__all__") + found[3].pop("__all__") == (not plain.agents)
         assert same(found, wanted)
+
+
+def test_a_large_error_of_the_value_is_not_clipped(tmp_path):
+    code = "from pz_gridworlds.integrations.rllib import ppo_config\n"
+    code += "print(ppo_config('harvest').vf_clip_param)"
+    assert float(in_own_network("-c", code, cwd=tmp_path)) > 1000**2
