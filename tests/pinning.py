@@ -24,6 +24,8 @@ VARIED = {
     "cleanup": {"waste_mode": "per_step", "collective_reward": True},
     "collision_avoidance": {"num_agents": 5, "map": "pillars"},
 }
+# Those that each game had when its episodes were pinned.
+BOTS = {"collision_avoidance": ("orca", "noncoop", "static", "random")}
 MODULES = ["", *(f".{game}_v0" for game in GAMES), ".engine", ".viewer", ".training"]
 FURTHER = {
     ".env": ["GameEnv"],
@@ -41,7 +43,8 @@ FURTHER = {
 
 def episodes(game, varied):
     """Seeded play, with actions from a formula. The varied kind has every bot in it."""
-    bots = {f"agent_{seat + 1}": bot for seat, bot in enumerate(registry.find(game).bots)}
+    names = BOTS.get(game, registry.find(game).bots)
+    bots = {f"agent_{seat + 1}": bot for seat, bot in enumerate(names)}
     env = make(game, **(VARIED[game] | {"bots": bots, "observation": SENSORS} if varied else {}))
     is_exact, seen, total = game != "collision_avoidance", hashlib.sha256(), 0.0
     env.reset(seed=2026)
