@@ -52,9 +52,7 @@ def vector_env(
     copies = checks.whole_number("copies", copies, 1, np.inf)
     checks.one_of("base_class", base_class, ("gymnasium", "stable_baselines3"))
     if not env.unwrapped.options.fixed_roster:
-        raise ValueError(
-            "A vector has a place for every agent in every step: use fixed_roster=True"
-        )
+        raise ValueError("A vector needs every agent in every step: use fixed_roster=True")
     single = supersuit.pettingzoo_env_to_vec_env_v1(env)
     seeds = streams(seed, copies).view(np.uint64).tolist()
     makers = [partial(_seeded, cloudpickle.dumps(single), each) for each in seeds]
