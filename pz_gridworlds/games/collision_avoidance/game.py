@@ -26,7 +26,7 @@ from pz_gridworlds.engine import (
 )
 from pz_gridworlds.engine.plane import FAR, LARGEST, PlaneGame
 
-from . import bots, neighbours, rules, scenes
+from . import bots, neighbours, paths, rules, scenes
 from .cases import MAX_CASES, RANGES, Cases
 from .evaluation import MEASURES, SCENARIOS
 from .invariants import INVARIANTS
@@ -78,8 +78,9 @@ class CollisionGame(PlaneGame):
         return [{"case": case} for case in range(len(options.cases))] if options.cases else None
 
     def setup(self, options: CollisionOptions) -> dict[str, Any]:
-        count = options.num_agents
-        return super().setup(options) | {
+        count, usual = options.num_agents, super().setup(options)
+        return usual | {
+            **paths.setup(options, usual["walls"]),
             **{f"{name}_bot": self.bot_number(name) for name in SHARING_BOTS if name in self.bots},
             "controls": 2,
             "by_x": count,
@@ -179,6 +180,7 @@ GAME = CollisionGame(
         "noncoop": bots.noncoop,
         "static": bots.static,
         "random": random_controls,
+        "navigator": bots.navigator,
     },
     maps=MAPS,
     presets={

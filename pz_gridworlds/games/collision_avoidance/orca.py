@@ -19,10 +19,13 @@ _PARALLEL = 1e-5
 
 
 @kernel
-def orca_velocity(w: Plane, disc: Disc) -> tuple[float, float]:
-    """The allowed velocity that is nearest to driving straight at the goal."""
+def orca_velocity(w: Plane, disc: Disc, x: float, y: float, count: int) -> tuple[float, float]:
+    """The allowed velocity that is nearest to driving straight at a point.
+
+    The caller has already written `count` half-planes, at most one, into `w.lines`.
+    """
     half = len(w.lines) // 2
-    lines, count = part(w.lines, 0, half), 0
+    lines = part(w.lines, 0, half)
     horizon = disc.options.sensing_horizon if disc.options.orca_effort > 0 else -1.0
     for step in (-1, 1):
         rank = disc.rank + step
@@ -34,8 +37,8 @@ def orca_velocity(w: Plane, disc: Disc) -> tuple[float, float]:
             rank += step
 
     speed = disc.pref_speed
-    scale = speed / max(distance(disc.gx - disc.px, disc.gy - disc.py), 1e-12)
-    wish_x, wish_y = (disc.gx - disc.px) * scale, (disc.gy - disc.py) * scale
+    scale = speed / max(distance(x - disc.px, y - disc.py), 1e-12)
+    wish_x, wish_y = (x - disc.px) * scale, (y - disc.py) * scale
     vx, vy, met = _solve(lines, count, speed, wish_x, wish_y, False)
     if met < count:
         return _least_violation(lines, part(w.lines, half, half), met, count, speed, vx, vy)
@@ -66,11 +69,11 @@ def _add_half_plane(disc: Disc, other: Disc, dt: float, lines: Span[float], inde
         normal_y = (side * x * leg - y * radius) / apart_squared
         change = -(normal_x * vx + normal_y * vy)
     level = normal_x * disc.vx + normal_y * disc.vy + o.orca_effort * change
-    _write(lines, index, normal_x, normal_y, level)
+    write_half_plane(lines, index, normal_x, normal_y, level)
 
 
 @kernel
-def _write(lines: Span[float], index: int, x: float, y: float, level: float) -> None:
+def write_half_plane(lines: Span[float], index: int, x: float, y: float, level: float) -> None:
     at = index * LINE_NUMBERS
     lines[at], lines[at + 1], lines[at + 2] = x, y, level
 
@@ -140,7 +143,7 @@ def _least_violation(
             length = distance(other_x - x, other_y - y)
             if length > _PARALLEL:
                 dx, dy = (other_x - x) / length, (other_y - y) / length
-                _write(spare, kept, dx, dy, (other_level - level) / length)
+                write_half_plane(spare, kept, dx, dy, (other_level - level) / length)
                 kept += 1
         new_x, new_y, met = _solve(spare, kept, speed, x * speed, y * speed, True)
         if met == kept:  # always, but for rounding

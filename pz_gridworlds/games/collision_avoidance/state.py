@@ -155,3 +155,6 @@ class Plane(PlaneWorld, managed=True):
     cases: Shared[Span[float]]
     nearest: Scratch[Span[int]]
     lines: Scratch[Span[float]]
+    clearance: Shared[Span[float]]  # for the navigator: each map cell's distance to a wall
+    hops: Scratch[Span[int]]  # zero between uses
+    frontier: Scratch[Span[int]]
