@@ -40,6 +40,7 @@ from .grid.cells import (
     is_free,
     is_given,
     is_wall,
+    list_sites,
     neighbour,
     occupant,
     pick,
@@ -53,10 +54,11 @@ from .grid.game import GridGame, GridOptions
 from .grid.layers import layer
 from .grid.legend import Legend
 from .grid.maps import Maze, Pool
-from .grid.moves import move, move_together
+from .grid.moves import move, move_in_turn, move_together
 from .grid.paths import is_walkable, look_along, search, way_to
 from .grid.scenes import load_facing, vacant_cell
 from .grid.view import POSE_NUMBERS, write_pose
+from .grid.walking import WALKING_KEYS, mark_faced, step_action, walk_and_turn, walk_target
 from .look import FLOOR, FLOOR_COLOUR, OUTSIDE, WALL, Kind, Look, Pose, basic_kinds
 from .measures import FOCAL, Competition, Measures, Navigation, Scenario, SocialDilemma
 from .options import AgentCount, Options, Role, StepLimit
@@ -97,6 +99,7 @@ __all__ = [
     "RIGHT",
     "UNDECIDED",
     "UP",
+    "WALKING_KEYS",
     "WALL",
     "ActionMask",
     "ActionSet",
@@ -181,10 +184,13 @@ __all__ = [
     "is_wall",
     "kernel",
     "layer",
+    "list_sites",
     "load_facing",
     "look_along",
     "mark",
+    "mark_faced",
     "move",
+    "move_in_turn",
     "move_together",
     "neighbour",
     "occupant",
@@ -200,12 +206,15 @@ __all__ = [
     "row_col",
     "search",
     "spawn",
+    "step_action",
     "terminate",
     "to_single",
     "truncate",
     "turned",
     "uniform",
     "vacant_cell",
+    "walk_and_turn",
+    "walk_target",
     "way_to",
     "write_pose",
 ]

@@ -150,6 +150,14 @@ def spawn(w: GridWorld, agent: GridAgent) -> None:
 
 
 @kernel
+def list_sites(w: GridWorld, sites: IntList) -> None:
+    """Add the cells that have the legend's `site` letter, row by row."""
+    for cell in w.cells:
+        if w.plan[cell] == w.site_letter:
+            sites.append(cell)
+
+
+@kernel
 def pick(w: GridWorld, cells: Span[int] | IntList, accept: Callable[[Any, int], bool]) -> int:
     """A uniform draw from those `cells` that `accept(w, cell)`, or NOWHERE."""
     for _ in range(_GUESSES if len(cells) else 0):

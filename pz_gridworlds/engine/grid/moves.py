@@ -3,14 +3,34 @@
 from __future__ import annotations
 
 from ..core.kernels import kernel
-from ..randomness import below
+from ..randomness import below, insert_at_random
 from .cells import NOBODY, GridAgent, GridWorld, is_wall, neighbour, occupant, place
 
 
 @kernel
 def move(w: GridWorld, agent: GridAgent, direction: int) -> None:
     """Step now, unless a wall or an agent is in the way."""
-    target = neighbour(w, agent.cell, direction)
+    _step_to(w, agent, neighbour(w, agent.cell, direction))
+
+
+@kernel
+def move_in_turn(w: GridWorld, obstacle: int) -> None:
+    """Move each agent to its `target`, one at a time in a random order.
+
+    A wall, an agent or ground of the kind `obstacle` stops a move.
+    """
+    w.order.clear()
+    for agent in w.agents:
+        if agent.target != agent.cell:
+            insert_at_random(w, w.order, agent.index)
+    for index in w.order:
+        agent = w.agents[index]
+        if w.ground[agent.target] != obstacle:
+            _step_to(w, agent, agent.target)
+
+
+@kernel
+def _step_to(w: GridWorld, agent: GridAgent, target: int) -> None:
     if not is_wall(w, target) and w.bodies[target] == 0:
         w.bodies[agent.cell] = 0
         place(w, agent, target)

@@ -29,6 +29,7 @@ from pz_gridworlds.engine import (
     insert_at_random,
     is_wall,
     kernel,
+    list_sites,
     mark,
     move_together,
     neighbour,
@@ -164,9 +165,7 @@ def spawn_all(w: CommonsWorld) -> None:
 
 @kernel
 def start(w: CommonsWorld) -> None:
-    for cell in w.cells:
-        if w.plan[cell] == w.site_letter:
-            w.sites.append(cell)
+    list_sites(w, w.sites)
     for agent in w.agents:
         agent.action = Action.STAY
     spawn_all(w)

@@ -12,6 +12,7 @@ from pz_gridworlds.engine import (
     look_along,
     neighbour,
     occupant,
+    step_action,
     turned,
     way_to,
 )
@@ -19,7 +20,6 @@ from pz_gridworlds.engine import (
 from .rules import Action, LaserTagWorld, Player
 
 # By clockwise quarter turns from the facing.
-_STEPS = tuple(map(int, (Action.FORWARD, Action.STEP_RIGHT, Action.BACK, Action.STEP_LEFT)))
 _TURNS = tuple(map(int, (Action.FIRE, Action.TURN_RIGHT, Action.TURN_RIGHT, Action.TURN_LEFT)))
 _HESITATION = 0.1  # without it, two hunters can mirror each other round a wall for ever
 
@@ -31,10 +31,10 @@ def hunter(w: LaserTagWorld, player: Player) -> None:
         return
     way = way_to(w, player, _offers_a_shot)
     if way == UNDECIDED or chance(w, _HESITATION):
-        player.action = _STEPS[below(w, 4)]
+        player.action = step_action(player, turned(player.facing, below(w, 4)))
         return
     aim = _turns_to_aim(w, player, neighbour(w, player.cell, way))
-    player.action = _TURNS[aim] if aim > 0 else _STEPS[turned(way, -player.facing)]
+    player.action = _TURNS[aim] if aim > 0 else step_action(player, way)
 
 
 @kernel
@@ -45,7 +45,7 @@ def dodger(w: LaserTagWorld, player: Player) -> None:
         for quarter in range(first, first + 4):
             cell = neighbour(w, player.cell, turned(player.facing, quarter))
             if is_walkable(w, player, cell) and not _is_under_aim(w, player, cell):
-                player.action = _STEPS[quarter & 3]
+                player.action = step_action(player, turned(player.facing, quarter))
                 return
     sentry(w, player)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pz_gridworlds.engine import (
     POSE_NUMBERS,
+    WALKING_KEYS,
     Camera,
     GridGame,
     Kind,
@@ -88,16 +89,7 @@ GAME = LaserTagGame(
     presets={
         "squads": {"roles": SQUAD, "num_teams": 2, "map": "arena", "colour_mode": "relative"},
     },
-    keys={
-        "up": "forward",
-        "down": "back",
-        "left": "turn_left",
-        "right": "turn_right",
-        "side_left": "step_left",
-        "side_right": "step_right",
-        "fire": "fire",
-        "idle": "noop",
-    },
+    keys=WALKING_KEYS | {"fire": "fire"},
     measures=MEASURES,
     scenarios=SCENARIOS,
     recipe={

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated
 
-import numpy as np
-
 from pz_gridworlds.engine import (
     MAX_MAP_SIDE,
     NOWHERE,
@@ -27,14 +25,14 @@ from pz_gridworlds.engine import (
     insert_at_random,
     is_wall,
     kernel,
-    mark,
-    move,
+    mark_faced,
     neighbour,
     occupant,
     redraw_colour,
     remove,
     spawn,
-    turned,
+    walk_and_turn,
+    walk_target,
 )
 
 FACED, BEAM = 3, 4
@@ -52,12 +50,6 @@ class Action(IntEnum):
     FIRE = 7
     FORWARD_TURN_RIGHT = 8
     FORWARD_TURN_LEFT = 9
-
-
-# By action, in clockwise quarter turns from the facing: where it moves, and how it then turns.
-STAY = -1
-MOVES = np.array([STAY, STAY, STAY, 0, 2, 1, 3, STAY, 0, 0])
-TURNS = np.array([0, 1, 3, 0, 0, 0, 0, 0, 1, 3])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,18 +81,10 @@ class LaserTagWorld(GridWorld):
 def step(w: LaserTagWorld) -> None:
     clear_marks(w)
 
+    walk_and_turn(w, WALL)
     w.order.clear()
     for player in w.agents:
         player.action_taken = player.action
-        if MOVES[player.action] != STAY:
-            insert_at_random(w, w.order, player.index)
-    for index in w.order:
-        player = w.agents[index]
-        move(w, player, turned(player.facing, MOVES[player.action]))
-
-    w.order.clear()
-    for player in w.agents:
-        player.facing = turned(player.facing, TURNS[player.action])
         if player.action == Action.FIRE:
             insert_at_random(w, w.order, player.index)
     for index in w.order:
@@ -143,15 +127,11 @@ def reset(w: LaserTagWorld) -> None:
         spawn(w, player)
         if player.hp == 0:
             player.hp = player.options.initial_hp
-        faced = neighbour(w, player.cell, player.facing)
-        if not is_wall(w, faced):
-            mark(w, faced, FACED)
+        mark_faced(w, player, FACED)
 
 
 @kernel
 def is_futile(w: LaserTagWorld, player: Player, action: int) -> bool:
     """Walking or firing straight into a wall."""
-    quarters = 0 if action == Action.FIRE else MOVES[action]
-    if quarters == STAY or TURNS[action]:
-        return False
-    return is_wall(w, neighbour(w, player.cell, turned(player.facing, quarters)))
+    cell = walk_target(w, player, Action.FORWARD if action == Action.FIRE else action)
+    return cell != NOWHERE and is_wall(w, cell)
