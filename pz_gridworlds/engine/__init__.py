@@ -59,7 +59,7 @@ from .grid.paths import is_walkable, look_along, search, way_to
 from .grid.scenes import load_facing, vacant_cell
 from .grid.view import POSE_NUMBERS, write_pose
 from .grid.walking import WALKING_KEYS, mark_faced, step_action, walk_and_turn, walk_target
-from .look import FLOOR, FLOOR_COLOUR, OUTSIDE, WALL, Kind, Look, Pose, basic_kinds
+from .look import FLOOR, FLOOR_COLOUR, OUTSIDE, WALL, Kind, Look, Pose, agent_colour, basic_kinds
 from .measures import FOCAL, Competition, Measures, Navigation, Scenario, SocialDilemma
 from .options import AgentCount, Options, Role, StepLimit
 from .randomness import below, chance, failures, insert_at_random, random, uniform
@@ -166,6 +166,7 @@ __all__ = [
     "Walker",
     "Wide",
     "World",
+    "agent_colour",
     "basic_kinds",
     "below",
     "body_kind",

@@ -16,8 +16,11 @@ class Walker(NamedTuple):
 
     row: int
     col: int
-    facing: int
+    facing: int | None  # None if it faces no way
     health: float | None = None  # a fraction of the full amount
+    label: str = ""
+    load: Sequence[tuple[Colour, int]] = ()  # how much it carries of each thing
+    halo: Colour | None = None
 
 
 class Chain(NamedTuple):
@@ -65,6 +68,7 @@ class Board(NamedTuple):
 
     ground: NDArray[np.uint8]
     marks: NDArray[np.uint8]
+    labels: Sequence[tuple[int, int, str]] = ()  # a row, a column, and what to write there
 
 
 class Field(NamedTuple):

@@ -57,6 +57,8 @@ def _draw_board(
             corners = (cells[:, ::-1] * size).tolist()
             for each in (kinds[kind.lies_on], kind):
                 area.fblits([(sprites.tile(each, size), corner) for corner in corners])
+    for row, col, label in board.labels:
+        _label(area, pygame.Rect(col * size, row * size, size, size).move(0, size // 16), label)
     for seat, colour, figure in cast:
         if isinstance(figure, Chain):
             _draw_chain(area, size, colour, figure)
@@ -66,7 +68,9 @@ def _draw_board(
 
 def _draw_pixels(area: pygame.Surface, kinds: Sequence[Kind], board: Board, cast: Cast) -> None:
     """For a map too large for shapes."""
-    pixels = np.array([kind.colour for kind in kinds], np.uint8)[np.maximum(*board)]
+    pixels = np.array([kind.colour for kind in kinds], np.uint8)[
+        np.maximum(board.ground, board.marks)
+    ]
     for _, colour, figure in cast:
         for row, col in figure.cells if isinstance(figure, Chain) else [figure[:2]]:
             pixels[row, col] = colour
@@ -82,6 +86,8 @@ def _draw_beams(
     walkers = {figure[:2]: figure for _, _, figure in cast if isinstance(figure, Walker)}
     lines: list[tuple[int, int, int]] = []
     for (row, col), walker in walkers.items():
+        if walker.facing is None:
+            continue
         (down, across), run = OFFSETS[walker.facing], []
         while (row := row + down, col := col + across) in cells:
             run.append((row, col, walker.facing))
@@ -104,8 +110,13 @@ def _draw_walker(
     area: pygame.Surface, size: int, colour: Colour, walker: Walker, label: str
 ) -> None:
     cell = pygame.Rect(walker.col * size, walker.row * size, size, size)
+    if walker.halo:
+        pygame.draw.aacircle(area, walker.halo, cell.center, size * 0.62, max(size // 7, 2))
     area.blit(sprites.walker(colour, size, walker.facing), cell)
-    if label and size >= 20:
+    _draw_load(area, cell, walker.load)
+    if walker.label or walker.facing is None:
+        _label(area, cell, walker.label or label)
+    elif label and size >= 20:
         down, across = OFFSETS[walker.facing]
         back = cell.centerx - across * size * 0.18, cell.centery - down * size * 0.18
         write(area, label, round(size * 0.34), WHITE, center=back)
@@ -116,6 +127,25 @@ def _draw_walker(
         pygame.draw.rect(area, WHITE, bar, border_radius=2)
         bar.width = round(bar.width * walker.health)
         pygame.draw.rect(area, colour, bar, border_radius=2)
+
+
+def _label(area: pygame.Surface, cell: pygame.Rect, text: str) -> None:
+    height = round(cell.height * min(0.45, 1 / max(len(text), 1)))
+    if height >= 6:
+        write(area, text, height, WHITE, center=cell.center)
+
+
+def _draw_load(area: pygame.Surface, cell: pygame.Rect, load: Sequence[tuple[Colour, int]]) -> None:
+    """A row of chips above an agent, each with its count."""
+    chip = pygame.Rect(0, 0, *[max(cell.width * 0.55, 5)] * 2)
+    row = pygame.Rect(0, 0, chip.width * len(load), chip.height)
+    row.midbottom = cell.midtop
+    chip.topleft = row.clamp(area.get_rect()).topleft
+    for colour, count in load:
+        pygame.draw.rect(area, lightened(colour, -0.15), chip, border_radius=2)
+        if chip.height >= 10:
+            write(area, str(count), round(chip.height * 0.75), WHITE, center=chip.center)
+        chip.x += chip.width
 
 
 def _draw_chain(area: pygame.Surface, size: int, colour: Colour, chain: Chain) -> None:

@@ -12,7 +12,7 @@ import pygame
 from numpy.typing import NDArray
 
 from ..engine import checks
-from ..engine.figures import Board
+from ..engine.figures import Board, Circle, Figure
 from ..engine.simulation import Simulation
 from .board import BoardPainter, Cast
 from .field import FieldPainter
@@ -103,7 +103,7 @@ class Renderer:
         """Take in a world's present position, which lengthens any trails."""
         sim, w = self._sim, self._sim.worlds[world]
         stage = sim.game.stage(w)
-        cast = [(a.index, colour_of(sim, a), sim.game.figure(w, a)) for a in w.agents if a.on_board]
+        cast = [(a.index, colour_of(sim, a), self._figure(w, a)) for a in w.agents if a.on_board]
         if world not in self._painters:
             board = partial(BoardPainter, sim.game.look.kinds, bool(sim.options.num_teams))
             self._painters[world] = board() if isinstance(stage, Board) else FieldPainter()
@@ -135,6 +135,13 @@ class Renderer:
             write(surface, f"{round(agent.score, 2):g}", midright=row.midright)
             top = row.bottom
         return top
+
+    def _figure(self, w: Any, agent: Any) -> Figure:
+        """Discs are labelled with their roles, if they have several."""
+        figure, roster = self._sim.game.figure(w, agent), self._sim.roster
+        if isinstance(figure, Circle) and len(roster.roles) > 1 and not figure.label:
+            return figure._replace(label=roster.roles[roster.role_of[agent.index]].name)
+        return figure
 
     def _draw_scores(self, surface: pygame.Surface, left: int) -> int:
         sim, width = self._sim, surface.width - MARGIN - left

@@ -89,9 +89,13 @@ def beam(colour: Colour, size: int, direction: int) -> pygame.Surface:
 
 
 @lru_cache(maxsize=1024)
-def walker(colour: Colour, size: int, facing: int) -> pygame.Surface:
-    """A drop that points where it faces."""
+def walker(colour: Colour, size: int, facing: int | None) -> pygame.Surface:
+    """A drop that points where it faces, or else a disc."""
     pen = _Pen(size, colour)
+    if facing is None:
+        pen.circle(WHITE, 0, 0, 0.88)
+        pen.circle(colour, 0, 0, 0.78)
+        return pen.finish()
     for ink, radius in ((WHITE, 0.78), (colour, 0.66)):
         pen.circle(ink, 0, 0.08, radius)
         tip = -0.36 - radius
