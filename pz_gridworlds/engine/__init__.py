@@ -60,7 +60,7 @@ from .grid.scenes import load_facing, vacant_cell
 from .grid.view import POSE_NUMBERS, write_pose
 from .grid.walking import WALKING_KEYS, mark_faced, step_action, walk_and_turn, walk_target
 from .look import FLOOR, FLOOR_COLOUR, OUTSIDE, WALL, Kind, Look, Pose, agent_colour, basic_kinds
-from .measures import FOCAL, Competition, Measures, Navigation, Scenario, SocialDilemma
+from .measures import FOCAL, Competition, CrossPlay, Measures, Navigation, Scenario, SocialDilemma
 from .options import AgentCount, Options, Role, StepLimit
 from .randomness import below, chance, failures, insert_at_random, random, uniform
 from .sensors.images import Camera, Overhead, Reach
@@ -115,6 +115,7 @@ __all__ = [
     "Constant",
     "ContinuousAgent",
     "Controls",
+    "CrossPlay",
     "Event",
     "Field",
     "Fixed",

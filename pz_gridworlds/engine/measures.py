@@ -27,8 +27,13 @@ class Measures:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Competition(Measures):
-    """Cross-play between two sides, win rates and Elo ratings."""
+class CrossPlay(Measures):
+    """Everyone with everyone: tables of returns, and the joint policy correlation."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Competition(CrossPlay):
+    """Cross-play between two sides, with win rates and Elo ratings."""
 
 
 @dataclass(frozen=True, kw_only=True)

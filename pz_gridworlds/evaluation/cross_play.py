@@ -1,4 +1,4 @@
-"""Competitive games: everyone against everyone, from both sides."""
+"""Cross-play: everyone meets everyone, from both sides."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engine.measures import Competition
 from ..policies import Bot, Policy
 from . import ratings, returns, statistics
 from .episodes import Trial
@@ -16,7 +17,7 @@ from .statistics import Report
 
 
 def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy] | None) -> Report:
-    """Even teams form one side, and odd teams the other. The higher mean return wins.
+    """Even teams form one side, and odd teams the other. In a competition, more return wins.
 
     Tables are indexed [player][opponent], in the order of `entrants`. With no
     opponents named, a lone policy meets every bot.
@@ -49,18 +50,21 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
     outcome = ratings.outcome(first, second)
     report = returns.figures(played[0], trial.game.measures.events)
     report |= trial.cast(policies[:1])
-    report |= {"kind": "competition", "entrants": [entrant.name for entrant in entrants]}
+    report |= {"kind": "cross_play", "entrants": [entrant.name for entrant in entrants]}
     for event in trial.game.measures.events:
         report |= statistics.mean(f"{event}_against", both_ways(*by_side(event)))
     if (runs := len(policies)) > 1:  # it compares training runs, so opponents stay out of it
         among_runs = together[:, :runs, :runs]
         report |= statistics.of_means("joint_policy_correlation", correlation, among_runs)
+    report |= statistics.mean("cross_play", both_ways(first, second))
+    report |= statistics.mean("joint_returns", together)
+    if not isinstance(trial.game.measures, Competition):
+        return report
     return report | {
-        **statistics.mean("cross_play", both_ways(first, second)),
+        "kind": "competition",
         **statistics.percent("win_percent", both_ways(outcome == 1, outcome == 0), trials=2),
         **statistics.percent("draw_percent", both_ways(outcome == 0.5, outcome == 0.5), trials=2),
         **statistics.elo("elo", both_ways(outcome, 1 - outcome), games=2),
-        **statistics.mean("joint_returns", together),
     }
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from .. import registry
 from ..engine import checks
 from ..engine.game import Game
-from ..engine.measures import Competition, Measures, Navigation, SocialDilemma
+from ..engine.measures import CrossPlay, Measures, Navigation, SocialDilemma
 from ..policies import PolicySpec, inherited_options, resolve, warn_of_missing_cast
 from . import cross_play, navigation, returns, scenarios, social
 from .episodes import Progress, Trial
@@ -25,7 +25,7 @@ _NO_INTERVAL = (
 _MEASURERS = {
     SocialDilemma: social.measure,
     Navigation: navigation.measure,
-    Competition: cross_play.measure,
+    CrossPlay: cross_play.measure,
     Measures: returns.measure,
 }
 

@@ -95,7 +95,7 @@ def _schelling(report: Report) -> Figure:
 
 def _cross_play(report: Report) -> Figure:
     names, table = [_literal(name) for name in report["entrants"]], np.array(report["cross_play"])
-    figure, (left, right) = panels(2, 4.4, 2.6 + 0.25 * len(names))
+    figure, (left, *others) = panels(1 + ("elo" in report), 4.4, 2.6 + 0.25 * len(names))
     picture = left.imshow(table, cmap="cividis")
     for (row, col), value in np.ndenumerate(table):
         ink = "black" if picture.norm(value) > 0.55 else "white"
@@ -103,8 +103,9 @@ def _cross_play(report: Report) -> Figure:
     left.set_xticks(range(len(names)), names, rotation=30, ha="right")
     left.set_yticks(range(len(names)), names)
     left.set(xlabel="opponent", ylabel="mean return of")
-    _bars(right, report["entrants"], report["elo"], report["elo_ci"])
-    right.set_xlabel("Elo")
+    for right in others:
+        _bars(right, report["entrants"], report["elo"], report["elo_ci"])
+        right.set_xlabel("Elo")
     return figure
 
 
@@ -144,6 +145,7 @@ def _literal(text: str) -> str:
 _FIGURES = {
     "schelling": _schelling,
     "competition": _cross_play,
+    "cross_play": _cross_play,
     "scenarios": _scenarios,
     "navigation": _navigation,
     "dilemma": _returns,
