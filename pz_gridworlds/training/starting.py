@@ -62,9 +62,11 @@ def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, dict
         given = {**{k: v for k, v in saved["recipe"].items() if k in _SHAPE}, **given}
         teachers = list(earlier.members.items())
     options = game.options_over(base, request.options)
-    chooses_sensors = options.observation is None and init is None and not request.encoder
+    is_chosen = {**base, **request.options}.get("observation") is not None
+    chooses_sensors = not is_chosen and init is None and not request.encoder
     if chooses_sensors := chooses_sensors and isinstance(game, GridGame):
-        options = dataclasses.replace(options, observation=each(_symbolic, game.observation))
+        usual = options.observation or game.observation
+        options = dataclasses.replace(options, observation=each(_symbolic, usual))
 
     recipe = recipe_for(game, options, given)
     plans = _plans(game, options, recipe, request.encoder)
