@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -102,7 +102,8 @@ def _checked(record: Any, field: Field, value: Any, label: str) -> Any:
     if field.form == "choice":
         return checks.one_of(f"{label}:", value, field.choices)
     hint = hints_of(record._layout.cls)[field.name]
-    bounds = next((note for note in split_hint(hint)[1] if isinstance(note, Range)), None)
+    notes = (note for each in (hint, *get_args(split_hint(hint)[0])) for note in split_hint(each)[1])
+    bounds = next((note for note in notes if isinstance(note, Range)), None)
     if field.form == "number":
         return _number(field, value, label, bounds)
     room = getattr(record, field.name)
