@@ -6,6 +6,7 @@ Python body says what it does, and is what interpreted runs execute.
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 from llvmlite import ir
@@ -80,9 +81,7 @@ def _read_lines(builder: Any, layers: Any, corner: Any, step: Any, along: Any) -
     lines = []
     for line in range(LANES):
         start = builder.add(first, builder.mul(step, I64(line)))
-        top, *others = (_load(builder, layer, start) for layer in layers)
-        for other in others:
-            top = builder.select(builder.icmp_unsigned(">", top, other), top, other)
+        top = _highest(builder, [_load(builder, layer, start) for layer in layers])
         backwards = _shuffle(builder, top, top, range(LANES - 1, -1, -1))
         lines.append(builder.select(is_mirrored, backwards, top))
     return lines
@@ -107,6 +106,35 @@ def _copy_lanes(
     context: Any, builder: Any, sig: Any, source: Any, start: Any, out: Any, at: Any
 ) -> None:
     _store(context, builder, _load(builder, source, start), out, at)
+
+
+@cache
+def plane_writer(depth: int) -> Any:
+    def write_planes(layers: tuple[Span[int], ...], cell: int, out: Span[int], at: int) -> None:
+        """For 16 cells, `depth` bytes each: the layers' highest kind, the first's, and zeros."""
+        for lane in range(min(LANES, len(layers[0]) - cell)):
+            kinds = [layer[cell + lane] for layer in layers]
+            for plane, value in enumerate([max(kinds), kinds[0], *[0] * (depth - 2)]):
+                out[at + lane * depth + plane] = value
+
+    @compiles(write_planes)
+    def _(context: Any, builder: Any, sig: Any, layers: Any, cell: Any, out: Any, at: Any) -> None:
+        lines = [_load(builder, layer, cell) for layer in cgutils.unpack_tuple(builder, layers)]
+        both = _shuffle(builder, _highest(builder, lines), lines[0], range(2 * LANES))
+        order = [
+            min(plane * LANES + lane, 2 * LANES) for lane in range(LANES) for plane in range(depth)
+        ]
+        _store(context, builder, _shuffle(builder, both, both.type(None), order), out, at)
+
+    write_planes.__name__ += f"_{depth}"  # a primitive's digest is of its name
+    return write_planes
+
+
+def _highest(builder: Any, lines: list[Any]) -> Any:
+    top, *others = lines
+    for other in others:
+        top = builder.select(builder.icmp_unsigned(">", top, other), top, other)
+    return top
 
 
 def _painter(channels: int) -> Any:

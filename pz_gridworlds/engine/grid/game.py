@@ -27,6 +27,7 @@ from .layers import layer, unpadded
 from .legend import SPAWN, Legend
 from .map_files import checked_rows, resolve, rows_of
 from .maps import Maze, Pool, Rows
+from .state import planes_of
 from .view import POSE_NUMBERS, view_grid, write_pose
 
 
@@ -162,14 +163,13 @@ class GridGame(Game):
 
     def state(self, worlds: Table) -> NDArray[Any]:
         """Planes: top kind, ground, then at each agent's cell its facing + 1 and scene fields."""
-        spans, agents = worlds.spans, worlds.spans["agents"]
-        top = np.maximum(np.maximum(spans["ground"], spans["marks"]), spans["bodies"])
-        planes = [top, spans["ground"]]
-        for values in (agents["facing"] + 1, *(agents[name] for name in self.scene_fields)):
-            planes.append(np.zeros_like(top))
-            np.put_along_axis(planes[-1], agents["cell"], values.clip(0, 255), axis=1)
-        height, width = worlds[0].height, worlds[0].width
-        return np.stack([unpadded(plane, height, width) for plane in planes], axis=-1)
+        values = np.stack([each.clip(0, 255) for each in self.state_values(worlds)], axis=2)
+        return planes_of(self.world, worlds, values.astype(np.uint8))
+
+    def state_values(self, worlds: Table) -> list[NDArray[Any]]:
+        """What `state` shows at each agent's cell, plane by plane, each (worlds, agents)."""
+        agents = worlds.spans["agents"]
+        return [agents["facing"] + 1, *(agents[name] for name in self.scene_fields)]
 
     def scene(self, w: Any, options: Any) -> Scene:
         scene: Scene = {"agents": [self.agent_scene(w, agent) for agent in w.agents]}
