@@ -221,7 +221,7 @@ GAME = CollisionGame(
         "layers": 2,
         "greedy": True,
     },
-    training_options={"time_ratio": 3.0},
+    training_options={"time_ratio": 3.0, "initial_heading": "goal"},
 )
 
 

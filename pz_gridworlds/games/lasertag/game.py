@@ -98,7 +98,7 @@ GAME = LaserTagGame(
         "optimiser": "muon",
         "gamma": 0.95,
         "epochs": 1,
-        "learning_rate": 0.002,
+        "learning_rate": 0.004,
         "hidden": 64,
     },
     training_options={"colour_mode": "relative"},
