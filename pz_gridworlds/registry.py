@@ -16,6 +16,7 @@ BUILT_IN_GAMES = {
     ("harvest", 0): "harvest:GAME",
     ("cleanup", 0): "cleanup:GAME",
     ("collision_avoidance", 0): "collision_avoidance:GAME",
+    ("soccer", 0): "soccer:GAME",
 }
 BUILT_IN = tuple(dict.fromkeys(name for name, _ in BUILT_IN_GAMES))
 

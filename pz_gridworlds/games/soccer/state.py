@@ -1,0 +1,80 @@
+"""The options, actions and state of soccer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Annotated, Literal
+
+from pz_gridworlds.engine import AgentCount, Event, Fixed, PerAgent, Range, Role, Span
+from pz_gridworlds.engine.plane import Arena, PlaneAgent, PlaneOptions, PlaneWorld
+
+PITCH = Arena(31, 15, corner_radius=3)
+BALL_RADIUS, TOP_BALL_SPEED, TOP_RUN_SPEED = 0.62, 20.0, 10.0
+
+STRIKER = {"run_speed": 6, "kick_speed": 14, "radius": 0.5, "home": 3}
+MIDFIELDER = {"run_speed": 7, "kick_speed": 9, "radius": 0.5, "home": 6.5}
+BACK = {"run_speed": 5, "kick_speed": 12, "radius": 0.65, "home": 10}
+GOALIE = {"run_speed": 4, "kick_speed": 10, "radius": 0.9, "home": 13.5}
+_SETTINGS = {"striker": STRIKER, "midfielder": MIDFIELDER, "back": BACK, "goalie": GOALIE}
+
+
+def role(name: str, count: int = 1, team: int | None = None) -> Role:
+    """One of the four built-in roles."""
+    return Role(name, count, None, None, team=team, **_SETTINGS[name])
+
+
+class Action(IntEnum):
+    NOOP = 0
+    TURN_RIGHT = 1
+    TURN_LEFT = 2
+    FORWARD = 3
+    BACK = 4
+    STEP_RIGHT = 5
+    STEP_LEFT = 6
+    KICK = 7
+    FORWARD_TURN_RIGHT = 8
+    FORWARD_TURN_LEFT = 9
+
+
+@dataclass(frozen=True, kw_only=True)
+class SoccerOptions(PlaneOptions):
+    num_agents: AgentCount = 8
+    roles: Fixed[tuple[Role, ...] | None] = tuple(map(role, _SETTINGS))
+    num_teams: Fixed[int | None] = 2
+    action_mode: PerAgent[Fixed[Literal["continuous", "discrete"]]] = "continuous"
+    goal_width: Annotated[float, Range(2, 9)] = 8.5
+    progress_reward: float = 0.0
+    run_speed: PerAgent[Annotated[float, Range(1, TOP_RUN_SPEED)]] = 6.0
+    kick_speed: PerAgent[Annotated[float, Range(0, TOP_BALL_SPEED)]] = 14.0
+    radius: PerAgent[Fixed[Annotated[float, Range(0.4, 1)]]] = 0.5
+    home: PerAgent[Annotated[float, Range(3, 13.5)]] = 3.0
+
+    def __post_init__(self) -> None:
+        if self.num_teams != 2:
+            raise ValueError(f"Soccer has two teams, so num_teams cannot be {self.num_teams}")
+        super().__post_init__()
+        for name in ("dt", "map", "legend", "map_cells", "map_resolution"):
+            value, usual = getattr(self, name), getattr(PlaneOptions, name)
+            if type(value) is not type(usual) or value != usual:
+                raise ValueError(
+                    f"Soccer has one pitch and one length of step, and takes no {name}"
+                )
+
+
+class Player(PlaneAgent, managed=True):
+    options: SoccerOptions
+    steered: bool  # a bot gives the four numbers, whatever the action mode
+    push_x: float  # while contacts are added up
+    push_y: float
+    jostled: bool
+
+    kicked: Event[bool]
+    scored: Event[bool]  # its team did
+
+
+class Pitch(PlaneWorld, managed=True):
+    """Its one prop is the ball."""
+
+    options: SoccerOptions
+    agents: Span[Player]
