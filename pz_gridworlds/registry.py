@@ -17,6 +17,7 @@ BUILT_IN_GAMES = {
     ("cleanup", 0): "cleanup:GAME",
     ("collision_avoidance", 0): "collision_avoidance:GAME",
     ("soccer", 0): "soccer:GAME",
+    ("treasure_hunt", 0): "treasure_hunt:GAME",
 }
 BUILT_IN = tuple(dict.fromkeys(name for name, _ in BUILT_IN_GAMES))
 
