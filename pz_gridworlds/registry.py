@@ -18,6 +18,7 @@ BUILT_IN_GAMES = {
     ("collision_avoidance", 0): "collision_avoidance:GAME",
     ("soccer", 0): "soccer:GAME",
     ("treasure_hunt", 0): "treasure_hunt:GAME",
+    ("foraging", 0): "foraging:GAME",
 }
 BUILT_IN = tuple(dict.fromkeys(name for name, _ in BUILT_IN_GAMES))
 

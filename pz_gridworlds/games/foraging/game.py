@@ -1,0 +1,187 @@
+"""The parts of foraging, gathered into one game."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from pz_gridworlds.engine import (
+    FLOOR,
+    MAX_MAP_SIDE,
+    MAX_STEPS,
+    Board,
+    GridGame,
+    Kind,
+    Legend,
+    Look,
+    Maze,
+    Scene,
+    Vector,
+    Walker,
+    basic_kinds,
+    cell_at,
+    checks,
+    layer,
+    row_col,
+)
+
+from . import bots, rules, senses
+from .state import FOOD, MAX_LEVEL, Action, Forager, ForagingOptions, ForagingWorld
+from .tasks import MAPS, MEASURES, PRESETS, SCENARIOS
+
+
+class ForagingGame(GridGame):
+    uses_spawn_points = False
+    interface_options = (*GridGame.interface_options, "sight")
+
+    def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
+        options = super().make_options(preset, **keywords)
+        height, width = self.overhead_shape(options)
+        for name, size in (("height", height), ("width", width)):
+            if keywords.get(name, size) != size:
+                raise ValueError(
+                    f"The map's {name} is {size}, so {name} cannot be {keywords[name]}"
+                )
+        room = min(height * width - "".join(rows).count("#") for rows in self.map_rows(options))
+        if isinstance(options.map, Maze):  # cells with two odd coordinates are always floor
+            room = ((height - 1) // 2) * ((width - 1) // 2)
+        if options.num_agents > room:
+            raise ValueError(f"{options.num_agents} agents do not fit on {room} open cells")
+        return dataclasses.replace(options, height=height, width=width)
+
+    def options_over(self, base: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:
+        if keywords.get("map") is not None:  # it has a size of its own
+            base = {name: value for name, value in base.items() if name not in ("height", "width")}
+        return super().options_over(base, keywords)
+
+    def default_map(self, options: ForagingOptions) -> Any:
+        return ("." * options.width,) * options.height
+
+    def setup(self, options: ForagingOptions) -> dict[str, Any]:
+        own = {"pieces": options.num_food, "sight": options.sight or MAX_MAP_SIDE}
+        return super().setup(options) | own
+
+    def vector_space(self, options: ForagingOptions) -> spaces.Box:
+        row, col, level = options.height - 1, options.width - 1, options.max_agent_level
+        high = [row, col, 3 * level] * options.num_food + [row, col, level] * options.num_agents
+        low = np.resize(np.array([-1, -1, 0], np.float32), len(high))
+        return spaces.Box(low, np.array(high, np.float32))
+
+    def state_space(self, options: ForagingOptions) -> spaces.Box:
+        return self.vector_space(options)
+
+    def state(self, worlds: Any) -> NDArray[Any]:
+        """As `Vector` with full sight, and the agents in seat order."""
+        pieces, agents = worlds.spans["pieces"], worlds.spans["agents"]
+        cells, levels = (np.hstack([pieces[key], agents[key]]) for key in ("cell", "level"))
+        any_cells: Any = cells.astype(np.int64)
+        triples = np.stack([*row_col(worlds[0], any_cells), levels], axis=-1, dtype=np.float32)
+        is_gone = np.arange(pieces.shape[1]) >= worlds.rows["food_count"][:, None]
+        triples[:, : pieces.shape[1]][is_gone] = -1, -1, 0
+        return triples.reshape(len(triples), -1)
+
+    def scene(self, w: ForagingWorld, options: Any) -> Scene:
+        return super().scene(w, options) | {"food": _food(w), "food_total": w.food_total}
+
+    def load_scene(self, w: ForagingWorld, options: Any, scene: Scene, names: list[str]) -> None:
+        total, food = scene.pop("food_total", None), []
+        if "food" in scene:
+            food = [
+                checks.sequence("A piece of food", p, 3)
+                for p in checks.sequence("food", scene["food"])
+            ]
+            scene["food"] = [piece[:2] for piece in food]
+        elif total is not None:
+            raise ValueError("A scene with food_total must list its food too")
+        if len(food) > options.num_food:
+            raise ValueError(
+                f"The scene has {len(food)} pieces, but num_food is {options.num_food}"
+            )
+        super().load_scene(w, options, scene, names)
+        for row, col, given in food:
+            level = checks.whole_number("The level of food", given, 1, 3 * options.max_agent_level)
+            rules.add_piece(w, cell_at(w, row, col), level)
+        if total is not None:
+            w.food_total = checks.whole_number("food_total", total, w.food_total, MAX_STEPS)
+        for forager, name in zip(w.agents, names, strict=True):
+            if w.ground[forager.cell] == FOOD:
+                raise ValueError(f"The scene puts {name} on food")
+        if (layer(w, "ground") == FLOOR).sum() < len(names):
+            raise ValueError("The scene's food leaves no room for the agents")
+
+    def agent_scene(self, w: ForagingWorld, forager: Forager) -> Scene:
+        return {k: value for k, value in super().agent_scene(w, forager).items() if k != "facing"}
+
+    def load_agent(
+        self, w: ForagingWorld, forager: Forager, entry: Mapping[str, Any], name: str
+    ) -> None:
+        checks.mapping(name, entry, ["row", "col", *self.scene_fields])
+        super().load_agent(w, forager, entry, name)
+        checks.whole_number(f"level of {name}", forager.level or 1, 1, w.options.max_agent_level)
+
+    def stage(self, w: ForagingWorld) -> Board:
+        labels = [(row, col, str(level)) for row, col, level in _food(w)]
+        return super().stage(w)._replace(labels=labels)
+
+    def figure(self, w: ForagingWorld, forager: Forager) -> Walker:
+        return Walker(*row_col(w, forager.cell), None, label=str(forager.level))
+
+
+def _food(w: ForagingWorld) -> list[list[int]]:
+    pieces = (w.pieces[slot] for slot in range(w.food_count))
+    return [[*row_col(w, piece.cell), piece.level] for piece in pieces]
+
+
+GAME = ForagingGame(
+    name="foraging",
+    summary="Neighbours add up their levels to lift food.",
+    options=ForagingOptions,
+    world=ForagingWorld,
+    actions=Action,
+    reset=rules.reset,
+    step=rules.step,
+    is_futile=rules.is_futile,
+    observation=Vector(),
+    vector=senses.vector,
+    legend=Legend(open_cell="."),
+    maps=MAPS,
+    scene_fields={"level": (1, MAX_LEVEL)},
+    look=Look(
+        (*basic_kinds(), Kind("food", (0, 140, 100), "fruit", "o", scene_key="food", managed=True))
+    ),
+    bots={"greedy": bots.greedy, "team_player": bots.team_player, "loner": bots.loner},
+    presets=PRESETS,
+    keys={
+        "up": "north",
+        "down": "south",
+        "left": "west",
+        "right": "east",
+        "fire": "load",
+        "idle": "stay",
+    },
+    steps_per_second=3,
+    invariants={
+        "the pieces are the food on the field, in order": lambda w: (
+            [piece[:2] for piece in _food(w)] == np.argwhere(layer(w, "ground") == FOOD).tolist()
+        ),
+        "everyone stands on bare floor": lambda w: all(w.ground[f.cell] == FLOOR for f in w.agents),
+    },
+    measures=MEASURES,
+    scenarios=SCENARIOS,
+    recipe={
+        "worlds": 512,
+        "batch_size": 2048,
+        "epochs": 1,
+        "optimiser": "muon",
+        "learning_rate": 0.002,
+        "hidden": 64,
+        "layers": 2,
+        "advantage_floor": 0.01,
+    },
+    training_options={"collective_reward": True},
+)

@@ -1,0 +1,42 @@
+"""The tasks of Papoudakis et al. (2021), a map with walls, and how foraging is measured."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pz_gridworlds.engine import FOCAL, Measures, Scenario
+
+
+def _task(side: int, agents: int, food: int, sight: int | None, coop: bool) -> dict[str, Any]:
+    sizes = {"height": side, "width": side, "num_agents": agents, "num_food": food}
+    return sizes | {"sight": sight, "force_coop": coop}
+
+
+PRESETS = {
+    "8x8-2p-2f-c": _task(8, 2, 2, None, True),
+    "8x8-2p-2f-2s-c": _task(8, 2, 2, 2, True),
+    "10x10-3p-3f": _task(10, 3, 3, None, False),
+    "10x10-3p-3f-2s": _task(10, 3, 3, 2, False),
+    "15x15-3p-5f": _task(15, 3, 5, None, False),
+    "15x15-4p-3f": _task(15, 4, 3, None, False),
+    "15x15-4p-5f": _task(15, 4, 5, None, False),
+}
+MAPS = {
+    "hedges": (
+        "........",
+        "........",
+        "..##....",
+        "......#.",
+        ".#....#.",
+        ".#......",
+        "....##..",
+        "........",
+    ),
+}
+MEASURES = Measures(events=["loaded"], episodes=1000, training_only=["collective_reward"])
+SCENARIOS = {
+    "helper_v0": Scenario("All food needs both", [FOCAL, "team_player"], {"force_coop": True}),
+    "rival_v0": Scenario("A partner that serves itself first", [FOCAL, "greedy"]),
+    "alone_v0": Scenario("A partner that never helps", [FOCAL, "loner"]),
+    "hedges_v0": Scenario("Two of its copies, among walls", [FOCAL, FOCAL], {"map": "hedges"}),
+}
