@@ -19,6 +19,7 @@ BUILT_IN_GAMES = {
     ("soccer", 0): "soccer:GAME",
     ("treasure_hunt", 0): "treasure_hunt:GAME",
     ("foraging", 0): "foraging:GAME",
+    ("matrix", 0): "matrix:GAME",
 }
 BUILT_IN = tuple(dict.fromkeys(name for name, _ in BUILT_IN_GAMES))
 

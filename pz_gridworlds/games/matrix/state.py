@@ -1,0 +1,113 @@
+"""The options, actions and state of games in the matrix."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Annotated, Any, Literal
+
+from pz_gridworlds.engine import (
+    Constant,
+    Event,
+    Fixed,
+    GridAgent,
+    GridOptions,
+    GridWorld,
+    Probability,
+    Range,
+    Record,
+    Shared,
+    Small,
+    Span,
+    StepLimit,
+    Wide,
+    checks,
+)
+
+RESOURCE, BEAM = 3, 6  # kinds. Resource k is the kind RESOURCE + k
+PLAIN, READY, FROZEN = range(3)  # poses. From FROZEN on, they go by the coming reward
+FROZEN_POSES = 4
+MOST = 1_000_000  # of any delay, and of one resource in a scene
+Delay = Annotated[int, Range(0, MOST)]
+
+
+class Action(IntEnum):
+    STAY = 0
+    FORWARD = 1
+    BACKWARD = 2
+    STEP_LEFT = 3
+    STEP_RIGHT = 4
+    TURN_LEFT = 5
+    TURN_RIGHT = 6
+    INTERACT = 7
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatrixOptions(GridOptions):
+    max_cycles: StepLimit = 5000
+    colour_mode: Literal["fixed", "random", "relative"] = "relative"
+    payoffs: Fixed[Any] = ((3.0, 0.0), (5.0, 1.0))
+    column_payoffs: Fixed[Any] = None  # `payoffs`, transposed
+    fixed_sides: bool = False
+    regrowth_prob: Probability = 0.02
+    regrowth_delay: Delay = 10
+    respawn_delay: Delay = 5
+    freeze_steps: Delay = 16
+    refill: bool = True
+    end_prob: Probability = 0.1
+    one_shot: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        size = len(checks.sequence("payoffs", self.payoffs))
+        if size not in (2, 3):
+            raise ValueError(f"payoffs must be 2 × 2 or 3 × 3, but its number of rows is {size}")
+        self._set("payoffs", _square("payoffs", self.payoffs, size))
+        if self.column_payoffs is not None:
+            self._set("column_payoffs", _square("column_payoffs", self.column_payoffs, size))
+
+
+def _square(name: str, given: Any, size: int) -> tuple[tuple[float, ...], ...]:
+    rows = (
+        checks.sequence(f"A row of {name}", r, size) for r in checks.sequence(name, given, size)
+    )
+    return tuple(
+        tuple(checks.real_number(f"An entry of {name}", entry, -1e9, 1e9) for entry in row)
+        for row in rows
+    )
+
+
+class Site(Record, managed=True):
+    cell: int
+    resource: Small
+    damage: Small
+    ripe_at: Wide  # the first `clock` at which it may be full again
+
+
+class Player(GridAgent, managed=True):
+    inventory: Span[int]
+    cooldown: Small
+    frozen: int  # steps until it is paid,
+    due: float  # this much
+    away: int  # steps until it returns
+    partner: Small  # in its last interaction
+
+    partner_played: Small  # for bots: the resource that its last partner held most of
+    was_betrayed: bool  # for bots: some partner has held most of another than the first
+    wanted: Small  # for bots: the resource that it is gathering
+
+    interacted: Event[bool]
+    took_0: Event[bool]  # it picked up that resource
+    took_1: Event[bool]
+    took_2: Event[bool]
+
+
+class MatrixWorld(GridWorld, managed=True):
+    options: MatrixOptions
+    agents: Span[Player]
+    sites: Span[Site]
+    num_sites: int  # a pool's maps may differ
+    clock: Wide  # steps begun, counted from any scene
+    payoffs: Shared[Span[float]]  # the row player's matrix, and then the column player's
+    lowest_payoff: Constant[float]
+    highest_payoff: Constant[float]
