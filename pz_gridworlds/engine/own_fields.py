@@ -102,7 +102,9 @@ def _checked(record: Any, field: Field, value: Any, label: str) -> Any:
     if field.form == "choice":
         return checks.one_of(f"{label}:", value, field.choices)
     hint = hints_of(record._layout.cls)[field.name]
-    notes = (note for each in (hint, *get_args(split_hint(hint)[0])) for note in split_hint(each)[1])
+    notes = (
+        note for each in (hint, *get_args(split_hint(hint)[0])) for note in split_hint(each)[1]
+    )
     bounds = next((note for note in notes if isinstance(note, Range)), None)
     if field.form == "number":
         return _number(field, value, label, bounds)

@@ -19,7 +19,7 @@ def measure(
 
 
 def figures(totals: Totals, events: Sequence[str]) -> Report:
-    """Each seat's return, their unshaped total, and each event's sum over an episode for the mean agent."""
+    """Each seat's return, their unshaped total, and each event's sum for the mean agent."""
     report = statistics.mean("returns", totals["return"], totals["case"])
     earned = totals["unshaped_reward"].sum(axis=1)
     report |= statistics.mean("total_return", earned, totals["case"])
