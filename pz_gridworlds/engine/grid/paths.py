@@ -14,7 +14,7 @@ CellTest = Callable[[Any, Any, int], bool]
 
 @kernel
 def is_walkable(w: GridWorld, agent: GridAgent, cell: int) -> bool:
-    return not is_wall(w, cell) and w.bodies[cell] == 0
+    return (not is_wall(w, cell)) & (w.bodies[cell] == 0)
 
 
 @kernel
@@ -30,22 +30,25 @@ def search(
     w.queue[0] = start
     w.trail[start] = 1  # otherwise 1 + the first step of the way there
     reached, expanded, way = 1, 0, UNDECIDED
-    while expanded < reached < limit and way == UNDECIDED:
+    # A cell is tested when it leaves the queue, so that filling it needs no branches.
+    while expanded < reached:
         here = w.queue[expanded]
-        for quarter in range(4):
-            direction = turned(first_tried, quarter)
-            cell = neighbour(w, here, direction)
-            if w.trail[cell] == 0 and can_enter(w, agent, cell):
-                w.trail[cell] = w.trail[here] if expanded else 1 + direction
+        if expanded and is_goal(w, agent, here):
+            way = w.trail[here] - 1
+            break
+        if reached < limit:
+            first_step = w.trail[here]
+            for quarter in range(4):
+                direction = turned(first_tried, quarter)
+                cell = neighbour(w, here, direction)
+                is_new = (w.trail[cell] == 0) & bool(can_enter(w, agent, cell))
+                w.trail[cell] += is_new * (first_step if expanded else 1 + direction)
                 w.queue[reached] = cell
-                reached += 1
-                if is_goal(w, agent, cell):
-                    way = w.trail[cell] - 1
-                    break
+                reached += is_new
         expanded += 1
     for index in range(reached):
         w.trail[w.queue[index]] = 0
-    return way, reached
+    return way, reached if way == UNDECIDED else expanded + 1
 
 
 @kernel
