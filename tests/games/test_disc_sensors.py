@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pz_gridworlds import Camera, Overhead, Vector
 from pz_gridworlds.collision_avoidance_v0 import Laser, Occupancy
@@ -133,3 +135,56 @@ def test_where_cameras_show_the_goal():
     assert np.argwhere(near["near"][..., 0] == GOAL).tolist() == [[2, 5]]  # 2 m ahead, 0.8 m left
     assert np.argwhere(far["near"][..., 0] == GOAL).tolist() == [[7, 14]]  # on the right border
     assert np.argwhere(near["map"][..., 0] == GOAL).tolist() == [[17, 25]]
+
+
+def plain_scans(scene, walls, size, laser, grid):
+    """Every sample of every beam, and every cell, straight from the manual."""
+    side = len(walls)
+
+    def cell(x, y):
+        return np.floor(side / 2 - y / size).astype(int), np.floor(side / 2 + x / size).astype(int)
+
+    def within(cells, rows, cols):
+        is_on = (rows >= 0) & (rows < side) & (cols >= 0) & (cols < side)
+        return is_on & cells[rows.clip(0, side - 1), cols.clip(0, side - 1)]
+
+    shapes, indices = [], np.indices(walls.shape)
+    for each in scene["agents"]:
+        row, col = cell(each["px"], each["py"])
+        inside = (indices[0] - row) ** 2 + (indices[1] - col) ** 2 < (each["radius"] / size) ** 2
+        shapes.append(inside & (0 <= row < side and 0 <= col < side))
+    occupied = np.logical_or.reduce([walls, *shapes])
+    along = np.arange(math.ceil(laser.max_range / laser.sample_step - 1e-9)) * laser.sample_step
+    for own, shape in zip(scene["agents"], shapes, strict=True):
+        fan = laser.field_of_view * (np.arange(laser.beams) / (laser.beams - 1) - 0.5)
+        cos, sin = (np.array([[f(own["heading"] + a)] for a in fan]) for f in (math.cos, math.sin))
+        hits = within(occupied & ~shape, *cell(own["px"] + along * cos, own["py"] + along * sin))
+        ranges = np.where(hits.any(axis=1), along[hits.argmax(axis=1)], laser.max_range)
+        half = grid.cells * size / 2
+        corner = np.reshape(cell(own["px"] - half, own["py"] + half), (2, 1, 1))
+        yield ranges.astype(np.float32), within(occupied, *(corner + np.indices([grid.cells] * 2)))
+
+
+@pytest.mark.filterwarnings("ignore:.*map")
+@given(
+    seed=st.integers(0, 2**32),
+    size=st.sampled_from([0.05, 0.1, 0.37]),
+    density=st.sampled_from([0, 0.001, 0.02]),
+    view=st.sampled_from([0, 1, math.pi, 2 * math.pi]),
+    sample_step=st.sampled_from([0.03, 0.1, 0.7]),
+)
+def test_the_scanners_equal_plain_ones_on_random_scenes(seed, size, density, view, sample_step):
+    rng, side = np.random.default_rng(seed), 61
+    walls = rng.random((side, side)) < density
+    laser = Laser(int(rng.integers(2, 200)), view, rng.uniform(0.5, 8), sample_step, stack=1)
+    grid = Occupancy(int(rng.integers(2, 80)))
+    options = {"map": walls if walls.any() else None, "map_cells": side, "map_resolution": size}
+    env = make(GAME, num_agents=6, observation={"laser": laser, "grid": grid}, **options)
+    places = rng.uniform(-0.6, 0.6, (6, 2)) * side * size
+    discs = [
+        {"px": x, "py": y, "gx": 99, "gy": 99, "heading": rng.uniform(-4, 4), "radius": radius}
+        for (x, y), radius in zip(places, rng.choice([0.01, 0.3, 0.5, 1.1], 6), strict=True)
+    ]
+    seen = env.reset(0, {"scene": {"agents": discs}})[0].values()
+    for own, wanted in zip(seen, plain_scans(env.scene(), walls, size, laser, grid), strict=True):
+        np.testing.assert_equal((own["laser"][0], own["grid"]), wanted)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
 from ..checks import MAX_MAP_SIDE
-from ..core.fields import Byte, Constant, Record, Scratch, Shared, Small
+from ..core.fields import Byte, Constant, Record, Shared, Small
 from ..core.spans import Span
 from ..options import Options
 from ..settings import Fixed, Range, Settings
@@ -78,4 +78,4 @@ class PlaneWorld(World, managed=True):
     corner_radius: Constant[float]
     has_arena: Constant[bool]
     walls: Shared[Span[Byte]]
-    occupied: Scratch[Span[Byte]]  # zero between uses
+    leeway: Shared[Span[Byte]]  # for each of their cells: no wall is fewer rows and columns away

@@ -24,7 +24,7 @@ from .rays import RAY_TARGETS, cast_ray
 from .scenes import DISC_RANGES, disc_numbers
 from .view import POSE_NUMBERS, view_plane, write_pose
 from .wall_files import resolve_walls, wall_cells
-from .walls import beyond_arena, covers_wall, draw_floor_plan
+from .walls import beyond_arena, covers_wall, draw_floor_plan, leeway_of
 
 FAR = 4 * MAX_COORDINATE  # the bound of any length in an observation or a state
 _TOLERANCE = 0.001  # how far a scene's disc may reach past the arena
@@ -87,6 +87,7 @@ class PlaneGame(Game):
 
     def setup(self, options: Any) -> dict[str, Any]:
         width, height = self.extent(options)
+        walls = wall_cells(options.map, options.map_cells, self.maps)
         return super().setup(options) | {
             "props": len(self.props),
             "kind": self.props,
@@ -94,8 +95,8 @@ class PlaneGame(Game):
             "half_height": height / 2,
             "corner_radius": self.arena.corner_radius if self.arena else 0,
             "has_arena": self.arena is not None,
-            "walls": wall_cells(options.map, options.map_cells, self.maps),
-            "occupied": options.map_cells**2,
+            "walls": walls,
+            "leeway": leeway_of(np.reshape(walls, (-1, options.map_cells, options.map_cells))),
         }
 
     def prepare(self, options: Any) -> Kernel:

@@ -11,6 +11,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ..core.kernels import kernel
+from ..core.primitives import fill, part
 from ..game import Game, Kernel
 from ..sensors.base import StackDepth
 from ..sensors.numbers import NumberSensor
@@ -18,9 +19,9 @@ from ..settings import Range
 from ..world import Numbers
 from .discs import Body, PlaneWorld, Positive
 from .game import on_plane
-from .walls import footprint, is_wall, map_row_col, on_map
+from .walls import footprint, leeway, map_row_col, on_map
 
-_OTHER, _OWN = 1, 2  # in `PlaneWorld.occupied`
+Footprint = tuple[int, int, int, float]
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Laser(NumberSensor):
     stack: StackDepth = 3
 
     newest_first: ClassVar[bool] = True
+    stays_in_bounds: ClassVar[bool] = True
 
     def frame_space(self, game: Game, options: Any) -> spaces.Box:
         return _box(self, game, self.max_range, (1, self.beams))
@@ -54,6 +56,8 @@ class Occupancy(NumberSensor):
 
     cells: Annotated[int, Range(2, 512)] = 50
 
+    stays_in_bounds: ClassVar[bool] = True
+
     def frame_space(self, game: Game, options: Any) -> spaces.Box:
         return _box(self, game, 1, (self.cells, self.cells))
 
@@ -68,56 +72,125 @@ def _box(sensor: NumberSensor, game: Game, high: float, shape: tuple[int, int]) 
 
 
 @kernel
-def _stamp(w: PlaneWorld, disc: Body, value: int) -> None:
-    row, col, reach, limit = footprint(w, disc.px, disc.py, disc.radius)
-    for down in range(-reach, reach + 1):
-        for across in range(-reach, reach + 1):
-            if down * down + across * across < limit and on_map(w, row + down, col + across):
-                w.occupied[(row + down) * w.options.map_cells + col + across] = value
-
-
-@kernel
-def _stamp_all(w: PlaneWorld, value: int) -> None:
-    for agent in w.agents:
-        if agent.on_board:
-            _stamp(w, agent, value)
-    for prop in w.props:
-        if prop.on_board:
-            _stamp(w, prop, value)
-
-
-@kernel
-def _is_blocked(w: PlaneWorld, row: int, col: int) -> bool:
-    if not on_map(w, row, col):
-        return False
-    stamp = w.occupied[row * w.options.map_cells + col]
-    return stamp == _OTHER or (stamp != _OWN and is_wall(w, row, col))
+def _covers(shape: Footprint, row: int, col: int) -> bool:
+    down, across = row - shape[0], col - shape[1]
+    return (shape[2] >= 0) & (down * down + across * across < shape[3])
 
 
 @kernel
 def _scan(w: PlaneWorld, disc: Body, laser: Laser, out: Numbers) -> None:
-    _stamp_all(w, _OTHER)
-    _stamp(w, disc, _OWN)
-    samples = math.ceil(laser.max_range / laser.sample_step - 1e-9)
-    for beam in range(laser.beams):
-        angle = disc.heading + laser.field_of_view * (beam / (laser.beams - 1) - 0.5)
-        cos, sin = math.cos(angle), math.sin(angle)
-        out[beam] = laser.max_range
-        for sample in range(samples):
-            along = sample * laser.sample_step
-            row, col = map_row_col(w, disc.px + along * cos, disc.py + along * sin)
-            if _is_blocked(w, row, col):
-                out[beam] = along
-                break
-    _stamp_all(w, 0)
+    """A beam ends at its first sample in a cell of a wall or another disc, and not of its own.
+
+    Only the samples that could lie in one are visited.
+    """
+    fill(out, laser.max_range)
+    own = footprint(w, disc.px, disc.py, disc.radius)
+    for beam in range(laser.beams if len(w.walls) > 0 else 0):
+        _scan_walls(w, disc, own, laser, beam, out)
+    for agent in w.agents:
+        if agent.on_board and agent is not disc:
+            _scan_disc(w, disc, own, agent, laser, out)
+    for prop in w.props:
+        if prop.on_board:
+            _scan_disc(w, disc, own, prop, laser, out)
+
+
+@kernel
+def _samples(laser: Laser) -> int:
+    return math.ceil(laser.max_range / laser.sample_step - 1e-9)
+
+
+@kernel
+def _direction(disc: Body, laser: Laser, beam: int) -> tuple[float, float]:
+    angle = disc.heading + laser.field_of_view * (beam / (laser.beams - 1) - 0.5)
+    return math.cos(angle), math.sin(angle)
+
+
+@kernel
+def _scan_walls(
+    w: PlaneWorld, disc: Body, own: Footprint, laser: Laser, beam: int, out: Numbers
+) -> None:
+    cos, sin = _direction(disc, laser, beam)
+    samples_a_cell = (
+        0.999 * w.options.map_resolution / (laser.sample_step * max(abs(cos), abs(sin)))
+    )
+    sample, samples = 0, _samples(laser)
+    while sample < samples:
+        along = sample * laser.sample_step
+        row, col = map_row_col(w, disc.px + along * cos, disc.py + along * sin)
+        room = leeway(w, row, col)
+        if room == 0 and not _covers(own, row, col):
+            out[beam] = along
+            return
+        sample += 1 + int(max(room - 1, 0) * samples_a_cell)
+
+
+@kernel
+def _scan_disc(
+    w: PlaneWorld, disc: Body, own: Footprint, other: Body, laser: Laser, out: Numbers
+) -> None:
+    shape, size = footprint(w, other.px, other.py, other.radius), w.options.map_resolution
+    # All of its cells lie within `reach` of the middle of its central one.
+    middle = w.options.map_cells / 2
+    x, y = (shape[1] + 0.5 - middle) * size - disc.px, (middle - shape[0] - 0.5) * size - disc.py
+    reach, apart = other.radius + 0.71 * size, math.sqrt(x * x + y * y)
+    if shape[2] < 0 or apart - reach > laser.max_range:
+        return
+    spread = math.asin(reach / apart) if reach < apart else math.pi
+    bearing = math.atan2(y, x) - disc.heading
+    bearing -= 2 * math.pi * round(bearing / (2 * math.pi))
+    beams_a_radian = (laser.beams - 1) / max(laser.field_of_view, 1e-9)
+    for turns in range(-1, 2):
+        centre = (bearing + 2 * math.pi * turns) * beams_a_radian + (laser.beams - 1) / 2
+        first, last = centre - spread * beams_a_radian, centre + spread * beams_a_radian
+        for beam in range(max(math.floor(first), 0), min(math.ceil(last) + 1, laser.beams)):
+            cos, sin = _direction(disc, laser, beam)
+            ahead, aside = x * cos + y * sin, y * cos - x * sin
+            chord = math.sqrt(max(reach * reach - aside * aside, 0.0))
+            start = max(math.ceil((ahead - chord) / laser.sample_step), 0)
+            end = min(math.floor((ahead + chord) / laser.sample_step) + 1, _samples(laser))
+            for sample in range(start, end):
+                along = sample * laser.sample_step
+                row, col = map_row_col(w, disc.px + along * cos, disc.py + along * sin)
+                if _covers(shape, row, col) and on_map(w, row, col) and not _covers(own, row, col):
+                    out[beam] = min(out[beam], along)
+                    break
 
 
 @kernel
 def _occupancy(w: PlaneWorld, disc: Body, grid: Occupancy, out: Numbers) -> None:
-    _stamp_all(w, _OTHER)
-    half = grid.cells * w.options.map_resolution / 2
+    side, half = w.options.map_cells, grid.cells * w.options.map_resolution / 2
     top, left = map_row_col(w, disc.px - half, disc.py + half)
-    for row in range(grid.cells):
-        for col in range(grid.cells):
-            out[row * grid.cells + col] = 1.0 if _is_blocked(w, top + row, left + col) else 0.0
-    _stamp_all(w, 0)
+    # The rows and columns that are both in view and on the map.
+    window = max(top, 0), min(top + grid.cells, side), max(left, 0), min(left + grid.cells, side)
+    origin, width = top * grid.cells + left, window[3] - window[2]
+    fill(out, 0.0)
+    for row in range(window[0], window[1] if len(w.walls) > 0 and width > 0 else 0):
+        walls = part(w.walls, ((w.floor_plan - 1) * side + row) * side + window[2], width)
+        line = part(out, row * grid.cells + window[2] - origin, width)
+        for col in range(width):
+            line[col] = 1.0 if walls[col] else 0.0
+    for agent in w.agents:
+        _stamp(w, agent, window, grid.cells, origin, out)
+    for prop in w.props:
+        _stamp(w, prop, window, grid.cells, origin, out)
+
+
+@kernel
+def _stamp(
+    w: PlaneWorld,
+    disc: Body,
+    window: tuple[int, int, int, int],
+    width: int,
+    origin: int,
+    out: Numbers,
+) -> None:
+    row, col, reach, limit = footprint(w, disc.px, disc.py, disc.radius)
+    if not disc.on_board or col + reach < window[2] or col - reach >= window[3]:
+        return
+    for line in range(max(row - reach, window[0]), min(row + reach + 1, window[1])):
+        # The widest whole number of columns whose square is still below what the row leaves.
+        room = math.ceil(limit) - 1 - (line - row) ** 2
+        across = min(int(math.sqrt(room)), reach) if room >= 0 else -1
+        for place in range(max(col - across, window[2]), min(col + across + 1, window[3])):
+            out[line * width + place - origin] = 1.0

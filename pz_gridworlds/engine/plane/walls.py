@@ -3,11 +3,29 @@
 from __future__ import annotations
 
 import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ..core.kernels import kernel
 from ..randomness import below
 from .discs import PlaneWorld
 from .geometry import distance
+
+_MOST_LEEWAY = 16
+
+
+def leeway_of(plans: NDArray[Any]) -> NDArray[np.uint8]:
+    """For each cell, the chessboard distance to a wall, up to a limit."""
+    is_clear, leeway = plans == 0, np.zeros(plans.shape, np.uint8)
+    for _ in range(_MOST_LEEWAY):
+        leeway += is_clear
+        for lines in (is_clear, is_clear.swapaxes(1, 2)):
+            pairs = lines[:, 1:] & lines[:, :-1]
+            lines[:, 1:] &= pairs
+            lines[:, :-1] &= pairs
+    return leeway
 
 
 @kernel
@@ -37,6 +55,15 @@ def is_wall(w: PlaneWorld, row: int, col: int) -> bool:
 
 
 @kernel
+def leeway(w: PlaneWorld, row: int, col: int) -> int:
+    """In a world with walls: none is fewer rows and columns away than this."""
+    side = w.options.map_cells
+    near_row, near_col = min(max(row, 0), side - 1), min(max(col, 0), side - 1)
+    outside = max(abs(row - near_row), abs(col - near_col))
+    return max(w.leeway[((w.floor_plan - 1) * side + near_row) * side + near_col], outside)
+
+
+@kernel
 def footprint(w: PlaneWorld, x: float, y: float, radius: float) -> tuple[int, int, int, float]:
     """A disc's centre cell, how many cells it may reach, and its squared radius in cells.
 
@@ -54,6 +81,8 @@ def covers_wall(w: PlaneWorld, x: float, y: float, radius: float) -> bool:
     if len(w.walls) == 0:
         return False
     row, col, reach, limit = footprint(w, x, y, radius)
+    if leeway(w, row, col) > reach:
+        return False
     for down in range(-reach, reach + 1):
         for across in range(-reach, reach + 1):
             if down * down + across * across < limit and is_wall(w, row + down, col + across):

@@ -35,6 +35,7 @@ class NumberSensor(Sensor):
     stack: StackDepth = 1
 
     newest_first: ClassVar[bool] = False
+    stays_in_bounds: ClassVar[bool] = False  # so its readings need no clipping
 
     @property
     def dtype(self) -> type[np.generic]:
@@ -64,6 +65,7 @@ class NumberSensor(Sensor):
         setup = {
             "stack": self.stack,
             "newest_first": self.newest_first,
+            "stays_in_bounds": self.stays_in_bounds,
             "low": frame.low,
             "high": frame.high,
             "factors": self.factors(mount.game, mount.options),
@@ -116,6 +118,7 @@ def _without_settings(vector: Kernel) -> Kernel:
 class Gauge(Probe):
     sensor: NumberSensor
     newest_first: Constant[bool]
+    stays_in_bounds: Constant[bool]
     low: Shared[Span[Single]]
     high: Shared[Span[Single]]
     factors: Shared[Span[Single]]
@@ -148,7 +151,7 @@ def number_loop(addresses: NDArray[np.int64], gauge_address: int, out: NDArray[n
                     frame[index] *= gauge.factors[index]
             else:
                 fill(frame, OFF_BOARD)
-            for index in range(size):
+            for index in range(0 if gauge.stays_in_bounds and agent.on_board else size):
                 frame[index] = min(max(frame[index], gauge.low[index]), gauge.high[index])
             if gauge.stack > 1:
                 _stack(w, agent, gauge, slot, part(numbers, start, size * gauge.stack))
