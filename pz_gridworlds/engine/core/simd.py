@@ -130,6 +130,47 @@ def plane_writer(depth: int) -> Any:
     return write_planes
 
 
+@cache
+def frame_weaver(channels: int, stack: int) -> Any:
+    def weave_block(ring: Span[int], oldest: int, pixel: int, out: Span[int]) -> None:
+        """For 16 pixels from `pixel` on, put each one's frames side by side, the oldest first."""
+        size = len(ring) // stack
+        for place in range(pixel, pixel + LANES):
+            for age in range(stack):
+                at = (oldest + age) % stack * size + place * channels
+                for channel in range(channels):
+                    out[(place * stack + age) * channels + channel] = ring[at + channel]
+
+    @compiles(weave_block)
+    def _(
+        context: Any, builder: Any, sig: Any, ring: Any, oldest: Any, pixel: Any, out: Any
+    ) -> None:
+        size, start = (
+            builder.udiv(builder.extract_value(ring, 1), I64(stack)),
+            builder.mul(pixel, I64(channels)),
+        )
+        block = ir.VectorType(_BYTE, LANES * channels)
+        frames = []
+        for age in range(stack):
+            place = builder.urem(builder.add(oldest, I64(age)), I64(stack))
+            frames.append(_load(builder, ring, builder.add(builder.mul(place, size), start), block))
+        while len(frames) > 1:
+            frames += frames[: len(frames) % 2]
+            pairs = zip(frames[::2], frames[1::2], strict=True)
+            frames = [_shuffle(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
+        order = [
+            age * block.count + lane * channels + channel
+            for lane in range(LANES)
+            for age in range(stack)
+            for channel in range(channels)
+        ]
+        woven = _shuffle(builder, frames[0], frames[0], order)
+        _store(context, builder, woven, out, builder.mul(start, I64(stack)))
+
+    weave_block.__name__ += f"_{channels}_{stack}"
+    return weave_block
+
+
 def _highest(builder: Any, lines: list[Any]) -> Any:
     top, *others = lines
     for other in others:

@@ -87,6 +87,7 @@ class Reader:
         self.state: Snapshot = {
             "history": zeros_with_slack(slots, setup["history"], self.dtype),
             "stamps": np.zeros(slots, np.int32),
+            "newest": np.zeros(slots, np.uint8),
         }
         self.probes = Table(probe, mount.num_threads, setup | self.state | {"seats": seats})
         self._addresses = self.probes.addresses.tolist()

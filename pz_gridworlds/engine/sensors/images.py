@@ -17,6 +17,7 @@ from .base import Mount, Reader, Sensor, StackDepth
 from .palette import make_palette, relative_palette
 
 Reach: TypeAlias = Annotated[int, Range(0, checks.MAX_VIEW_REACH)]
+_MOST_WOVEN = 8  # a deeper stack would take long to compile
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,7 @@ class ImageReader(Reader):
         cells = window["height"] * window["width"]
         frame = cells * sensor.channels
         is_plain = sensor.scale == sensor.stack == 1 and cells >= BLOCK
+        woven = sensor.stack if cells >= LANES and sensor.stack <= _MOST_WOVEN else 1
         setup = window | {
             "channels": sensor.channels,
             "scale": sensor.scale,
@@ -122,14 +124,15 @@ class ImageReader(Reader):
             "frame": max(cells, BLOCK) * sensor.channels,
             "line": window["width"] * sensor.scale * sensor.channels * sensor.stack + LANES,
             "history": frame * sensor.stack if sensor.stack > 1 else 0,
+            "stacked": frame * sensor.stack,
             "palettes": (),
             "palette": sensor.channels * TABLE,
         }
         loop = mount.bind(
             pixels.image_loop,
-            f"_{sensor.channels}{'' if is_plain else '_stacked'}",
+            f"_{sensor.channels}{'' if is_plain else f'_stacked_{woven}'}",
             view=mount.game.view,
-            develop=pixels.developer(sensor.channels, is_plain),
+            develop=pixels.developer(sensor.channels, is_plain, woven),
         )
         super().__init__(mount, sensor, seats, loop, pixels.Lens, setup)
         self.refresh(mount)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..core.fields import Byte, Constant, Shared
 from ..core.kernels import kernel
 from ..core.primitives import copy, fill, opener, part, span_of
-from ..core.simd import BLOCK, LANES, PAINTERS, TABLE, copy_lanes
+from ..core.simd import BLOCK, LANES, PAINTERS, TABLE, copy_lanes, frame_weaver
 from ..core.spans import Span
 from ..look import WALL
 from ..world import Agent, World
@@ -42,7 +42,9 @@ class Lens(Probe):
     palette: Span[Byte]  # with random colours, the present world's
     frame: Span[Byte]
     line: Span[Byte]
-    history: Shared[Span[Byte]]
+    stacked: Span[Byte]
+    history: Shared[Span[Byte]]  # for each world and seat, a ring of frames
+    newest: Shared[Span[Byte]]  # and which of them that is
 
 
 open_lens = opener(Lens)
@@ -86,9 +88,12 @@ def _recolour(w: World, lens: Lens) -> None:
 
 
 @cache
-def developer(channels: int, is_plain: bool) -> Any:
-    """The kernel that finishes a picture. Only what a sensor needs is compiled."""
-    paint_block = PAINTERS[channels]
+def developer(channels: int, is_plain: bool, woven: int) -> Any:
+    """The kernel that finishes a picture. Only what a sensor needs is compiled.
+
+    A stack of `woven` frames is put together by vector code, and any other pixel by pixel.
+    """
+    paint_block, weave_block = PAINTERS[channels], frame_weaver(channels, woven)
 
     @kernel
     def paint(
@@ -108,20 +113,40 @@ def developer(channels: int, is_plain: bool) -> Any:
     ) -> None:
         paint(w, agent, lens, slot, palette, lens.frame)
         frames = part(lens.frame, 0, lens.height * lens.width * channels)
-        if lens.stack > 1:
-            size = len(frames) * lens.stack
-            frames = part(lens.history, (w.index * len(lens.seats) + slot) * size, size)
-            dropped = frames_to_drop(w, agent, lens, slot)
-            if dropped == 1:  # each pixel's newest frame is about to be overwritten
-                copy(part(frames, channels, size - channels), frames)
-            for age in range(lens.stack - max(dropped, 1), lens.stack):
-                for pixel in range(lens.height * lens.width):
+        if lens.stack == 1:
+            _enlarge(lens, frames, out)
+            return
+        ring, oldest = _remember(w, agent, lens, slot, frames)
+        count, stacked = lens.height * lens.width, out if lens.scale == 1 else lens.stacked
+        if woven > 1:
+            for pixel in range(0, count, LANES):  # the last block overlaps the one before
+                weave_block(ring, oldest, min(pixel, count - LANES), stacked)
+        else:
+            for age in range(lens.stack):
+                frame = part(ring, (oldest + age) % lens.stack * len(frames), len(frames))
+                for pixel in range(count):
                     for channel in range(channels):
                         place = (pixel * lens.stack + age) * channels + channel
-                        frames[place] = lens.frame[pixel * channels + channel]
-        _enlarge(lens, frames, out)
+                        stacked[place] = frame[pixel * channels + channel]
+        if lens.scale > 1:
+            _enlarge(lens, stacked, out)
 
     return paint if is_plain else paint_stack_and_enlarge
+
+
+@kernel
+def _remember(
+    w: World, agent: Agent, lens: Lens, slot: int, frame: Span[int]
+) -> tuple[Span[int], int]:
+    """Put a frame in its seat's ring. Gives the ring, and the place of the oldest frame in it."""
+    seat, size = w.index * len(lens.seats) + slot, len(frame)
+    ring = part(lens.history, seat * size * lens.stack, size * lens.stack)
+    dropped, newest = frames_to_drop(w, agent, lens, slot), lens.newest[seat]
+    for _ in range(max(dropped, 1)):
+        newest = 0 if newest + min(dropped, 1) == lens.stack else newest + min(dropped, 1)
+        copy(frame, part(ring, newest * size, size))
+    lens.newest[seat] = newest
+    return ring, 0 if newest + 1 == lens.stack else newest + 1
 
 
 @kernel
