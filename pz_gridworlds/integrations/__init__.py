@@ -3,7 +3,7 @@
 from importlib import import_module
 from types import ModuleType
 
-_ADAPTERS = ("gymnasium", "rllib", "sb3", "supersuit", "torchrl")
+_ADAPTERS = ("benchmarl", "gymnasium", "rllib", "sb3", "supersuit", "torchrl")
 
 
 def __getattr__(name: str) -> ModuleType:

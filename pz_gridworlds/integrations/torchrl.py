@@ -1,4 +1,4 @@
-"""TorchRL's `PettingZooWrapper`, with the settings that these games need."""
+"""TorchRL: a whole batch as one environment, or one world through its `PettingZooWrapper`."""
 
 from __future__ import annotations
 
@@ -10,10 +10,20 @@ from gymnasium.vector.utils import create_empty_array
 
 from .. import extras
 from ..engine.sensors.observer import select
+from ..environments.batch import BatchEnv
 
 extras.require("torchrl", "torchrl")
 
 from torchrl.envs.libs.pettingzoo import PettingZooWrapper  # noqa: E402
+
+from .torchrl_batch import BatchedEnv  # noqa: E402
+
+
+def batched_env(batch: BatchEnv, *, device: Any = "cpu", return_state: bool = True) -> BatchedEnv:
+    """Takes over a `batch_env`. The worlds step on the CPU, and its tensors are on `device`."""
+    if not isinstance(batch, BatchEnv):
+        raise TypeError(f"This takes a batch_env(), not a {type(batch).__name__}")
+    return BatchedEnv(batch, device, return_state)
 
 
 class _Wrapper(PettingZooWrapper):  # type: ignore[misc]

@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+
+from pz_gridworlds import ActionMask, Vector, registry
+from pz_gridworlds.engine.sensors.observer import each
+
+from ..helpers import ROOT, make, make_batch, python
+from .reference import options_for
+
+pytest.importorskip("torchrl", reason="needs the torchrl extra")
+
+import torch
+from torchrl.envs.utils import check_env_specs
+
+from pz_gridworlds.integrations.torchrl import batched_env
+
+SETTINGS = [
+    *((game, options_for(game)) for game in registry.BUILT_IN),
+    ("lasertag", {"preset": "squads", "max_cycles": 5}),
+    ("collision_avoidance", {"preset": "mixed", "bots": {"agent_1": "orca"}, "time_ratio": 0.3}),
+]
+
+
+def numpy(value):
+    return value.numpy() if torch.is_tensor(value) else {k: numpy(v) for k, v in value.items()}
+
+
+@pytest.mark.parametrize(("game", "options"), SETTINGS)
+def test_it_has_the_specs_and_the_results_of_the_batch(game, options):
+    env = batched_env(make_batch(game, 3, **options))
+    check_env_specs(env, break_when_any_done=False)
+    plain = make_batch(game, 3, return_state=True, **options)
+
+    def of(role, values):
+        return values[role] if plain.options.roles else values
+
+    env.set_seed(5)
+    rollout, (seen, infos) = env.rollout(30, break_when_any_done=False), plain.reset(5)
+    for entry in rollout.unbind(1):
+        np.testing.assert_equal(entry["state"].numpy(), infos["state"])
+        for role in env.group_map:
+            np.testing.assert_equal(numpy(entry[role, "observation"]), of(role, seen))
+            np.testing.assert_equal(entry[role, "mask"].numpy(), of(role, plain.playing))
+        actions = {role: entry[role, "action"].numpy() for role in env.group_map}
+        seen, rewards, terminated, truncated, infos = plain.step(
+            actions if plain.options.roles else actions["agent"]
+        )
+        done = infos["world_done"]
+        np.testing.assert_equal(entry["next", "done"].numpy()[:, 0], done)
+        np.testing.assert_equal(entry["next", "state"].numpy()[done], infos["final_state"])
+        for role in env.group_map:
+            own = numpy(entry["next", role])
+            last = each(lambda array, done=done: array[done], own["observation"])
+            np.testing.assert_equal(last, of(role, infos["final_obs"]))
+            np.testing.assert_equal(own["reward"][..., 0], of(role, rewards))
+            np.testing.assert_equal(own["info"]["alive"][..., 0], of(role, infos["alive"]))
+            assert own["terminated"][of(role, terminated)].all()
+            assert own["truncated"][of(role, truncated)].all()
+            assert not own["done"][of(role, infos["alive"]) & ~done[:, None] & own["mask"]].any()
+    assert rollout["next", "done"].any()
+
+
+def test_an_action_mask_lies_beside_the_observation():
+    sensors = {"observation": Vector(), "action_mask": ActionMask()}
+    env = batched_env(make_batch("foraging", 2, observation=sensors), return_state=False)
+    check_env_specs(env)
+    first, wanted = env.reset(seed=0), make_batch("foraging", 2, observation=sensors).reset(0)[0]
+    for key, array in wanted.items():
+        np.testing.assert_equal(first["agent", key].numpy(), array)
+
+
+def test_its_tensors_are_on_the_device():
+    env = batched_env(make_batch("foraging"), device="meta")
+    assert {tensor.device.type for tensor in env._reset().values(True, True)} == {"meta"}
+
+
+def test_a_single_world_is_refused():
+    with pytest.raises(TypeError, match="batch_env"):
+        batched_env(make("snake"))
+
+
+def test_benchmarls_mappo_trains(tmp_path):
+    pytest.importorskip("benchmarl", reason="needs the benchmarl extra")
+    code = (ROOT / "examples" / "benchmarl_mappo.py").read_text().replace("else 60", "else 2")
+    assert 0 < float(python(code, cwd=tmp_path).rpartition("Mean return:")[2]) < 1
