@@ -11,9 +11,35 @@ from typing import Any
 from .. import registry
 from ..engine.game import Game
 from ..engine.grid.game import GridGame
+from ..engine.plane import Laser, Occupancy
+from ..engine.sensors.images import Camera
 from . import processes, steps
 
-_COPIES = {"snake": 6, "lasertag": 6}  # and 8 for any other
+_COPIES = {
+    "snake": 6,
+    "lasertag": 6,
+    "soccer": 35,
+    "treasure_hunt": 4,
+    "foraging": 2.5,
+    "matrix": 4,
+}
+_USUAL_COPIES = 8
+# The games on which the interfaces, crowds and threads are measured too.
+_IN_FULL = ("snake", "lasertag", "harvest", "cleanup", "collision_avoidance")
+# Options that experiments add, and the most that each may multiply a step's cost by.
+_OPTIONS: dict[str, dict[str, tuple[dict[str, Any], float]]] = {
+    "harvest": {
+        "return_state": ({"return_state": True}, 1.4),
+        "Camera(stack=4)": ({"observation": Camera(stack=4)}, 2),
+        "16 worlds": ({"worlds": 16}, 1.3),
+    },
+    "snake": {"three seekers": ({"bots": {f"agent_{seat}": "seeker" for seat in (1, 2, 3)}}, 8)},
+    "collision_avoidance": {
+        "ten discs": ({"num_agents": 10}, 4.5),
+        "Laser()": ({"observation": Laser()}, 100),
+        "Occupancy()": ({"observation": Occupancy()}, 10),
+    },
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +66,7 @@ class Row:
 def all_rows(game: Game, copies: float) -> Iterator[Row]:
     """Of a user's game, only those rows that need no knowledge of it."""
     row, at_least = partial(Row, game.name), partial(Row, game.name, is_minimum=True)
-    yield row("batch step", copies, "copies", _COPIES.get(game.name, 8))
+    yield row("batch step", copies, "copies", _COPIES.get(game.name, _USUAL_COPIES))
     if game.name == "snake":
         camera = replace(game.observation, mode="symbolic")
         (symbolic,) = steps.throughputs(steps.batch_work(game, steps.WORLDS, observation=camera))
@@ -49,7 +75,15 @@ def all_rows(game: Game, copies: float) -> Iterator[Row]:
     yield row("a world's state", steps.state_kibibytes(game), "KiB", 16)
     yield row("growth over a million steps", processes.growth_kibibytes(game), "KiB", 64)
     yield at_least("window", steps.frames_per_second(game), "frames/s", 60)
-    if game.name not in registry.BUILT_IN:
+    yield from option_rows(game)
+    if game.name in registry.BUILT_IN:
+        cold, warm = processes.start_up_seconds(game)
+        yield row("first step, empty cache", cold, "s", 10)
+        yield row("first step, afterwards", warm, "s", 1.5)
+    if game.name in registry.BUILT_IN and find_spec("torchrl"):
+        gain = steps.gain_over_torchrls_wrapper(game)
+        yield at_least("batched TorchRL", gain, "x wrap's speed", 30)
+    if game.name not in _IN_FULL:
         return
 
     for work, options in _crowds(game).items():
@@ -62,11 +96,15 @@ def all_rows(game: Game, copies: float) -> Iterator[Row]:
         yield at_least("native VecEnv", gain, "x SuperSuit's speed", 20)
     share = processes.threads_against_processes(game)
     yield at_least("two threads, 2,048 worlds", share, "% of two processes", 85)
-    cold, warm = processes.start_up_seconds(game)
-    yield row("first step, empty cache", cold, "s", 10)
-    yield row("first step, afterwards", warm, "s", 1.5)
     if game.name == "harvest" and find_spec("stable_baselines3"):
         yield from learning_rows(game)
+
+
+def option_rows(game: Game) -> Iterator[Row]:
+    if named := _OPTIONS.get(game.name):
+        costs = steps.costs_per_world_step(game, *(setting for setting, _ in named.values()))
+        for (work, (_, target)), cost in zip(named.items(), costs, strict=True):
+            yield Row(game.name, f"world step, {work}", cost, "x default", target)
 
 
 def learning_rows(game: Game) -> Iterator[Row]:
