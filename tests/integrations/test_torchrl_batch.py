@@ -69,9 +69,11 @@ def test_an_action_mask_lies_beside_the_observation():
         np.testing.assert_equal(first["agent", key].numpy(), array)
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 def test_its_tensors_are_on_the_device():
-    env = batched_env(make_batch("foraging"), device="meta")
-    assert {tensor.device.type for tensor in env._reset().values(True, True)} == {"meta"}
+    env = batched_env(make_batch("foraging"), device="cuda")
+    check_env_specs(env)
+    assert {tensor.device.type for tensor in env.rollout(2).values(True, True)} == {"cuda"}
 
 
 def test_a_single_world_is_refused():

@@ -60,6 +60,7 @@ GAME = CleanupGame(
     recipe=RECIPE
     | {
         "critic": "team",
+        "learning_rate": 0.004,
         "gamma": 0.98,
         "gae_lambda": 0.9,
         "entropy": 0.02,
