@@ -10,7 +10,7 @@ import typer
 
 from ..engine.checks import printable
 from ..engine.files import protecting_inputs
-from . import bench, evaluate, games, play, replay, run, train
+from . import bench, evaluate, games, play, replay, run, study, train
 
 app = typer.Typer(
     help="Five multi-agent games on one compiled engine.",
@@ -26,6 +26,7 @@ app.command("replay")(replay.command)
 app.command("bench")(bench.command)
 app.command("eval")(evaluate.command)
 app.command("train")(train.command)
+app.command("study")(study.command)
 
 
 def main() -> None:

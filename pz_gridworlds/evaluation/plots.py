@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -61,6 +61,20 @@ def learning_curves(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> Figu
     labelled = max(all_axes, key=lambda axes: len(axes.lines))
     if 1 < len(labelled.lines) <= _MOST_LABELS:
         labelled.legend(frameon=False, fontsize=8)
+    return figure
+
+
+def curves_over_seeds(tasks: Mapping[str, Mapping[str, Any]]) -> Figure:
+    """A panel for each task, and in it for each condition its steps, means and intervals."""
+    figure, all_axes = panels(len(tasks) or 1, across=2 if len(tasks) == 4 else 3)
+    for axes, (task, conditions) in zip(all_axes, tasks.items(), strict=False):
+        for index, (name, (steps, means, intervals)) in enumerate(conditions.items()):
+            axes.plot(steps / 1e6, means, color=colour(index), label=_literal(name))
+            axes.fill_between(
+                steps / 1e6, *as_bounds(intervals), color=colour(index), alpha=0.15, lw=0
+            )
+        axes.set(title=_literal(task), xlabel="million agent steps", ylabel="an agent's return")
+        axes.legend(frameon=False, fontsize=8)
     return figure
 
 

@@ -1,49 +1,74 @@
-"""A run's settings from a TOML file, with the keys of a study."""
+"""Settings from a TOML file: a study's conditions, or the one that a single run takes."""
 
 from __future__ import annotations
 
 import os
 import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from ..engine import checks
 from ..engine.files import PathLike, read_text
 from ..engine.serialise import from_plain, with_calls
 
+ONLY_CONDITION = "default"  # the name of a file's settings, if it has no conditions
 _KEYS = ("game", "steps", "seeds", "recipe", "options", "evaluate", "cross_play")
 _MAX_BYTES = 2**20
 
 
-def read_config(path: PathLike, condition: str | None = None) -> dict[str, Any]:
-    """`game`, `steps`, `seed`, `recipe` and `options`. A condition's keys override the others."""
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Say where in a file the cause of an error lies."""
     try:
-        config = tomllib.loads(read_text(path, "config", _MAX_BYTES))
-        checks.mapping("the file", config, (*_KEYS, "conditions"))
-        conditions = checks.mapping("conditions", config.pop("conditions", {}))
-        if condition is None and len(conditions) > 1:
-            raise ValueError(
-                f"choose one of its conditions with --condition: {', '.join(conditions)}"
-            )
-        changes: Any = next(iter(conditions.values()), {})
-        if condition is not None:
-            changes = conditions[checks.one_of("condition", condition, conditions)]
-        checks.mapping("the condition", changes, _KEYS)
-        tables = {
-            key: {
-                **checks.mapping(key, config.get(key, {})),
-                **checks.mapping(key, changes.get(key, {})),
-            }
-            for key in ("recipe", "options")
-        }
-        config |= changes
-        if not isinstance(config.get("game", ""), str):
-            raise TypeError("game must be a name or the path of a .py file")
+        yield
+    except (ValueError, TypeError, OSError) as error:
+        raise ValueError(f"In {place}: {error}") from error
+
+
+def read_conditions(path: PathLike) -> dict[str, dict[str, Any]]:
+    """Each condition's settings, over the file's own. `evaluate` becomes a list of tables."""
+    text = read_text(path, "config", _MAX_BYTES)
+    with blaming(repr(os.fspath(path))):
+        common = dict(checks.mapping("the file", tomllib.loads(text), (*_KEYS, "conditions")))
+        conditions = checks.mapping("conditions", common.pop("conditions", {}))
         return {
-            "game": config.get("game"),
-            "steps": config.get("steps"),
-            "seed": next(iter(checks.sequence("seeds", config.get("seeds", ()))), None),
-            "recipe": tables["recipe"],
-            "options": with_calls(from_plain(tables["options"], str)),
+            name: _merged(common, checks.mapping(f"conditions.{checks.shown(name)}", own, _KEYS))
+            for name, own in (conditions or {ONLY_CONDITION: {}}).items()
         }
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"In {os.fspath(path)!r}: {error}") from error
+
+
+def read_config(path: PathLike, condition: str | None = None) -> dict[str, Any]:
+    """`game`, `steps`, `seed`, `recipe` and `options`, of one condition."""
+    conditions = read_conditions(path)
+    with blaming(repr(os.fspath(path))):
+        if condition is None and len(conditions) > 1:
+            names = ", ".join(conditions)
+            raise ValueError(f"choose one of its conditions with --condition: {names}")
+        name = next(iter(conditions)) if condition is None else condition
+        chosen = conditions[checks.one_of("condition", name, conditions)]
+        return chosen | {
+            "seed": next(iter(checks.sequence("seeds", chosen.get("seeds", ()))), None)
+        }
+
+
+def _merged(common: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """Tables merge key by key. A table of `evaluate` merges into each of a list."""
+    merged = {**common, **own}
+    if not isinstance(merged.get("game", ""), str):
+        raise TypeError("game must be a name or the path of a .py file")
+    for key in ("recipe", "options"):
+        merged[key] = {
+            **checks.mapping(key, common.get(key, {})),
+            **checks.mapping(key, own.get(key, {})),
+        }
+    usual, changes = common.get("evaluate", {}), own.get("evaluate", {})
+    if isinstance(changes, list):
+        usual, changes = changes, {}
+    merged["evaluate"] = [
+        {**checks.mapping("evaluate", each), **checks.mapping("evaluate", changes)}
+        for each in (usual if isinstance(usual, list) else [usual])
+    ]
+    return merged | {
+        key: with_calls(from_plain(merged[key], str)) for key in ("options", "evaluate")
+    }
