@@ -15,7 +15,7 @@ from ..engine.serialise import from_text
 from ..policies import Policy, inherited_options, resolve, warn_of_missing_cast
 from .game_files import find_game as find_game
 
-POLICY_FORMS = "A bot's name, module:function, a checkpoint or a run's folder"
+POLICY_FORMS = "A bot's name, trained, module:function, a checkpoint or a run's folder"
 
 GameName = Annotated[
     str, typer.Argument(metavar="GAME", help="A name from `list`, or your own game's .py file.")

@@ -20,6 +20,7 @@ from .core.kernels import kernel
 from .core.records import Layout, layout_of
 from .core.storage import Table
 from .figures import Figure, Stage
+from .files import PathLike
 from .look import Look
 from .measures import FOCAL, Competition, Measures, Scenario
 from .options import Options
@@ -89,6 +90,7 @@ class Game:
     recipe: Mapping[str, Any] = field(default_factory=dict)  # its departures from `Recipe`
     # What `train` uses unless the caller says. A checkpoint carries them to `eval` and `play`.
     training_options: Mapping[str, Any] = field(default_factory=dict)
+    trained: PathLike | None = None  # the checkpoint behind the policy of that name
 
     reset_keys: ClassVar[tuple[str, ...]] = ()  # reset options that are short for scene keys
     always_ends: ClassVar[bool] = False  # its episodes end without `max_cycles`

@@ -17,6 +17,8 @@ from ..engine.game import Game
 from ..engine.options import name_of
 from .policy import Bot, Function, Policy, PolicyError, PolicySpec, Remembering, has_memory
 
+SHIPPED = "trained"  # the policy that comes with a game
+
 
 def resolve(game: Game, spec: PolicySpec | None) -> Policy:
     """From a bot's name, a Python policy, `module:name` or a path. By default, the main bot."""
@@ -39,11 +41,13 @@ def resolve(game: Game, spec: PolicySpec | None) -> Policy:
     if os.path.exists(name):
         policy: Policy = load_policy(name)
         return policy.checked_for(game)
+    if name == SHIPPED:
+        return _shipped(game)
     if re.fullmatch(r"[\w.]+:[\w.]+", name):
         return _imported(name)
     raise ValueError(
         f"{checks.unknown(f'{game.name} bot', name, game.all_bots)} "
-        "A policy may also be module:function, or the path of a checkpoint."
+        f"A policy may also be {SHIPPED}, module:function, or the path of a checkpoint."
     )
 
 
@@ -79,6 +83,18 @@ def warn_of_missing_cast(policy: Policy, options: Any) -> None:
                 "which a file cannot hold. Seat it again with bots=, or the policy plays there.",
                 stacklevel=3,
             )
+
+
+def _shipped(game: Game) -> Policy:
+    """A variant may use its original's, wherever that still fits."""
+    if game.trained is None:
+        raise ValueError(f"{game.name} comes with no trained policy. Train one with `train`")
+    extras.require("train", "torch", "safetensors")
+    from .networks import checkpoints
+    from .networks.trained import Trained
+
+    description, tensors = checkpoints.load(game.trained)
+    return Trained(SHIPPED, description | {"game": game.id}, tensors)
 
 
 def _imported(name: str) -> Policy:

@@ -8,7 +8,7 @@ import pytest
 
 from pz_gridworlds import Camera, Laser, Overhead, Rays, Role, check_game, register
 from pz_gridworlds.cli.arguments import find_game
-from pz_gridworlds.engine import Controls, Kind, Look, basic_kinds, plane
+from pz_gridworlds.engine import Controls, Kind, Look, Simulation, basic_kinds, plane
 
 from ..helpers import ROOT, step
 
@@ -162,3 +162,16 @@ def test_the_examples_on_the_command_line(cli, example):
     pytest.importorskip("safetensors", reason="needs the train extra")
     cli("train", game, *short, "--steps", 100, "--out", "run", "--recipe", "worlds=2")
     assert cli("run", game, "--policy", "run", "--json")["steps"] == [20]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_fan_is_its_rays_one_by_one(seed):
+    for game in map(find_game, (str(TAG), "soccer")):
+        sim = Simulation(game, game.make_options())
+        sim.reset(seed)
+        w, angles = sim.worlds[0], np.random.default_rng(seed).uniform(-4, 4, plane.FAN)
+        for lane, angle in enumerate(angles):
+            plane.aim_fan(w, lane, math.cos(angle), math.sin(angle))
+        plane.cast_fan(w, w.agents[0], 7.0)
+        for dx, dy, *found in (plane.fan_ray(w, lane) for lane in range(plane.FAN)):
+            assert tuple(found) == plane.cast_ray(w, w.agents[0], dx, dy, 7.0)

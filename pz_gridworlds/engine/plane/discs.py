@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
 from ..checks import MAX_MAP_SIDE
-from ..core.fields import Byte, Constant, Record, Shared, Small
+from ..core.fields import Byte, Constant, Record, Scratch, Shared, Small
 from ..core.spans import Span
 from ..options import Options
 from ..settings import Fixed, Range, Settings
 from ..world import ContinuousAgent, World
 
+FAN = 16  # rays that are cast together
 MAX_COORDINATE = 10_000.0
 SMALLEST, LARGEST = 0.001, 100.0  # for radii, speeds and time steps
 
@@ -79,3 +80,4 @@ class PlaneWorld(World, managed=True):
     has_arena: Constant[bool]
     walls: Shared[Span[Byte]]
     leeway: Shared[Span[Byte]]  # for each of their cells: no wall is fewer rows and columns away
+    fan: Scratch[Span[float]]

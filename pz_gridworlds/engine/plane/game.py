@@ -19,7 +19,7 @@ from ..game import Game, Invariant, Kernel, Scene
 from ..grid.maps import Pool
 from ..look import OUTSIDE, Look, basic_kinds
 from ..sensors.numbers import Vector
-from .discs import MAX_COORDINATE, Arena, PlaneOptions, PlaneWorld
+from .discs import FAN, MAX_COORDINATE, Arena, PlaneOptions, PlaneWorld
 from .rays import RAY_TARGETS, cast_ray
 from .scenes import DISC_RANGES, disc_numbers
 from .view import POSE_NUMBERS, view_plane, write_pose
@@ -95,6 +95,7 @@ class PlaneGame(Game):
             "half_height": height / 2,
             "corner_radius": self.arena.corner_radius if self.arena else 0,
             "has_arena": self.arena is not None,
+            "fan": 4 * FAN,
             "walls": walls,
             "leeway": leeway_of(np.reshape(walls, (-1, options.map_cells, options.map_cells))),
         }

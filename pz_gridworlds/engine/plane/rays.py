@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 import math
+from typing import TypeVar
 
 from ..core.kernels import kernel
-from .discs import Body, PlaneAgent, PlaneWorld
+from ..core.spans import Span
+from .discs import FAN, Body, PlaneAgent, PlaneWorld
 from .walls import is_wall, map_row_col
 
 HIT_NOTHING = -1
 HIT_WALL, HIT_TEAM_MATE, HIT_OPPONENT = range(3)  # a prop is told by its kind, from 3 on
 RAY_TARGETS = ("wall", "team-mate", "opponent")
+Hit = TypeVar("Hit", int, float)
+_LENGTH, _HIT = 2 * FAN, 3 * FAN  # where these start in `PlaneWorld.fan`, after x and y
 
 
 @kernel
@@ -24,47 +28,106 @@ def cast_ray(
     """
     nearest, hit = math.inf, HIT_NOTHING
     for prop in w.props:
-        along = _to_disc(agent, dx, dy, prop)
-        if along < nearest:
-            nearest, hit = along, prop.kind
-    along = min(_to_arena(w, agent, dx, dy), _to_wall(w, agent, dx, dy, min(nearest, reach)))
-    if along < nearest:
-        nearest, hit = along, HIT_WALL
-    for other in w.agents:
-        along = _to_disc(agent, dx, dy, other)  # the agent itself is never ahead
-        is_mate = other.team == agent.team
-        if along < nearest or (along == nearest and is_mate and hit == HIT_OPPONENT):
-            nearest, hit = along, HIT_TEAM_MATE if is_mate else HIT_OPPONENT
+        nearest, hit = _nearer(nearest, hit, _to_disc(agent, dx, dy, prop), prop.kind)
+    along = _to_wall(w, agent, dx, dy, min(nearest, reach))
+    if w.has_arena:
+        along = min(along, _to_arena(w, agent, dx, dy))
+    nearest, hit = _nearer(nearest, hit, along, HIT_WALL)
+    for other in w.agents:  # the agent itself is never ahead
+        nearest, hit = _nearer(nearest, hit, _to_disc(agent, dx, dy, other), _side(agent, other))
     return (nearest, hit) if nearest <= reach else (reach, HIT_NOTHING)
 
 
 @kernel
+def aim_fan(w: PlaneWorld, lane: int, dx: float, dy: float) -> None:
+    """Set one of the FAN unit vectors that `cast_fan` follows."""
+    w.fan[lane], w.fan[FAN + lane] = dx, dy
+
+
+@kernel
+def cast_fan(w: PlaneWorld, agent: PlaneAgent, reach: float) -> None:
+    """`cast_ray` along each, several times as fast: the inner loops become vector code."""
+    fan = w.fan
+    for lane in range(FAN):
+        fan[_LENGTH + lane], fan[_HIT + lane] = math.inf, HIT_NOTHING
+    for prop in w.props:
+        _meet_disc(fan, agent, prop, prop.kind)
+    for lane in range(FAN if len(w.walls) > 0 else 0):
+        _meet(fan, lane, _to_wall(w, agent, fan[lane], fan[FAN + lane], reach), HIT_WALL)
+    if w.has_arena:
+        for lane in range(FAN):
+            _meet(fan, lane, _to_arena(w, agent, fan[lane], fan[FAN + lane]), HIT_WALL)
+    for other in w.agents:
+        if other is not agent:
+            _meet_disc(fan, agent, other, _side(agent, other))
+    for lane in range(FAN):
+        is_beyond = fan[_LENGTH + lane] > reach
+        fan[_HIT + lane] = HIT_NOTHING if is_beyond else fan[_HIT + lane]
+        fan[_LENGTH + lane] = min(fan[_LENGTH + lane], reach)
+
+
+@kernel
+def fan_ray(w: PlaneWorld, lane: int) -> tuple[float, float, float, int]:
+    """After `cast_fan`: a lane's unit vector, its distance, and what it hit."""
+    return w.fan[lane], w.fan[FAN + lane], w.fan[_LENGTH + lane], int(w.fan[_HIT + lane])
+
+
+@kernel
+def _meet_disc(fan: Span[float], agent: PlaneAgent, disc: Body, what: int) -> None:
+    x, y, radius = disc.px - agent.px, disc.py - agent.py, disc.radius * disc.on_board
+    for lane in range(FAN):
+        _meet(fan, lane, _to_circle(x, y, radius, fan[lane], fan[FAN + lane]), what)
+
+
+@kernel
+def _meet(fan: Span[float], lane: int, along: float, what: int) -> None:
+    nearest, hit = _nearer(fan[_LENGTH + lane], fan[_HIT + lane], along, float(what))
+    fan[_LENGTH + lane], fan[_HIT + lane] = nearest, hit
+
+
+@kernel
+def _nearer(nearest: float, hit: Hit, along: float, what: Hit) -> tuple[float, Hit]:
+    wins_a_tie = (what == HIT_TEAM_MATE) & (hit == HIT_OPPONENT)
+    is_nearer = (along < nearest) | ((along == nearest) & wins_a_tie)
+    return min(along, nearest), what if is_nearer else hit
+
+
+@kernel
+def _side(agent: PlaneAgent, other: PlaneAgent) -> int:
+    return HIT_TEAM_MATE if other.team == agent.team else HIT_OPPONENT
+
+
+@kernel
 def _to_disc(agent: PlaneAgent, dx: float, dy: float, disc: Body) -> float:
-    x, y = disc.px - agent.px, disc.py - agent.py
+    return _to_circle(disc.px - agent.px, disc.py - agent.py, disc.radius * disc.on_board, dx, dy)
+
+
+@kernel
+def _to_circle(x: float, y: float, radius: float, dx: float, dy: float) -> float:
     along, aside = x * dx + y * dy, y * dx - x * dy
-    if not disc.on_board or along <= 0 or abs(aside) >= disc.radius:
-        return math.inf
-    return max(along - math.sqrt(disc.radius * disc.radius - aside * aside), 0.0)
+    inside = max(along - math.sqrt(abs(radius * radius - aside * aside)), 0.0)
+    return inside if (along > 0) & (abs(aside) < radius) else math.inf
 
 
 @kernel
 def _to_arena(w: PlaneWorld, agent: PlaneAgent, dx: float, dy: float) -> float:
-    if not w.has_arena:
-        return math.inf
     along = min(_to_line(agent.px, dx, w.half_width), _to_line(agent.py, dy, w.half_height))
     x, y = agent.px + along * dx, agent.py + along * dy
     inner_x, inner_y = w.half_width - w.corner_radius, w.half_height - w.corner_radius
-    if w.corner_radius > 0 and abs(x) > inner_x and abs(y) > inner_y:
-        x, y = math.copysign(inner_x, x) - agent.px, math.copysign(inner_y, y) - agent.py
-        aside = y * dx - x * dy
-        along = x * dx + y * dy + math.sqrt(max(w.corner_radius**2 - aside * aside, 0.0))
-    return max(along, 0.0)
+    in_a_corner = (w.corner_radius > 0) & (abs(x) > inner_x) & (abs(y) > inner_y)
+    x, y = math.copysign(inner_x, x) - agent.px, math.copysign(inner_y, y) - agent.py
+    aside = y * dx - x * dy
+    rounded = (
+        x * dx + y * dy + math.sqrt(max(w.corner_radius * w.corner_radius - aside * aside, 0.0))
+    )
+    return max(rounded if in_a_corner else along, 0.0)
 
 
 @kernel
 def _to_line(start: float, speed: float, edge: float) -> float:
     """When one coordinate reaches ±`edge`."""
-    return (math.copysign(edge, speed) - start) / speed if speed != 0 else math.inf
+    way = math.copysign(edge, speed) - start
+    return way / speed if speed != 0 else math.inf
 
 
 @kernel

@@ -210,8 +210,8 @@ GAME = CollisionGame(
     measures=MEASURES,
     scenarios=SCENARIOS,
     recipe={
-        "worlds": 512,
-        "batch_size": 2048,
+        "worlds": 256,
+        "epochs": 1,
         "optimiser": "muon",
         "learning_rate": 0.003,
         "gamma": 0.98,

@@ -8,11 +8,13 @@ import numpy as np
 
 from pz_gridworlds.engine import Lens, Numbers, fill, kernel
 from pz_gridworlds.engine.plane import (
+    FAN,
     HIT_NOTHING,
-    HIT_OPPONENT,
-    HIT_TEAM_MATE,
     HIT_WALL,
+    aim_fan,
+    cast_fan,
     cast_ray,
+    fan_ray,
     in_view,
     show_discs,
     show_spot,
@@ -25,7 +27,8 @@ from .state import TOP_BALL_SPEED, TOP_RUN_SPEED, Pitch, Player
 BALL, OWN_GOAL, OTHER_GOAL = range(3, 6)  # kinds
 RAY_TARGETS = ("ball", "own goal", "other goal", "wall", "team-mate", "opponent")
 RAY_ANGLES = np.radians([*range(-60, 61, 12), 135, 180, 225])
-_COSINES, _SINES = np.cos(RAY_ANGLES), np.sin(RAY_ANGLES)
+_COSINES, _SINES = (np.resize(f(RAY_ANGLES), FAN) for f in (np.cos, np.sin))
+_TARGETS = np.array([HIT_NOTHING, 3, 4, 5, 0])  # by 1 + what `cast_ray` gives
 REACH = 20.0
 _RAY_NUMBERS = len(RAY_TARGETS) + 1
 _REST = len(RAY_ANGLES) * _RAY_NUMBERS
@@ -37,12 +40,14 @@ def vector(w: Pitch, player: Player, out: Numbers) -> None:
     cos, sin = math.cos(player.heading), math.sin(player.heading)
     ball, options = w.props[0], player.options
     fill(out, 0.0)
+    for lane in range(FAN):
+        ahead, left = _COSINES[lane], _SINES[lane]
+        aim_fan(w, lane, cos * ahead - sin * left, sin * ahead + cos * left)
+    cast_fan(w, player, REACH)
     for index in range(len(RAY_ANGLES)):
-        dx = cos * _COSINES[index] - sin * _SINES[index]
-        dy = sin * _COSINES[index] + cos * _SINES[index]
-        length, target = ray(w, player, dx, dy, REACH)
-        if target != HIT_NOTHING:
-            out[index * _RAY_NUMBERS + target] = 1.0
+        dx, dy, length, hit = fan_ray(w, index)
+        target = _target(w, player, dx * length, dy * length, hit)
+        out[index * _RAY_NUMBERS + max(target, 0)] = target != HIT_NOTHING
         out[index * _RAY_NUMBERS + _RAY_NUMBERS - 1] = length / REACH
 
     goal_x, at = sign(player) * w.half_width, _REST
@@ -64,13 +69,17 @@ def vector(w: Pitch, player: Player, out: Numbers) -> None:
 
 @kernel
 def ray(w: Pitch, player: Player, dx: float, dy: float, reach: float) -> tuple[float, int]:
-    """As `cast_ray`, in the numbers of `RAY_TARGETS`. A wall between the posts is a goal."""
+    """As `cast_ray`, in the numbers of `RAY_TARGETS`."""
     length, hit = cast_ray(w, player, dx, dy, reach)
-    if hit == HIT_WALL and abs(player.py + length * dy) < w.options.goal_width / 2:
-        return length, 2 if (player.px + length * dx) * sign(player) > 0 else 1
-    if hit in (HIT_WALL, HIT_TEAM_MATE, HIT_OPPONENT):
-        return length, 3 + hit
-    return length, 0 if hit == BALL else HIT_NOTHING
+    return length, _target(w, player, dx * length, dy * length, hit)
+
+
+@kernel
+def _target(w: Pitch, player: Player, dx: float, dy: float, hit: int) -> int:
+    """A wall between the posts is a goal."""
+    is_goal = (hit == HIT_WALL) & (abs(player.py + dy) < w.options.goal_width / 2)
+    goal = 1 + ((player.px + dx) * sign(player) > 0)
+    return int(_TARGETS[1 + min(hit, BALL)] - is_goal * (3 - goal))
 
 
 @kernel
