@@ -6,6 +6,7 @@ Python body says what it does, and is what interpreted runs execute.
 
 from __future__ import annotations
 
+import math
 from functools import cache
 from typing import Any
 
@@ -149,23 +150,23 @@ def frame_weaver(channels: int, stack: int) -> Any:
             builder.udiv(builder.extract_value(ring, 1), I64(stack)),
             builder.mul(pixel, I64(channels)),
         )
-        block = ir.VectorType(_BYTE, LANES * channels)
-        frames = []
-        for age in range(stack):
-            place = builder.urem(builder.add(oldest, I64(age)), I64(stack))
-            frames.append(_load(builder, ring, builder.add(builder.mul(place, size), start), block))
-        while len(frames) > 1:
-            frames += frames[: len(frames) % 2]
-            pairs = zip(frames[::2], frames[1::2], strict=True)
-            frames = [_shuffle(builder, a, b, range(2 * a.type.count)) for a, b in pairs]
-        order = [
-            age * block.count + lane * channels + channel
-            for lane in range(LANES)
-            for age in range(stack)
-            for channel in range(channels)
-        ]
-        woven = _shuffle(builder, frames[0], frames[0], order)
-        _store(context, builder, woven, out, builder.mul(start, I64(stack)))
+        depth = channels * stack
+        chunk = ir.VectorType(_BYTE, math.gcd(LANES * depth, 64))
+        for first in range(0, LANES * depth, chunk.count):
+            places = range(first, first + chunk.count)
+            skipped, woven = first // depth * channels, chunk(None)
+            for age in range(stack):
+                place = builder.urem(builder.add(oldest, I64(age)), I64(stack))
+                at = builder.add(builder.mul(place, size), builder.add(start, I64(skipped)))
+                order = [
+                    chunk.count + place // depth * channels + place % channels - skipped
+                    if place % depth // channels == age
+                    else place - first
+                    for place in places
+                ]
+                woven = _shuffle(builder, woven, _load(builder, ring, at, chunk), order)
+            at = builder.add(builder.mul(start, I64(stack)), I64(first))
+            _store(context, builder, woven, out, at)
 
     weave_block.__name__ += f"_{channels}_{stack}"
     return weave_block
