@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pz_gridworlds.engine import (
     NOBODY,
+    NOWHERE,
     UNDECIDED,
     is_walkable,
     kernel,
@@ -21,15 +22,20 @@ from .rules import FOOD, Snake, SnakeWorld
 @kernel
 def seeker(w: SnakeWorld, snake: Snake) -> None:
     """Heads for the nearest food, but not into a dead end or next to another head."""
-    towards_food = way_to(w, snake, _is_food)
+    reach = len(w.queue) if w.food_count else 0
+    towards_food = search(w, snake, snake.cell, _is_food, is_walkable, reach)[0]
     enough_room = snake.length + 2
-    best = -1.0
+    best, room, last = -1.0, 0, NOWHERE
     snake.action = snake.facing
     for quarter in range(-1, 2):
         direction = turned(snake.facing, quarter)
         cell = neighbour(w, snake.cell, direction)
         if is_walkable(w, snake, cell):
-            room = search(w, snake, cell, _is_nothing, is_walkable, enough_room)[1]
+            # Two cells that a corner joins have the same room, so one search does for both.
+            is_joined = last != NOWHERE and is_walkable(w, snake, cell + last - snake.cell)
+            limit = 0 if is_joined else enough_room
+            found = search(w, snake, cell, _is_nothing, is_walkable, limit)[1]
+            room, last = room if is_joined else found, cell
             score = 8.0 * min(room, enough_room) + random(w)
             score += 0 if _is_contested(w, snake, cell) else 4
             score += 2 if direction == towards_food else 0
