@@ -84,6 +84,7 @@ class CollisionGame(PlaneGame):
             **{f"{name}_bot": self.bot_number(name) for name in SHARING_BOTS if name in self.bots},
             "controls": 2,
             "by_x": count,
+            "sort_keys": neighbours.FEW,
             "nearest": count + 1,
             "lines": 2 * count * LINE_NUMBERS,
             "cases": options.cases.table(count) if options.cases else (),

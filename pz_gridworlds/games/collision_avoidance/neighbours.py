@@ -11,6 +11,8 @@ from .rules import is_learning
 from .state import Disc, Plane
 
 OWN_NUMBERS, ROW_NUMBERS = 6, 7
+_HANDFUL, FEW = 5, 16  # between these numbers of discs, counting sorts them quickest
+_LAST_KEY = 2**31 - 1
 
 
 @kernel
@@ -44,6 +46,50 @@ def vector(w: Plane, disc: Disc, out: Numbers) -> None:
 @kernel
 def choose_neighbours(w: Plane, disc: Disc, axis_x: float, axis_y: float, rows: int) -> int:
     """Put the most pressing neighbours in `w.nearest`, in listing order, and count them."""
+    if _HANDFUL < len(w.by_x) <= min(rows + 1, FEW):
+        count = _take_all(w, disc, axis_x, axis_y)
+    else:
+        count = _take_nearest(w, disc, axis_x, axis_y, rows)
+    if disc.options.order != "closest_first":
+        for place in range(count):
+            insert(w, w.agents[w.nearest[place]], place, -1)
+    return count
+
+
+@kernel
+def _take_all(w: Plane, disc: Disc, axis_x: float, axis_y: float) -> int:
+    """Counting puts them nearly in order without branches, and so leaves `insert` little to do."""
+    keys, count = w.sort_keys, 0
+    for slot in range(FEW):
+        keys[slot] = _LAST_KEY
+    for rank in range(len(w.by_x) - 1):
+        other = w.agents[w.by_x[rank + (rank >= disc.rank)]]
+        apart = distance(other.px - disc.px, other.py - disc.py)
+        if apart <= disc.options.sensing_horizon:
+            _note(disc, other, apart, axis_x, axis_y)
+            keys[count] = int(min(other.seen_gap, 1000.0) * 1000) * 256 + other.index
+            count += 1
+    for slot in range(count):
+        place = 0
+        for rival in range(FEW):
+            place += keys[rival] < keys[slot]
+        w.nearest[place] = keys[slot] & 255
+    for place in range(1, count):
+        insert(w, w.agents[w.nearest[place]], place, 1)
+    return count
+
+
+@kernel
+def _note(disc: Disc, other: Disc, apart: float, axis_x: float, axis_y: float) -> None:
+    dx, dy = other.px - disc.px, other.py - disc.py
+    other.seen_x, other.seen_y = dx * axis_x + dy * axis_y, dy * axis_x - dx * axis_y
+    other.seen_gap = apart - disc.radius - other.radius
+    other.seen_centimetres = round(other.seen_gap * 100)
+    other.seen_time = time_to_impact(disc, other) if disc.options.order == "time_to_impact" else 0.0
+
+
+@kernel
+def _take_nearest(w: Plane, disc: Disc, axis_x: float, axis_y: float, rows: int) -> int:
     by_impact = disc.options.order == "time_to_impact"
     horizon = reach = disc.options.sensing_horizon
     count = 0
@@ -58,27 +104,22 @@ def choose_neighbours(w: Plane, disc: Disc, axis_x: float, axis_y: float, rows: 
             apart = distance(dx, dy)
             if apart > reach:
                 continue
-            other.seen_x, other.seen_y = dx * axis_x + dy * axis_y, dy * axis_x - dx * axis_y
-            other.seen_gap = apart - disc.radius - other.radius
-            other.seen_time = time_to_impact(disc, other) if by_impact else 0.0
+            _note(disc, other, apart, axis_x, axis_y)
             insert(w, other, count, 1)
             count = min(count + 1, rows)
             if count == rows and not by_impact:  # nobody much further off can get a row
                 worst = w.agents[w.nearest[count - 1]].seen_gap
                 reach = min(horizon, worst + disc.radius + w.largest_radius + 0.011)
-    if disc.options.order != "closest_first":
-        for place in range(count):
-            insert(w, w.agents[w.nearest[place]], place, -1)
     return count
 
 
 @kernel
 def insert(w: Plane, new: Disc, place: int, sign: int) -> None:
     """Into the sorted start of `w.nearest`. Time and gap run by `sign`; the rest ascend."""
-    gap = round(new.seen_gap * 100)
+    gap = new.seen_centimetres
     while place > 0:
         old = w.agents[w.nearest[place - 1]]
-        old_gap = round(old.seen_gap * 100)
+        old_gap = old.seen_centimetres
         if old.seen_time != new.seen_time:
             is_ahead = sign * old.seen_time < sign * new.seen_time
         elif old_gap != gap:
