@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from . import checks
+from .core.compiler import bind
 
 MAX_ACTIONS = 62  # one bit each in `Agent.allowed_actions`
 _USUAL_INTS: tuple[Any, ...] = (int, np.int64, np.int32)
@@ -30,8 +32,7 @@ class Choices:
             kind: {kind(k): n for k, n in enumerate(self.numbers)} for kind in _USUAL_INTS
         }
         self._options = tuple(options)
-        is_plain = self.numbers == tuple(range(len(options)))
-        self._table = None if is_plain else np.array(self.numbers)
+        self._table = np.array(self.numbers, np.int64)
 
     def space(self) -> spaces.Discrete[np.int64]:
         return spaces.Discrete(len(self.numbers))
@@ -64,13 +65,17 @@ class Choices:
         """`actions` is (worlds, agents). `ignored()` says whose do not matter."""
         if actions.dtype.kind not in "iu":
             raise TypeError(f"Actions must be whole numbers, not {actions.dtype}")
-        # Seen as unsigned, a negative number is a huge one: one pass checks both ends.
-        as_unsigned = actions.astype(np.int64, copy=False).view(np.uint64).ravel()
-        if as_unsigned[as_unsigned.argmax()] >= len(self.numbers):
+        numbers = np.ascontiguousarray(actions, np.int64)
+        if not _compiled(_all_below)(numbers, len(self.numbers)):
             actions = np.where(ignored(), 0, actions)
             for world, seat in np.argwhere((actions < 0) | (actions >= len(self.numbers)))[:1]:
                 self.check_one(int(actions[world, seat]), f"{agents[seat]} in world {world}")
-        return actions if self._table is None else self._table[actions]
+            numbers = np.ascontiguousarray(actions, np.int64)
+        return numbers
+
+    def write(self, actions: NDArray[Any], seats: NDArray[np.intp], out: NDArray[Any]) -> None:
+        """From `check_many`, as the game's numbers, into these columns of `out`."""
+        _compiled(_write_choices)(actions, self._table, seats, out)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -92,7 +97,7 @@ class Controls:
             checks.real_number(f"The low end of {name}", low, -1e9, 1e9)
             checks.real_number(f"The high end of {name}", high, low, 1e9)
         self.ranges = np.array(list(ranges.values()), float)
-        self.low, self.high = self.ranges.astype(np.float32).T
+        self.low, self.high = self._bounds = self.ranges.astype(np.float32).T
 
     def space(self) -> spaces.Box:
         return spaces.Box(self.low, self.high, dtype=np.float32)
@@ -125,7 +130,11 @@ class Controls:
             actions = np.where(ignored()[..., None], 0, actions)
             for world, seat, _ in np.argwhere(~np.isfinite(actions))[:1]:
                 self.check_one(actions[world, seat], f"{agents[seat]} in world {world}")
-        return self._clipped(actions)
+        return np.ascontiguousarray(actions, np.float64)
+
+    def write(self, actions: NDArray[Any], seats: NDArray[np.intp], out: NDArray[Any]) -> None:
+        """From `check_many`, clipped, into these columns of `out`."""
+        _compiled(_write_controls)(actions, self._bounds, seats, out)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -137,3 +146,32 @@ class Controls:
 
 
 ActionSet = Choices | Controls
+
+
+# NumPy would take longer over these than a small batch takes to step.
+
+
+@cache
+def _compiled(loop: Any) -> Any:
+    return bind(loop, "actions")
+
+
+def _all_below(actions: Any, count: int) -> bool:
+    fit = True
+    for action in actions.flat:
+        fit &= (action >= 0) & (action < count)
+    return fit
+
+
+def _write_choices(actions: Any, table: Any, seats: Any, out: Any) -> None:
+    for world in range(len(actions)):
+        for slot in range(len(seats)):
+            out[world, seats[slot]] = table[actions[world, slot]]
+
+
+def _write_controls(actions: Any, bounds: Any, seats: Any, out: Any) -> None:
+    for world in range(len(actions)):
+        for slot in range(len(seats)):
+            for control in range(actions.shape[2]):
+                value = max(actions[world, slot, control], bounds[0, control])
+                out[world, seats[slot], control] = min(value, bounds[1, control])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,15 @@ class Group:
     agents: list[str]
     observation: Any
     actions: ActionSet
+
+    @cached_property
+    def columns(self) -> NDArray[np.intp]:
+        """`seats`, for arrays."""
+        return np.array(self.seats, np.intp)
+
+    @cached_property
+    def action_shape(self) -> tuple[int, ...]:
+        return (len(self.seats), *self.actions.shape)
 
 
 class Roster:

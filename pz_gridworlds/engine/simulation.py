@@ -31,7 +31,6 @@ from .world import CALLER, keep_unshaped, nothing
 
 RANDOM_COLOURS = 16
 UNSHAPED = "unshaped_reward"
-_ALL = slice(None)
 _NO_REPORT = np.empty(0, np.uint8)
 
 
@@ -73,6 +72,8 @@ class Simulation:
         self.agents = self.worlds.spans["agents"]
         self._actions = self.agents["action"]
         self._agent_layout = self.worlds.tables["agents"].layout
+        self._report_type = reports.as_struct(self._agent_layout, self.agents.shape)
+        self._report_bytes = self._report_type.itemsize
         self.num_colours = num_colours(game, options)
         self._seat_agents()
 
@@ -140,7 +141,7 @@ class Simulation:
         self._reset(addresses, CLEAR | POPULATE)
 
     def check_actions(self, group: Group, actions: Any) -> NDArray[Any]:
-        shape = (self.num_worlds, len(group.seats), *group.actions.shape)
+        shape = (self.num_worlds, *group.action_shape)
         try:
             actions = np.asarray(actions)
         except ValueError:
@@ -153,13 +154,14 @@ class Simulation:
             actions, group.agents, lambda: self.ignored()[:, group.seats]
         )
 
-    def write_actions(self, group: Group, actions: NDArray[Any], worlds: slice = _ALL) -> None:
+    def write_actions(
+        self, group: Group, actions: NDArray[Any], worlds: slice | None = None
+    ) -> None:
         """`actions` have passed `check_actions`, and have a row for every world."""
-        seats = _ALL if len(group.seats) == len(self.roster.names) else group.seats
-        if actions.ndim == 2:
-            self._actions[worlds, seats] = actions[worlds]
-        else:
-            self.controls[worlds, seats, : actions.shape[2]] = actions[worlds]
+        records = self._actions if actions.ndim == 2 else self.controls
+        if worlds is not None:
+            actions, records = actions[worlds], records[worlds]
+        group.actions.write(actions, group.columns, records)
 
     @cached_property
     def controls(self) -> NDArray[np.float64]:
@@ -188,14 +190,12 @@ class Simulation:
         return self._step(addresses, report, self.agents.size)  # type: ignore[no-any-return]
 
     def blank_report(self) -> NDArray[np.uint8]:
-        return reports.blank(self._agent_layout, self.agents.size)
+        return np.empty(self._report_bytes, np.uint8)
 
     def unpack(self, report: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
         """Rewards, flags and infos by name, each (worlds, seats)."""
-        columns = reports.unpack(self._agent_layout, report, self.agents.shape)
-        if UNSHAPED not in self.info_names:
-            del columns[UNSHAPED]
-        return columns
+        fields = np.ndarray((), self._report_type, report)
+        return {name: fields[name] for name in self._reported}
 
     def skip_ahead(self, steps: NDArray[np.int64]) -> None:
         """Count these steps as played in each world, so that its episode ends sooner."""
@@ -285,6 +285,8 @@ class Simulation:
             shape=shape_rewards if shaped else nothing,
         )
         self.info_names = list(dict.fromkeys([*infos, *[UNSHAPED] * shaped]))
+        columns = (name for name, _, _ in reports.columns(self._agent_layout))
+        self._reported = [name for name in columns if name != UNSHAPED or name in self.info_names]
 
     def _apply(self, options: Options) -> None:
         by_role = [options.for_role(role) for role in self.roster.roles]

@@ -174,8 +174,9 @@ class BatchEnv(BaseEnv):
         """Step one thread's worlds. Returns how those that are done have ended."""
         sim, finals = self._sim, []
         for part, addresses in self._parts[thread]:
+            rows = None if len(addresses) == self.num_worlds else part  # slicing takes time
             for index, group in enumerate(self._groups):
-                sim.write_actions(group, actions[index], part)
+                sim.write_actions(group, actions[index], rows)
             if sim.step(addresses, report):
                 done[part] = self._done[part]
                 ended = addresses[done[part]]
@@ -188,7 +189,8 @@ class BatchEnv(BaseEnv):
                 if self.autoreset:
                     sim.restart(ended)
             for role, sensor, reader in self._readers:
-                reader.read(addresses, arrays[role][sensor][part], thread)
+                out = arrays[role][sensor]
+                reader.read(addresses, out if rows is None else out[rows], thread)
         return finals
 
     def _observe(self, thread: int, arrays: Arrays) -> None:
@@ -224,7 +226,7 @@ class BatchEnv(BaseEnv):
     def _split(self, by_seat: NDArray[Any]) -> ByRole:
         if self._has_no_roles_or_bots:
             return by_seat
-        return self._by_role([by_seat.take(group.seats, axis=1) for group in self._groups])
+        return self._by_role([by_seat.take(group.columns, axis=1) for group in self._groups])
 
     def _by_role(self, values: list[Any]) -> ByRole:
         if self.options.roles is None:

@@ -34,19 +34,9 @@ def columns(layout: Layout) -> list[tuple[str, Any, int]]:
     return [(name, dtype, start) for (name, dtype), start in zip(ordered, offsets, strict=False)]
 
 
-def blank(layout: Layout, slots: int) -> NDArray[np.uint8]:
-    """Room for a report: one column after another, each with an entry for every slot."""
-    _, dtype, start = columns(layout)[-1]
-    return np.empty((start + dtype.itemsize) * slots, np.uint8)
-
-
-def unpack(layout: Layout, report: Any, shape: tuple[int, ...]) -> dict[str, NDArray[Any]]:
-    fields = np.ndarray((), _as_struct(layout, shape), report)
-    return {name: fields[name] for name, _, _ in columns(layout)}
-
-
 @cache
-def _as_struct(layout: Layout, shape: tuple[int, ...]) -> np.dtype[Any]:
+def as_struct(layout: Layout, shape: tuple[int, ...]) -> np.dtype[Any]:
+    """A whole report: one column after another, each with an entry for every slot."""
     return np.dtype([(name, dtype, shape) for name, dtype, _ in columns(layout)])
 
 
@@ -76,8 +66,9 @@ class RowReader:
 
 
 def write_report(agent: Any, report: Span[int], slot: int, slots: int) -> None:
-    for name, column in unpack(agent._layout, report, (1, slots)).items():
-        column[0, slot] = getattr(agent, name)
+    fields = np.ndarray((), as_struct(agent._layout, (slots,)), report)  # type: ignore[arg-type]
+    for name, _, _ in columns(agent._layout):
+        fields[name][slot] = getattr(agent, name)
 
 
 @compiles(write_report)
