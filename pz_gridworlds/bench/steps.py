@@ -22,19 +22,13 @@ _ROUND = 256_000  # world steps: at 256 worlds, a whole episode of 1,000 steps
 
 
 def batch_work(
-    game: Game,
-    worlds: int,
-    threads: int = 1,
-    seed: int | None = 0,
-    *,
-    world_steps: int = _ROUND,
-    **options: Any,
+    game: Game, worlds: int, threads: int = 1, seed: int | None = 0, **options: Any
 ) -> Round:
     """A round of steps with random actions, drawn beforehand."""
     batch = Factories(game.id).batch_env(worlds, num_threads=threads, **options)
     batch.reset(seed)
     rng = np.random.default_rng(seed)
-    steps = min(max(world_steps * 5 // (worlds * max(batch.num_agents, 5)), 10), 5000)
+    steps = min(max(_ROUND * 5 // (worlds * max(batch.num_agents, 5)), 10), 5000)
     actions = [batch.sample_actions(rng) for _ in range(steps)]
 
     def work() -> None:
@@ -78,10 +72,7 @@ def cost_per_agent_step(game: Game, worlds: int = WORLDS, **options: Any) -> flo
 
 def costs_per_world_step(game: Game, *settings: Mapping[str, Any]) -> list[float]:
     """For each setting, which may name its `worlds`, a multiple of the default's."""
-    rounds = [
-        batch_work(game, **{"worlds": WORLDS, "world_steps": _ROUND // 5, **setting})
-        for setting in ({}, *settings)
-    ]
+    rounds = [batch_work(game, **{"worlds": WORLDS, **setting}) for setting in ({}, *settings)]
     times = best_times(*(work for work, _, _ in rounds), seconds=len(rounds))
     usual, *others = (time / steps for time, (_, steps, _) in zip(times, rounds, strict=True))
     return [other / usual for other in others]
