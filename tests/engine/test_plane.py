@@ -124,7 +124,7 @@ def test_the_random_bot_is_uniform_in_the_box():
     ("attempt", "message"),
     [
         (lambda: started([body(9.9, 0)], {}), "puts agent_0 in a wall"),
-        (lambda: started([{}], {}, map=["#"]), "no room"),
+        (lambda: started([{}], {}, map=["#"], map_resolution=0.2), "no room"),
         (lambda: started([{}], body(0, 0, spin=1)), "Unknown key of prop 0"),
         (lambda: rink.parallel_env(observation=Laser()), "no arena"),
         (lambda: replace(RINK, props=[7]), "kind of a prop"),

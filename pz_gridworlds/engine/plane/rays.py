@@ -6,6 +6,7 @@ import math
 from typing import TypeVar
 
 from ..core.kernels import kernel
+from ..core.primitives import to_single
 from ..core.spans import Span
 from .discs import FAN, Body, PlaneAgent, PlaneWorld
 from .walls import is_wall, map_row_col
@@ -105,7 +106,9 @@ def _to_disc(agent: PlaneAgent, dx: float, dy: float, disc: Body) -> float:
 @kernel
 def _to_circle(x: float, y: float, radius: float, dx: float, dy: float) -> float:
     along, aside = x * dx + y * dy, y * dx - x * dy
-    inside = max(along - math.sqrt(abs(radius * radius - aside * aside)), 0.0)
+    # Sensors give float32, and its square root is four times as quick.
+    chord = to_single(math.sqrt(to_single(abs(radius * radius - aside * aside))))
+    inside = max(along - chord, 0.0)
     return inside if (along > 0) & (abs(aside) < radius) else math.inf
 
 

@@ -96,7 +96,7 @@ def beyond_arena(w: PlaneWorld, x: float, y: float, radius: float) -> tuple[floa
     corner = max(w.corner_radius, radius)
     inner_x, inner_y = w.half_width - corner, w.half_height - corner
     out_x, out_y = x - min(max(x, -inner_x), inner_x), y - min(max(y, -inner_y), inner_y)
-    out = distance(out_x, out_y)
-    if not w.has_arena or out <= corner - radius:
+    if not w.has_arena or out_x * out_x + out_y * out_y <= (corner - radius) ** 2:
         return 0.0, 0.0, 0.0
+    out = distance(out_x, out_y)
     return out - (corner - radius), out_x / out, out_y / out

@@ -43,6 +43,7 @@ def reset(w: MatrixWorld) -> None:
         if player.away == 0:
             spawn(w, player)
         dress(w, player)
+        show(w, player)
 
 
 @kernel
@@ -75,7 +76,7 @@ def step(w: MatrixWorld) -> None:
     sites.regrow(w)
     for player in w.agents:
         pass_time(w, player)
-        dress(w, player)
+        show(w, player)
     if (absent and w.options.one_shot) or ends_by_chance(w):
         for player in w.agents:
             terminate(player)
@@ -100,6 +101,7 @@ def gather(w: MatrixWorld, player: Player) -> None:
     kind = site.resource
     player.inventory[kind] += 1
     player.took_0, player.took_1, player.took_2 = kind == 0, kind == 1, kind == 2
+    player.pose = READY
 
 
 @kernel
@@ -169,6 +171,7 @@ def payoff(w: MatrixWorld, matrix: int, row: Player, column: Player) -> float:
 def freeze(w: MatrixWorld, player: Player, partner: Player, due: float) -> None:
     player.frozen, player.due = w.options.freeze_steps + 1, due
     player.interacted, player.partner, player.partner_played = True, partner.index, 0
+    dress(w, player)
     for kind in range(len(partner.inventory)):
         if partner.inventory[kind] > partner.inventory[player.partner_played]:
             player.partner_played, player.was_betrayed = kind, True
@@ -186,6 +189,7 @@ def pass_time(w: MatrixWorld, player: Player) -> None:
         if player.frozen == 0:
             player.reward, player.due, player.away = player.due, 0.0, w.options.respawn_delay + 1
             fill(player.inventory, 1)
+            dress(w, player)
             remove(w, player)
             redraw_colour(w, player)
 
@@ -193,12 +197,16 @@ def pass_time(w: MatrixWorld, player: Player) -> None:
 @kernel
 def dress(w: MatrixWorld, player: Player) -> None:
     """A ready player wears a cap. While it is frozen, the cap tells the size of its reward."""
-    pose = READY if is_ready(player) else PLAIN
+    player.pose = READY if is_ready(player) else PLAIN
     if player.frozen:
         share = (player.due - w.lowest_payoff) / max(w.highest_payoff - w.lowest_payoff, 1e-9)
-        pose = FROZEN + int(min(max(share * FROZEN_POSES, 0.0), FROZEN_POSES - 1.0))
+        player.pose = FROZEN + int(min(max(share * FROZEN_POSES, 0.0), FROZEN_POSES - 1.0))
+
+
+@kernel
+def show(w: MatrixWorld, player: Player) -> None:
     if player.on_board:
-        w.bodies[player.cell] = body_kind(w, player) + pose
+        w.bodies[player.cell] = body_kind(w, player) + player.pose
 
 
 @kernel

@@ -86,6 +86,7 @@ class Site(Record, managed=True):
 
 class Player(GridAgent, managed=True):
     inventory: Span[int]
+    pose: Small
     cooldown: Small
     frozen: int  # steps until it is paid,
     due: float  # this much

@@ -25,7 +25,7 @@ from pz_gridworlds.engine import (
     basic_kinds,
     checks,
 )
-from pz_gridworlds.engine.plane import PlaneGame, beyond_arena, distance
+from pz_gridworlds.engine.plane import FAN, PlaneGame, beyond_arena, distance
 
 from . import bots, rules, scenes, senses
 from .state import PITCH, TOP_BALL_SPEED, Action, Pitch, Player, SoccerOptions, role
@@ -39,7 +39,7 @@ class SoccerGame(PlaneGame):
     interface_options = (*PlaneGame.interface_options, "action_mode")
 
     def setup(self, options: SoccerOptions) -> dict[str, Any]:
-        return super().setup(options) | {"controls": 4}
+        return super().setup(options) | {"controls": 4, "targets": FAN}
 
     def action_set(self, options: SoccerOptions) -> ActionSet:
         if options.action_mode == "discrete":

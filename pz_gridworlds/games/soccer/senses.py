@@ -28,7 +28,6 @@ BALL, OWN_GOAL, OTHER_GOAL = range(3, 6)  # kinds
 RAY_TARGETS = ("ball", "own goal", "other goal", "wall", "team-mate", "opponent")
 RAY_ANGLES = np.radians([*range(-60, 61, 12), 135, 180, 225])
 _COSINES, _SINES = (np.resize(f(RAY_ANGLES), FAN) for f in (np.cos, np.sin))
-_TARGETS = np.array([HIT_NOTHING, 3, 4, 5, 0])  # by 1 + what `cast_ray` gives
 REACH = 20.0
 _RAY_NUMBERS = len(RAY_TARGETS) + 1
 _REST = len(RAY_ANGLES) * _RAY_NUMBERS
@@ -44,11 +43,13 @@ def vector(w: Pitch, player: Player, out: Numbers) -> None:
         ahead, left = _COSINES[lane], _SINES[lane]
         aim_fan(w, lane, cos * ahead - sin * left, sin * ahead + cos * left)
     cast_fan(w, player, REACH)
-    for index in range(len(RAY_ANGLES)):
-        dx, dy, length, hit = fan_ray(w, index)
-        target = _target(w, player, dx * length, dy * length, hit)
-        out[index * _RAY_NUMBERS + max(target, 0)] = target != HIT_NOTHING
-        out[index * _RAY_NUMBERS + _RAY_NUMBERS - 1] = length / REACH
+    for lane in range(FAN):  # a loop of its own, which becomes vector code
+        dx, dy, length, hit = fan_ray(w, lane)
+        w.targets[lane] = _target(w, player, dx * length, dy * length, hit)
+    for lane in range(len(RAY_ANGLES)):
+        at = lane * _RAY_NUMBERS
+        out[at + max(w.targets[lane], 0)] = w.targets[lane] != HIT_NOTHING
+        out[at + _RAY_NUMBERS - 1] = fan_ray(w, lane)[2] * (1 / REACH)
 
     goal_x, at = sign(player) * w.half_width, _REST
     for x, y, scale in (
@@ -78,8 +79,9 @@ def ray(w: Pitch, player: Player, dx: float, dy: float, reach: float) -> tuple[f
 def _target(w: Pitch, player: Player, dx: float, dy: float, hit: int) -> int:
     """A wall between the posts is a goal."""
     is_goal = (hit == HIT_WALL) & (abs(player.py + dy) < w.options.goal_width / 2)
-    goal = 1 + ((player.px + dx) * sign(player) > 0)
-    return int(_TARGETS[1 + min(hit, BALL)] - is_goal * (3 - goal))
+    goal = 2 if (player.px + dx) * sign(player) > 0 else 1
+    other = 0 if hit >= BALL else 3 + hit  # walls, team-mates and opponents keep their order
+    return HIT_NOTHING if hit == HIT_NOTHING else goal if is_goal else other
 
 
 @kernel

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated, Literal
 
-from pz_gridworlds.engine import AgentCount, Event, Fixed, PerAgent, Range, Role, Span
+from pz_gridworlds.engine import AgentCount, Event, Fixed, PerAgent, Range, Role, Scratch, Span
 from pz_gridworlds.engine.plane import Arena, PlaneAgent, PlaneOptions, PlaneWorld
 
 PITCH = Arena(31, 15, corner_radius=3)
@@ -78,3 +78,4 @@ class Pitch(PlaneWorld, managed=True):
 
     options: SoccerOptions
     agents: Span[Player]
+    targets: Scratch[Span[int]]  # what each ray of a fan has met
