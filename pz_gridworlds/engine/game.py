@@ -73,6 +73,8 @@ class Game:
     vector: Kernel  # (w, agent, out): write the numbers of `Vector`
 
     neighbour_rows: NeighbourRows | None = None  # so that a policy can take them as a set
+    # For each of its numbers, how loudly a network hears it, once all have been normalised.
+    vector_emphasis: Sequence[float] = ()
     # (w, agent, action): whether it would certainly do no more than waiting. For `ActionMask`.
     is_futile: Callable[..., bool] = _never
 

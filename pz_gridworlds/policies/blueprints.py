@@ -39,6 +39,7 @@ class Input:
     scale: int = 1  # pixels for each cell
     levels: tuple[int, ...] = ()  # by channel: how many kinds it holds, or the floor's pixel value
     rows: tuple[int, ...] = ()  # of a set, as in `NeighbourRows`
+    emphasis: tuple[float, ...] = ()  # of numbers, as in `Game.vector_emphasis`
 
     @property
     def dtype(self) -> Any:
@@ -114,6 +115,8 @@ def _input(game: Game, options: Any, sensor: Any) -> Input:
         return Input("mask", shape)
     if sensor == Vector() and game.neighbour_rows:
         return Input("set", shape, rows=tuple(game.neighbour_rows))
+    if isinstance(sensor, Vector) and len(game.vector_emphasis) * sensor.stack == shape[0]:
+        return Input("numbers", shape, emphasis=tuple(game.vector_emphasis) * sensor.stack)
     if not isinstance(sensor, ImageSensor):
         return Input("numbers", shape)
     if sensor.mode != "symbolic":

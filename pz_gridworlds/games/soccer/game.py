@@ -80,6 +80,7 @@ GAME = SoccerGame(
     reset=rules.reset,
     step=rules.step,
     vector=senses.vector,
+    vector_emphasis=senses.EMPHASIS,
     view=senses.view,
     ray=senses.ray,
     ray_targets=senses.RAY_TARGETS,

@@ -32,6 +32,8 @@ REACH = 20.0
 _RAY_NUMBERS = len(RAY_TARGETS) + 1
 _REST = len(RAY_ANGLES) * _RAY_NUMBERS
 NUMBERS = _REST + 15
+# Without this, the rays would drown out the two numbers that say where the ball is.
+EMPHASIS = (*[0.3] * _REST, 3.0, 3.0, 8.0, 8.0, *[3.0] * 6, *[1.0] * 5)
 
 
 @kernel

@@ -83,13 +83,18 @@ class Convolutions(nn.Module):
 
 
 class NumberEncoder(Encoder):
+    emphasis: Tensor
+
     def __init__(self, members: int, given: Input, width: int) -> None:
         super().__init__()
         size = math.prod(given.shape)
         self.normaliser, self.dense = Normaliser(members, size), Dense(members, size, width)
+        self.register_buffer("emphasis", torch.tensor(given.emphasis or 1.0), persistent=False)
 
     def forward(self, numbers: Tensor) -> Tensor:
-        features: Tensor = self.dense(self.normaliser(squashed(numbers.flatten(2))))
+        features: Tensor = self.dense(
+            self.normaliser(squashed(numbers.flatten(2))).mul_(self.emphasis)
+        )
         return features
 
     def show(self, inputs: Tensor, counted: Tensor) -> None:
