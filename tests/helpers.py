@@ -12,10 +12,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from pz_gridworlds import Camera
+
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
 GRID_GAMES = ("snake", "lasertag", "harvest", "cleanup")
-GAMES = (*GRID_GAMES, "collision_avoidance")
+FIRST_GAMES = (*GRID_GAMES, "collision_avoidance")
+GAMES = (*FIRST_GAMES, "treasure_hunt", "foraging", "matrix")  # those whose agents have no roles
+ALL_GAMES = (*GAMES, "soccer")
 FLOOR, WALL, OUTSIDE = range(3)
 
 
@@ -29,6 +33,11 @@ def make(game, **options):
 
 def make_batch(game, num_worlds=4, **options):
     return module(game).batch_env(num_worlds, **options)
+
+
+def one_array(game):
+    """Options under which an observation is no dict."""
+    return {"observation": Camera(3, 1, 2)} if game == "matrix" else {}
 
 
 def staged(game, agents, seed=0, scene=None, **options):

@@ -13,7 +13,7 @@ from pz_gridworlds import Camera, Maze, Overhead, Vector, registry
 from pz_gridworlds.cli import app
 from pz_gridworlds.engine.serialise import to_plain
 
-from .helpers import DATA, GAMES, make
+from .helpers import ALL_GAMES, DATA, make
 
 PINNED = DATA / "pinned"
 SENSORS = {"near": Camera(3, 1, 2, mode="grey"), "map": Overhead(mode="symbolic"), "self": Vector()}
@@ -23,41 +23,61 @@ VARIED = {
     "harvest": {"timeout_steps": 7, "colour_mode": "relative", "inequity_alpha": 5.0},
     "cleanup": {"waste_mode": "per_step", "collective_reward": True},
     "collision_avoidance": {"num_agents": 5, "map": "pillars"},
+    "treasure_hunt": {"map": "small3", "num_agents": 4, "refresh_rate": 9},
+    "foraging": {"preset": "10x10-3p-3f-2s", "num_agents": 4, "food_levels": "2024"},
+    "matrix": {"preset": "running_with_scissors_arena", "respawn_delay": 7},
+    "soccer": {"action_mode": "discrete", "progress_reward": 1.0},
 }
 # Those that each game had when its episodes were pinned.
 BOTS = {"collision_avoidance": ("orca", "noncoop", "static", "random")}
-MODULES = ["", *(f".{game}_v0" for game in GAMES), ".engine", ".viewer", ".training"]
+ON_THE_PLANE = ("collision_avoidance", "soccer")
+MODULES = [
+    "",
+    *(f".{game}_v0" for game in ALL_GAMES),
+    ".engine",
+    ".engine.plane",
+    ".viewer",
+    ".training",
+]
 FURTHER = {
     ".env": ["GameEnv"],
     ".batch": ["BatchEnv"],
     ".policies": ["PolicyError"],
     ".evaluation.plots": ["plot"],
     ".integrations.gymnasium": ["vector_env", "SingleAgentEnv"],
-    ".integrations.supersuit": ["preprocess"],
+    ".integrations.supersuit": ["preprocess", "vector_env"],
     ".integrations.sb3": ["vec_env"],
-    ".integrations.torchrl": ["wrap"],
+    ".integrations.torchrl": ["wrap", "batched_env"],
     ".integrations.rllib": ["register_games", "role_of", "ppo_config", "train"],
+    ".studies": ["run_study", "StudyError"],
     ".training.recipes": ["Recipe"],
 }
+
+
+def action_from(picks, seat, space):
+    if space.shape:
+        return np.frombuffer(picks, np.int8)[4 * seat : 4 * seat + 4] / 128
+    return picks[seat] % int(space.n)
 
 
 def episodes(game, varied):
     """Seeded play, with actions from a formula. The varied kind has every bot in it."""
     names = BOTS.get(game, registry.find(game).bots)
-    bots = {f"agent_{seat + 1}": bot for seat, bot in enumerate(names)}
+    seats = make(game, **VARIED[game]).possible_agents[1:]
+    bots = dict(zip(seats, names, strict=False))
     env = make(game, **(VARIED[game] | {"bots": bots, "observation": SENSORS} if varied else {}))
-    is_exact, seen, total = game != "collision_avoidance", hashlib.sha256(), 0.0
+    is_exact, seen, total = game not in ON_THE_PLANE, hashlib.sha256(), 0.0
     env.reset(seed=2026)
     returns = dict.fromkeys(env.possible_agents, 0.0)
     for turn in range(300 if is_exact else 60):
         if not env.agents:
             env.reset()
         picks = hashlib.sha256(str(turn).encode()).digest()
-        actions = {a: picks[k] % int(env.action_space(a).n) for k, a in enumerate(env.agents)}
+        actions = {a: action_from(picks, k, env.action_space(a)) for k, a in enumerate(env.agents)}
         observations, rewards, *_ = env.step(actions)
         for agent, observation in observations.items():
             returns[agent] += rewards[agent]
-            for array in observation.values() if varied else [observation]:
+            for array in observation.values() if isinstance(observation, dict) else [observation]:
                 seen.update(array.tobytes())
                 total += float(np.mean(array, dtype=float))
     return {
@@ -138,9 +158,11 @@ def flags():
 def present():
     return {
         "episodes": {
-            f"{g}_v0 {'varied' if v else 'default'}": episodes(g, v) for g in GAMES for v in (0, 1)
+            f"{g}_v0 {'varied' if v else 'default'}": episodes(g, v)
+            for g in ALL_GAMES
+            for v in (0, 1)
         },
-        "games": {f"{game}_v0": maps_and_options(game) for game in GAMES},
+        "games": {f"{game}_v0": maps_and_options(game) for game in ALL_GAMES},
         "names": {module: public_names(module) for module in [*MODULES, *FURTHER]},
         "flags": {"pz-gridworlds": flags()},
     }

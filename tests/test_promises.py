@@ -9,20 +9,22 @@ from pz_gridworlds.testing import _assert_close
 from pz_gridworlds.viewer import Replay
 
 from . import pinning
-from .helpers import load
+from .helpers import ALL_GAMES, load
 from .pinning import PINNED
 
 
 @pytest.mark.parametrize("kind", ["default", "varied"])
+@pytest.mark.parametrize("game", ALL_GAMES)
 def test_episodes_stay_the_same(game, kind):
     pinned = load("pinned/episodes.json")[f"{game}_v0 {kind}"]
     played = pinning.episodes(game, kind == "varied")
-    if game == "collision_avoidance":
+    if game in pinning.ON_THE_PLANE:
         _assert_close(played, pinned)
     else:
         assert played == pinned
 
 
+@pytest.mark.parametrize("game", ALL_GAMES)
 def test_options_maps_and_presets_stay(game):
     assert pinning.maps_and_options(game).items() >= load("pinned/games.json")[f"{game}_v0"].items()
 
@@ -66,3 +68,12 @@ def test_a_checkpoint_of_format_1_plays_and_resumes(tmp_path):
         evaluate("lasertag", tmp_path, opponents=["random"], episodes=50)["win_percent"][0][1] > 80
     )
     assert train("lasertag", 505_000, tmp_path, resume=True)["steps"] >= 505_000
+
+
+def test_a_checkpoint_of_format_2_plays_and_resumes(tmp_path):
+    pytest.importorskip("torch", reason="needs the train extra")
+    from pz_gridworlds.training import train
+
+    shutil.copy(PINNED / "checkpoint_2.safetensors", tmp_path / "checkpoint.safetensors")
+    assert evaluate("foraging", tmp_path, episodes=200)["total_return"] > 0.7
+    assert train("foraging", 3_100_000, tmp_path, resume=True)["steps"] >= 3_100_000
