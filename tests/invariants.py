@@ -13,6 +13,16 @@ STEPS = {"down": (1, 0), "left": (0, -1), "up": (-1, 0), "right": (0, 1)}
 def check(game, scene, state, options):
     if game == "collision_avoidance":
         return check_discs(scene)
+    if game == "foraging":
+        cells = [(a["row"], a["col"]) for a in scene["agents"]] + [(*f[:2],) for f in scene["food"]]
+        assert len(set(cells)) == len(cells), "two things share a cell"
+        assert sum(level for *_, level in scene["food"]) <= scene["food_total"]
+        return None
+    if game == "soccer":
+        assert all(
+            abs(d["x"]) <= 15.5 and abs(d["y"]) <= 7.5 for d in (*scene["agents"], scene["ball"])
+        )
+        return None
     walls = {tuple(cell) for cell in np.argwhere(state[..., 1] == WALL).tolist()}
     if game == "snake":
         cells = [tuple(cell) for agent in scene["agents"] for cell in agent["body"]]
@@ -23,7 +33,8 @@ def check(game, scene, state, options):
     assert all(0 <= row < state.shape[0] and 0 <= col < state.shape[1] for row, col in cells)
     drawn = np.argwhere(state[..., 0] != np.maximum(state[..., 1], 0)).tolist()
     assert set(cells) <= set(map(tuple, drawn)), "an agent is not drawn"
-    things = [tuple(c) for key in ("food", "apples", "waste", "beams") for c in scene.get(key, ())]
+    keys = ("food", "apples", "waste", "beams", "plants", "resources")
+    things = [tuple(cell[:2]) for key in keys for cell in scene.get(key, ())]
     assert not walls & {*cells, *things}, "something is on a wall"
     if game == "lasertag":
         assert len(cells) == len(scene["agents"])

@@ -7,7 +7,7 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 import numpy as np
 
 from . import invariants
-from .helpers import GAMES, make_batch
+from .helpers import ALL_GAMES, make_batch
 
 WORLDS, STEPS_BETWEEN_CHECKS = 256, 997
 VARIANTS = {
@@ -16,10 +16,14 @@ VARIANTS = {
     "harvest": {"map": "garden", "timeout_steps": 5},
     "cleanup": {"map": "brook", "timeout_steps": 5},
     "collision_avoidance": {"preset": "mixed", "orca_share": 0.2, "map": "pillars"},
+    "treasure_hunt": {"map": "small4", "num_agents": 6, "refresh_rate": 2},
+    "foraging": {"map": "hedges", "num_agents": 12, "num_food": 6},
+    "matrix": {"preset": "running_with_scissors_arena"},
+    "soccer": {"action_mode": "discrete", "goal_width": 2},
 }
 
 if __name__ == "__main__":
-    for game in GAMES:
+    for game in ALL_GAMES:
         steps = 0
         for options, goal in (({}, 80_000_000), (VARIANTS[game], 100_000_000)):
             batch, rng = make_batch(game, WORLDS, **options), np.random.default_rng(0)

@@ -12,7 +12,7 @@ from pz_gridworlds import registry
 from pz_gridworlds.cli import app
 from pz_gridworlds.training.recipes import Recipe
 
-from .helpers import ROOT, in_own_network
+from .helpers import ALL_GAMES, ROOT, in_own_network
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 NEEDS = {
@@ -28,7 +28,7 @@ def blocks(language):
         pytest.param(block, id=f"{page.stem}-{index}")
         for page in PAGES
         for index, block in enumerate(
-            re.findall(f"```{language}\n(.*?)```", page.read_text(), re.S)
+            re.findall(f"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
         )
     ]
 
@@ -58,7 +58,7 @@ def test_commands(cli, script):
     for line in re.findall(r"(?:^|&& )pz-gridworlds (.*)", script.replace("\\\n", ""), re.M):
         name, *words = shlex.split(line, comments=True)
         opens_a_window = name == "play" or (name == "replay" and len(words) == 1)
-        if opens_a_window or name in ("train", "bench") or re.search("runs/|cases_", line):
+        if opens_a_window or name in ("train", "bench", "study") or re.search("runs/|cases_", line):
             typer.main.get_command(app).commands[name].make_context(name, words)
         else:
             cli(name, *words)
@@ -67,19 +67,20 @@ def test_commands(cli, script):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links(page):
     for target, anchor in re.findall(
-        r"(?:\]\(|src=\")(?!http)([^)\"#]*)#?([^)\"]*)", page.read_text()
+        r"(?:\]\(|src=\")(?!http)([^)\"#]*)#?([^)\"]*)", page.read_text(encoding="utf-8")
     ):
         path = page.parent / target if target else page
         assert path.exists(), target
-        headings = re.findall("^#+ (.*)", path.read_text(), re.M) if anchor else []
+        headings = re.findall("^#+ (.*)", path.read_text(encoding="utf-8"), re.M) if anchor else []
         assert not anchor or anchor in [
             h.lower().replace(" ", "-").replace("'", "") for h in headings
         ], anchor
 
 
+@pytest.mark.parametrize("game", ALL_GAMES)
 def test_every_option_and_bot_is_documented(game):
     pages = [f"games/{game}", "environments", *(["games/harvest"] if game == "cleanup" else [])]
-    text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)
+    text = "".join((ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8") for page in pages)
     found = registry.find(game)
     assert [
         n for n in (*found.options.names(), *found.bots, *found.presets) if f"`{n}`" not in text
@@ -87,5 +88,5 @@ def test_every_option_and_bot_is_documented(game):
 
 
 def test_every_setting_of_training_is_documented():
-    text = (ROOT / "docs" / "training.md").read_text()
+    text = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
     assert [name for name in Recipe.names() if f"`{name}`" not in text] == []

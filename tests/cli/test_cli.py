@@ -19,7 +19,7 @@ def test_list(cli):
 
 
 def test_a_seed_fixes_a_run(cli, game):
-    run = ("run", game, "--set", "max_cycles=200", "--episodes", 3, "--json", "--seed")
+    run = ("run", game, "--set", "max_cycles=170", "--episodes", 3, "--json", "--seed")
     assert cli(*run, 1) == cli(*run, 1)
     assert cli(*run, 1)["episode_returns"] != cli(*run, 2)["episode_returns"]
 

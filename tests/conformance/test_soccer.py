@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from pz_gridworlds import Rays, Role, registry
+from pz_gridworlds import Rays, Role, check_game, registry
 from pz_gridworlds.evaluation.episodes import Trial
 from pz_gridworlds.policies import Bot
 
@@ -131,3 +131,35 @@ def test_a_bad_scene_is_refused(scene, message):
 def test_a_bad_option_is_refused_by_name(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         make("soccer", **options)
+
+
+@pytest.mark.parametrize("options", [{}, DISCRETE, ODD])
+def test_it_passes_the_checks_of_any_game(options):
+    check_game("soccer", steps=30, **options)
+
+
+def test_each_adapter_takes_it():
+    for library in ("stable_baselines3", "torchrl", "ray"):
+        pytest.importorskip(library, reason="needs the extras")
+    from torchrl.envs.utils import check_env_specs
+
+    from pz_gridworlds.integrations import gymnasium, rllib, sb3, supersuit, torchrl
+
+    plain, actions = make("soccer"), np.random.default_rng(0).uniform(-1, 1, (8, 4))
+    plain.reset(seed=3)
+    wanted = step(plain, *actions)[0]
+    vectors = [adapt(make_batch("soccer", 1)) for adapt in (gymnasium.vector_env, sb3.vec_env)]
+    vectors.append(supersuit.vector_env(make("soccer", fixed_roster=True), 1))
+    for vector in vectors:
+        if hasattr(vector, "env_method"):
+            vector.seed(3)
+            vector.reset()
+        else:
+            vector.reset(seed=3)
+        np.testing.assert_allclose(vector.step(actions)[0], wanted, atol=1e-6)
+    env = rllib.RLlibEnv(make("soccer"))
+    env.reset(seed=3)
+    np.testing.assert_equal(
+        [*env.step(dict(zip(env.agents, actions, strict=True)))[0].values()], wanted
+    )
+    check_env_specs(torchrl.wrap(make("soccer")))

@@ -14,6 +14,9 @@ BUSY = {
     "harvest": {"map": "garden", "hit_fine": 2.0},
     "cleanup": {"map": "brook", "waste_threshold": 0.9, "timeout_steps": 3},
     "collision_avoidance": {"goal_radius": 2.0, "step_reward": -0.01, "min_agents": 1},
+    "treasure_hunt": {"pickers": 1, "refresh_rate": 1},
+    "foraging": {"height": 5, "width": 5, "num_agents": 4, "num_food": 4},
+    "matrix": {"map": ["aPb", "bPa"], "freeze_steps": 0, "respawn_delay": 0, "regrowth_delay": 0},
 }
 SHAPINGS = [
     {"collective_reward": True, "inequity_alpha": 5.0, "svo_weight": 1.0},
@@ -70,7 +73,8 @@ def test_shaped_rewards_follow_the_formulas(game, shaping):
         changed += (rewards != r).sum()
         restarted = infos["world_done"][:, None]
         e, present = e * ~restarted, np.where(restarted, plain.playing, present)
-    assert changed > 20
+    are_equal = game == "treasure_hunt"  # which leaves nothing to envy
+    assert changed > 20 or (are_equal and shaping.keys() == {"inequity_alpha", "inequity_beta"})
 
 
 def test_a_role_has_its_own_weights():

@@ -5,14 +5,14 @@ import pytest
 
 from pz_gridworlds import Camera, Role, Vector
 
-from ..helpers import make_batch, same
+from ..helpers import make_batch, one_array, same
 
 CRASH_AT_ONCE = {"body": [[1, 3], [2, 3], [3, 3]], "facing": "up"}
 FAR_FROM_WALLS = {"body": [[20, 9], [21, 9], [22, 9]], "facing": "up"}
 
 
 def test_shapes_and_types(game):
-    batch = make_batch(game, 6)
+    batch = make_batch(game, 6, **one_array(game))
     observations, infos = batch.reset(seed=0)
     assert infos == {}
     assert observations.shape == (6, batch.num_agents, *batch.single_observation_space.shape)
@@ -74,7 +74,7 @@ def test_a_finished_world_stands_still_until_it_is_reset():
 
 
 def test_observations_can_go_into_the_callers_buffer(game):
-    own, fresh = make_batch(game), make_batch(game)
+    own, fresh = (make_batch(game, **one_array(game)) for _ in range(2))
     buffer = np.zeros_like(fresh.reset(seed=0)[0])
     own.reset(seed=0, out=buffer)
     actions = own.sample_actions(0)

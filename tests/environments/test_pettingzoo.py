@@ -49,7 +49,7 @@ def test_state(game):
 def test_max_cycles(game):
     # It plays unseeded, and needs the episode to last: here, nobody can finish early.
     options = {"fixed_roster": True} | (
-        {"min_speed": 0.01, "max_speed": 0.01} if "_" in game else {}
+        {"min_speed": 0.01, "max_speed": 0.01} if game == "collision_avoidance" else {}
     )
     factories = {
         name: partial(getattr(module(game), name), **options) for name in ("env", "parallel_env")

@@ -10,7 +10,7 @@ import pytest
 
 from pz_gridworlds import Camera, Maze, Vector
 
-from ..helpers import make, make_batch, play, python, same
+from ..helpers import make, make_batch, one_array, play, python, same
 
 STACKS = {"view": Camera(3, 3, 3, stack=3), "self": Vector(stack=2)}
 
@@ -27,9 +27,9 @@ def history(batch, seed, steps=60, worlds=slice(None)):
 
 
 def test_a_world_does_not_depend_on_batch_size_or_threads(game):
-    small = history(make_batch(game, 3, max_cycles=25), 9)
+    small = history(make_batch(game, 3, max_cycles=25, **one_array(game)), 9)
     for worlds, threads in [(7, 1), (7, 2), (64, 5)]:
-        large = make_batch(game, worlds, num_threads=threads, max_cycles=25)
+        large = make_batch(game, worlds, num_threads=threads, max_cycles=25, **one_array(game))
         assert same(history(large, 9, worlds=slice(3)), small)
 
 
@@ -47,7 +47,7 @@ def test_a_batch_large_enough_to_be_stepped_in_parts():
 
 
 def test_world_zero_is_the_single_environment_through_several_episodes(game):
-    env, batch = make(game, max_cycles=15), make_batch(game, max_cycles=15)
+    env, batch = (each(game, max_cycles=15, **one_array(game)) for each in (make, make_batch))
     observations, batched = env.reset(seed=4)[0], batch.reset(seed=4)[0]
     rng = np.random.default_rng(0)
     for _ in range(70):

@@ -46,7 +46,23 @@ CHANGES = {
         "noncoop_share": 0.5, "static_share": 0.5, "orca_share": 0.5, "orca_time_horizon": 0.5,
         "orca_radius_scale": 2.0, "orca_effort": 1.0, "orca_max_turn": 0.1,
     },
+    "treasure_hunt": {"map": "small3", "refresh_rate": 2, "pickers": 1},
+    "foraging": {
+        "map": "hedges", "height": 5, "width": 5, "num_food": 3, "max_agent_level": 3, "sight": 1,
+        "force_coop": True, "food_levels": "2024",
+    },
+    "matrix": {
+        "map": "stags_repeated", "payoffs": [[1, 2], [3, 4]], "column_payoffs": [[1, 2], [3, 4]],
+        "fixed_sides": True, "regrowth_prob": 0.9, "regrowth_delay": 1, "respawn_delay": 1,
+        "freeze_steps": 1, "refill": False, "one_shot": True, "colour_mode": "fixed",
+    },
 }  # fmt: skip
+# Under which random play meets the game's rules.
+BUSY = {
+    "cleanup": {"waste_threshold": 0.9},
+    "treasure_hunt": {"map": ["*****", "*PTP*", "*P.P*", "*****"]},
+    "matrix": {"map": ["aPb", "bPa", "aPb"]},
+}
 EVERYWHERE = {
     "num_agents": 3,
     "max_cycles": 7,
@@ -75,11 +91,11 @@ SETTING = {
 # These have tests of their own, or only one allowed value.
 ELSEWHERE = {"roles", "num_teams", "bots", "fixed_roster", "initial_snake_length"}
 ELSEWHERE |= {"collective_reward", "inequity_alpha", "inequity_beta"}
-ELSEWHERE |= {"reward_smoothing", "svo_angle", "svo_weight"}
+ELSEWHERE |= {"reward_smoothing", "svo_angle", "svo_weight", "legend", "end_prob"}
 
 
 def history(game, **options):
-    batch = make_batch(game, 8, **({"waste_threshold": 0.9} if game == "cleanup" else {}) | options)
+    batch = make_batch(game, 8, **BUSY.get(game, {}) | options)
     rng = np.random.default_rng(0)
     return [
         batch.reset(seed=0)[0],

@@ -12,7 +12,7 @@ from pz_gridworlds import Camera, Maze
 from pz_gridworlds.engine.simulation import simulation_of
 
 from .. import invariants
-from ..helpers import GAMES, GRID_GAMES, make, play, room, staged
+from ..helpers import ALL_GAMES, GAMES, GRID_GAMES, make, play, room, staged
 
 chance = st.sampled_from([0.0, 0.01, 0.5, 1.0])
 reach = st.integers(0, 20)
@@ -76,6 +76,28 @@ OPTIONS = {
         "end_mode": st.sampled_from(["all", "first"]),
         "min_agents": st.integers(0, 2),
         "orca_share": chance,
+    },
+    "treasure_hunt": {
+        "map": maps("..PPPT*", "*") | mazes,
+        "refresh_rate": st.integers(1, 3),
+        "pickers": st.integers(1, 3),
+    },
+    "foraging": {
+        "map": maps("....#") | mazes,
+        "num_food": st.integers(1, 9),
+        "max_agent_level": st.sampled_from([1, 1000]),
+        "sight": st.integers(1, 9),
+        "force_coop": st.booleans(),
+    },
+    "matrix": {
+        "map": maps(".PPPab?@") | mazes,
+        "payoffs": st.just(np.eye(3)),
+        "fixed_sides": st.booleans(),
+        "freeze_steps": st.integers(0, 2),
+        "respawn_delay": st.integers(0, 2),
+        "regrowth_delay": st.integers(0, 2),
+        "regrowth_prob": chance,
+        "one_shot": st.booleans(),
     },
 }
 EVERYWHERE = {
@@ -145,7 +167,7 @@ def places(data):
             yield from places(data[key])
 
 
-@pytest.mark.parametrize("game", GAMES)
+@pytest.mark.parametrize("game", ALL_GAMES)
 @settings(max_examples=200)
 @given(data=st.data())
 def test_any_scene(game, data):

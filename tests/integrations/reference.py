@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..helpers import make
+from ..helpers import make, one_array
 
 SHORT = {"max_cycles": 12}
 EARLY_DEATHS = {"respawn_mode": "all", "height": 12, "width": 12}
 
 
 def options_for(game):
-    return SHORT | (EARLY_DEATHS if game == "snake" else {})
+    return SHORT | one_array(game) | (EARLY_DEATHS if game == "snake" else {})
 
 
 def episodes(game, count=3, seed=5, **options):

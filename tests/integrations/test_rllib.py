@@ -53,7 +53,7 @@ def test_it_plays_the_plain_episode(game):
     assert same(env.reset(seed=5), plain.reset(seed=5))
     rng = np.random.default_rng(0)
     while plain.agents:
-        actions = {agent: rng.integers(8) for agent in plain.agents}
+        actions = {agent: rng.integers(plain.action_space(agent).n) for agent in plain.agents}
         found, wanted = env.step(actions), plain.step(actions)
         assert found[2].pop("__all__") + found[3].pop("__all__") == (not plain.agents)
         assert same(found, wanted)

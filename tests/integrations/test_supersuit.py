@@ -14,7 +14,7 @@ from .reference import assert_same_step, episodes, options_for
     ("size", "grey", "stack", "channels"), [(42, False, 4, 12), (84, True, 4, 4), (7, True, 1, 1)]
 )
 def test_preprocess(game, size, grey, stack, channels):
-    env = preprocess(make(game, observation=Camera(), **options_for(game)), size, grey, stack)
+    env = preprocess(make(game, **options_for(game) | {"observation": Camera()}), size, grey, stack)
     first = env.reset(seed=0)[0]["agent_0"]
     kept = first.copy()
     for observations, *_ in play(env, 12):
@@ -48,7 +48,7 @@ def test_preprocess_refuses_what_supersuit_cannot_take(observation):
     ],
 )
 def test_wrappers_play_to_the_end(game, wrap):
-    env = wrap(make(game, observation=Camera(), **options_for(game)))
+    env = wrap(make(game, **options_for(game) | {"observation": Camera()}))
     env.reset(seed=0)
     assert 0 < len(play(env, 20)) <= 13
 

@@ -16,6 +16,7 @@ from pz_gridworlds.integrations.torchrl import batched_env
 
 SETTINGS = [
     *((game, options_for(game)) for game in registry.BUILT_IN),
+    ("matrix", {"max_cycles": 7}),
     ("lasertag", {"preset": "squads", "max_cycles": 5}),
     ("collision_avoidance", {"preset": "mixed", "bots": {"agent_1": "orca"}, "time_ratio": 0.3}),
 ]

@@ -26,6 +26,9 @@ from .test_rendering import HEADLESS
 # Keys, and the action number that the game's page gives for each.
 COMMONS = {"Up": 2, "Down": 3, "Left": 6, "Right": 5, "comma": 0, "period": 1, "space": 7}
 ORDERS = {
+    "treasure_hunt": {"Up": 3, "Left": 2, "comma": 6, "space": 7},
+    "foraging": {"Up": 1, "Left": 3, "Down": 2, "space": 5},
+    "matrix": {"Up": 1, "Left": 5, "period": 4, "space": 7},
     "snake": {"Up": 2, "Left": 1, "Down": 0, "Right": 3},
     "lasertag": {"Up": 3, "Down": 4, "Left": 2, "Right": 1, "comma": 6, "period": 5, "space": 7},
     "harvest": COMMONS,
@@ -112,6 +115,13 @@ def test_the_agent_does_as_told(display, tmp_path, game):
         for key in ORDERS[game]:
             xdotool("key", key, "n")
     assert actions(path, "agent_1")[1:] == list(ORDERS[game].values())
+
+
+def test_a_footballer_does_as_told(display, tmp_path):
+    path = tmp_path / "played.jsonl"
+    with window(display, "play", "soccer", "--seed", 0, "--record", path) as xdotool:
+        xdotool("key", "n", "Up", "n", "comma", "n", "space", "n")
+    assert actions(path, "striker_0")[1:] == [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]]
 
 
 def test_two_people_with_quick_taps_and_held_keys_in_real_time(display, tmp_path):
