@@ -113,7 +113,7 @@ def _draw_walker(
     if walker.halo:
         pygame.draw.aacircle(area, walker.halo, cell.center, size * 0.62, max(size // 7, 2))
     area.blit(sprites.walker(colour, size, walker.facing), cell)
-    _draw_load(area, cell, walker.load)
+    _draw_load(area, cell, walker)
     if walker.label or walker.facing is None:
         _label(area, cell, walker.label or label)
     elif label and size >= 20:
@@ -135,11 +135,12 @@ def _label(area: pygame.Surface, cell: pygame.Rect, text: str) -> None:
         write(area, text, height, WHITE, center=cell.center)
 
 
-def _draw_load(area: pygame.Surface, cell: pygame.Rect, load: Sequence[tuple[Colour, int]]) -> None:
-    """A row of chips above an agent, each with its count."""
+def _draw_load(area: pygame.Surface, cell: pygame.Rect, walker: Walker) -> None:
+    """A row of chips, each with its count, that never hides what the agent faces."""
+    load = walker.load
     chip = pygame.Rect(0, 0, *[max(cell.width * 0.55, 5)] * 2)
     row = pygame.Rect(0, 0, chip.width * len(load), chip.height)
-    row.midbottom = cell.midtop
+    row.midtop = cell.centerx, cell.bottom if walker.facing == UP else cell.top - row.height
     chip.topleft = row.clamp(area.get_rect()).topleft
     for colour, count in load:
         pygame.draw.rect(area, lightened(colour, -0.15), chip, border_radius=2)
