@@ -1,4 +1,4 @@
-"""Five multi-agent games as PettingZoo environments, on one compiled engine."""
+"""Nine multi-agent games as PettingZoo environments, on one compiled engine."""
 
 from .engine.grid.maps import Maze, NpyPool, Pool
 from .engine.options import Role

@@ -13,7 +13,7 @@ from ..engine.files import protecting_inputs
 from . import bench, evaluate, games, play, replay, run, study, train
 
 app = typer.Typer(
-    help="Five multi-agent games on one compiled engine.",
+    help="Nine multi-agent games on one compiled engine.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
