@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+import inspect
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from functools import wraps
+from typing import Any, Literal, ParamSpec, TypeVar
 
 import gymnasium
 import pettingzoo
 
 from .. import registry
 from ..engine.game import Game, library_id
+from ..engine.options import Options
 from .batch import BatchEnv
 from .parallel import GameEnv, TurnEnv
+
+P = ParamSpec("P")
+Env = TypeVar("Env")
 
 
 @dataclass(frozen=True)
@@ -21,7 +28,7 @@ class Factories:
     name: str
 
     def parallel_env(self, *, render_mode: str | None = None, **options: Any) -> GameEnv:
-        """One world, with PettingZoo's parallel API."""
+        """One world, with PettingZoo's parallel API. The game's page explains each option."""
         game = registry.find(self.name)
         return GameEnv(game, game.make_options(**options), render_mode)
 
@@ -44,6 +51,44 @@ class Factories:
         engine = {"num_worlds": num_worlds, "num_threads": num_threads}
         chosen = game.make_options(**options)
         return BatchEnv(game, chosen, render_mode, autoreset, return_state=return_state, **engine)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Keywords:
+    """What every factory takes beside the game's options."""
+
+    preset: str | None = None
+    scenario: str | None = None
+    render_mode: Literal["human", "rgb_array", "ansi"] | None = None
+
+
+@dataclass(frozen=True)
+class BatchKeywords(Keywords):
+    """And what `batch_env` takes too."""
+
+    num_worlds: int = 256
+    _: KW_ONLY
+    num_threads: int = 1
+    autoreset: bool = True
+    return_state: bool = False
+
+
+def taking(keywords: Callable[P, Options], factory: Callable[..., Env]) -> Callable[P, Env]:
+    """A factory whose parameters, for `help`, editors and type checkers, are a dataclass's fields.
+
+    The dataclass joins a game's options with `Keywords`, so that each is declared once.
+    """
+
+    @wraps(factory)
+    def make(*args: P.args, **options: P.kwargs) -> Env:
+        return factory(*args, **options)
+
+    fields = inspect.signature(keywords).parameters.values()
+    rest = inspect.Parameter("options", inspect.Parameter.VAR_KEYWORD)
+    shown = [field.replace(annotation=field.empty) for field in fields]
+    vars(make)["__signature__"] = inspect.Signature([*shown, rest])
+    make.__module__, make.__qualname__ = keywords.__module__, factory.__name__
+    return make
 
 
 def register(game: Game) -> Factories:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated, Literal
@@ -40,7 +41,7 @@ class Action(IntEnum):
 @dataclass(frozen=True, kw_only=True)
 class SoccerOptions(PlaneOptions):
     num_agents: AgentCount = 8
-    roles: Fixed[tuple[Role, ...] | None] = tuple(map(role, _SETTINGS))
+    roles: Fixed[Sequence[Role] | None] = tuple(map(role, _SETTINGS))
     num_teams: Fixed[int | None] = 2
     action_mode: PerAgent[Fixed[Literal["continuous", "discrete"]]] = "continuous"
     goal_width: Annotated[float, Range(2, 9)] = 8.5

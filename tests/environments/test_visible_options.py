@@ -1,0 +1,60 @@
+"""`help`, editors and type checkers know each game's options."""
+
+import inspect
+import pickle
+import pydoc
+import subprocess
+import sys
+from importlib import import_module
+
+import pytest
+
+import pz_gridworlds
+
+from .. import pinning
+from ..helpers import ALL_GAMES, ROOT, module
+
+
+@pytest.mark.parametrize("game", ALL_GAMES)
+@pytest.mark.parametrize("name", ["parallel_env", "env", "batch_env"])
+def test_help_shows_each_option_with_its_default(game, name):
+    factory, options = getattr(module(game), name), module(game).GAME.options
+    parameters = inspect.signature(factory).parameters
+    assert all(parameters[each].default == getattr(options, each) for each in options.names())
+    assert "preset=None" in pydoc.render_doc(factory)
+    assert pickle.loads(pickle.dumps(factory)) is factory
+
+
+def test_mypy_flags_a_misspelt_option_and_a_wrong_type(tmp_path):
+    pytest.importorskip("mypy", reason="needs the lint extra")
+    code = """from pz_gridworlds import harvest_v0
+harvest_v0.batch_env(8, num_threads=2, hit_fine=3, preset=None).sample_actions()
+harvest_v0.parallel_env(hit_fines=3)
+harvest_v0.env(max_cycles="many")
+"""
+    line = [sys.executable, "-m", "mypy", "-c", code]
+    printed = subprocess.run(line, capture_output=True, text=True, cwd=ROOT).stdout
+    errors = [line for line in printed.splitlines() if ": error" in line]
+    assert [error.split(":")[1] for error in errors] == ["3", "4"]
+    assert 'did you mean "hit_fine"' in errors[0]
+
+
+@pytest.mark.parametrize("name", [*pinning.MODULES, *pinning.FURTHER])
+def test_every_public_name_has_a_docstring(name):
+    try:
+        loaded, names = import_module(f"pz_gridworlds{name}"), pinning.public_names(name)
+    except ModuleNotFoundError:
+        pytest.skip("needs an extra")
+    lacking = []
+    for path in names:
+        value = pydoc.locate(f"{loaded.__name__}.{path}")
+        text = inspect.getdoc(value) if "." in path else value.__doc__
+        is_defined = (
+            inspect.isclass(value) or inspect.isroutine(value) or isinstance(value, property)
+        )
+        lacking += [path] * (is_defined and (not text or text.startswith(f"{path}(")))
+    assert lacking == []
+
+
+def test_the_command_tells_its_version(cli):
+    assert cli("--version") == f"pz-gridworlds {pz_gridworlds.__version__}\n"
