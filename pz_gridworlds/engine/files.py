@@ -66,6 +66,7 @@ def read_text(
     limit: int = checks.MAX_FILE_BYTES,
     advice: Mapping[str, str] | None = None,
 ) -> str:
+    """A user's file as text, or an error that names the cause."""
     file = checked_path(path, what, limit)
     refuse_other_kinds(file, what, advice)
     try:

@@ -57,6 +57,7 @@ class Pose(NamedTuple):
 
 
 def basic_kinds(outside: Colour = OUTSIDE_COLOUR) -> tuple[Kind, ...]:
+    """Floor, wall and what lies off the map: the first three kinds of every look."""
     return (
         Kind("floor", FLOOR_COLOUR, "floor", ".", managed=True),
         Kind("wall", WALL_COLOUR, "wall", "#", managed=True),
@@ -77,6 +78,7 @@ class Look:
 
 
 def agent_colour(index: int) -> Colour:
+    """The colour of an agent, or of a team, by its number."""
     if index < len(_AGENT_COLOURS):
         return _AGENT_COLOURS[index]
     hue = index * 0.381966 % 1  # the golden angle keeps neighbours apart

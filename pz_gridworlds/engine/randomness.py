@@ -47,6 +47,7 @@ def random(w: Dice) -> float:
 
 @kernel
 def uniform(w: Dice, low: float, high: float) -> float:
+    """A number from `low` up to, but not including, `high`."""
     return low + (high - low) * random(w)
 
 
@@ -58,6 +59,7 @@ def below(w: Dice, count: int) -> int:
 
 @kernel
 def chance(w: Dice, probability: float) -> bool:
+    """True with this probability."""
     return random(w) < probability
 
 

@@ -49,6 +49,7 @@ class BaseEnv:
 
     @property
     def game(self) -> Game:
+        """The game that it plays."""
         return self._sim.game
 
     @property
@@ -58,6 +59,7 @@ class BaseEnv:
 
     @property
     def render_mode(self) -> str | None:
+        """`human`, `rgb_array`, `ansi` or None. It may be set."""
         return self._render_mode
 
     @render_mode.setter
@@ -69,6 +71,7 @@ class BaseEnv:
 
     @property
     def max_cycles(self) -> int | None:
+        """The step at which episodes are truncated. It may be set."""
         return self._sim.options.max_cycles  # type: ignore[no-any-return]
 
     @max_cycles.setter
@@ -95,6 +98,7 @@ class BaseEnv:
         self._sim.check_consistency()
 
     def close(self) -> None:
+        """Close any window."""
         if self._viewer is not None:
             self._viewer.close()
             self._viewer = None

@@ -138,10 +138,12 @@ class BatchEnv(BaseEnv):
 
     @exclusive
     def scene(self, world: int = 0) -> Scene:
+        """One world's position, as data that JSON can hold and `reset` can start from."""
         return self._sim.scene(world)
 
     @exclusive
     def state(self) -> NDArray[Any]:
+        """Each world's global state, for a central critic."""
         return self._sim.state()
 
     def set_agent(self, world: int, agent: str, **values: Any) -> None:

@@ -72,9 +72,11 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         return np.random.default_rng(self._np_seed)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """An agent's observations."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """An agent's actions."""
         return self.action_spaces[agent]
 
     @exclusive
@@ -98,6 +100,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
 
     @exclusive
     def step(self, actions: Mapping[str, Any]) -> StepResult:
+        """Gives observations, rewards, terminations, truncations and infos, each by agent."""
         sim = self._sim
         if not self.agents:
             sim.require_reset("step()")
@@ -140,6 +143,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
 
     @exclusive
     def state(self) -> NDArray[Any]:
+        """The global state, for a central critic."""
         return self._sim.state()[0]  # type: ignore[no-any-return]
 
     def set_agent(self, agent: str, **values: Any) -> None:
@@ -147,6 +151,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         self._set_agent(0, agent, values)
 
     def render(self) -> NDArray[np.uint8] | str | None:
+        """A picture or a text, or a window, as `render_mode` says."""
         return self._render()  # type: ignore[no-any-return]
 
     def _row_reader(self) -> RowReader:

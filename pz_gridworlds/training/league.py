@@ -43,6 +43,7 @@ class League:
         return self.pools[name][-1]
 
     def draw(self, name: str, rng: np.random.Generator) -> Player:
+        """Choose opponents for a role, among its latest policy and its snapshots."""
         pool = self.pools[name]
         if not pool or rng.random() < self.latest_share:
             return self.latest[name]

@@ -16,6 +16,8 @@ Small = Annotated[float, Range(0, 1)]
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe(Settings):
+    """The settings of a run. docs/training.md explains each."""
+
     sharing: Literal["all", "role", "none"] = "role"  # who shares a policy
     population: Annotated[int, Range(1, 100)] = 1  # independent members of each policy
     self_play: bool = False

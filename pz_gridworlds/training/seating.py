@@ -67,6 +67,7 @@ class Seating:
 
     @property
     def playing(self) -> Any:
+        """Which of the learner's next actions count."""
         return self._own(self.batch.playing)
 
     @property
@@ -75,6 +76,7 @@ class Seating:
         return self._teams.take(self._side)
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        """As the batch's, for the learner's agents."""
         if options and "reset_mask" in options:
             raise ValueError("Seating restarts its worlds itself, so it takes no reset_mask")
         self._observations, infos = self.batch.reset(seed, options)
@@ -85,6 +87,7 @@ class Seating:
         return self._own(self._observations), infos
 
     def step(self, actions: Any) -> tuple[Any, ...]:
+        """Take the learner's actions, ask the opponents for theirs, and step the batch."""
         everyone = {role: self._actions_of(role, actions) for role in self._roles}
         has_roles = isinstance(self.batch.agent_names, dict)
         self._observations, *results, infos = self.batch.step(
@@ -104,6 +107,7 @@ class Seating:
         return self._own(self._observations), *results, infos
 
     def close(self) -> None:
+        """Close the batch."""
         self.batch.close()
 
     def _find_seats(self) -> tuple[str, NDArray[np.intp], NDArray[np.intp]]:

@@ -58,6 +58,7 @@ class RecordEpisodes(BaseParallelWrapper[str, Any, Any]):
         self._add: Callable[[], None] | None = None
 
     def reset(self, seed: int | None = None, options: Any = None) -> Any:
+        """Start an episode, and its files if it is one to save."""
         self._finish()
         results = self.env.reset(seed=seed, options=options)
         episode, self._episodes = self._episodes, self._episodes + 1
@@ -66,6 +67,7 @@ class RecordEpisodes(BaseParallelWrapper[str, Any, Any]):
         return results
 
     def step(self, actions: Any) -> Any:
+        """Step, and add the position to any files."""
         results = self.env.step(actions)
         if self._add:
             self._add()
@@ -74,6 +76,7 @@ class RecordEpisodes(BaseParallelWrapper[str, Any, Any]):
         return results
 
     def close(self) -> None:
+        """Finish any episode's files, and close the environment."""
         self._finish()
         self.env.close()
 

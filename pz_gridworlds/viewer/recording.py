@@ -41,6 +41,7 @@ class Recorder:
             on_failure.pop_all()
 
     def add(self) -> None:
+        """Write the present position."""
         sim, names, w = self._sim, self._sim.roster.names, self._sim.worlds[0]
         acted = [w.agents[seat] for seat in self._playing] if w.time else []
         self._write(
@@ -55,6 +56,7 @@ class Recorder:
         self._playing = [agent.index for agent in w.agents if not agent.finished]
 
     def close(self) -> None:
+        """Close the file."""
         self._file.close()
 
     def __enter__(self) -> Self:

@@ -42,6 +42,7 @@ class Trajectories:
         self._paths: dict[int, dict[int, Circle]] = {}  # by seat, then by step
 
     def add(self) -> None:
+        """Take in the present position."""
         game, w = self._sim.game, self._sim.worlds[0]
         self._field = cast(Field, game.stage(w))
         if w.time == 0:

@@ -43,6 +43,7 @@ class Video:
         self._writer: Any = None
 
     def add(self, frame: NDArray[np.uint8]) -> None:
+        """Append a frame, shaped (height, width, 3)."""
         shape = (*frame.shape[:2], 3) if self._writer is None else self._shape
         if frame.shape != shape or frame.dtype != np.uint8:
             raise ValueError(f"A frame must be uint8 {shape}, not {frame.dtype} {frame.shape}")

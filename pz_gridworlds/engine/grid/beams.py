@@ -8,6 +8,7 @@ from .cells import NOWHERE, GridWorld, is_wall, neighbour
 
 @kernel
 def mark(w: GridWorld, cell: int, kind: int) -> None:
+    """Show a kind on a cell until `clear_marks`."""
     if w.marks[cell] == 0:
         w.marked.append(cell)
     w.marks[cell] = max(w.marks[cell], kind)
@@ -15,6 +16,7 @@ def mark(w: GridWorld, cell: int, kind: int) -> None:
 
 @kernel
 def clear_marks(w: GridWorld) -> None:
+    """Remove the last step's marks."""
     for cell in w.marked:
         w.marks[cell] = 0
     w.marked.clear()

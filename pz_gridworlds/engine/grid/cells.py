@@ -28,6 +28,8 @@ _GUESSES = 16
 
 
 class GridAgent(Agent, managed=True):
+    """An agent on a grid. `cell` is where it stands, and `target` where it wants to move."""
+
     cell: int
     target: int
     facing: Small
@@ -68,11 +70,13 @@ class GridWorld(World, managed=True):
 
 @kernel
 def cell_at(w: GridWorld, row: int, col: int) -> int:
+    """The cell at a row and a column of the map."""
     return (row + MARGIN) * w.stride + col + MARGIN
 
 
 @kernel
 def row_col(w: GridWorld, cell: int) -> tuple[int, int]:
+    """The row and the column of a cell."""
     row = (cell - MARGIN) * w.row_factor >> 32  # a division, done the quick way
     return row - MARGIN, cell - row * w.stride - MARGIN
 
@@ -85,6 +89,7 @@ def turned(facing: int, quarters: int) -> int:
 
 @kernel
 def neighbour(w: GridWorld, cell: int, direction: int) -> int:
+    """The next cell in a direction."""
     return cell + w.steps[direction]
 
 
@@ -134,6 +139,7 @@ def place(w: GridWorld, agent: GridAgent, cell: int) -> None:
 
 @kernel
 def remove(w: GridWorld, agent: GridAgent) -> None:
+    """Take an agent off the board."""
     w.bodies[agent.cell] = 0
     agent.cell = NOWHERE
     agent.facing = UNDECIDED

@@ -33,12 +33,16 @@ from .view import POSE_NUMBERS, view_grid, write_pose
 
 @dataclass(frozen=True, kw_only=True)
 class GridOptions(Options):
+    """The options of every game on a grid."""
+
     map: Fixed[Any] = None  # the game's first
     legend: Fixed[Any] = None  # what other letters in `map` mean
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class GridGame(Game):
+    """A game on a grid of cells, with maps, cameras, scenes and a global state."""
+
     options: type[GridOptions] = GridOptions
     world: type[GridWorld] = GridWorld
     observation: Any = Camera()

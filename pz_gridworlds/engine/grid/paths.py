@@ -14,6 +14,7 @@ CellTest = Callable[[Any, Any, int], bool]
 
 @kernel
 def is_walkable(w: GridWorld, agent: GridAgent, cell: int) -> bool:
+    """Neither a wall nor an agent is on the cell."""
     return (not is_wall(w, cell)) & (w.bodies[cell] == 0)
 
 

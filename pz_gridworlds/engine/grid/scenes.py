@@ -24,6 +24,7 @@ def open_cell(w: GridWorld, position: Any, owner: str) -> int:
 
 
 def vacant_cell(w: GridWorld, position: Any, owner: str) -> int:
+    """The cell at `[row, col]`, which must hold neither a wall nor an agent."""
     cell = open_cell(w, position, owner)
     if w.bodies[cell]:
         raise ValueError(f"The scene puts {owner} on {list(position)}, which is already occupied")
@@ -31,6 +32,7 @@ def vacant_cell(w: GridWorld, position: Any, owner: str) -> int:
 
 
 def load_facing(agent: GridAgent, entry: Mapping[str, Any], name: str) -> None:
+    """Take an agent's facing from its entry in a scene, if that has one."""
     if entry.get("facing") is not None:
         agent.facing = DIRECTIONS.index(
             checks.one_of(f"facing of {name}:", entry["facing"], DIRECTIONS)

@@ -59,7 +59,7 @@ class Body(Record, managed=True):
 
 
 class PlaneAgent(Body, ContinuousAgent, managed=True):
-    pass
+    """An agent that is a disc."""
 
 
 class Prop(Body, managed=True):
@@ -69,6 +69,8 @@ class Prop(Body, managed=True):
 
 
 class PlaneWorld(World, managed=True):
+    """A world of discs, with any walls."""
+
     options: PlaneOptions
     agents: Span[PlaneAgent]
     props: Span[Prop]

@@ -16,6 +16,7 @@ def wrap(angle: float) -> float:
 
 @kernel
 def distance(dx: float, dy: float) -> float:
+    """The length of a vector."""
     return math.sqrt(dx * dx + dy * dy)
 
 

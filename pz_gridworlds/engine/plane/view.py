@@ -33,6 +33,7 @@ def view_plane(w: PlaneWorld, agent: PlaneAgent, lens: Lens) -> None:
 
 @kernel
 def show_walls(w: PlaneWorld, agent: PlaneAgent, lens: Lens) -> None:
+    """Start a view: fill it with floor and walls."""
     size = w.options.camera_cell
     centre_x, centre_y, up_x, up_y = _frame(w, agent, lens)
     fill(lens.kinds, FLOOR)
@@ -47,6 +48,7 @@ def show_walls(w: PlaneWorld, agent: PlaneAgent, lens: Lens) -> None:
 
 @kernel
 def show_discs(w: PlaneWorld, agent: PlaneAgent, lens: Lens) -> None:
+    """Draw the props and the agents into a view."""
     frame, size = _frame(w, agent, lens), w.options.camera_cell
     for prop in w.props:
         _show_disc(lens, frame, size, prop, prop.kind)
@@ -64,6 +66,7 @@ def in_view(
 
 @kernel
 def show_spot(lens: Lens, ahead: float, aside: float, radius: float, kind: int) -> None:
+    """Draw a disc of a kind, at a place from `in_view`. Its radius is in cells."""
     y, x = lens.in_front - ahead, lens.side + aside
     own_row, own_col, reach = math.floor(y + 0.5), math.floor(x + 0.5), math.ceil(radius)
     for row in range(max(own_row - reach, 0), min(own_row + reach + 1, lens.height)):

@@ -48,6 +48,7 @@ def on_map(w: PlaneWorld, row: int, col: int) -> bool:
 
 @kernel
 def is_wall(w: PlaneWorld, row: int, col: int) -> bool:
+    """Whether a cell of the map is wall. All that lies off the map is free."""
     side = w.options.map_cells
     if len(w.walls) == 0 or not on_map(w, row, col):
         return False

@@ -42,9 +42,11 @@ class NumberSensor(Sensor):
         return np.float32
 
     def frame_space(self, game: Game, options: Any) -> spaces.Box:
+        """The space of one reading. Raises if this sensor cannot work in the game."""
         raise NotImplementedError
 
     def reading(self, game: Game) -> Kernel:
+        """The kernel `(w, agent, sensor, out)` that writes one."""
         raise NotImplementedError
 
     def factors(self, game: Game, options: Any) -> ArrayLike:

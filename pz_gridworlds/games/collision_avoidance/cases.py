@@ -52,6 +52,7 @@ class Cases(Settings):
 
     @property
     def num_agents(self) -> int:
+        """In the largest case."""
         return max(map(len, self.cases))
 
     @classmethod
@@ -74,6 +75,7 @@ class Cases(Settings):
         return cls([[found[key][agent] for agent in sorted(found[key])] for key in sorted(found)])
 
     def save(self, path: PathLike) -> None:
+        """Write a CSV file that `load` reads."""
         with open(path, "w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
             writer.writerow(_COLUMNS)
