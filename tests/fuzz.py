@@ -55,7 +55,11 @@ SEEDS = {
     "map": list(MAPS.values()),
     "cases": [CSV],
     "scene": [f"{game} {json.dumps(started(env).scene())}" for game, env in ENVS.items()],
-    "replay": ["".join((DATA / "pinned" / "replay_1.jsonl").read_text().splitlines(True)[:3])],
+    "replay": [
+        "".join(
+            (DATA / "pinned" / "replay_1.jsonl").read_text(encoding="utf-8").splitlines(True)[:3]
+        )
+    ],
 }
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -20,6 +21,7 @@ GRID_GAMES = ("snake", "lasertag", "harvest", "cleanup")
 FIRST_GAMES = (*GRID_GAMES, "collision_avoidance")
 GAMES = (*FIRST_GAMES, "treasure_hunt", "foraging", "matrix")  # those whose agents have no roles
 ALL_GAMES = (*GAMES, "soccer")
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # which on Windows cannot be caught either
 FLOOR, WALL, OUTSIDE = range(3)
 
 
@@ -82,7 +84,7 @@ def same(first, second):
 
 
 def load(name):
-    return json.loads((DATA / name).read_text())
+    return json.loads((DATA / name).read_text(encoding="utf-8"))
 
 
 def public_data(name):

@@ -148,7 +148,8 @@ def _parameters(value):
 
 
 def flags():
-    commands = typer.main.get_command(app).commands
+    main = typer.main.get_command(app)
+    commands = {**main.commands, "": main}
     return {
         name: [o for p in c.params for o in (*p.opts, *p.secondary_opts)]
         for name, c in commands.items()
@@ -171,7 +172,16 @@ def present():
 if __name__ == "__main__":
     for topic, groups in present().items():
         path = PINNED / f"{topic}.json"
-        for group, entries in (json.loads(path.read_text()) if path.exists() else {}).items():
+        for group, entries in (
+            json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+        ).items():
+            if topic == "flags":
+                entries = {k: list(dict.fromkeys(v + groups[group][k])) for k, v in entries.items()}
+            if topic == "names":  # a signature may have grown
+                now = groups.get(group, {})
+                entries = {
+                    k: now[k] if set(v) < set(now.get(k, ())) else v for k, v in entries.items()
+                }
             groups[group] = groups.get(group, {}) | entries
         lines = (
             f"{json.dumps(group)}: {{\n"

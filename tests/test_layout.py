@@ -23,7 +23,7 @@ def test_built_in_games_import_only_public_names():
     imported = [
         (path.name, node.module, name.name)
         for path in PACKAGE.glob("games/**/*.py")
-        for node in ast.walk(ast.parse(path.read_text()))
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.ImportFrom)
         if node.level > 2 or (node.module or "").startswith("pz_gridworlds")
         for name in node.names

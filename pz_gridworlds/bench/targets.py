@@ -89,9 +89,10 @@ def all_rows(game: Game, copies: float) -> Iterator[Row]:
     for work, options in _crowds(game).items():
         yield row(f"agent step, {work}", steps.cost_per_agent_step(game, **options), "x default", 2)
     yield row("parallel_env step", steps.parallel_overhead(game), "x bare dicts", 4)
-    gain = steps.gain_over_supersuit_wrappers(game)
-    yield at_least("scale 6, stack 4", gain, "x SuperSuit's speed", 15)
-    if find_spec("stable_baselines3"):
+    if find_spec("supersuit"):
+        gain = steps.gain_over_supersuit_wrappers(game)
+        yield at_least("scale 6, stack 4", gain, "x SuperSuit's speed", 15)
+    if find_spec("supersuit") and find_spec("stable_baselines3"):
         gain = steps.gain_over_supersuit_vectors(game)
         yield at_least("native VecEnv", gain, "x SuperSuit's speed", 20)
     share = processes.threads_against_processes(game)

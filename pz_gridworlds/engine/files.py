@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Literal
@@ -24,6 +25,7 @@ _SIGNATURES = {
     "an image": (b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"P5\n"),
 }
 _uses: ContextVar[list[tuple[PathLike, Use]] | None] = ContextVar("uses", default=None)
+_REPLACE_TRIES = 10
 
 
 class StoredText(str):
@@ -118,4 +120,9 @@ def write_atomically(path: Path, contents: bytes) -> None:
         file.write(contents)
         file.flush()
         os.fsync(file.fileno())
+    for _ in range(_REPLACE_TRIES):
+        with suppress(PermissionError):  # on Windows, while another program has it open
+            partial.replace(path)
+            return
+        time.sleep(0.1)
     partial.replace(path)

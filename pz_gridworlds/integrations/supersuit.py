@@ -3,16 +3,25 @@
 from __future__ import annotations
 
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import cloudpickle
 import numpy as np
-import supersuit
 from gymnasium import spaces
-from supersuit.vector import MakeCPUAsyncConstructor
 
 from ..engine import checks
 from ..engine.randomness import streams
+
+if find_spec("supersuit") is None:
+    raise ModuleNotFoundError(
+        "This needs SuperSuit, which on Windows with Python 3.13 or later must be compiled. "
+        "Install Microsoft's C++ Build Tools and run `pip install supersuit`, or use "
+        "Python 3.12. A camera's own scale=, stack= and mode= need neither."
+    )
+
+import supersuit
+from supersuit.vector import MakeCPUAsyncConstructor
 
 
 def preprocess(env: Any, size: int = 42, grey: bool = False, stack: int = 4) -> Any:

@@ -50,7 +50,10 @@ class Logs:
         writer = csv.DictWriter(text, self._columns)
         writer.writeheader()
         writer.writerows(self.rows)
-        write_atomically(self._csv, text.getvalue().encode())
+        try:
+            write_atomically(self._csv, text.getvalue().encode())
+        except PermissionError:
+            warnings.warn(f"{LOG} is open elsewhere. It will catch up once closed", stacklevel=1)
 
     def close(self) -> None:
         self._board.close()

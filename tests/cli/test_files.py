@@ -58,7 +58,7 @@ def test_a_full_disk_is_an_error(cli, flag, name):
 def test_a_recording_opens_no_other_file(cli, options):
     Path("private.csv").write_text(CSV)
     cli("run", "collision_avoidance", *SHORT, "--record", "r.jsonl")
-    header, *frames = Path("r.jsonl").read_text().splitlines()
+    header, *frames = Path("r.jsonl").read_text(encoding="utf-8").splitlines()
     header = json.loads(header) | {"options": options}
     Path("r.jsonl").write_text("\n".join([json.dumps(header), *frames]))
     cli("replay", "r.jsonl", "--json", fails_with="may not name other files")

@@ -75,5 +75,7 @@ def written(folder, **parts):
 def line_of(folder, text):
     """How a message should name the one line of the written game that has this text."""
     (path,) = folder.glob("trial*.py")
-    (number,) = (n for n, line in enumerate(path.read_text().splitlines(), 1) if text in line)
+    (number,) = (
+        n for n, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1) if text in line
+    )
     return f'{path.name}", line {number}\n'

@@ -69,7 +69,7 @@ def test_a_changed_constant_reaches_a_helper_in_this_process_and_the_next(decora
 
 
 def test_the_cache_serves_many_processes_and_never_goes_stale(tmp_path):
-    source = COINS.read_text().replace("reward += 1", "reward += prize.VALUE")
+    source = COINS.read_text(encoding="utf-8").replace("reward += 1", "reward += prize.VALUE")
     (tmp_path / "coins.py").write_text("import prize\n" + source)
     (tmp_path / "prize.py").write_text("VALUE = 3")
     cache = tmp_path / "cache"

@@ -30,7 +30,7 @@ def test_tuned_sensors_agree_with_the_interpreter():
 
 
 def test_coins_passes_the_checker_in_under_100_lines():
-    assert len(COINS.read_text().splitlines()) < 100
+    assert len(COINS.read_text(encoding="utf-8").splitlines()) < 100
     check_game(find_game(str(COINS)))
 
 
@@ -57,7 +57,7 @@ def test_coins_on_the_command_line(cli):
     ],
 )
 def test_the_checker_finds_a_fault(tmp_path, right, wrong, claim):
-    source = "import numpy\n" + COINS.read_text().replace(right, wrong).replace(
+    source = "import numpy\n" + COINS.read_text(encoding="utf-8").replace(right, wrong).replace(
         '"coins"', '"faulty"'
     )
     (tmp_path / "faulty.py").write_text(source)

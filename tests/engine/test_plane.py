@@ -143,7 +143,7 @@ def test_a_game_with_props_passes_the_checker():
 
 
 def test_tag_passes_the_checker_in_under_130_lines():
-    assert len(TAG.read_text().splitlines()) < 130
+    assert len(TAG.read_text(encoding="utf-8").splitlines()) < 130
     check_game(find_game(str(TAG)), steps=40)
 
 

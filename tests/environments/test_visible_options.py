@@ -32,10 +32,11 @@ harvest_v0.batch_env(8, num_threads=2, hit_fine=3, preset=None).sample_actions()
 harvest_v0.parallel_env(hit_fines=3)
 harvest_v0.env(max_cycles="many")
 """
-    line = [sys.executable, "-m", "mypy", "-c", code]
+    (tmp_path / "use.py").write_text(code)
+    line = [sys.executable, "-m", "mypy", tmp_path / "use.py"]
     printed = subprocess.run(line, capture_output=True, text=True, cwd=ROOT).stdout
     errors = [line for line in printed.splitlines() if ": error" in line]
-    assert [error.split(":")[1] for error in errors] == ["3", "4"]
+    assert [error.split(": error")[0][-1] for error in errors] == ["3", "4"]
     assert 'did you mean "hit_fine"' in errors[0]
 
 

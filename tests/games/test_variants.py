@@ -84,7 +84,7 @@ def test_a_twin_keeps_its_rules_when_the_name_is_taken_by_others():
     ],
 )
 def test_the_command_line_finds_the_game_that_a_file_defines(cli, source):
-    Path("lean_harvest.py").write_text(LEAN.read_text())
+    Path("lean_harvest.py").write_text(LEAN.read_text(encoding="utf-8"))
     start = "from dataclasses import replace\nfrom pz_gridworlds import harvest_v0, register\n"
     Path("mine.py").write_text(start + source)
     report = cli("eval", "mine.py", "--episodes", 2, "--set", "max_cycles=5", "--json")
@@ -106,7 +106,7 @@ def test_a_later_version_stands_beside_a_built_in_one(monkeypatch, request):
 
 
 def test_lone_apples_wither_in_the_example():
-    assert len(LEAN.read_text().splitlines()) < 30
+    assert len(LEAN.read_text(encoding="utf-8").splitlines()) < 30
     options = {"map": ["P@A@AA"], "num_agents": 1, "regrowth_prob_1": 0.0}
     env = register(find_game(str(LEAN))).parallel_env(**options)
     env.reset(seed=0)

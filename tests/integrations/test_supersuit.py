@@ -1,13 +1,17 @@
 import numpy as np
 import pytest
-import supersuit
 from pettingzoo.utils import wrappers
 
 from pz_gridworlds import Camera, Vector
-from pz_gridworlds.integrations.supersuit import preprocess, vector_env
 
-from ..helpers import make, module, play, same, staged, step
+from ..helpers import make, module, play, python, same, staged, step
 from .reference import assert_same_step, episodes, options_for
+
+pytest.importorskip("supersuit", reason="is not installed on every platform")
+
+import supersuit
+
+from pz_gridworlds.integrations.supersuit import preprocess, vector_env
 
 
 @pytest.mark.parametrize(
@@ -142,3 +146,13 @@ def test_a_scaled_vector_suits_wrappers_that_read_the_bounds():
     np.testing.assert_allclose(env.reset(seed=0)[0]["agent_0"], plain / sizes, rtol=1e-6)
     marked = supersuit.agent_indicator_v0(env).reset(seed=0)[0]["agent_1"]
     assert marked[-4:].tolist() == [0, 1, 0, 0]
+
+
+def test_without_supersuit_the_message_says_what_to_do():
+    code = """
+import sys, pytest
+sys.modules["supersuit"] = None
+import pz_gridworlds.integrations as adapters
+print(pytest.raises(ModuleNotFoundError, getattr, adapters, "supersuit").value)
+"""
+    assert "pip install supersuit" in python(code)

@@ -84,5 +84,9 @@ def test_a_single_world_is_refused():
 
 def test_benchmarls_mappo_trains(tmp_path):
     pytest.importorskip("benchmarl", reason="needs the benchmarl extra")
-    code = (ROOT / "examples" / "benchmarl_mappo.py").read_text().replace("else 60", "else 2")
+    code = (
+        (ROOT / "examples" / "benchmarl_mappo.py")
+        .read_text(encoding="utf-8")
+        .replace("else 60", "else 2")
+    )
     assert 0 < float(python(code, cwd=tmp_path).rpartition("Mean return:")[2]) < 1

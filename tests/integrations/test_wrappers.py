@@ -4,13 +4,16 @@ import inspect
 
 import numpy as np
 import pytest
-import supersuit
 from pettingzoo.utils import wrappers
 
 from pz_gridworlds import ActionMask, Camera, Vector
 
 from ..helpers import GAMES, ROOT, module
 from .reference import options_for
+
+pytest.importorskip("supersuit", reason="is not installed on every platform")
+
+import supersuit
 
 PICTURES, NUMBERS = {"observation": Camera()}, {"observation": Vector(scaled=True)}
 BOXES = NUMBERS | {"action_mode": "continuous"}
@@ -104,5 +107,5 @@ def test_it_plays_an_episode_to_its_end(
 
 
 def test_the_manual_names_the_broken_ones():
-    manual = (ROOT / "docs" / "integrations.md").read_text()
+    manual = (ROOT / "docs" / "integrations.md").read_text(encoding="utf-8")
     assert [name for name in BROKEN if f"`{name}`" not in manual] == []

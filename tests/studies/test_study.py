@@ -124,7 +124,7 @@ def test_a_file_that_no_study_wrote_is_kept():
     Path("out/results.csv").write_text("mine")
     with pytest.raises(FileExistsError, match="in the way"):
         study(COMMON)
-    assert Path("out/results.csv").read_text() == "mine"
+    assert Path("out/results.csv").read_text(encoding="utf-8") == "mine"
 
 
 def test_a_killed_study_finishes_without_training_a_finished_run_twice(cli):

@@ -19,7 +19,9 @@ SHORT = {"max_cycles": 6, "recipe": TINY}
 
 
 def log(folder):
-    return list(csv.DictReader(Path(folder, "progress.csv").read_text().splitlines()))
+    return list(
+        csv.DictReader(Path(folder, "progress.csv").read_text(encoding="utf-8").splitlines())
+    )
 
 
 def trainer_for(game, recipe, reward=None, **options):

@@ -172,3 +172,18 @@ def test_options_too_large_for_a_header_are_saved_and_opened(tmp_path):
     saved["options"]["map"] = ["P" * 1000] * 101_000
     checkpoints.save(tmp_path / checkpoints.LATEST, saved, tensors)
     assert checkpoints.load(tmp_path)[0] == saved
+
+
+def test_a_log_that_is_open_elsewhere_does_not_stop_the_run(tmp_path, monkeypatch):
+    """On Windows, a file cannot be replaced while a spreadsheet has it open."""
+    replace, refusals = Path.replace, iter(range(12))
+
+    def replace_unless_open(path, target):
+        if Path(target).name == "progress.csv" and next(refusals, None) is not None:
+            raise PermissionError(13, "Access is denied")
+        return replace(path, target)
+
+    monkeypatch.setattr(Path, "replace", replace_unless_open)
+    with pytest.warns(UserWarning, match="open elsewhere"):
+        train("foraging", 3 * 256, tmp_path, recipe={"worlds": 4})
+    assert len((tmp_path / "progress.csv").read_text(encoding="utf-8").splitlines()) == 4

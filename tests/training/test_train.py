@@ -11,7 +11,7 @@ import pytest
 
 from pz_gridworlds import ActionMask, Camera, Laser, Overhead, Role, Vector, evaluate, load_policy
 
-from ..helpers import make_batch, same, wait_until
+from ..helpers import KILL, make_batch, same, wait_until
 from .helpers import SHORT, TINY, TINY_FLAGS, checkpoints, log, train
 
 # isort: split
@@ -199,7 +199,7 @@ def test_a_save_that_dies_leaves_the_previous_checkpoint_whole(run, monkeypatch)
     assert checkpoints.load(run)[0] == before
 
 
-@pytest.mark.parametrize(("stop", "seconds"), [(signal.SIGINT, 999), (signal.SIGKILL, 0)])
+@pytest.mark.parametrize(("stop", "seconds"), [(signal.SIGINT, 999), (KILL, 0)])
 def test_an_interrupted_run_goes_on(cli, stop, seconds):
     line = ["train", "lasertag", "--out", "run", "--set", "max_cycles=6", *TINY_FLAGS]
     forever = [

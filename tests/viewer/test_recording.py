@@ -15,7 +15,7 @@ from pz_gridworlds import Maze, Pool, Role
 from pz_gridworlds.collision_avoidance_v0 import generate_cases
 from pz_gridworlds.viewer import Recorder, Replay
 
-from ..helpers import ALL_GAMES, command, make, play, wait_until
+from ..helpers import ALL_GAMES, KILL, command, make, play, wait_until
 from .test_rendering import HEADLESS
 
 UNUSUAL = [
@@ -85,11 +85,11 @@ def test_a_cut_or_resaved_recording(tmp_path, change, frames):
 )
 def test_a_damaged_recording(cli, old, new, message):
     record(path := Path("a.jsonl"))
-    path.write_text(path.read_text().replace(old, new, 1))
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new, 1))
     cli("replay", path, "--json", fails_with=message)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, KILL])
 def test_an_interrupted_run_replays_up_to_that_point(tmp_path, stop):
     path = tmp_path / "a.jsonl"
     line = ["run", "snake", "--episodes", "9999", "--record", path]
@@ -146,7 +146,7 @@ def test_an_animated_trajectory_plot_takes_every_fifth_step(cli):
 
 def test_a_recording_holds_the_returns_that_run_prints(cli):
     report = cli("run", "harvest", "--set", "max_cycles=30", "--record", "a.jsonl", "--json")
-    frames = list(map(json.loads, Path("a.jsonl").read_text().splitlines()))[2:]
+    frames = list(map(json.loads, Path("a.jsonl").read_text(encoding="utf-8").splitlines()))[2:]
     assert {a: sum(f["rewards"][a] for f in frames) for a in report["returns"]} == report["returns"]
 
 

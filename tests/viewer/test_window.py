@@ -99,7 +99,7 @@ def window(display, *arguments):
 
 
 def frames(path):
-    return [json.loads(line) for line in path.read_text().split("\n")[1:-1]]
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").split("\n")[1:-1]]
 
 
 def actions(path, agent):

@@ -34,7 +34,9 @@ class DiskCache(NullCache):
         """Raises RuntimeError if Numba finds no folder that it can write to."""
         self._format = CompileResultCacheImpl(function)
         self._folder = Path(self._format.locator.get_cache_path())
-        self._family, self._digest = re.sub(r"\W", "_", family)[:60], digest
+        # Short, since a whole path on Windows has at most 260 characters.
+        self._family = re.sub(r"\W", "_", family)[:10] + digest_of(family)[:8]
+        self._digest = digest
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:

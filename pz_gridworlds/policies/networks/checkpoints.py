@@ -49,7 +49,8 @@ def load(path: PathLike) -> tuple[dict[str, Any], Tensors]:
         with safetensors.safe_open(file, "pt") as opened:
             description = json.loads(opened.metadata()[_KEY])
             version, names = description.pop("format"), opened.keys()
-            tensors = {name: opened.get_tensor(name) for name in names}
+            # Cloned, since Windows cannot replace a file that is still mapped.
+            tensors = {name: opened.get_tensor(name).clone() for name in names}
         if version == 1:
             return migrate(description, tensors)
         if version == FORMAT_VERSION:
