@@ -11,7 +11,7 @@ from pz_gridworlds import Vector
 from pz_gridworlds.integrations.benchmarl import task
 
 config = ExperimentConfig.get_from_yaml()
-config.max_n_iters = int(sys.argv[1]) if sys.argv[1:] else 60
+config.max_n_iters = int(sys.argv[1]) if sys.argv[1:] else 12
 config.on_policy_n_envs_per_worker = 256
 config.on_policy_collected_frames_per_batch = config.evaluation_interval = 256 * 50
 config.on_policy_n_minibatch_iters, config.on_policy_minibatch_size = 4, 1600

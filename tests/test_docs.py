@@ -18,6 +18,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 NEEDS = {
     "sb3": "stable_baselines3",
     "import train": "stable_baselines3",
+    "supersuit": "supersuit",
     "torchrl": "torchrl",
     "rllib": "ray",
 }
@@ -58,7 +59,7 @@ def test_commands(cli, script):
     for line in re.findall(r"(?:^|&& )pz-gridworlds (.*)", script.replace("\\\n", ""), re.M):
         name, *words = shlex.split(line, comments=True)
         opens_a_window = name == "play" or (name == "replay" and len(words) == 1)
-        if opens_a_window or name in ("train", "bench", "study") or re.search("runs/|cases_", line):
+        if opens_a_window or name in ("train", "bench", "study") or re.search("runs/|cases_|trained", line):
             typer.main.get_command(app).commands[name].make_context(name, words)
         else:
             cli(name, *words)

@@ -95,6 +95,8 @@ def _part(env: Any, name: str) -> Any:
     """Each group's spec with only this entry, or None if no group has it."""
     specs = env.full_observation_spec_unbatched
     groups = {
-        group: specs[group].select(name) for group in env.group_map if name in [*specs[group]]
+        group: Composite({name: specs[group, name]}, shape=specs[group].shape)
+        for group in env.group_map
+        if specs[group].get(name, None) is not None
     }
     return Composite(groups).clone() if groups else None

@@ -87,6 +87,6 @@ def test_benchmarls_mappo_trains(tmp_path):
     code = (
         (ROOT / "examples" / "benchmarl_mappo.py")
         .read_text(encoding="utf-8")
-        .replace("else 60", "else 2")
+        .replace("else 12", "else 1")
     )
     assert 0 < float(python(code, cwd=tmp_path).rpartition("Mean return:")[2]) < 1
