@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from enum import IntEnum
 from functools import cache
@@ -98,6 +99,7 @@ class Controls:
             checks.real_number(f"The high end of {name}", high, low, 1e9)
         self.ranges = np.array(list(ranges.values()), float)
         self.low, self.high = self._bounds = self.ranges.astype(np.float32).T
+        self._lows, self._highs = self._bounds.tolist()
 
     def space(self) -> spaces.Box:
         return spaces.Box(self.low, self.high, dtype=np.float32)
@@ -108,7 +110,7 @@ class Controls:
     def only(self, wanted: Sequence[str | int], role: str) -> Controls:
         raise ValueError(f"Role {role!r} has continuous actions, so it cannot list a subset")
 
-    def check_one(self, action: Any, agent: str) -> NDArray[np.float64]:
+    def check_one(self, action: Any, agent: str) -> list[float]:
         try:
             values = np.asarray(action)
         except ValueError:  # ragged
@@ -117,9 +119,10 @@ class Controls:
             wanted = f"{len(self.names)} numbers ({', '.join(self.names)})"
             error = TypeError if values.shape == self.shape else ValueError
             raise error(f"The action of {agent} must be {wanted}, not {checks.shown(action)}")
-        if not np.isfinite(values).all():
-            raise ValueError(f"The action of {agent} must be finite, not {values.tolist()}")
-        return self._clipped(values)
+        numbers = values.tolist()  # with so few, Python is quicker than NumPy
+        if not all(map(math.isfinite, numbers)):
+            raise ValueError(f"The action of {agent} must be finite, not {numbers}")
+        return list(map(min, map(max, numbers, self._lows), self._highs))
 
     def check_many(
         self, actions: NDArray[Any], agents: Sequence[str], ignored: Any
@@ -139,10 +142,6 @@ class Controls:
     @property
     def shape(self) -> tuple[int, ...]:
         return (len(self.names),)
-
-    def _clipped(self, values: NDArray[Any]) -> NDArray[np.float64]:
-        clipped: NDArray[np.float64] = np.minimum(np.maximum(values, self.low), self.high)
-        return clipped
 
 
 ActionSet = Choices | Controls

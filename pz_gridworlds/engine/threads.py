@@ -15,6 +15,10 @@ from typing import Any, TypeVar, cast
 T = TypeVar("T")
 Method = TypeVar("Method", bound=Callable[..., Any])
 Job = Callable[[], None]
+IN_USE = (
+    "Another thread is using this environment. Give each thread its own, "
+    "or let one batch use several with num_threads="
+)
 
 
 def in_parallel(work: Callable[..., T], count: int, *args: Any) -> list[T]:
@@ -59,10 +63,7 @@ def exclusive(method: Method) -> Method:
     @wraps(method)
     def guarded(self: Any, *args: Any, **keywords: Any) -> Any:
         if not self._busy.acquire(False):
-            raise RuntimeError(
-                "Another thread is using this environment. Give each thread its own, "
-                "or let one batch use several with num_threads="
-            )
+            raise RuntimeError(IN_USE)
         try:
             return method(self, *args, **keywords)
         finally:

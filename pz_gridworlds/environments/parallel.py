@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from ..engine.actions import Choices
 from ..engine.core.reports import RowReader
 from ..engine.game import Game, Scene
 from ..engine.options import Options
-from ..engine.threads import exclusive
+from ..engine.threads import IN_USE, exclusive
 from .base import BaseEnv
 
 Infos = dict[str, dict[str, Any]]
@@ -45,7 +44,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         super().__init__(game, options, render_mode, **engine)
         sim = self._sim
         self.agents: list[str] = []
-        self._np_seed: int | None = None
+        self._chance: int | np.random.Generator | None = None  # a seed, until it is first used
         self.observation_spaces, self.action_spaces = {}, {}
         self._action_sets = {}
         for group, observer in zip(sim.roster.groups, sim.observers, strict=True):
@@ -62,14 +61,22 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
             a: (record, self._action_sets[a].usual) for a, record in self._records.items()
         }
         self._observers = [
-            (group.agents, observer.read_each)
+            (
+                list(enumerate(group.agents)),
+                observer.read_each if observer.is_dict else observer.readers[0].read_one,
+            )
             for group, observer in zip(sim.roster.groups, sim.observers, strict=True)
         ]
 
-    @cached_property
+    @property
     def np_random(self) -> np.random.Generator:
         """For wrappers, and seeded by `reset`. The game itself has a stream of its own."""
-        return np.random.default_rng(self._np_seed)
+        self._chance = np.random.default_rng(self._chance)
+        return self._chance
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._chance = generator
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         """An agent's observations."""
@@ -87,8 +94,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         options = checks.mapping("options", {} if options is None else options)
         self._reset(seed, np.arange(1), options)
         if seed is not None:
-            self._np_seed = int(seed)
-            vars(self).pop("np_random", None)
+            self._chance = int(seed)
         keep_all = self.options.fixed_roster
         self.agents = [a for a in self.possible_agents if keep_all or self._must_act(a)]
         if self._render_mode == "human":
@@ -98,33 +104,37 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
             return _OfThosePresent(results[0]), _OfThosePresent(results[1])
         return results
 
-    @exclusive
     def step(self, actions: Mapping[str, Any]) -> StepResult:
         """Gives observations, rewards, terminations, truncations and infos, each by agent."""
-        sim = self._sim
-        if not self.agents:
-            sim.require_reset("step()")
-            if checks.mapping("actions", actions):
-                raise RuntimeError("The episode is over: call reset()")
-            return {}, {}, {}, {}, {}
-        if not self._take_usual(actions):
-            self._take(actions)
-        if self._guests:
-            self._guests.act()
-        sim.step(sim.addresses)
-        observations, report = self._observe(), self._report.read()
+        if not self._busy.acquire(False):  # `exclusive` would add a tenth to a step
+            raise RuntimeError(IN_USE)
+        try:
+            sim = self._sim
+            if not self.agents:
+                sim.require_reset("step()")
+                if checks.mapping("actions", actions):
+                    raise RuntimeError("The episode is over: call reset()")
+                return {}, {}, {}, {}, {}
+            if not self._take_usual(actions):
+                self._take(actions)
+            if self._guests:
+                self._guests.act()
+            sim.step(sim.addresses)
+            observations, report, seats = self._observe(), self._report.read(), self._seat
 
-        rewards, terminations, truncations, infos, remaining = {}, {}, {}, {}, []
-        for agent in self.agents:
-            rewards[agent], terminated, truncated, info = report[self._seat[agent]]
-            terminations[agent], truncations[agent] = terminated, truncated
-            infos[agent] = info.copy()
-            if not (terminated or truncated):
-                remaining.append(agent)
-        self.agents = remaining
-        if self._render_mode == "human":
-            self.render()
-        return observations, rewards, terminations, truncations, infos
+            rewards, terminations, truncations, infos, remaining = {}, {}, {}, {}, []
+            for agent in self.agents:
+                rewards[agent], terminated, truncated, info = report[seats[agent]]
+                terminations[agent], truncations[agent] = terminated, truncated
+                infos[agent] = info.copy()
+                if not (terminated or truncated):
+                    remaining.append(agent)
+            self.agents = remaining
+            if self._render_mode == "human":
+                self.render()
+            return observations, rewards, terminations, truncations, infos
+        finally:
+            self._busy.release()
 
     def set_options(self, **changes: Any) -> None:
         """Change options that alter no shape, from the next step on."""
@@ -196,9 +206,9 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
 
     def _observe(self) -> dict[str, Any]:
         observations = {}
-        for agents, read_each in self._observers:
-            views = read_each(self._sim.addresses)
-            for slot, agent in enumerate(agents):
+        for slots, read in self._observers:
+            views = read(self._sim.addresses)
+            for slot, agent in slots:
                 observations[agent] = views[slot]
         if len(observations) == len(self.agents) and len(self._observers) == 1:
             return observations
@@ -206,13 +216,12 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         spaces = {"action_spaces": self.action_spaces}  # with the state of their samplers
-        chance = {k: value for k, value in vars(self).items() if k in ("np_random", "_np_seed")}
-        return super().__getstate__() | spaces | {"agents": self.agents, "chance": chance}
+        return super().__getstate__() | spaces | {"agents": self.agents, "chance": self._chance}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self.agents, self.action_spaces = list(state["agents"]), state["action_spaces"]
-        vars(self).update(state.get("chance", {}))
+        self._chance = state.get("chance")
 
 
 class TurnEnv(parallel_to_aec_wrapper[str, Any, Any]):

@@ -43,10 +43,8 @@ class Observer:
     def pack(self, arrays: list[NDArray[Any]]) -> Observation:
         return dict(zip(self.sensors, arrays, strict=True)) if self.is_dict else arrays[0]
 
-    def read_each(self, addresses: NDArray[np.int64]) -> Any:
-        """A sequence of each seat's observation in a single world."""
-        if not self.is_dict:
-            return self.readers[0].read_one(addresses)
+    def read_each(self, addresses: NDArray[np.int64]) -> list[dict[str, Any]]:
+        """Each seat's dict of sensors, in a single world."""
         arrays = [reader.read_one(addresses) for reader in self.readers]
         return [dict(zip(self.sensors, views, strict=True)) for views in zip(*arrays, strict=True)]
 
