@@ -42,7 +42,9 @@ def steps_per_second(game: Game, *recipes: Mapping[str, Any]) -> list[float]:
 
 def peak_mebibytes(game: Game) -> float:
     """Of a process that trains for a million steps."""
-    line = [sys.executable, "-c", _PEAK_MEMORY.format(game=game.id)]
+    # A child starts with its parent's peak, so a small process goes in between.
+    between = "import subprocess, sys; subprocess.run(sys.argv[1:], check=True)"
+    line = [sys.executable, "-c", between, sys.executable, "-c", _PEAK_MEMORY.format(game=game.id)]
     return int(subprocess.run(line, capture_output=True, check=True).stdout) / 2**20
 
 
