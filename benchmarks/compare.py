@@ -20,7 +20,7 @@ from pz_gridworlds.cli.terminal import print_table
 from pz_gridworlds.environments.factories import Factories
 from pz_gridworlds.registry import BUILT_IN
 
-PEERS = {"jaxmarl": 1024, "vmas": 1024, "pogema": 1, "mpe2": 1}  # and their worlds
+PEERS = {"jaxmarl": 1024, "vmas": 1024, "pogema": 1, "mpe2": 1, "lbforaging": 1}  # and their worlds
 
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 speeds = bench.throughputs(*(bench.batch_work(registry.find(name), 256) for name in BUILT_IN))

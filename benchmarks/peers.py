@@ -48,6 +48,23 @@ def mpe2() -> Round:
     return _parallel(simple_spread_v4.parallel_env(N=4))
 
 
+def lbforaging(steps: int = 2000) -> Round:
+    """The task that is `foraging_v0`'s default, without Gymnasium's wrappers."""
+    import gymnasium
+
+    env = gymnasium.make("lbforaging:Foraging-8x8-2p-2f-v3").unwrapped
+    env.reset()
+    actions = [env.action_space.sample() for _ in range(steps)]
+
+    def work() -> None:
+        for each in actions:
+            _, _, terminated, truncated, _ = env.step(each)
+            if terminated or truncated:
+                env.reset()
+
+    return work, steps
+
+
 def _parallel(env, steps: int = 500) -> Round:  # type: ignore[no-untyped-def]
     env.reset()
     actions = [{a: env.action_space(a).sample() for a in env.possible_agents} for _ in range(steps)]
@@ -62,7 +79,8 @@ def _parallel(env, steps: int = 500) -> Round:  # type: ignore[no-untyped-def]
 
 
 if __name__ == "__main__":
-    work, steps = {peer.__name__: peer for peer in (jaxmarl, vmas, pogema, mpe2)}[sys.argv[1]]()
+    peers = jaxmarl, vmas, pogema, mpe2, lbforaging
+    work, steps = {peer.__name__: peer for peer in peers}[sys.argv[1]]()
     times = []
     for _ in range(8):
         start = time.perf_counter()
