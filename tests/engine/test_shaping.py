@@ -21,7 +21,7 @@ BUSY = {
 SHAPINGS = [
     {"collective_reward": True, "inequity_alpha": 5.0, "svo_weight": 1.0},
     {"inequity_alpha": 5.0, "inequity_beta": 0.05},
-    {"svo_angle": 45.0, "svo_weight": 0.2},
+    {"svo_angle": 60.0, "svo_weight": 0.2},
     {
         "reward_smoothing": 0.9,
         "inequity_alpha": 0.5,
