@@ -145,7 +145,7 @@ def _navigation(first: Report) -> Figure:
 
 
 def _bars(axes: Any, names: Any, values: Any, intervals: Any) -> None:
-    errors = np.abs(as_bounds(intervals) - values)
+    errors = np.abs(as_bounds(intervals) - values).tolist()  # an array of one bar makes it warn
     axes.barh(range(len(values)), values, xerr=errors, color=colour(0), height=0.6)
     axes.set_yticks(range(len(values)), [_literal(name) for name in names])
     axes.invert_yaxis()
