@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import signal
 import sys
 
 # Before Numba loads: an index out of range raises, where users' builds would not notice.
@@ -13,6 +14,8 @@ from hypothesis import HealthCheck, settings
 
 from .helpers import GAMES
 
+# A shell starts its background jobs deaf to Ctrl-C, which some tests send.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
 )

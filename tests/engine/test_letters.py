@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 from pz_gridworlds import register, registry
 from pz_gridworlds.engine import Kind, Look
 
@@ -26,4 +28,5 @@ def test_so_does_that_of_a_kind_that_a_variant_adds():
 
 
 def test_the_released_games_read_no_further_letters():
-    assert ground(make("harvest", map=["Po~%-"], num_agents=1)) == [[0] * 5]
+    with pytest.warns(UserWarning, match="reads them as floor"):
+        assert ground(make("harvest", map=["Po~%-"], num_agents=1)) == [[0] * 5]
