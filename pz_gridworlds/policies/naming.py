@@ -86,7 +86,7 @@ def warn_of_missing_cast(policy: Policy, options: Any) -> None:
 
 
 def _shipped(game: Game) -> Policy:
-    """A variant may use its original's, wherever that still fits."""
+    """It brings no options, but plays the game as asked, or any variant that it still fits."""
     if game.trained is None:
         raise ValueError(f"{game.name} comes with no trained policy. Train one with `train`")
     extras.require("train", "torch", "safetensors")
@@ -94,7 +94,7 @@ def _shipped(game: Game) -> Policy:
     from .networks.trained import Trained
 
     description, tensors = checkpoints.load(game.trained)
-    return Trained(SHIPPED, description | {"game": game.id}, tensors)
+    return Trained(SHIPPED, description | {"game": game.id, "options": {}}, tensors)
 
 
 def _imported(name: str) -> Policy:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from pz_gridworlds.engine import FLOOR, Legend, Scene
@@ -67,4 +68,5 @@ GAME = CleanupGame(
         "advantage_floor": 0.03,
     },
     training_options={"colour_mode": "relative"},
+    trained=Path(__file__).with_name("trained.safetensors"),
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -184,4 +185,5 @@ GAME = ForagingGame(
         "advantage_floor": 0.01,
     },
     training_options={"collective_reward": True},
+    trained=Path(__file__).with_name("trained.safetensors"),
 )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -59,4 +60,5 @@ GAME = HarvestGame(
     scenarios=SCENARIOS,
     recipe=RECIPE,
     training_options={"colour_mode": "relative"},
+    trained=Path(__file__).with_name("trained.safetensors"),
 )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from pz_gridworlds.engine import (
     POSE_NUMBERS,
     WALKING_KEYS,
@@ -102,4 +104,5 @@ GAME = LaserTagGame(
         "hidden": 64,
     },
     training_options={"colour_mode": "relative"},
+    trained=Path(__file__).with_name("trained.safetensors"),
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -198,4 +199,5 @@ GAME = MatrixGame(
         "rollout_steps": 64,
         "reward_scale": 0.3,
     },
+    trained=Path(__file__).with_name("trained.safetensors"),
 )

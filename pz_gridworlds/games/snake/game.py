@@ -6,6 +6,7 @@ import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from pz_gridworlds.engine import (
@@ -173,4 +174,5 @@ GAME = SnakeGame(
     scenarios=SCENARIOS,
     recipe={"worlds": 128, "epochs": 1, "learning_rate": 0.002, "hidden": 64},
     training_options={"colour_mode": "relative"},
+    trained=Path(__file__).with_name("trained.safetensors"),
 )

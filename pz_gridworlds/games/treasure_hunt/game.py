@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from pz_gridworlds.engine import (
@@ -89,4 +90,5 @@ GAME = TreasureGame(
         "advantage_floor": 0.03,
     },
     training_options={"colour_mode": "relative"},
+    trained=Path(__file__).with_name("trained.safetensors"),
 )

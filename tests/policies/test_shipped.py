@@ -1,0 +1,65 @@
+"""The policy named `trained`, which comes with each game."""
+
+import os
+import sys
+from dataclasses import replace
+
+import pytest
+
+from pz_gridworlds import evaluate, harvest_v0, registry
+
+from ..helpers import ALL_GAMES
+
+SHIPPED = [game for game in ALL_GAMES if registry.find(game).trained]
+
+
+@pytest.fixture
+def with_torch():
+    pytest.importorskip("safetensors", reason="needs the train extra")
+
+
+def test_together_they_stay_under_8_megabytes():
+    assert 0 < sum(os.path.getsize(registry.find(game).trained) for game in SHIPPED) < 8e6
+
+
+@pytest.mark.parametrize(
+    ("game", "measure", "least", "keywords"),
+    [
+        ("harvest", "efficiency", 1.2, {"episodes": 4}),
+        ("cleanup", "efficiency", 0.9, {"episodes": 4}),
+        ("foraging", "total_return", 0.95, {"episodes": 200}),
+    ],
+)
+def test_it_reaches_its_target(with_torch, game, measure, least, keywords):
+    assert evaluate(game, "trained", **keywords)[measure] >= least
+
+
+@pytest.mark.parametrize(
+    ("game", "bot", "percent"), [("lasertag", "hunter", 90), ("snake", "seeker", 50)]
+)
+def test_it_beats_the_bot(with_torch, game, bot, percent):
+    assert evaluate(game, "trained", opponents=[bot], episodes=20)["win_percent"][0][1] >= percent
+
+
+@pytest.mark.parametrize("game", ["treasure_hunt", "matrix"])
+def test_it_earns_twice_as_much_as_random(with_torch, game):
+    learnt, random = (evaluate(game, name, episodes=10) for name in ("trained", "random"))
+    assert learnt["total_return"] > 2 * random["total_return"] > 0
+
+
+def test_it_brings_none_of_the_options_that_it_was_trained_with(with_torch):
+    report = evaluate("harvest", "trained", episodes=2, max_cycles=50)
+    assert sum(report["returns"]) == pytest.approx(report["total_return"])  # none is collective
+
+
+def test_a_variant_has_its_originals_unless_it_drops_it(with_torch):
+    variant = replace(harvest_v0.GAME, name="orchard")
+    own, usual = (evaluate(g, "trained", episodes=2, max_cycles=50) for g in (variant, "harvest"))
+    assert own["returns"] == usual["returns"]
+    with pytest.raises(ValueError, match="orchard comes with no trained policy"):
+        evaluate(replace(variant, trained=None), "trained")
+
+
+def test_without_the_extra_the_message_says_what_to_install(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    cli("eval", "lasertag", "--policy", "trained", fails_with=r'pip install ".\[train\]"')
