@@ -118,7 +118,10 @@ class Replay:
         if header["version"] != VERSION:
             version = checks.shown(header["version"])
             raise ValueError(f"it has format version {version}. Upgrade pz_gridworlds to open it.")
-        self.game = registry.find(str(header["game"]))
+        try:
+            self.game = registry.find(str(header["game"]))
+        except ValueError as error:
+            raise ValueError(f"{error} For a game of your own, give its file: --game") from error
         self.options = self.game.make_options(**from_plain(header["options"]))
         self.players = {k: str(v) for k, v in checks.mapping("players", header["players"]).items()}
         self.simulation = Simulation(self.game, self.options)
