@@ -25,7 +25,7 @@ class Optimiser:
         self._adam = torch.optim.Adam(
             [p for p in self._named.values() if p not in square], eps=1e-5, fused=True
         )
-        self._momenta = {matrix: torch.zeros_like(matrix) for matrix in self._matrices}
+        self._momenta = {weight: torch.zeros_like(weight) for weight in self._matrices}
         self.learning_rate = 0.0
 
     def zero_grad(self) -> None:
@@ -36,11 +36,11 @@ class Optimiser:
     def step(self) -> None:
         self._adam.param_groups[0]["lr"] = self.learning_rate
         self._adam.step()
-        for matrix, momentum in self._momenta.items():
-            if matrix.grad is not None:
-                momentum.lerp_(matrix.grad, 1 - _MOMENTUM)
-                direction = _orthogonalised(matrix.grad.lerp(momentum, _MOMENTUM))
-                matrix.sub_(direction, alpha=_MUON_RATE * self.learning_rate)
+        for weight, momentum in self._momenta.items():
+            if weight.grad is not None:
+                momentum.lerp_(weight.grad, 1 - _MOMENTUM)
+                direction = _orthogonalised(weight.grad.lerp(momentum, _MOMENTUM))
+                weight.sub_(direction, alpha=_MUON_RATE * self.learning_rate)
 
     def state_of(self, member: int) -> Tensors:
         state: Tensors = {}
@@ -78,7 +78,7 @@ def _orthogonalised(matrices: Tensor) -> Tensor:
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonalised(matrices.mT).mT
     a, b, c = _NEWTON_SCHULZ
-    x = matrices / (torch.linalg.matrix_norm(matrices, keepdim=True) + 1e-7)
+    x = matrices / (matrices.norm(dim=(-2, -1), keepdim=True) + 1e-7)
     for _ in range(5):
         gram = torch.bmm(x, x.mT)
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
