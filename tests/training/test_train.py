@@ -185,9 +185,10 @@ class Trap:
 
 
 def test_a_damaged_or_pickled_checkpoint_runs_no_code(cli, run):
-    for contents in (pickle.dumps(Trap()), (run / checkpoints.LATEST).read_bytes()[:-9], b""):
+    cut = (run / checkpoints.LATEST).read_bytes()[:-9]
+    for contents, cause in ((pickle.dumps(Trap()), "pickle"), (cut, "damaged"), (b"", "damaged")):
         Path("bad").write_bytes(contents)
-        cli("run", "lasertag", "--policy", "bad", fails_with="damaged")
+        cli("run", "lasertag", "--policy", "bad", fails_with=cause)
     assert not Path("sprung").exists()
 
 
