@@ -59,7 +59,11 @@ def test_commands(cli, script):
     for line in re.findall(r"(?:^|&& )pz-gridworlds (.*)", script.replace("\\\n", ""), re.M):
         name, *words = shlex.split(line, comments=True)
         opens_a_window = name == "play" or (name == "replay" and len(words) == 1)
-        if opens_a_window or name in ("train", "bench", "study") or re.search("runs/|cases_|trained", line):
+        if (
+            opens_a_window
+            or name in ("train", "bench", "study")
+            or re.search("runs/|cases_|trained", line)
+        ):
             typer.main.get_command(app).commands[name].make_context(name, words)
         else:
             cli(name, *words)
@@ -74,7 +78,7 @@ def test_links(page):
         assert path.exists(), target
         headings = re.findall("^#+ (.*)", path.read_text(encoding="utf-8"), re.M) if anchor else []
         assert not anchor or anchor in [
-            h.lower().replace(" ", "-").replace("'", "") for h in headings
+            re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings
         ], anchor
 
 
