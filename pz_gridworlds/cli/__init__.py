@@ -54,6 +54,8 @@ app.command("study")(study.command)
 def main() -> None:
     """Set PZ_GRIDWORLDS_DEBUG=1 to get a traceback with an error."""
     sys.path.append(os.getcwd())  # for module:function
+    # Torch's threads spin while they wait, which is many times slower if any core is busy.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
         with warnings.catch_warnings(), protecting_inputs():
             warnings.showwarning = _show_warning
