@@ -21,10 +21,10 @@ plugins:
             show_bases: false
             show_source: false
             separate_signature: true
-            merge_init_into_class: false
+            merge_init_into_class: true
             filters: ["!^_"]
 nav:
-  - index.md
+  - Home: index.md
   - tutorial.md
   - Games:
       - games/index.md
