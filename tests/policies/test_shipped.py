@@ -28,6 +28,7 @@ def test_together_they_stay_under_8_megabytes():
         ("harvest", "efficiency", 1.2, {"episodes": 4}),
         ("cleanup", "efficiency", 0.9, {"episodes": 4}),
         ("foraging", "total_return", 0.95, {"episodes": 200}),
+        ("collision_avoidance", "success_percent", 98.5, {"num_agents": 6}),
     ],
 )
 def test_it_reaches_its_target(with_torch, game, measure, least, keywords):

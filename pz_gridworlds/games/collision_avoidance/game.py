@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -223,6 +224,7 @@ GAME = CollisionGame(
         "greedy": True,
     },
     training_options={"time_ratio": 3.0, "initial_heading": "goal"},
+    trained=Path(__file__).with_name("trained.safetensors"),
 )
 
 
