@@ -64,3 +64,10 @@ def test_a_variant_has_its_originals_unless_it_drops_it(with_torch):
 def test_without_the_extra_the_message_says_what_to_install(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     cli("eval", "lasertag", "--policy", "trained", fails_with=r'pip install ".\[train\]"')
+
+
+def test_training_can_go_on_from_it(with_torch, tmp_path):
+    from pz_gridworlds.training import train
+
+    train("harvest", 10_000, tmp_path, init=harvest_v0.GAME.trained, collective_reward=True)
+    assert evaluate("harvest", tmp_path, episodes=2)["efficiency"] > 1
