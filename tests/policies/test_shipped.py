@@ -10,8 +10,6 @@ from pz_gridworlds import evaluate, harvest_v0, registry
 
 from ..helpers import ALL_GAMES
 
-SHIPPED = [game for game in ALL_GAMES if registry.find(game).trained]
-
 
 @pytest.fixture
 def with_torch():
@@ -19,7 +17,7 @@ def with_torch():
 
 
 def test_together_they_stay_under_8_megabytes():
-    assert 0 < sum(os.path.getsize(registry.find(game).trained) for game in SHIPPED) < 8e6
+    assert 0 < sum(os.path.getsize(registry.find(game).trained) for game in ALL_GAMES) < 8e6
 
 
 @pytest.mark.parametrize(
@@ -36,10 +34,16 @@ def test_it_reaches_its_target(with_torch, game, measure, least, keywords):
 
 
 @pytest.mark.parametrize(
-    ("game", "bot", "percent"), [("lasertag", "hunter", 90), ("snake", "seeker", 50)]
+    ("game", "bot", "episodes", "percent"),
+    [
+        ("lasertag", "hunter", 40, 90),
+        ("snake", "seeker", 30, 50),
+        ("soccer", "positional", 200, 80),
+    ],
 )
-def test_it_beats_the_bot(with_torch, game, bot, percent):
-    assert evaluate(game, "trained", opponents=[bot], episodes=20)["win_percent"][0][1] >= percent
+def test_it_beats_the_bot(with_torch, game, bot, episodes, percent):
+    report = evaluate(game, "trained", opponents=[bot], episodes=episodes, max_cycles=1000)
+    assert report["win_percent"][0][1] >= percent
 
 
 @pytest.mark.parametrize("game", ["treasure_hunt", "matrix"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -144,4 +145,5 @@ GAME = SoccerGame(
         "hidden": 64,
     },
     training_options={"progress_reward": 1.0},
+    trained=Path(__file__).with_name("trained.safetensors"),
 )
