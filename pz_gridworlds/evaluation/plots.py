@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from ..engine.look import agent_colour
 from .statistics import Report, as_bounds
 
 _MOST_LABELS = 12
+# By task and measure, and then by condition: steps, means and intervals.
+Panels = dict[tuple[str, str], dict[str, Any]]
 
 
 def colour(index: int) -> Any:
@@ -64,16 +66,15 @@ def learning_curves(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> Figu
     return figure
 
 
-def curves_over_seeds(tasks: Mapping[str, Mapping[str, Any]]) -> Figure:
-    """A panel for each task, and in it for each condition its steps, means and intervals."""
+def curves_over_seeds(tasks: Panels) -> Figure:
     figure, all_axes = panels(len(tasks) or 1, across=2 if len(tasks) == 4 else 3)
-    for axes, (task, conditions) in zip(all_axes, tasks.items(), strict=False):
+    for axes, ((task, measure), conditions) in zip(all_axes, tasks.items(), strict=False):
         for index, (name, (steps, means, intervals)) in enumerate(conditions.items()):
             axes.plot(steps / 1e6, means, color=colour(index), label=_literal(name))
             axes.fill_between(
                 steps / 1e6, *as_bounds(intervals), color=colour(index), alpha=0.15, lw=0
             )
-        axes.set(title=_literal(task), xlabel="million agent steps", ylabel="an agent's return")
+        axes.set(title=_literal(task), xlabel="million agent steps", ylabel=measure)
         axes.legend(frameon=False, fontsize=8)
     return figure
 

@@ -22,7 +22,10 @@ from .conditions import Condition
 
 RESULTS, TABLE, CURVES = "results.csv", "table.md", "curves.png"
 Row = dict[str, Any]
+Log = list[dict[str, str]]
 _CURVE_POINTS = 50
+_OWN, _AGAINST_BOT = "unshaped_return", "return_against_bot"
+_LABELS = {_OWN: "an agent's return", _AGAINST_BOT: "return against the main bot"}
 
 
 def write_reports(out: Path, conditions: Sequence[Condition], rows: Sequence[Row]) -> None:
@@ -37,14 +40,20 @@ def write_reports(out: Path, conditions: Sequence[Condition], rows: Sequence[Row
     legend = "\nEach figure is a mean over seeds, ± its 95% confidence interval.\n"
     write_atomically(out / TABLE, ("".join(lines) + legend).encode())
 
-    panels: dict[str, dict[str, Any]] = defaultdict(dict)
+    plots.curves_over_seeds(curves(out, conditions, rows)).savefig(out / CURVES)
+
+
+def curves(out: Path, conditions: Sequence[Condition], rows: Sequence[Row]) -> plots.Panels:
+    panels: plots.Panels = defaultdict(dict)
     for condition in conditions:
         seeds = [row["seed"] for row in rows if row["condition"] == condition.name]
-        if curves := [c for s in seeds if (c := _curve(condition.folder(out, s)))]:
-            steps = np.linspace(max(x[0] for x, _ in curves), condition.steps, _CURVE_POINTS)
-            band = statistics.mean("return", [np.interp(steps, *curve) for curve in curves])
-            panels[_task(condition)][condition.name] = steps, band["return"], band["return_ci"]
-    plots.curves_over_seeds(panels).savefig(out / CURVES)
+        logs = [logged(condition.folder(out, seed)) for seed in seeds]
+        key = _AGAINST_BOT if all(map(_is_rated_self_play, logs)) else _OWN
+        if lines := [line for log in logs if (line := _curve(log, key))]:
+            steps = np.linspace(max(x[0] for x, _ in lines), condition.steps, _CURVE_POINTS)
+            band = statistics.mean(key, [np.interp(steps, *line) for line in lines]).values()
+            panels[_task(condition), _LABELS[key]][condition.name] = steps, *band
+    return panels
 
 
 def summary(rows: Sequence[Row]) -> list[list[str]]:
@@ -58,7 +67,7 @@ def summary(rows: Sequence[Row]) -> list[list[str]]:
     return lines
 
 
-def logged(folder: Path) -> list[dict[str, str]]:
+def logged(folder: Path) -> Log:
     """The rows of a run's log so far."""
     with contextlib.suppress(OSError, ValueError, csv.Error):
         rows = list(csv.DictReader(io.StringIO((folder / LOG).read_text(encoding="utf-8"))))
@@ -101,10 +110,15 @@ def _task(condition: Condition) -> str:
     )
 
 
-def _curve(folder: Path) -> tuple[list[int], list[float]] | None:
-    """The unshaped return of the mean agent."""
+def _is_rated_self_play(log: Log) -> bool:
+    """Its own return says little: in a zero-sum game, it is 0 whatever is learnt."""
+    return len({row["steps"] for row in log if row.get("elo") and row.get(_AGAINST_BOT)}) > 1
+
+
+def _curve(log: Log, key: str) -> tuple[list[int], list[float]] | None:
+    """The mean over policies."""
     by_step = defaultdict(list)
-    for row in logged(folder):
-        if row.get("unshaped_return"):
-            by_step[int(row["steps"])].append(float(row["unshaped_return"]))
+    for row in log:
+        if row.get(key):
+            by_step[int(row["steps"])].append(float(row[key]))
     return (list(by_step), [float(np.mean(each)) for each in by_step.values()]) if by_step else None

@@ -12,8 +12,10 @@ from ..helpers import ROOT, in_own_network, wait_until
 pytest.importorskip("joblib", reason="needs the train extra")
 pytest.importorskip("torch", reason="needs the train extra")
 
-from pz_gridworlds import evaluate
+from pz_gridworlds import evaluate, registry
 from pz_gridworlds.studies import StudyError, run_study
+from pz_gridworlds.studies.conditions import read_study
+from pz_gridworlds.studies.reports import curves
 from pz_gridworlds.training.config import read_conditions
 
 COMMON = """
@@ -60,6 +62,28 @@ def test_rows_are_each_runs_measures_and_intervals_are_over_seeds():
         encoding="utf-8"
     )
     assert Path("out/curves.png").stat().st_size > 10_000
+
+
+def test_the_curve_of_self_play_is_its_return_against_a_bot():
+    Path("study.toml").write_text(
+        COMMON.replace("[0, 1, 2]", "[0]") + "[conditions.a]\n[conditions.b]"
+    )
+    conditions = read_study("study.toml", registry.find)
+    for name, elo in (("a", ""), ("b", 1000)):
+        Path(f"{name}.seed0").mkdir()
+        Path(f"{name}.seed0/progress.csv").write_text(
+            f"steps,unshaped_return,return_against_bot,elo\n1000,1,5,{elo}\n3000,2,7,{elo}\n"
+        )
+    panels = curves(Path(), conditions, [{"condition": name, "seed": 0} for name in "ab"])
+    ends = {
+        (measure, name): (means[0], means[-1])
+        for (_, measure), lines in panels.items()
+        for name, (_, means, _) in lines.items()
+    }
+    assert ends == {
+        ("an agent's return", "a"): (1, 2),
+        ("return against the main bot", "b"): (5, 7),
+    }
 
 
 def test_a_changed_file_never_mixes_with_old_results():
