@@ -6,8 +6,8 @@ import pkgutil
 
 import cloudpickle
 
-from .engine import checks
 from .engine.game import Game
+from .foundation import checks
 
 # By name and version: where each is, under `games`.
 BUILT_IN_GAMES = {

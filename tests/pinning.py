@@ -11,7 +11,7 @@ import typer
 
 from pz_gridworlds import Camera, Maze, Overhead, Vector, registry
 from pz_gridworlds.cli import app
-from pz_gridworlds.engine.serialise import to_plain
+from pz_gridworlds.foundation.serialise import to_plain
 
 from .helpers import ALL_GAMES, DATA, make
 

@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from ..engine.checks import printable
-from ..engine.files import protecting_inputs
+from ..foundation.checks import printable
+from ..foundation.files import protecting_inputs
 from . import bench, evaluate, games, play, replay, run, study, train
 
 app = typer.Typer(

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from ..engine import checks
 from ..engine.game import Game
 from ..engine.roster import Roster
-from ..engine.serialise import from_text
+from ..foundation import checks
+from ..foundation.serialise import from_text
 from ..policies import Policy, inherited_options, resolve, warn_of_missing_cast
 from .game_files import find_game as find_game
 

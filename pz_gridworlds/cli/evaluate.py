@@ -8,10 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
-from ..engine import checks
-from ..engine.files import FIGURE_SUFFIXES, check_writable
 from ..evaluation import evaluate
 from ..evaluation.navigation import PERCENTILES
+from ..foundation import checks
+from ..foundation.files import FIGURE_SUFFIXES, check_writable
 from . import arguments as arg
 from .terminal import number, print_json, print_table, progress_bar
 

@@ -10,9 +10,9 @@ from typing import Any
 import cloudpickle
 
 from .. import registry
-from ..engine.files import checked_path
 from ..engine.game import Game
 from ..environments.factories import Factories, register
+from ..foundation.files import checked_path
 
 
 def find_game(name: str) -> Game:

@@ -10,7 +10,7 @@ from .. import registry
 from ..engine.game import Game
 from ..engine.roster import Roster
 from ..engine.sensors.observer import space_of
-from ..engine.serialise import to_plain
+from ..foundation.serialise import to_plain
 from .arguments import AsJson, find_game
 from .terminal import print_json, print_table
 

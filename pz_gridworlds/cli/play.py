@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from ..engine import checks
-from ..engine.files import check_writable
+from ..foundation import checks
+from ..foundation.files import check_writable
 from ..policies.match import Match
 from . import arguments as arg
 

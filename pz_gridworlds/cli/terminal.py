@@ -15,7 +15,7 @@ from rich.progress import Progress
 from rich.table import Column, Table
 from rich.text import Text
 
-from ..engine.checks import printable
+from ..foundation.checks import printable
 
 
 @contextmanager

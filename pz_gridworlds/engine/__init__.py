@@ -1,8 +1,11 @@
 """What a game is written with. This interface is provisional: see docs/own_game.md."""
 
-from . import checks, plane
+from ..foundation import checks
+from ..foundation.checks import MAX_AGENTS, MAX_MAP_SIDE, MAX_STEPS
+from ..foundation.files import PathLike, read_text
+from ..foundation.settings import Fixed, PerAgent, Probability, Range, Settings
+from . import plane
 from .actions import ActionSet, Choices, Controls
-from .checks import MAX_AGENTS, MAX_MAP_SIDE, MAX_STEPS
 from .core.diagnosis import RulesError
 from .core.fields import (
     Byte,
@@ -21,7 +24,6 @@ from .core.kernels import kernel
 from .core.primitives import copy, fill, part, to_single
 from .core.spans import IntList, Span
 from .figures import Board, Chain, Circle, Field, Line, Token, Walker
-from .files import PathLike, read_text
 from .game import Game, Kernel, NeighbourRows, Scene
 from .grid.beams import cast_beam, clear_marks, mark
 from .grid.cells import (
@@ -67,7 +69,6 @@ from .sensors.images import Camera, Overhead, Reach
 from .sensors.masks import ActionMask
 from .sensors.numbers import NumberSensor, Vector
 from .sensors.pixels import Lens
-from .settings import Fixed, PerAgent, Probability, Range, Settings
 from .simulation import Simulation
 from .world import (
     CALLER,

@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from . import checks
+from ..foundation import checks
 from .core.compiler import bind
 
 MAX_ACTIONS = 62  # one bit each in `Agent.allowed_actions`

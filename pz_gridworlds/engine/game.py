@@ -13,14 +13,14 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from . import checks
+from ..foundation import checks
+from ..foundation.files import PathLike
 from .actions import ActionSet, Choices, Controls
 from .core.fields import Mark
 from .core.kernels import kernel
 from .core.records import Layout, layout_of
 from .core.storage import Table
 from .figures import Figure, Stage
-from .files import PathLike
 from .look import Look
 from .measures import FOCAL, Competition, Measures, Scenario
 from .options import Options

@@ -9,15 +9,15 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
-from . import checks
-from .settings import Fixed, PerAgent, Probability, Range, Scope, Settings
+from ..foundation import checks
+from ..foundation.settings import Fixed, PerAgent, Probability, Range, Scope, Settings, Storable
 
 AgentCount: TypeAlias = Annotated[int, Range(1, checks.MAX_AGENTS), Scope.FIXED]
 StepLimit: TypeAlias = Annotated[int | None, Range(1, checks.MAX_STEPS)]
 
 
 @dataclasses.dataclass(frozen=True, init=False)
-class Role:
+class Role(Storable):
     """`count` agents in each team, or in `team` alone, that share sensors, actions and settings.
 
     `actions` lists the game's actions that the role may take, by name or number,
@@ -58,6 +58,11 @@ class Role:
         vars(self).update(name=name, count=count, observation=observation, actions=actions)
         vars(self).update(team=team, settings=settings)
 
+    def _keywords(self) -> dict[str, object]:
+        usual = {name: getattr(self, name) for name in ("name", "count", "observation", "actions")}
+        team = {} if self.team is None else {"team": self.team}
+        return {**usual, **team, **self.settings}
+
 
 class Seat(NamedTuple):
     name: str
@@ -85,6 +90,8 @@ class Options(Settings):
     svo_angle: PerAgent[Annotated[float, Range(-180, 180)]] = 0.0  # in degrees
     svo_weight: PerAgent[float] = 0.0
 
+    _is_named = False
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if isinstance(self.observation, Mapping):
@@ -105,6 +112,9 @@ class Options(Settings):
                 )
         elif self.num_agents % (self.num_teams or 1):
             raise ValueError(f"{self.num_agents} agents cannot form {self.num_teams} equal teams")
+
+    def _keywords(self) -> dict[str, object]:
+        return super()._keywords() | ({"bots": self.bot_names} if self.bots else {})
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .checks import whole_number
+from ..foundation.checks import whole_number
 from .core.fields import Kept, Record, Wide
 from .core.kernels import kernel
 from .core.primitives import signed, unsigned

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import checks
+from ..foundation import checks
 from .actions import ActionSet, Controls
 from .game import Game
 from .options import Options, Role

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from . import checks
+from ..foundation import checks
 from .game import Game, Scene
 from .own_fields import add_own_fields, take_own_fields
 

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import checks, loops
+from ..foundation import checks
+from . import loops
 from .core import reports
 from .core.compiler import bind
 from .core.fields import Mark

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import registry
-from ..engine import checks
 from ..engine.game import Game, Scene
 from ..engine.options import Options
 from ..engine.simulation import Simulation
 from ..engine.threads import exclusive
+from ..foundation import checks
 from ..policies import resolve
 from ..policies.players import Players
 

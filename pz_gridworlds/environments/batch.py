@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import checks
 from ..engine.game import Game, Scene
 from ..engine.options import Options
 from ..engine.threads import exclusive, in_parallel
+from ..foundation import checks
 from .base import BaseEnv
 
 ByRole = Any  # a value; or with roles, a dict of them by role

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..engine.checks import printable
 from ..engine.look import agent_colour
+from ..foundation.checks import printable
 from .statistics import Report, as_bounds
 
 _MOST_LABELS = 12

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import checks
 from ..engine.game import Game
 from ..engine.measures import FOCAL, Scenario
+from ..foundation import checks
 from ..policies import Policy, resolve
 from . import statistics
 from .episodes import Trial

@@ -13,11 +13,11 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from .. import registry
-from ..engine import checks
 from ..engine.roster import Roster
 from ..engine.sensors.observer import select
 from ..environments.parallel import GameEnv
 from ..environments.protocols import Batch
+from ..foundation import checks
 from ..policies import PolicySpec
 from .slots import Slots
 

@@ -12,9 +12,9 @@ import numpy as np
 from gymnasium import spaces
 
 from .. import extras, registry
-from ..engine import checks
-from ..engine.files import PathLike
 from ..environments.factories import Factories
+from ..foundation import checks
+from ..foundation.files import PathLike
 
 extras.require("rllib", "ray", "torch")
 

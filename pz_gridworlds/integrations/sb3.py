@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import extras
-from ..engine import checks
 from ..environments.protocols import Batch
+from ..foundation import checks
 from .slots import Slots, Step, last_observation
 
 extras.require("train", "stable_baselines3")

@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 from numpy.typing import NDArray
 
-from ..engine import checks
 from ..engine.sensors.observer import Observation, each, select
 from ..environments.protocols import Batch, WholeBatch, world_infos
+from ..foundation import checks
 
 
 class MergedRoles:

@@ -10,8 +10,8 @@ import cloudpickle
 import numpy as np
 from gymnasium import spaces
 
-from ..engine import checks
 from ..engine.randomness import streams
+from ..foundation import checks
 
 if find_spec("supersuit") is None:
     raise ModuleNotFoundError(

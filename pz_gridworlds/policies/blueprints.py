@@ -17,9 +17,9 @@ from ..engine.sensors.images import ImageSensor
 from ..engine.sensors.masks import ActionMask
 from ..engine.sensors.numbers import Vector
 from ..engine.sensors.palette import make_palette
-from ..engine.serialise import to_plain
-from ..engine.settings import Range, Settings
 from ..engine.simulation import num_colours
+from ..foundation.serialise import to_plain
+from ..foundation.settings import Range, Settings
 
 Memory = Literal["none", "mingru", "lstm"]
 Width = Annotated[int, Range(1, 4096)]

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import checks
 from ..engine.game import Game, Scene
 from ..engine.roster import Roster
 from ..engine.simulation import Simulation
+from ..foundation import checks
 from .naming import resolve
 from .players import Players
 from .policy import Bot, Policy

@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import extras
-from ..engine import checks
-from ..engine.files import PathLike, note_use
 from ..engine.game import Game
 from ..engine.options import name_of
+from ..foundation import checks
+from ..foundation.files import PathLike, note_use
 from .policy import Bot, Function, Policy, PolicyError, PolicySpec, Remembering, has_memory
 
 SHIPPED = "trained"  # the policy that comes with a game

@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from .. import registry
-from ..engine import checks
-from ..engine.files import PathLike
 from ..engine.game import Game
-from ..engine.serialise import to_plain
 from ..evaluation.evaluate import MAX_EPISODES, evaluate
+from ..foundation import checks
+from ..foundation.files import PathLike
+from ..foundation.serialise import to_plain
 from ..training import starting
 from ..training.config import blaming, read_conditions
 from ..training.recipes import Recipe

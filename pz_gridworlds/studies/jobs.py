@@ -14,11 +14,11 @@ import torch
 from filelock import FileLock
 
 from .. import registry
-from ..engine.files import write_atomically
 from ..engine.measures import CrossPlay
 from ..evaluation import evaluate
 from ..evaluation.navigation import PERCENTILES
 from ..evaluation.statistics import Report
+from ..foundation.files import write_atomically
 from ..policies.networks.checkpoints import LATEST
 from ..training import train
 from .conditions import Condition, digest_of

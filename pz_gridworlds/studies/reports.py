@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 
 from .. import registry
-from ..engine.checks import printable
-from ..engine.files import write_atomically
 from ..evaluation import plots, statistics
+from ..foundation.checks import printable
+from ..foundation.files import write_atomically
 from ..training.folder import LOG
 from .conditions import Condition
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import joblib
 
 from .. import extras, registry
-from ..engine import checks
-from ..engine.files import PathLike, check_writable, write_atomically
 from ..engine.game import Game
+from ..foundation import checks
+from ..foundation.files import PathLike, check_writable, write_atomically
 from ..training.folder import claimed
 from .conditions import Condition, read_study
 from .jobs import RECORDS, Job

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from ..engine import checks
-from ..engine.files import PathLike, read_text
-from ..engine.serialise import from_plain, with_calls
+from ..foundation import checks
+from ..foundation.files import PathLike, read_text
+from ..foundation.serialise import from_plain, with_calls
 
 ONLY_CONDITION = "default"  # the name of a file's settings, if it has no conditions
 _KEYS = ("game", "steps", "seeds", "recipe", "options", "evaluate", "cross_play")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..engine.files import note_use
+from ..foundation.files import note_use
 from ..policies.networks import checkpoints
 
 LOG, CURVE, HISTORY, BOARD = "progress.csv", "curve.png", "history", "tensorboard"

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..engine import checks
 from ..evaluation.ratings import AVERAGE_RATING, expected_outcome
+from ..foundation import checks
 from ..policies.policy import Actor
 
 _RATING_STEP = 4.0  # small, since hundreds of worlds report at once

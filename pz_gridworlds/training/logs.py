@@ -13,8 +13,8 @@ from typing import Any
 
 from torch.utils.tensorboard import SummaryWriter
 
-from ..engine.files import read_text, write_atomically
 from ..evaluation import plots
+from ..foundation.files import read_text, write_atomically
 from .folder import BOARD, CURVE, EVENTS_SUFFIX, LOG
 
 _CURVES = ("mean_reward", "return_against_bot", "elo")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from ..engine.game import Game
-from ..engine.settings import Probability, Range, Settings
+from ..foundation.settings import Probability, Range, Settings
 from ..policies.blueprints import Depth, Memory, Width
 
 Count = Annotated[int, Range(1, 2**20)]

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from .. import extras, registry
-from ..engine import checks
-from ..engine.files import PathLike, checked_path
 from ..engine.game import Game
 from ..evaluation.ratings import AVERAGE_RATING
+from ..foundation import checks
+from ..foundation.files import PathLike, checked_path
 from .recipes import Recipe
 from .worlds import RewardFunction
 

@@ -9,10 +9,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import checks
 from ..engine.sensors.observer import select
 from ..environments.protocols import WholeBatch, world_infos
 from ..evaluation.ratings import outcome
+from ..foundation import checks
 from ..policies.memory import Memory
 from .league import League, Player
 

@@ -8,14 +8,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..engine import checks
-from ..engine.files import PathLike
 from ..engine.game import Game
 from ..engine.grid.game import GridGame
 from ..engine.roster import Roster
 from ..engine.sensors.images import ImageSensor
 from ..engine.sensors.observer import each
-from ..engine.serialise import from_plain, to_plain
+from ..foundation import checks
+from ..foundation.files import PathLike
+from ..foundation.serialise import from_plain, to_plain
 from ..policies.blueprints import Blueprint, blueprint_for, interface
 from ..policies.networks import checkpoints
 from ..policies.networks.member import Member

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 
 from ..engine.game import Game
-from ..engine.serialise import to_plain
+from ..foundation.serialise import to_plain
 from ..policies.networks.network import EncoderFactory, Tensors
 from . import ppo
 from .cohorts import Cohort, Plan

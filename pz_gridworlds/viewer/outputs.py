@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pygame
 
-from ..engine import checks
-from ..engine.files import FIGURE_SUFFIXES, check_writable
 from ..engine.sensors.palette import kind_colours
 from ..engine.simulation import Simulation
+from ..foundation import checks
+from ..foundation.files import FIGURE_SUFFIXES, check_writable
 from .recording import Recorder
 from .renderer import Renderer, pixels_of
 from .trajectories import Trajectories

@@ -12,9 +12,9 @@ import numpy as np
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.wrappers import BaseParallelWrapper
 
-from ..engine import checks
-from ..engine.files import FIGURE_SUFFIXES, PathLike
 from ..engine.simulation import simulation_of
+from ..foundation import checks
+from ..foundation.files import FIGURE_SUFFIXES, PathLike
 from .trajectories import Trajectories
 from .video import SUFFIXES
 

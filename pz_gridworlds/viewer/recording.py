@@ -13,10 +13,10 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 from .. import registry
-from ..engine import checks
-from ..engine.files import PathLike, checked_path, refuse_other_kinds
-from ..engine.serialise import from_plain, to_plain
 from ..engine.simulation import Simulation, simulation_of
+from ..foundation import checks
+from ..foundation.files import PathLike, checked_path, refuse_other_kinds
+from ..foundation.serialise import from_plain, to_plain
 
 FORMAT, VERSION = "pz_gridworlds replay", 1
 MAX_BYTES = 2**30

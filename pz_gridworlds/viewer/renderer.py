@@ -11,9 +11,9 @@ import numpy as np
 import pygame
 from numpy.typing import NDArray
 
-from ..engine import checks
 from ..engine.figures import Board, Circle, Figure
 from ..engine.simulation import Simulation
+from ..foundation import checks
 from .board import BoardPainter, Cast
 from .field import FieldPainter
 from .observation_panel import ObservationPanel

@@ -8,9 +8,9 @@ from typing import Any
 import pygame
 from PIL import Image, ImageDraw, ImageFont
 
-from ..engine.checks import printable
 from ..engine.look import Colour, agent_colour
 from ..engine.simulation import Simulation
+from ..foundation.checks import printable
 
 if not getattr(pygame, "IS_CE", False):
     raise ImportError(

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ..engine import checks
 from ..engine.figures import Circle, Field
-from ..engine.files import PathLike
 from ..engine.look import WALL_COLOUR, lightened
 from ..engine.simulation import simulation_of
+from ..foundation import checks
+from ..foundation.files import PathLike
 from .video import SUFFIXES, Video
 
 if TYPE_CHECKING:

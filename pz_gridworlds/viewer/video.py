@@ -12,9 +12,9 @@ import imageio_ffmpeg
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import checks
-from ..engine.files import PathLike, check_writable
 from ..engine.look import FLOOR_COLOUR, Colour
+from ..foundation import checks
+from ..foundation.files import PathLike, check_writable
 
 # A palette made from all frames would keep them all in memory. This one is made from a
 # frame of swatches, which is then dropped, and the first real frame.

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from pz_gridworlds import Camera, Maze, Role
-from pz_gridworlds.engine.serialise import from_plain, from_text, to_plain
+from pz_gridworlds.foundation.serialise import from_plain, from_text, to_plain
 
 from ..helpers import GAMES, command
 

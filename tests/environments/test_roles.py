@@ -5,7 +5,7 @@ import json
 import pytest
 
 from pz_gridworlds import Role, evaluate
-from pz_gridworlds.engine.serialise import from_plain, from_text, to_plain
+from pz_gridworlds.foundation.serialise import from_plain, from_text, to_plain
 
 from ..helpers import at, make, staged, step
 

@@ -14,6 +14,7 @@ from typing import Any
 from numba.core import ir
 
 _ENGINE = Path(__file__).parent.parent
+_FOUNDATION = _ENGINE.with_name("foundation")
 _ALLOCATING = re.compile(r"BUILD_(LIST|MAP|CONST_KEY_MAP|SET|STRING)|FORMAT_")
 _NO_MEMORY = (
     "Rules cannot make lists, arrays or strings. Use a tuple or a constant array, "
@@ -41,7 +42,7 @@ class RulesError(TypeError):
 
 
 def is_engine_code(filename: str) -> bool:
-    return Path(filename).is_relative_to(_ENGINE)
+    return any(map(Path(filename).is_relative_to, (_ENGINE, _FOUNDATION)))
 
 
 def at_line(filename: str, line: int, advice: str) -> str:

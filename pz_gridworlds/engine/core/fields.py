@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ctypes
 import dataclasses
-import inspect
 from enum import Enum, auto
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
 
+from ...foundation.hints import split_hint
 from .spans import IntList, Span
 
 T = TypeVar("T")
@@ -94,13 +94,6 @@ class Field:
         return self.number
 
 
-def split_hint(hint: Any) -> tuple[Any, tuple[Any, ...]]:
-    """A type and whatever `Annotated` attached to it."""
-    if get_origin(hint) is Annotated:
-        return get_args(hint)[0], get_args(hint)[1:]
-    return hint, ()
-
-
 def field_of(name: str, hint: Any, *more: Mark) -> Field | None:
     base, notes = split_hint(hint)
     marks = frozenset(note for note in notes + more if isinstance(note, Mark))
@@ -146,16 +139,3 @@ def misuse(field: Field, inherited: Field | None, default: object) -> str | None
 def _meaning(field: Field) -> tuple[Any, ...]:
     is_float = field.number in (ctypes.c_float, ctypes.c_double)
     return field.form, is_float, field.lifetime, field.items_lifetime
-
-
-def hints_of(cls: type) -> dict[str, Any]:
-    """A class's annotations. Those that were text stay resolved, so that the class can be
-    pickled for a process that lacks its module.
-    """
-    hints = get_type_hints(cls, include_extras=True)
-    for base in reversed(cls.__mro__):
-        own = inspect.get_annotations(base)
-        if any(isinstance(hint, str) for hint in own.values()):
-            resolved = get_type_hints(base, include_extras=True)
-            base.__annotations__ = {name: resolved[name] for name in own}
-    return hints

@@ -18,10 +18,11 @@ from numba.core.imputils import lower_builtin
 from numba.core.typing.templates import signature
 from numpy.typing import NDArray
 
+from ...foundation.hints import cached_by_class
 from .kernels import PRIMITIVES
 from .lowering import I64, check_index, get_field, item_size, make_span, offset
 from .numba_types import record_type, span_type, stored_type, typed, widened
-from .records import cached_by_class, layout_of
+from .records import layout_of
 from .spans import Span, array_type
 
 T = TypeVar("T")

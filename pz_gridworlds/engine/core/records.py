@@ -10,20 +10,17 @@ from __future__ import annotations
 
 import ctypes
 import dataclasses
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Iterator
 from typing import (
     Any,
-    TypeVar,
 )
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from .fields import Field, Mark, Record, field_of, hints_of, misuse
+from ...foundation.hints import cached_by_class, hints_of
+from .fields import Field, Mark, Record, field_of, misuse
 from .spans import IntList, array_type
-
-T = TypeVar("T")
 
 
 class RecordSpan:
@@ -93,11 +90,6 @@ class Layout:
             marks = sorted(mark.name for mark in f.marks)
             parts.append(f"{f.name}:{f.form}{marks}{f.choices}({inner})")
         return " ".join(parts)
-
-
-def cached_by_class(function: Callable[[type], T]) -> Callable[[type], T]:
-    """`functools.cache`, typed so that mypy accepts any class as the key."""
-    return cache(function)
 
 
 @cached_by_class

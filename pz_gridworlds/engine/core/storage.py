@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..checks import MAX_MAP_SIDE
+from ...foundation.checks import MAX_MAP_SIDE
 from .fields import Field, Mark
 from .records import layout_of
 

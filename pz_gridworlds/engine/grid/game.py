@@ -13,14 +13,14 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from .. import checks
+from ...foundation import checks
+from ...foundation.settings import Fixed
 from ..core.storage import Table
 from ..figures import Board, Figure, Walker
 from ..game import Game, Invariant, Kernel, Scene
 from ..look import FLOOR, OUTSIDE, WALL
 from ..options import Options
 from ..sensors.images import Camera
-from ..settings import Fixed
 from . import layout, scenes
 from .cells import DIRECTIONS, MARGIN, GridWorld, occupant, place, remove, row_col
 from .layers import layer, unpadded

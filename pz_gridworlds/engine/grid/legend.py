@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
-from .. import checks
+from ...foundation import checks
 
 SPAWN = "P"
 _BLANKS = " ."

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..files import is_file, read_text
+from ...foundation import checks
+from ...foundation.files import is_file, read_text
 from .legend import SPAWN, Legend
 from .maps import Maze, NpyPool, Pool, Rows, check_pool_size, check_size
 from .npy_pools import read_npy_pool

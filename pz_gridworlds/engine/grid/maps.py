@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any
 
-from .. import checks
-from ..files import PathLike
-from ..settings import Probability, Range, Settings
+from ...foundation import checks
+from ...foundation.files import PathLike
+from ...foundation.settings import Probability, Range, Settings
 
 Rows = tuple[str, ...]
 MAX_POOL_CELLS = 2**26

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..files import PathLike, checked_path
+from ...foundation.files import PathLike, checked_path
 from .legend import SPAWN, Legend
 from .maps import MAX_POOL_CELLS, NpyPool, Pool, check_pool_size
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import checks
+from ...foundation import checks
 from ..look import OUTSIDE, Kind
 from .beams import mark
 from .cells import DIRECTIONS, GridAgent, GridWorld, cell_at, is_wall

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import checks
+from ...foundation import checks
 from .legend import Legend
 from .maps import Rows, check_size
 

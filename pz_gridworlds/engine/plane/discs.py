@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
-from ..checks import MAX_MAP_SIDE
+from ...foundation.checks import MAX_MAP_SIDE
+from ...foundation.settings import Fixed, Range, Settings
 from ..core.fields import Byte, Constant, Record, Scratch, Shared, Small
 from ..core.spans import Span
 from ..options import Options
-from ..settings import Fixed, Range, Settings
 from ..world import ContinuousAgent, World
 
 FAN = 16  # rays that are cast together

@@ -12,7 +12,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from .. import checks
+from ...foundation import checks
 from ..core.storage import Table
 from ..figures import Circle, Field, Token
 from ..game import Game, Invariant, Kernel, Scene

@@ -11,11 +11,11 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from ...foundation.settings import Range
 from ..core.kernels import kernel
 from ..core.primitives import fill
 from ..game import Game, Kernel
 from ..sensors.numbers import NumberSensor
-from ..settings import Range
 from ..world import Numbers
 from .discs import PlaneAgent, PlaneWorld, Positive
 from .game import on_plane

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import checks
-from ..files import PathLike, read_text
+from ...foundation import checks
+from ...foundation.files import PathLike, read_text
 from .discs import MAX_COORDINATE
 from .wall_images import read_colours
 

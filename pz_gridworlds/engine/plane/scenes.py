@@ -6,7 +6,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from .. import checks
+from ...foundation import checks
 from .discs import LARGEST, MAX_COORDINATE, SMALLEST
 
 Ranges = Mapping[str, tuple[float, float]]

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import checks
-from ..files import is_file
+from ...foundation import checks
+from ...foundation.files import is_file
 from ..grid.legend import Legend
 from ..grid.map_files import as_array, is_map_text, resolve, rows_of
 from ..grid.maps import MAX_POOL_CELLS, Pool, Rows

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..files import PathLike, checked_path
+from ...foundation.files import PathLike, checked_path
 
 MAX_PIXELS = 8192**2
 _FORMATS = ["PNG", "BMP", "GIF", "JPEG", "PPM", "TIFF", "WEBP"]

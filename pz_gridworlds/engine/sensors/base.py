@@ -10,13 +10,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from ...foundation.settings import Range, Settings
 from ..actions import ActionSet
 from ..core.fields import Constant, Record, Shared
 from ..core.kernels import kernel
 from ..core.spans import Span
 from ..core.storage import Snapshot, Table, zeros_with_slack
 from ..game import Game
-from ..settings import Range, Settings
 from ..world import Agent, World
 
 StackDepth: TypeAlias = Annotated[int, Range(1, 64)]

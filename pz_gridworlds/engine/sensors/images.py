@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 from gymnasium import spaces
 
-from .. import checks
+from ...foundation import checks
+from ...foundation.settings import Range
 from ..core.simd import BLOCK, LANES, TABLE
 from ..game import Game
-from ..settings import Range
 from . import pixels
 from .base import Mount, Reader, Sensor, StackDepth
 from .palette import make_palette, relative_palette

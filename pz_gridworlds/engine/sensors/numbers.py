@@ -12,10 +12,10 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
+from ...foundation.hints import cached_by_class
 from ..core.fields import Constant, Shared, Single
 from ..core.kernels import kernel
 from ..core.primitives import copy, fill, opener, part, span_of
-from ..core.records import cached_by_class
 from ..core.spans import Span
 from ..game import Game, Kernel
 from ..world import Agent, Numbers, World

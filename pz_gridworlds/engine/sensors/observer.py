@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from .. import checks
+from ...foundation import checks
 from ..actions import ActionSet
 from ..core.storage import Snapshot
 from ..game import Game

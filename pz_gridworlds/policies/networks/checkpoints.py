@@ -11,7 +11,7 @@ import safetensors
 import safetensors.torch
 import torch
 
-from ...engine.files import PathLike, checked_path, refuse_other_kinds, write_atomically
+from ...foundation.files import PathLike, checked_path, refuse_other_kinds, write_atomically
 from .format_1 import migrate
 from .network import Tensors
 

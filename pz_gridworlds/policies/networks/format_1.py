@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ...engine.sensors.images import ImageSensor
-from ...engine.serialise import from_plain
+from ...foundation.serialise import from_plain
 from ..blueprints import Blueprint, Input, by_name
 from .encoders import Convolutions
 from .layers import OneByOne

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ...engine.serialise import from_plain
+from ...foundation.serialise import from_plain
 from ..blueprints import Blueprint, by_name, interface
 from ..policy import Actor, Policy, Seat
 from .building import build

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ...engine import checks
-from ...engine.files import PathLike
 from ...engine.game import Game
-from ...engine.serialise import from_plain
+from ...foundation import checks
+from ...foundation.files import PathLike
+from ...foundation.serialise import from_plain
 from ..blueprints import Blueprint
 from ..policy import Policy, Seat
 from . import checkpoints

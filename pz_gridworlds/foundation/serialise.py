@@ -7,37 +7,22 @@ runs no code of its author's.
 from __future__ import annotations
 
 import ast
-import dataclasses
 import math
 from collections.abc import Mapping
 from typing import Any
 
 from . import checks
 from .files import StoredText
-from .options import Options, Role
-from .settings import Settings
+from .settings import Settings, Storable
 
 TYPE = "$type"
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": math.inf}
 
 
 def to_plain(value: Any) -> Any:
-    """Fields that have their default value are left out."""
-    if isinstance(value, Role):
-        fields = {
-            name: getattr(value, name) for name in ("name", "count", "observation", "actions")
-        }
-        team = {} if value.team is None else {"team": value.team}
-        return {TYPE: "Role", **to_plain({**fields, **team, **value.settings})}
-    if isinstance(value, Settings):
-        if isinstance(value, Options) and value.bots:
-            value = dataclasses.replace(value, bots=value.bot_names)
-        fields = {
-            field.name: to_plain(getattr(value, field.name))
-            for field in dataclasses.fields(value)
-            if getattr(value, field.name) != field.default
-        }
-        return fields if isinstance(value, Options) else {TYPE: type(value).__name__, **fields}
+    if isinstance(value, Storable):
+        name = {TYPE: type(value).__name__} if value._is_named else {}
+        return name | to_plain(value._keywords())
     if isinstance(value, Mapping):
         return {key: to_plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -103,8 +88,7 @@ def _type_named(name: Any) -> Any:
 
 
 def _types() -> dict[str, type]:
-    found: list[type] = [Settings]
-    for cls in found:
-        if cls is not Options:
-            found += type.__subclasses__(cls)
-    return {cls.__name__: cls for cls in found if cls not in (Settings, Options)} | {"Role": Role}
+    found: list[type[Storable]] = [Storable]
+    for cls in found:  # it grows
+        found += (sub for sub in cls.__subclasses__() if sub._is_named)
+    return {cls.__name__: cls for cls in found if cls not in (Storable, Settings)}

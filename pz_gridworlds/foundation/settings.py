@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 from enum import Enum, auto
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, TypeAlias, TypeVar, get_args, get_origin
 
 from . import checks
-from .core.fields import hints_of, split_hint
-from .core.records import cached_by_class
+from .hints import cached_by_class, hints_of, split_hint
 
 T = TypeVar("T")
 
@@ -34,13 +33,31 @@ _ANY_INT = Range(-checks.MAX_STEPS, checks.MAX_STEPS)
 _ANY_FLOAT = Range(-1e9, 1e9)
 
 
+class Storable:
+    """A value that files and the command line may name, and build from keywords.
+
+    Its members start with an underscore, so that they clash with no game's options.
+    """
+
+    _is_named: ClassVar[bool] = True  # otherwise it is stored as its keywords alone
+
+    def _keywords(self) -> dict[str, object]:
+        """The arguments that build it again."""
+        raise NotImplementedError
+
+
 @dataclasses.dataclass(frozen=True)
-class Settings:
+class Settings(Storable):
     """Numbers, flags and choices are checked here; subclasses check the rest."""
 
     def __post_init__(self) -> None:
         for name, (hint, notes) in _hints(type(self)).items():
             self._set(name, _checked(name, getattr(self, name), hint, notes))
+
+    def _keywords(self) -> dict[str, object]:
+        """Fields that have their default value are left out."""
+        fields = dataclasses.fields(self)
+        return {f.name: value for f in fields if (value := getattr(self, f.name)) != f.default}
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)

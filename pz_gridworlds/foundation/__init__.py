@@ -1,0 +1,1 @@
+"""What every layer stands on: checks on users' values, their files, and settings."""
