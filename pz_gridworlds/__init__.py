@@ -1,6 +1,6 @@
 """Nine multi-agent games as PettingZoo environments, on one compiled engine."""
 
-from .engine.grid.maps import Maze, NpyPool, Pool
+from .engine.formats.maps import Maze, NpyPool, Pool
 from .engine.options import Role
 from .engine.plane import Laser, Occupancy, Rays
 from .engine.sensors.images import Camera, Overhead

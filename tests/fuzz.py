@@ -15,7 +15,8 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 import atheris
 
 from pz_gridworlds.engine import checks, options, serialise, settings
-from pz_gridworlds.engine.grid import game, map_files, scenes
+from pz_gridworlds.engine.formats import map_files
+from pz_gridworlds.engine.grid import game, scenes
 from pz_gridworlds.games import collision_avoidance, snake
 from pz_gridworlds.viewer import recording
 

@@ -24,6 +24,8 @@ from .core.kernels import kernel
 from .core.primitives import copy, fill, part, to_single
 from .core.spans import IntList, Span
 from .figures import Board, Chain, Circle, Field, Line, Token, Walker
+from .formats.legend import Legend
+from .formats.maps import Maze, Pool
 from .game import Game, Kernel, NeighbourRows, Scene
 from .grid.beams import cast_beam, clear_marks, mark
 from .grid.cells import (
@@ -54,8 +56,6 @@ from .grid.cells import (
 )
 from .grid.game import GridGame, GridOptions
 from .grid.layers import layer
-from .grid.legend import Legend
-from .grid.maps import Maze, Pool
 from .grid.moves import move, move_in_turn, move_together
 from .grid.paths import is_walkable, look_along, search, way_to
 from .grid.scenes import load_facing, vacant_cell

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from pz_gridworlds import Pool, registry
-from pz_gridworlds.engine.plane.wall_files import wall_cells
+from pz_gridworlds.engine.formats.wall_files import wall_cells
 
 from ..helpers import make
 from .test_files import ANY_TEXT

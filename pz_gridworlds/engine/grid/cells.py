@@ -12,10 +12,10 @@ from typing import Any
 from ..core.fields import Byte, Constant, Kept, Scratch, Shared, Small, Wide
 from ..core.kernels import kernel
 from ..core.spans import IntList, Span
+from ..formats.maps import Maze
 from ..look import FLOOR, OUTSIDE, WALL
 from ..randomness import below
 from ..world import Agent, World
-from .maps import Maze
 
 DOWN, LEFT, UP, RIGHT = range(4)  # adding one turns clockwise
 DIRECTIONS = ("down", "left", "up", "right")

@@ -17,6 +17,9 @@ from ...foundation import checks
 from ...foundation.settings import Fixed
 from ..core.storage import Table
 from ..figures import Board, Figure, Walker
+from ..formats.legend import SPAWN, Legend
+from ..formats.map_files import checked_rows, resolve, rows_of
+from ..formats.maps import Maze, Pool, Rows
 from ..game import Game, Invariant, Kernel, Scene
 from ..look import FLOOR, OUTSIDE, WALL
 from ..options import Options
@@ -24,9 +27,6 @@ from ..sensors.images import Camera
 from . import layout, scenes
 from .cells import DIRECTIONS, MARGIN, GridWorld, occupant, place, remove, row_col
 from .layers import layer, unpadded
-from .legend import SPAWN, Legend
-from .map_files import checked_rows, resolve, rows_of
-from .maps import Maze, Pool, Rows
 from .state import planes_of
 from .view import POSE_NUMBERS, view_grid, write_pose
 

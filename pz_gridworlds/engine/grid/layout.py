@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ..core.kernels import kernel
 from ..core.primitives import copy, fill, part
+from ..formats.legend import SPAWN
 from ..randomness import below
 from .cells import NOWHERE, UNDECIDED, GridWorld, cell_at, pick, row_col
-from .legend import SPAWN
 
 # In a plan, walls and floor have these letters whatever the game's legend calls them.
 WALL_LETTER, FLOOR_LETTER = 1, 2

@@ -1,9 +1,9 @@
 """What a game of discs is written with: geometry, walls, rays and drawing."""
 
+from ...foundation.checks import MAX_COORDINATE
 from .discs import (
     FAN,
     LARGEST,
-    MAX_COORDINATE,
     SMALLEST,
     Arena,
     Body,

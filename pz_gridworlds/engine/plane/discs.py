@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
-from ...foundation.checks import MAX_MAP_SIDE
+from ...foundation.checks import MAX_COORDINATE, MAX_MAP_SIDE
 from ...foundation.settings import Fixed, Range, Settings
 from ..core.fields import Byte, Constant, Record, Scratch, Shared, Small
 from ..core.spans import Span
@@ -13,7 +13,6 @@ from ..options import Options
 from ..world import ContinuousAgent, World
 
 FAN = 16  # rays that are cast together
-MAX_COORDINATE = 10_000.0
 SMALLEST, LARGEST = 0.001, 100.0  # for radii, speeds and time steps
 
 Positive: TypeAlias = Annotated[float, Range(SMALLEST, LARGEST)]

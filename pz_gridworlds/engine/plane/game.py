@@ -13,17 +13,18 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ...foundation import checks
+from ...foundation.checks import MAX_COORDINATE
 from ..core.storage import Table
 from ..figures import Circle, Field, Token
+from ..formats.maps import Pool
+from ..formats.wall_files import resolve_walls, wall_cells
 from ..game import Game, Invariant, Kernel, Scene
-from ..grid.maps import Pool
 from ..look import OUTSIDE, Look, basic_kinds
 from ..sensors.numbers import Vector
-from .discs import FAN, MAX_COORDINATE, Arena, PlaneOptions, PlaneWorld
+from .discs import FAN, Arena, PlaneOptions, PlaneWorld
 from .rays import RAY_TARGETS, cast_ray
 from .scenes import DISC_RANGES, disc_numbers
 from .view import POSE_NUMBERS, view_plane, write_pose
-from .wall_files import resolve_walls, wall_cells
 from .walls import beyond_arena, covers_wall, draw_floor_plan, leeway_of
 
 FAR = 4 * MAX_COORDINATE  # the bound of any length in an observation or a state

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...foundation import checks
-from .discs import LARGEST, MAX_COORDINATE, SMALLEST
+from ...foundation.checks import MAX_COORDINATE
+from .discs import LARGEST, SMALLEST
 
 Ranges = Mapping[str, tuple[float, float]]
 

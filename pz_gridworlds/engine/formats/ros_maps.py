@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...foundation import checks
+from ...foundation.checks import MAX_COORDINATE
 from ...foundation.files import PathLike, read_text
-from .discs import MAX_COORDINATE
 from .wall_images import read_colours
 
 _MAX_BYTES = 2**16

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from ...foundation import checks
 from ...foundation.files import is_file
-from ..grid.legend import Legend
-from ..grid.map_files import as_array, is_map_text, resolve, rows_of
-from ..grid.maps import MAX_POOL_CELLS, Pool, Rows
-from ..grid.wall_grids import rows_of_walls
+from .legend import Legend
+from .map_files import as_array, is_map_text, resolve, rows_of
+from .maps import MAX_POOL_CELLS, Pool, Rows
 from .ros_maps import RosMap
+from .wall_grids import rows_of_walls
 from .wall_images import walls_of_array, walls_of_image
 
 LEGEND = Legend(wall="#", floor=".", open_cell=".")

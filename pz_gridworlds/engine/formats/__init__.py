@@ -1,0 +1,1 @@
+"""The values that `map=` takes, and the readers of map and wall files."""
