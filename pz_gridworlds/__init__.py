@@ -1,7 +1,7 @@
 """Nine multi-agent games as PettingZoo environments, on one compiled engine."""
 
+from .engine.definition.options import Role
 from .engine.formats.maps import Maze, NpyPool, Pool
-from .engine.options import Role
 from .engine.plane import Laser, Occupancy, Rays
 from .engine.sensors.images import Camera, Overhead
 from .engine.sensors.masks import ActionMask

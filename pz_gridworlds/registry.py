@@ -6,7 +6,7 @@ import pkgutil
 
 import cloudpickle
 
-from .engine.game import Game
+from .engine.definition.game import Game
 from .foundation import checks
 
 # By name and version: where each is, under `games`.

@@ -17,9 +17,9 @@ import numpy as np
 
 from . import registry
 from .engine.core.diagnosis import RulesError, at_line, is_engine_code
-from .engine.game import Game
-from .engine.options import Options
-from .engine.simulation import Simulation, simulation_of
+from .engine.definition.game import Game
+from .engine.definition.options import Options
+from .engine.runtime.simulation import Simulation, simulation_of
 from .environments.batch import BatchEnv
 from .environments.factories import Factories, register
 from .environments.parallel import GameEnv, TurnEnv

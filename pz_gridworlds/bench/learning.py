@@ -11,7 +11,7 @@ import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.policies import ActorCriticPolicy
 
-from ..engine.game import Game
+from ..engine.definition.game import Game
 from ..environments.factories import Factories
 from ..integrations.sb3 import vec_env
 from ..policies.networks.format_1 import SensorEncoder

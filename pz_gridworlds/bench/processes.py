@@ -14,7 +14,7 @@ from functools import cache
 from typing import Any
 
 from .. import registry
-from ..engine.game import Game
+from ..engine.definition.game import Game
 from .steps import WORLDS, batch_work
 from .timing import best_times
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.game import Game
+from ..engine.definition.game import Game
+from ..engine.runtime.simulation import simulation_of
 from ..engine.sensors.images import Camera
-from ..engine.simulation import simulation_of
 from ..environments.factories import Factories
 from .timing import Work, best_times
 

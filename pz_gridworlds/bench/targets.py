@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from .. import registry
-from ..engine.game import Game
+from ..engine.definition.game import Game
 from ..engine.grid.game import GridGame
 from ..engine.plane import Laser, Occupancy
 from ..engine.sensors.images import Camera

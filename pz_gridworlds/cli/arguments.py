@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from ..engine.game import Game
-from ..engine.roster import Roster
+from ..engine.definition.game import Game
+from ..engine.definition.roster import Roster
 from ..foundation import checks
 from ..foundation.serialise import from_text
 from ..policies import Policy, inherited_options, resolve, warn_of_missing_cast

@@ -10,7 +10,7 @@ from typing import Any
 import cloudpickle
 
 from .. import registry
-from ..engine.game import Game
+from ..engine.definition.game import Game
 from ..environments.factories import Factories, register
 from ..foundation.files import checked_path
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from .. import registry
-from ..engine.game import Game
-from ..engine.roster import Roster
+from ..engine.definition.game import Game
+from ..engine.definition.roster import Roster
 from ..engine.sensors.observer import space_of
 from ..foundation.serialise import to_plain
 from .arguments import AsJson, find_game

@@ -5,7 +5,6 @@ from ..foundation.checks import MAX_AGENTS, MAX_MAP_SIDE, MAX_STEPS
 from ..foundation.files import PathLike, read_text
 from ..foundation.settings import Fixed, PerAgent, Probability, Range, Settings
 from . import plane
-from .actions import ActionSet, Choices, Controls
 from .core.diagnosis import RulesError
 from .core.fields import (
     Byte,
@@ -23,10 +22,44 @@ from .core.fields import (
 from .core.kernels import kernel
 from .core.primitives import copy, fill, part, to_single
 from .core.spans import IntList, Span
-from .figures import Board, Chain, Circle, Field, Line, Token, Walker
+from .definition.actions import ActionSet, Choices, Controls
+from .definition.figures import Board, Chain, Circle, Field, Line, Token, Walker
+from .definition.game import Game, Kernel, NeighbourRows, Scene
+from .definition.look import (
+    FLOOR,
+    FLOOR_COLOUR,
+    OUTSIDE,
+    WALL,
+    Kind,
+    Look,
+    Pose,
+    agent_colour,
+    basic_kinds,
+)
+from .definition.measures import (
+    FOCAL,
+    Competition,
+    CrossPlay,
+    Measures,
+    Navigation,
+    Scenario,
+    SocialDilemma,
+)
+from .definition.options import AgentCount, Options, Role, StepLimit
+from .definition.randomness import below, chance, failures, insert_at_random, random, uniform
+from .definition.world import (
+    CALLER,
+    Agent,
+    ContinuousAgent,
+    Numbers,
+    World,
+    random_controls,
+    redraw_colour,
+    terminate,
+    truncate,
+)
 from .formats.legend import Legend
 from .formats.maps import Maze, Pool
-from .game import Game, Kernel, NeighbourRows, Scene
 from .grid.beams import cast_beam, clear_marks, mark
 from .grid.cells import (
     DIRECTIONS,
@@ -61,26 +94,11 @@ from .grid.paths import is_walkable, look_along, search, way_to
 from .grid.scenes import load_facing, vacant_cell
 from .grid.view import POSE_NUMBERS, write_pose
 from .grid.walking import WALKING_KEYS, mark_faced, step_action, walk_and_turn, walk_target
-from .look import FLOOR, FLOOR_COLOUR, OUTSIDE, WALL, Kind, Look, Pose, agent_colour, basic_kinds
-from .measures import FOCAL, Competition, CrossPlay, Measures, Navigation, Scenario, SocialDilemma
-from .options import AgentCount, Options, Role, StepLimit
-from .randomness import below, chance, failures, insert_at_random, random, uniform
+from .runtime.simulation import Simulation
 from .sensors.images import Camera, Overhead, Reach
 from .sensors.masks import ActionMask
 from .sensors.numbers import NumberSensor, Vector
 from .sensors.pixels import Lens
-from .simulation import Simulation
-from .world import (
-    CALLER,
-    Agent,
-    ContinuousAgent,
-    Numbers,
-    World,
-    random_controls,
-    redraw_colour,
-    terminate,
-    truncate,
-)
 
 __all__ = [
     "CALLER",

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import registry
-from ..engine.game import Game, Scene
-from ..engine.options import Options
-from ..engine.simulation import Simulation
-from ..engine.threads import exclusive
+from ..engine.definition.game import Game, Scene
+from ..engine.definition.options import Options
+from ..engine.runtime.simulation import Simulation
+from ..engine.runtime.threads import exclusive
 from ..foundation import checks
 from ..policies import resolve
 from ..policies.players import Players

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.game import Game, Scene
-from ..engine.options import Options
-from ..engine.threads import exclusive, in_parallel
+from ..engine.definition.game import Game, Scene
+from ..engine.definition.options import Options
+from ..engine.runtime.threads import exclusive, in_parallel
 from ..foundation import checks
 from .base import BaseEnv
 

@@ -12,8 +12,8 @@ import gymnasium
 import pettingzoo
 
 from .. import registry
-from ..engine.game import Game, library_id
-from ..engine.options import Options
+from ..engine.definition.game import Game, library_id
+from ..engine.definition.options import Options
 from .batch import BatchEnv
 from .parallel import GameEnv, TurnEnv
 

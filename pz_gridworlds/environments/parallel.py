@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
-from ..engine.actions import Choices
 from ..engine.core.reports import RowReader
-from ..engine.game import Game, Scene
-from ..engine.options import Options
-from ..engine.threads import IN_USE, exclusive
+from ..engine.definition.actions import Choices
+from ..engine.definition.game import Game, Scene
+from ..engine.definition.options import Options
+from ..engine.runtime.threads import IN_USE, exclusive
 from ..foundation import checks
 from .base import BaseEnv
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.measures import Competition
+from ..engine.definition.measures import Competition
 from ..policies import Bot, Policy
 from . import ratings, returns, statistics
 from .episodes import Trial

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.game import Game
-from ..engine.roster import Roster
-from ..engine.simulation import UNSHAPED
+from ..engine.definition.game import Game
+from ..engine.definition.roster import Roster
+from ..engine.runtime.simulation import UNSHAPED
 from ..policies import Policy
 from ..policies.match import Match
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .. import registry
-from ..engine.game import Game
-from ..engine.measures import CrossPlay, Measures, Navigation, SocialDilemma
+from ..engine.definition.game import Game
+from ..engine.definition.measures import CrossPlay, Measures, Navigation, SocialDilemma
 from ..foundation import checks
 from ..policies import PolicySpec, inherited_options, resolve, warn_of_missing_cast
 from . import cross_play, navigation, returns, scenarios, social

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.measures import Navigation
+from ..engine.definition.measures import Navigation
 from ..policies import Policy
 from . import statistics
 from .episodes import Trial

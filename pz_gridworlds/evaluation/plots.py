@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..engine.look import agent_colour
+from ..engine.definition.look import agent_colour
 from ..foundation.checks import printable
 from .statistics import Report, as_bounds
 

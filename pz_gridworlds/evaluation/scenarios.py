@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.game import Game
-from ..engine.measures import FOCAL, Scenario
+from ..engine.definition.game import Game
+from ..engine.definition.measures import FOCAL, Scenario
 from ..foundation import checks
 from ..policies import Policy, resolve
 from . import statistics

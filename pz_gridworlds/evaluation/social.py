@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from ..engine.measures import SocialDilemma
+from ..engine.definition.measures import SocialDilemma
 from ..policies import Policy
 from . import statistics
 from .episodes import Totals, Trial

@@ -7,8 +7,8 @@ from functools import partial
 from typing import Any
 
 from .. import extras, registry
-from ..engine.game import Game
-from ..engine.roster import Roster
+from ..engine.definition.game import Game
+from ..engine.definition.roster import Roster
 from ..environments.batch import BatchEnv
 from .torchrl import batched_env
 

@@ -13,8 +13,8 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from .. import registry
-from ..engine.roster import Roster
-from ..engine.sensors.observer import select
+from ..engine.definition.observations import select
+from ..engine.definition.roster import Roster
 from ..environments.parallel import GameEnv
 from ..environments.protocols import Batch
 from ..foundation import checks

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium.utils.env_checker import data_equivalence
 from numpy.typing import NDArray
 
-from ..engine.sensors.observer import Observation, each, select
+from ..engine.definition.observations import Observation, each, select
 from ..environments.protocols import Batch, WholeBatch, world_infos
 from ..foundation import checks
 

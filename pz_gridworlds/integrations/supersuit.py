@@ -10,7 +10,7 @@ import cloudpickle
 import numpy as np
 from gymnasium import spaces
 
-from ..engine.randomness import streams
+from ..engine.definition.randomness import streams
 from ..foundation import checks
 
 if find_spec("supersuit") is None:

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from gymnasium.vector.utils import create_empty_array
 
 from .. import extras
-from ..engine.sensors.observer import select
+from ..engine.definition.observations import select
 from ..environments.batch import BatchEnv
 
 extras.require("torchrl", "torchrl")

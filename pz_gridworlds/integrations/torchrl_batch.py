@@ -13,7 +13,7 @@ from tensordict import TensorDict
 from torchrl.data import Bounded, Categorical, Composite, Unbounded
 from torchrl.envs import EnvBase
 
-from ..engine.simulation import simulation_of
+from ..engine.runtime.simulation import simulation_of
 from ..environments.batch import BatchEnv
 
 MASK = "action_mask"

@@ -10,14 +10,14 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from gymnasium import spaces
 
-from ..engine.actions import Controls
-from ..engine.game import Game
-from ..engine.roster import Group
+from ..engine.definition.actions import Controls
+from ..engine.definition.game import Game
+from ..engine.definition.roster import Group
+from ..engine.runtime.simulation import num_colours
 from ..engine.sensors.images import ImageSensor
 from ..engine.sensors.masks import ActionMask
 from ..engine.sensors.numbers import Vector
 from ..engine.sensors.palette import make_palette
-from ..engine.simulation import num_colours
 from ..foundation.serialise import to_plain
 from ..foundation.settings import Range, Settings
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.game import Game, Scene
-from ..engine.roster import Roster
-from ..engine.simulation import Simulation
+from ..engine.definition.game import Game, Scene
+from ..engine.definition.roster import Roster
+from ..engine.runtime.simulation import Simulation
 from ..foundation import checks
 from .naming import resolve
 from .players import Players

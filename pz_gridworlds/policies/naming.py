@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import extras
-from ..engine.game import Game
-from ..engine.options import name_of
+from ..engine.definition.game import Game
+from ..engine.definition.options import name_of
 from ..foundation import checks
 from ..foundation.files import PathLike, note_use
 from .policy import Bot, Function, Policy, PolicyError, PolicySpec, Remembering, has_memory

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.sensors.observer import select
-from ..engine.simulation import Simulation
-from ..engine.viewpoint import Viewpoint
+from ..engine.definition.observations import select
+from ..engine.runtime.simulation import Simulation
+from ..engine.runtime.viewpoint import Viewpoint
 from .memory import Memory
 from .policy import Policy, PolicyError, Seat
 

@@ -9,9 +9,9 @@ from typing import Any, Protocol, TypeGuard
 
 import numpy as np
 
-from ..engine.game import Game
-from ..engine.options import name_of
-from ..engine.roster import Group
+from ..engine.definition.game import Game
+from ..engine.definition.options import name_of
+from ..engine.definition.roster import Group
 
 
 class WithMemory(Protocol):

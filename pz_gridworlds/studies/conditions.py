@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import registry
-from ..engine.game import Game
+from ..engine.definition.game import Game
 from ..evaluation.evaluate import MAX_EPISODES, evaluate
 from ..foundation import checks
 from ..foundation.files import PathLike

@@ -14,7 +14,7 @@ import torch
 from filelock import FileLock
 
 from .. import registry
-from ..engine.measures import CrossPlay
+from ..engine.definition.measures import CrossPlay
 from ..evaluation import evaluate
 from ..evaluation.navigation import PERCENTILES
 from ..evaluation.statistics import Report

@@ -12,7 +12,7 @@ from pathlib import Path
 import joblib
 
 from .. import extras, registry
-from ..engine.game import Game
+from ..engine.definition.game import Game
 from ..foundation import checks
 from ..foundation.files import PathLike, check_writable, write_atomically
 from ..training.folder import claimed

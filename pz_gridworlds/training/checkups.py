@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from ..engine.roster import Roster
+from ..engine.definition.roster import Roster
 from ..evaluation.episodes import Trial
 from ..evaluation.ratings import AVERAGE_RATING, elo, outcome
 from ..policies import Policy, resolve

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.roster import Group
+from ..engine.definition.roster import Group
 from ..policies.blueprints import Blueprint
 from ..policies.networks.building import build
 from ..policies.networks.checkpoints import prefixed, under

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from ..engine.game import Game
+from ..engine.definition.game import Game
 from ..foundation.settings import Probability, Range, Settings
 from ..policies.blueprints import Depth, Memory, Width
 

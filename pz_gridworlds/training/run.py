@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import extras, registry
-from ..engine.game import Game
+from ..engine.definition.game import Game
 from ..evaluation.ratings import AVERAGE_RATING
 from ..foundation import checks
 from ..foundation.files import PathLike, checked_path

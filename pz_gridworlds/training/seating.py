@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.sensors.observer import select
+from ..engine.definition.observations import select
 from ..environments.protocols import WholeBatch, world_infos
 from ..evaluation.ratings import outcome
 from ..foundation import checks

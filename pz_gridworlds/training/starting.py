@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..engine.game import Game
+from ..engine.definition.game import Game
+from ..engine.definition.observations import each
+from ..engine.definition.roster import Roster
 from ..engine.grid.game import GridGame
-from ..engine.roster import Roster
 from ..engine.sensors.images import ImageSensor
-from ..engine.sensors.observer import each
 from ..foundation import checks
 from ..foundation.files import PathLike
 from ..foundation.serialise import from_plain, to_plain

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.game import Game
-from ..engine.simulation import UNSHAPED
+from ..engine.definition.game import Game
+from ..engine.runtime.simulation import UNSHAPED
 from .cohorts import Cohort
 from .worlds import Step, Worlds
 

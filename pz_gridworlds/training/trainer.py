@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..engine.game import Game
+from ..engine.definition.game import Game
 from ..foundation.serialise import to_plain
 from ..policies.networks.network import EncoderFactory, Tensors
 from . import ppo

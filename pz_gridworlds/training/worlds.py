@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.game import Game
-from ..engine.simulation import simulation_of
+from ..engine.definition.game import Game
+from ..engine.runtime.simulation import simulation_of
 from ..environments.batch import BatchEnv
 from ..environments.protocols import world_infos
 from ..policies.blueprints import by_name

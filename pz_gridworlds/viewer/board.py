@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pygame
 
-from ..engine.figures import Board, Chain, Walker
+from ..engine.definition.figures import Board, Chain, Walker
+from ..engine.definition.look import FLOOR, WALL, Colour, Kind, lightened
 from ..engine.grid.cells import RIGHT, UP
-from ..engine.look import FLOOR, WALL, Colour, Kind, lightened
 from . import sprites
 from .sprites import OFFSETS
 from .style import INK, WHITE, fitted, write

@@ -8,7 +8,7 @@ import numpy as np
 import pygame
 from numpy.typing import NDArray
 
-from ..engine.simulation import Simulation
+from ..engine.runtime.simulation import Simulation
 from .renderer import Renderer, pixels_of
 from .window import Window
 

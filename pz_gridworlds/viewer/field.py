@@ -10,8 +10,8 @@ import numpy as np
 import pygame
 from numpy.typing import NDArray
 
-from ..engine.figures import Circle, Field, Token
-from ..engine.look import FLOOR_COLOUR, WALL_COLOUR, Colour, lightened
+from ..engine.definition.figures import Circle, Field, Token
+from ..engine.definition.look import FLOOR_COLOUR, WALL_COLOUR, Colour, lightened
 from .board import Cast
 from .sprites import star
 from .style import FAINT_INK, INK, WHITE, write

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import pygame
 
-from ..engine.simulation import Simulation
+from ..engine.runtime.simulation import Simulation
 from .renderer import PANEL_WIDTH, ROW_HEIGHT, Renderer
 from .style import FAINT_INK, INK, MARGIN, PAPER, RULE, WHITE, lettering, write
 from .window import SMALLEST, Window

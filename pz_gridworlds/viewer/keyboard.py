@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pygame
 
-from ..engine.actions import Choices
+from ..engine.definition.actions import Choices
 from ..engine.grid.cells import DIRECTIONS
 from ..policies.policy import Actor, Policy, Seat
 

@@ -9,12 +9,13 @@ import numpy as np
 import pygame
 from numpy.typing import NDArray
 
-from ..engine.look import FLOOR_COLOUR, WALL_COLOUR, agent_colour
+from ..engine.definition.look import FLOOR_COLOUR, WALL_COLOUR, agent_colour
+from ..engine.definition.observations import each
+from ..engine.runtime.simulation import Simulation
 from ..engine.sensors.base import Sensor
 from ..engine.sensors.images import ImageSensor
-from ..engine.sensors.observer import Observer, each
+from ..engine.sensors.observer import Observer
 from ..engine.sensors.palette import make_palette
-from ..engine.simulation import Simulation
 from .style import FAINT_INK, RULE, fitted, shortened, write
 
 Readings = dict[str, tuple[Sensor, NDArray[Any]]]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pygame
 
+from ..engine.runtime.simulation import Simulation
 from ..engine.sensors.palette import kind_colours
-from ..engine.simulation import Simulation
 from ..foundation import checks
 from ..foundation.files import FIGURE_SUFFIXES, check_writable
 from .recording import Recorder

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pygame
 
-from ..engine.look import agent_colour
+from ..engine.definition.look import agent_colour
 from .interactive import Hints, Interactive
 from .recording import Replay
 from .style import RULE

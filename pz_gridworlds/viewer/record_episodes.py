@@ -12,7 +12,7 @@ import numpy as np
 from pettingzoo import ParallelEnv
 from pettingzoo.utils.wrappers import BaseParallelWrapper
 
-from ..engine.simulation import simulation_of
+from ..engine.runtime.simulation import simulation_of
 from ..foundation import checks
 from ..foundation.files import FIGURE_SUFFIXES, PathLike
 from .trajectories import Trajectories

@@ -13,7 +13,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, Self
 
 from .. import registry
-from ..engine.simulation import Simulation, simulation_of
+from ..engine.runtime.simulation import Simulation, simulation_of
 from ..foundation import checks
 from ..foundation.files import PathLike, checked_path, refuse_other_kinds
 from ..foundation.serialise import from_plain, to_plain

@@ -11,8 +11,8 @@ import numpy as np
 import pygame
 from numpy.typing import NDArray
 
-from ..engine.figures import Board, Circle, Figure
-from ..engine.simulation import Simulation
+from ..engine.definition.figures import Board, Circle, Figure
+from ..engine.runtime.simulation import Simulation
 from ..foundation import checks
 from .board import BoardPainter, Cast
 from .field import FieldPainter

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import pygame
 
+from ..engine.definition.look import Colour, Kind, lightened
 from ..engine.grid.cells import DOWN, LEFT, RIGHT, UP
-from ..engine.look import Colour, Kind, lightened
 from .style import INK, WHITE
 
 Point = tuple[float, float]

@@ -8,8 +8,8 @@ from typing import Any
 import pygame
 from PIL import Image, ImageDraw, ImageFont
 
-from ..engine.look import Colour, agent_colour
-from ..engine.simulation import Simulation
+from ..engine.definition.look import Colour, agent_colour
+from ..engine.runtime.simulation import Simulation
 from ..foundation.checks import printable
 
 if not getattr(pygame, "IS_CE", False):

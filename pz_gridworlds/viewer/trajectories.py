@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ..engine.figures import Circle, Field
-from ..engine.look import WALL_COLOUR, lightened
-from ..engine.simulation import simulation_of
+from ..engine.definition.figures import Circle, Field
+from ..engine.definition.look import WALL_COLOUR, lightened
+from ..engine.runtime.simulation import simulation_of
 from ..foundation import checks
 from ..foundation.files import PathLike
 from .video import SUFFIXES, Video

@@ -12,7 +12,7 @@ import imageio_ffmpeg
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.look import FLOOR_COLOUR, Colour
+from ..engine.definition.look import FLOOR_COLOUR, Colour
 from ..foundation import checks
 from ..foundation.files import PathLike, check_writable
 

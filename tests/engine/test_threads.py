@@ -5,7 +5,7 @@ import weakref
 
 import pytest
 
-from pz_gridworlds.engine.threads import in_parallel
+from pz_gridworlds.engine.runtime.threads import in_parallel
 
 from ..helpers import make_batch, wait_until
 

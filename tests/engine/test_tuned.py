@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pz_gridworlds import Camera, Maze, Overhead, engine
-from pz_gridworlds.engine.simulation import simulation_of
+from pz_gridworlds.engine.runtime.simulation import simulation_of
 
 from ..helpers import make, make_batch, play
 

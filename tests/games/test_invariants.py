@@ -2,7 +2,7 @@
 
 import pytest
 
-from pz_gridworlds.engine.simulation import simulation_of
+from pz_gridworlds.engine.runtime.simulation import simulation_of
 
 from ..helpers import make_batch, module
 

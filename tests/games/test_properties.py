@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pz_gridworlds import Camera, Maze
-from pz_gridworlds.engine.simulation import simulation_of
+from pz_gridworlds.engine.runtime.simulation import simulation_of
 
 from .. import invariants
 from ..helpers import ALL_GAMES, GAMES, GRID_GAMES, make, play, room, staged

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from pz_gridworlds import ActionMask, Vector, registry
-from pz_gridworlds.engine.sensors.observer import each
+from pz_gridworlds.engine.definition.observations import each
 
 from ..helpers import ROOT, make, make_batch, python
 from .reference import options_for

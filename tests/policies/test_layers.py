@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from pz_gridworlds import ActionMask, Camera, Overhead, Vector, registry
-from pz_gridworlds.engine.roster import Roster
+from pz_gridworlds.engine.definition.roster import Roster
 from pz_gridworlds.policies.blueprints import Input, blueprint_for
 
 pytest.importorskip("safetensors", reason="needs the train extra")

@@ -10,7 +10,7 @@ from pettingzoo.test import render_test
 
 from pz_gridworlds import Camera, Overhead, Vector
 from pz_gridworlds.collision_avoidance_v0 import Laser, Occupancy
-from pz_gridworlds.engine.look import agent_colour
+from pz_gridworlds.engine.definition.look import agent_colour
 from pz_gridworlds.viewer import Trajectories
 
 from ..helpers import ROOT, disc, make, make_batch, module, play, python, room, same, staged, step

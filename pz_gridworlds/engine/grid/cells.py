@@ -12,10 +12,10 @@ from typing import Any
 from ..core.fields import Byte, Constant, Kept, Scratch, Shared, Small, Wide
 from ..core.kernels import kernel
 from ..core.spans import IntList, Span
+from ..definition.look import FLOOR, OUTSIDE, WALL
+from ..definition.randomness import below
+from ..definition.world import Agent, World
 from ..formats.maps import Maze
-from ..look import FLOOR, OUTSIDE, WALL
-from ..randomness import below
-from ..world import Agent, World
 
 DOWN, LEFT, UP, RIGHT = range(4)  # adding one turns clockwise
 DIRECTIONS = ("down", "left", "up", "right")

@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 from ...foundation import checks
 from ...foundation.settings import Fixed
 from ..core.storage import Table
-from ..figures import Board, Figure, Walker
+from ..definition.figures import Board, Figure, Walker
+from ..definition.game import Game, Invariant, Kernel, Scene
+from ..definition.look import FLOOR, OUTSIDE, WALL
+from ..definition.options import Options
 from ..formats.legend import SPAWN, Legend
 from ..formats.map_files import checked_rows, resolve, rows_of
 from ..formats.maps import Maze, Pool, Rows
-from ..game import Game, Invariant, Kernel, Scene
-from ..look import FLOOR, OUTSIDE, WALL
-from ..options import Options
 from ..sensors.images import Camera
 from . import layout, scenes
 from .cells import DIRECTIONS, MARGIN, GridWorld, occupant, place, remove, row_col

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ..core.kernels import kernel
 from ..core.primitives import copy, fill, part
+from ..definition.randomness import below
 from ..formats.legend import SPAWN
-from ..randomness import below
 from .cells import NOWHERE, UNDECIDED, GridWorld, cell_at, pick, row_col
 
 # In a plan, walls and floor have these letters whatever the game's legend calls them.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..core.kernels import kernel
-from ..randomness import below, insert_at_random
+from ..definition.randomness import below, insert_at_random
 from .cells import NOBODY, GridAgent, GridWorld, is_wall, neighbour, occupant, place
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.kernels import kernel
-from ..randomness import below
+from ..definition.randomness import below
 from .cells import UNDECIDED, GridAgent, GridWorld, is_wall, neighbour, turned
 
 CellTest = Callable[[Any, Any, int], bool]

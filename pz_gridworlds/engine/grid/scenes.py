@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...foundation import checks
-from ..look import OUTSIDE, Kind
+from ..definition.look import OUTSIDE, Kind
 from .beams import mark
 from .cells import DIRECTIONS, GridAgent, GridWorld, cell_at, is_wall
 from .layers import layer

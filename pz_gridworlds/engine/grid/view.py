@@ -5,9 +5,9 @@ from __future__ import annotations
 from ..core.kernels import kernel
 from ..core.primitives import fill, part
 from ..core.simd import LANES, copy_tile
-from ..look import OUTSIDE
+from ..definition.look import OUTSIDE
+from ..definition.world import Numbers
 from ..sensors.pixels import Lens
-from ..world import Numbers
 from .cells import UP, GridAgent, GridWorld, cell_at, row_col, turned
 
 POSE_NUMBERS = 7

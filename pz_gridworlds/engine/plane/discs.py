@@ -9,8 +9,8 @@ from ...foundation.checks import MAX_COORDINATE, MAX_MAP_SIDE
 from ...foundation.settings import Fixed, Range, Settings
 from ..core.fields import Byte, Constant, Record, Scratch, Shared, Small
 from ..core.spans import Span
-from ..options import Options
-from ..world import ContinuousAgent, World
+from ..definition.options import Options
+from ..definition.world import ContinuousAgent, World
 
 FAN = 16  # rays that are cast together
 SMALLEST, LARGEST = 0.001, 100.0  # for radii, speeds and time steps

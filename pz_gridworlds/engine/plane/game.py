@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 from ...foundation import checks
 from ...foundation.checks import MAX_COORDINATE
 from ..core.storage import Table
-from ..figures import Circle, Field, Token
+from ..definition.figures import Circle, Field, Token
+from ..definition.game import Game, Invariant, Kernel, Scene
+from ..definition.look import OUTSIDE, Look, basic_kinds
 from ..formats.maps import Pool
 from ..formats.wall_files import resolve_walls, wall_cells
-from ..game import Game, Invariant, Kernel, Scene
-from ..look import OUTSIDE, Look, basic_kinds
 from ..sensors.numbers import Vector
 from .discs import FAN, Arena, PlaneOptions, PlaneWorld
 from .rays import RAY_TARGETS, cast_ray

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from ..core.kernels import kernel
-from ..randomness import uniform
+from ..definition.randomness import uniform
 from .discs import Body, PlaneWorld
 from .geometry import bounce, distance, gap
 from .walls import beyond_arena, covers_wall

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from ...foundation.settings import Range
 from ..core.kernels import kernel
 from ..core.primitives import fill
-from ..game import Game, Kernel
+from ..definition.game import Game, Kernel
+from ..definition.world import Numbers
 from ..sensors.numbers import NumberSensor
-from ..world import Numbers
 from .discs import PlaneAgent, PlaneWorld, Positive
 from .game import on_plane
 

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 from ...foundation.settings import Range
 from ..core.kernels import kernel
 from ..core.primitives import fill, part
-from ..game import Game, Kernel
+from ..definition.game import Game, Kernel
+from ..definition.world import Numbers
 from ..sensors.base import StackDepth
 from ..sensors.numbers import NumberSensor
-from ..world import Numbers
 from .discs import Body, PlaneWorld, Positive
 from .game import on_plane
 from .walls import footprint, leeway, map_row_col, on_map

@@ -6,9 +6,9 @@ import math
 
 from ..core.kernels import kernel
 from ..core.primitives import fill
-from ..look import FLOOR, WALL
+from ..definition.look import FLOOR, WALL
+from ..definition.world import Numbers
 from ..sensors.pixels import Lens
-from ..world import Numbers
 from .discs import Body, PlaneAgent, PlaneWorld
 from .walls import beyond_arena, is_wall, map_row_col
 

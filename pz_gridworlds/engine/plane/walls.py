@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.kernels import kernel
-from ..randomness import below
+from ..definition.randomness import below
 from .discs import PlaneWorld
 from .geometry import distance
 

@@ -10,14 +10,14 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ...foundation.settings import Range, Settings
-from ..actions import ActionSet
+from ...foundation.settings import Range
 from ..core.fields import Constant, Record, Shared
 from ..core.kernels import kernel
 from ..core.spans import Span
 from ..core.storage import Snapshot, Table, zeros_with_slack
-from ..game import Game
-from ..world import Agent, World
+from ..definition.game import Game
+from ..definition.observations import SensorSpec
+from ..definition.world import Agent, World
 
 StackDepth: TypeAlias = Annotated[int, Range(1, 64)]
 
@@ -36,7 +36,7 @@ class Mount:
 
 
 @dataclass(frozen=True)
-class Sensor(Settings):
+class Sensor(SensorSpec):
     def shape(self, game: Game, options: Any) -> tuple[int, ...]:
         """Raises if this sensor cannot work in the game. Allocates nothing."""
         raise NotImplementedError
@@ -46,10 +46,6 @@ class Sensor(Settings):
 
     def attach(self, mount: Mount, seats: list[int]) -> Reader:
         raise NotImplementedError
-
-    def fitted(self, actions: ActionSet) -> Sensor:
-        """This sensor, for a role with these actions."""
-        return self
 
     def rays(self, observation: NDArray[Any]) -> NDArray[Any] | None:
         """For a range finder: rows of an angle from the heading and a length, to draw."""

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from ...foundation import checks
 from ...foundation.settings import Range
 from ..core.simd import BLOCK, LANES, TABLE
-from ..game import Game
+from ..definition.game import Game
 from . import pixels
 from .base import Mount, Reader, Sensor, StackDepth
 from .palette import make_palette, relative_palette

@@ -10,12 +10,12 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..actions import ActionSet, Choices
 from ..core.fields import Constant, Shared
 from ..core.primitives import opener, part, span_of
 from ..core.spans import Span
-from ..game import Game
-from ..world import Agent, World
+from ..definition.actions import ActionSet, Choices
+from ..definition.game import Game
+from ..definition.world import Agent, World
 from .base import Mount, Probe, Reader, Sensor
 
 

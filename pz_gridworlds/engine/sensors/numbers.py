@@ -17,8 +17,8 @@ from ..core.fields import Constant, Shared, Single
 from ..core.kernels import kernel
 from ..core.primitives import copy, fill, opener, part, span_of
 from ..core.spans import Span
-from ..game import Game, Kernel
-from ..world import Agent, Numbers, World
+from ..definition.game import Game, Kernel
+from ..definition.world import Agent, Numbers, World
 from .base import Mount, Probe, Reader, Sensor, StackDepth, frames_to_drop
 
 OFF_BOARD = 1.0

@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, cast
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ...foundation import checks
-from ..actions import ActionSet
 from ..core.storage import Snapshot
-from ..game import Game
+from ..definition.game import Game
+from ..definition.observations import Observation, Sensors, named_sensors
 from .base import Mount, Sensor
-
-Observation = Any  # an array, or a dict of them
 
 
 class Observer:
     """Works on a list of arrays, one for each sensor; `pack` gives it the user's form."""
 
-    def __init__(self, mount: Mount, observation: Any, seats: list[int]) -> None:
+    def __init__(self, mount: Mount, observation: Sensors, seats: list[int]) -> None:
         self.sensors = _named_sensors(observation)
         self.is_dict = isinstance(observation, Mapping)
         self.readers = [sensor.attach(mount, seats) for sensor in self.sensors.values()]
@@ -71,29 +69,12 @@ class Observer:
         return {f"{i}/{name}": array for i, r in readers for name, array in r.state.items()}
 
 
-def each(function: Callable[..., Any], first: Observation, *others: Observation) -> Observation:
-    """Apply a function to an array, or sensor by sensor to dicts of them."""
-    if isinstance(first, dict):
-        return {name: function(first[name], *(other[name] for other in others)) for name in first}
-    return function(first, *others)
-
-
-def select(observations: Observation, index: Any) -> Observation:
-    return each(lambda array: array[index], observations)
-
-
-def fitted(observation: Any, actions: ActionSet) -> Any:
-    """A sensor or a dict of them, checked, for a role with these actions."""
-    named = {name: sensor.fitted(actions) for name, sensor in _named_sensors(observation).items()}
-    return named if isinstance(observation, Mapping) else named["observation"]
-
-
-def space_of(observation: Any, game: Game, options: Any) -> spaces.Space[Any]:
+def space_of(observation: Sensors, game: Game, options: Any) -> spaces.Space[Any]:
     boxes = [(name, s.space(game, options)) for name, s in _named_sensors(observation).items()]
     return spaces.Dict(boxes) if isinstance(observation, Mapping) else boxes[0][1]
 
 
-def sensor_bytes(observation: Any, game: Game, options: Any) -> int:
+def sensor_bytes(observation: Sensors, game: Game, options: Any) -> int:
     """The most memory that one agent's observation and its history take."""
     return sum(
         2 * math.prod(sensor.shape(game, options)) * np.dtype(sensor.dtype).itemsize
@@ -101,11 +82,5 @@ def sensor_bytes(observation: Any, game: Game, options: Any) -> int:
     )
 
 
-def _named_sensors(observation: Any) -> dict[str, Sensor]:
-    named = dict(observation) if isinstance(observation, Mapping) else {"observation": observation}
-    if not named or not all(isinstance(n, str) and isinstance(s, Sensor) for n, s in named.items()):
-        raise TypeError(
-            "observation must be a sensor, such as Camera(), or a flat dict of names to sensors, "
-            f"not {checks.shown(observation)}"
-        )
-    return named
+def _named_sensors(observation: Sensors) -> dict[str, Sensor]:
+    return cast(dict[str, Sensor], named_sensors(observation))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.simd import TABLE
-from ..look import OUTSIDE, Colour, Look, agent_colour, lightened
+from ..definition.look import OUTSIDE, Colour, Look, agent_colour, lightened
 
 SELF, TEAM_MATE, OTHER = range(3)
 _LUMA = (0.299, 0.587, 0.114)

@@ -14,8 +14,8 @@ from ..core.kernels import kernel
 from ..core.primitives import copy, fill, opener, part, span_of
 from ..core.simd import BLOCK, LANES, PAINTERS, TABLE, copy_lanes, frame_weaver
 from ..core.spans import Span
-from ..look import WALL
-from ..world import Agent, World
+from ..definition.look import WALL
+from ..definition.world import Agent, World
 from .base import Probe, frames_to_drop
 
 

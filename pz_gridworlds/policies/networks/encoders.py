@@ -7,7 +7,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from ...engine.look import FLOOR, OUTSIDE
+from ...engine.definition.look import FLOOR, OUTSIDE
 from ..blueprints import Input
 from .layers import Dense, Normaliser, OneByOne, squashed
 from .sparse import sum_rows

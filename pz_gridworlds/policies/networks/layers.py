@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ...engine.sensors.observer import each
+from ...engine.definition.observations import each
 from .scan import scan
 
 _MOST_DEVIATIONS = 5.0

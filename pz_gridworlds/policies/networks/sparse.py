@@ -18,8 +18,8 @@ from torch import Tensor
 
 from ...engine.core.compiler import bind
 from ...engine.core.primitives import part, span_of
-from ...engine.core.row_sums import MOST_LANES, WORD, RowKernel, lowest_bit, other_than, row_kernels
-from ...engine.look import FLOOR, OUTSIDE
+from ...engine.definition.look import FLOOR, OUTSIDE
+from .row_sums import MOST_LANES, WORD, RowKernel, lowest_bit, other_than, row_kernels
 
 
 def sum_rows(table: Tensor, views: Tensor, lookup: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.game import Game
+from ...engine.definition.game import Game
 from ...foundation import checks
 from ...foundation.files import PathLike
 from ...foundation.serialise import from_plain

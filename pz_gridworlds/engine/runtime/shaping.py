@@ -8,10 +8,10 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-from .core.kernels import kernel
-from .core.usage import attributes_read
-from .options import Options
-from .world import Agent, World
+from ..core.kernels import kernel
+from ..core.usage import attributes_read
+from ..definition.options import Options
+from ..definition.world import Agent, World
 
 _SWITCHES = ("collective_reward", "inequity_alpha", "inequity_beta", "svo_weight")
 

@@ -11,9 +11,9 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from .core.primitives import clear_episode_fields, clear_step_fields, span_of
-from .core.reports import write_report
-from .world import Agent, World, is_alive, random_bot, redraw_colour, settle
+from ..core.primitives import clear_episode_fields, clear_step_fields, span_of
+from ..core.reports import write_report
+from ..definition.world import Agent, World, is_alive, random_bot, redraw_colour, settle
 
 Addresses = NDArray[np.int64]
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from ..foundation import checks
-from .game import Game, Scene
+from ...foundation import checks
+from ..definition.game import Game, Scene
 from .own_fields import add_own_fields, take_own_fields
 
 _ENDINGS = ("terminated", "truncated")

@@ -10,10 +10,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 
-from .lowering import I64, check_index, offset
-from .primitives import compiles, signed
-from .simd import splat
-from .spans import Span
+from ...engine.core.lowering import I64, check_index, offset
+from ...engine.core.primitives import compiles, signed
+from ...engine.core.simd import splat
+from ...engine.core.spans import Span
 
 MOST_LANES = WORD = 64
 RowKernel = Callable[[Span[float], Span[int], int, Span[float], int], None]

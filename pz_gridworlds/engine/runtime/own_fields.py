@@ -9,11 +9,11 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from ..foundation import checks
-from ..foundation.hints import cached_by_class, hints_of, split_hint
-from ..foundation.settings import Range
-from .core.fields import Field
-from .core.records import layout_of
+from ...foundation import checks
+from ...foundation.hints import cached_by_class, hints_of, split_hint
+from ...foundation.settings import Range
+from ..core.fields import Field
+from ..core.records import layout_of
 
 
 class Write(NamedTuple):

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .core.fields import Constant, Info, PerStep, Record, Shared, Single, Small, Wide
-from .core.kernels import kernel
-from .core.primitives import clear_step_fields
-from .core.spans import Span
+from ..core.fields import Constant, Info, PerStep, Record, Shared, Single, Small, Wide
+from ..core.kernels import kernel
+from ..core.primitives import clear_step_fields
+from ..core.spans import Span
 from .options import Options
 from .randomness import Dice, below, scramble, uniform
 

@@ -13,13 +13,13 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..foundation import checks
-from ..foundation.files import PathLike
+from ...foundation import checks
+from ...foundation.files import PathLike
+from ..core.fields import Mark
+from ..core.kernels import kernel
+from ..core.records import Layout, layout_of
+from ..core.storage import Table
 from .actions import ActionSet, Choices, Controls
-from .core.fields import Mark
-from .core.kernels import kernel
-from .core.records import Layout, layout_of
-from .core.storage import Table
 from .figures import Figure, Stage
 from .look import Look
 from .measures import FOCAL, Competition, Measures, Scenario

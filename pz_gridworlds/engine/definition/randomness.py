@@ -7,11 +7,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..foundation.checks import whole_number
-from .core.fields import Kept, Record, Wide
-from .core.kernels import kernel
-from .core.primitives import signed, unsigned
-from .core.spans import IntList
+from ...foundation.checks import whole_number
+from ..core.fields import Kept, Record, Wide
+from ..core.kernels import kernel
+from ..core.primitives import signed, unsigned
+from ..core.spans import IntList
 
 NEVER = 1 << 40
 

@@ -10,25 +10,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..foundation import checks
+from ...foundation import checks
+from ..core import reports
+from ..core.compiler import bind
+from ..core.fields import Mark
+from ..core.primitives import opener
+from ..core.storage import Snapshot, Table, bytes_per_record
+from ..core.usage import attributes_written
+from ..definition.game import Game, Scene
+from ..definition.options import Options
+from ..definition.randomness import streams
+from ..definition.roster import Group, Roster
+from ..definition.world import CALLER, keep_unshaped, nothing
+from ..sensors.base import Mount
+from ..sensors.observer import Observer, sensor_bytes
 from . import loops
-from .core import reports
-from .core.compiler import bind
-from .core.fields import Mark
-from .core.primitives import opener
-from .core.storage import Snapshot, Table, bytes_per_record
-from .core.usage import attributes_written
-from .game import Game, Scene
 from .loops import CLEAR, POPULATE, Addresses
-from .options import Options
 from .own_fields import has_own_fields
-from .randomness import streams
-from .roster import Group, Roster
 from .scenes import load_scene, scene_of
-from .sensors.base import Mount
-from .sensors.observer import Observer, sensor_bytes
 from .shaping import is_shaped, shape_rewards
-from .world import CALLER, keep_unshaped, nothing
 
 RANDOM_COLOURS = 16
 UNSHAPED = "unshaped_reward"

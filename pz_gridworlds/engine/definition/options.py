@@ -9,8 +9,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
-from ..foundation import checks
-from ..foundation.settings import Fixed, PerAgent, Probability, Range, Scope, Settings, Storable
+from ...foundation import checks
+from ...foundation.settings import Fixed, PerAgent, Probability, Range, Scope, Settings, Storable
 
 AgentCount: TypeAlias = Annotated[int, Range(1, checks.MAX_AGENTS), Scope.FIXED]
 StepLimit: TypeAlias = Annotated[int | None, Range(1, checks.MAX_STEPS)]

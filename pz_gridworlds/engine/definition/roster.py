@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..foundation import checks
+from ...foundation import checks
 from .actions import ActionSet, Controls
 from .game import Game
+from .observations import fitted
 from .options import Options, Role
-from .sensors.observer import fitted
 from .world import CALLER, GUEST
 
 

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from .sensors.observer import Observation, Observer
+from ..definition.observations import Observation
+from ..sensors.observer import Observer
 from .simulation import Simulation
 
 

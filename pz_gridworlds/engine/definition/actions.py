@@ -12,8 +12,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from ..foundation import checks
-from .core.compiler import bind
+from ...foundation import checks
+from ..core.compiler import bind
 
 MAX_ACTIONS = 62  # one bit each in `Agent.allowed_actions`
 _USUAL_INTS: tuple[Any, ...] = (int, np.int64, np.int32)

@@ -1,0 +1,1 @@
+"""What defines a game: its parts, options, agents, actions and look."""

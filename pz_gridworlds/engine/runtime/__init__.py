@@ -1,0 +1,1 @@
+"""What runs a game: a batch of worlds, its steps and its scenes."""
