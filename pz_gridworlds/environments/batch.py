@@ -43,8 +43,8 @@ class BatchEnv(BaseEnv):
         self.autoreset = checks.truth("autoreset", autoreset)
         self.return_state = checks.truth("return_state", return_state)
         sim = self._sim
-        for name in {"state", "final_state"} & set(sim.info_names) if return_state else ():
-            raise ValueError(f"return_state would hide the game's own info {name!r}")
+        if return_state and (hidden := {"state", "final_state"} & set(sim.info_names)):
+            raise ValueError(f"return_state would hide the game's own info {min(hidden)!r}")
         self._groups = sim.roster.groups
         self.num_worlds = sim.num_worlds
         self.num_agents = len(self.possible_agents)
@@ -239,8 +239,8 @@ class BatchEnv(BaseEnv):
         if self._sim.options.roles is None:
             return [given]
         checks.mapping(what, given, self.agent_names)
-        for role in self.agent_names.keys() - given.keys():
-            raise ValueError(f"{what} has nothing for the role {role!r}")
+        if missing := self.agent_names.keys() - given.keys():
+            raise ValueError(f"{what} has nothing for the role {min(missing)!r}")
         return [given[role] for role in self.agent_names]
 
 

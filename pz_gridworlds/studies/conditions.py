@@ -58,8 +58,8 @@ def read_study(path: PathLike, find_game: Callable[[str], Game]) -> list[Conditi
     checks.whole_number("The number of runs in a study", max(runs, len(settings)), 0, MAX_RUNS)
     for name, own in settings.items():
         with blaming(f"{os.fspath(path)!r}, condition {checks.shown(name)}"):
-            for key in sorted({"game", "steps", "seeds"} - own.keys()):
-                raise ValueError(f"the key {key!r} is missing")
+            if missing := {"game", "steps", "seeds"} - own.keys():
+                raise ValueError(f"the key {min(missing)!r} is missing")
             if own["game"] not in games:
                 games[own["game"]] = find_game(own["game"])
             conditions.append(_checked(name, games[own["game"]], own))

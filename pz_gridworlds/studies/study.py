@@ -102,7 +102,7 @@ def _enter_in_manifest(folder: Path, runs: Sequence[Job]) -> None:
         [folder / name for name in (RESULTS, TABLE, CURVES)],
     )
     known = json.loads(path.read_bytes()) if path.exists() else {}
-    for foreign in filter(Path.exists, () if known else reports):
+    if not known and (foreign := next(filter(Path.exists, reports), None)):
         raise FileExistsError(f"{str(foreign)!r} is in the way, and no study wrote it. Move it.")
     check_writable(*reports)
     for run in runs:

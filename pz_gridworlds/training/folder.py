@@ -36,7 +36,7 @@ def check_free(folder: Path, overwrite: bool) -> None:
     is_a_run = checkpoints.is_ours(folder / checkpoints.LATEST)
     taken = [folder / name for name in (checkpoints.LATEST, LOG, CURVE) if not is_a_run]
     taken += [path for path in _milestones(folder) if not checkpoints.is_ours(path)]
-    for path in filter(Path.exists, taken):
+    if path := next(filter(Path.exists, taken), None):
         raise FileExistsError(f"{str(path)!r} is in the way, and no run of ours wrote it. Move it.")
 
 

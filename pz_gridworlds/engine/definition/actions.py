@@ -69,7 +69,8 @@ class Choices:
         numbers = np.ascontiguousarray(actions, np.int64)
         if not _compiled(_all_below)(numbers, len(self.numbers)):
             actions = np.where(ignored(), 0, actions)
-            for world, seat in np.argwhere((actions < 0) | (actions >= len(self.numbers)))[:1]:
+            if len(wrong := np.argwhere((actions < 0) | (actions >= len(self.numbers)))):
+                world, seat = wrong[0]
                 self.check_one(int(actions[world, seat]), f"{agents[seat]} in world {world}")
             numbers = np.ascontiguousarray(actions, np.int64)
         return numbers
@@ -131,7 +132,8 @@ class Controls:
             raise TypeError(f"Actions must be numbers, not {actions.dtype}")
         if not np.isfinite(actions).all():
             actions = np.where(ignored()[..., None], 0, actions)
-            for world, seat, _ in np.argwhere(~np.isfinite(actions))[:1]:
+            if len(wrong := np.argwhere(~np.isfinite(actions))):
+                world, seat, _ = wrong[0]
                 self.check_one(actions[world, seat], f"{agents[seat]} in world {world}")
         return np.ascontiguousarray(actions, np.float64)
 

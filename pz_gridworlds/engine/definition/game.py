@@ -122,12 +122,13 @@ class Game:
         kernel(function)
 
     def _check_infos(self) -> None:
-        for name in layout_of(self.world).marked(Mark.INFO):
+        if misplaced := layout_of(self.world).marked(Mark.INFO):
             raise TypeError(
-                f"{self.world.__name__}.{name}: infos are reported for each agent. Move it there"
+                f"{self.world.__name__}.{misplaced[0]}: infos are reported for each agent. "
+                "Move it there"
             )
-        for name in {"world_done", "final_obs"} & {*self.agent_layout.marked(Mark.INFO)}:
-            raise TypeError(f"A batch has an info {name!r} of its own. Choose another name")
+        if taken := {"world_done", "final_obs"} & {*self.agent_layout.marked(Mark.INFO)}:
+            raise TypeError(f"A batch has an info {min(taken)!r} of its own. Choose another name")
         for name in self.measures.infos:
             checks.one_of("info in the measures:", name, self.agent_layout.marked(Mark.INFO))
 

@@ -35,7 +35,8 @@ def read_npy_pool(pool: NpyPool, legend: Legend) -> Pool:
         cells = layer[:count, 0]
         if not np.isin(cells, (0, 1)).all():
             raise ValueError(f"{os.fspath(paths[letter])!r} must hold only zeros and ones")
-        for index, row, col in np.argwhere((cells == 1) & (letters != ord(legend.floor)))[:1]:
+        if len(clashes := np.argwhere((cells == 1) & (letters != ord(legend.floor)))):
+            index, row, col = clashes[0]
             raise ValueError(f"Map {index} of the pool has two things at [{row}, {col}]")
         letters[cells == 1] = ord(letter)
     return Pool([[row.tobytes().decode() for row in plan] for plan in letters])

@@ -52,6 +52,6 @@ def moving_ai_walls(lines: Sequence[str], where: str, first: int) -> NDArray[np.
     for number, row in enumerate(rows, first + 4):
         if len(row) != width:
             raise ValueError(f"{where} {number} has {len(row)} cells, but the width is {width}")
-        for letter in sorted(set(row) - {*_FREE, *_BLOCKED}):
-            raise ValueError(f"{where} {number}: {checks.shown(letter)} is no MovingAI terrain")
+        if odd := set(row) - {*_FREE, *_BLOCKED}:
+            raise ValueError(f"{where} {number}: {checks.shown(min(odd))} is no MovingAI terrain")
     return np.isin([list(row) for row in rows], list(_BLOCKED))

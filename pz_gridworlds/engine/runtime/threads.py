@@ -52,8 +52,8 @@ def in_parallel(work: Callable[..., T], count: int, *args: Any) -> list[T]:
                 endings.get()
             except BaseException as interruption:
                 errors.insert(0, interruption)
-    for error in errors:
-        raise error
+    if errors:
+        raise errors[0]
     return [own, *(results[share] for share in range(1, count))]
 
 

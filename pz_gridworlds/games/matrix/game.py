@@ -87,7 +87,8 @@ class MatrixGame(GridGame):
     def load_scene(self, w: MatrixWorld, options: Any, scene: Scene, names: list[str]) -> None:
         checks.mapping("the scene", scene, ["agents", *scenes.OWN_KEYS, "beams", "cells", "map"])
         rest = {key: value for key, value in scene.items() if key not in scenes.OWN_KEYS}
-        for name in {k.name for k in self.look.kinds if k.managed} & {*scene.get("cells", ())}:
+        if managed := {k.name for k in self.look.kinds if k.managed} & {*scene.get("cells", ())}:
+            name = min(managed)
             raise ValueError(f"The scene's cells cannot place {name!r}. Use its map or resources")
         super().load_scene(w, options, rest, names)
 

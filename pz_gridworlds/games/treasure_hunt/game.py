@@ -32,7 +32,8 @@ class TreasureGame(GridGame):
 
     def load_scene(self, w: TreasureWorld, options: Any, scene: Scene, names: list[str]) -> None:
         super().load_scene(w, options, scene, names)
-        for cell in _stray_plants(w):
+        if strays := _stray_plants(w):
+            cell = strays[0]
             raise ValueError(f"The scene puts a plant on {list(row_col(w, cell))}, which is no T")
         for picker, name in zip(w.agents, names, strict=True):
             if w.ground[picker.cell] == PLANT:
