@@ -12,7 +12,7 @@ from ..engine.definition.game import Game
 from ..engine.definition.roster import Roster
 from ..foundation import checks
 from ..foundation.serialise import from_text
-from ..policies import Policy, inherited_options, resolve, warn_of_missing_cast
+from ..policies import Policy, inherited_options, resolve, warn_of_missing_bots
 from .game_files import find_game as find_game
 
 POLICY_FORMS = "A bot's name, trained, module:function, a checkpoint or a run's folder"
@@ -93,7 +93,7 @@ def line_up(
         inherited.get("bots", {}).pop(agent, None)
     options = game.options_over({**inherited, **usual}, chosen)
     names, in_turn = Roster(game, options).names, in_turn or [resolve(game, None)]
-    warn_of_missing_cast(in_turn[0], options)
+    warn_of_missing_bots(in_turn[0], options)
     for agent in seated:
         checks.one_of("agent", agent, names)
     return options, {a: seated.get(a, in_turn[seat % len(in_turn)]) for seat, a in enumerate(names)}

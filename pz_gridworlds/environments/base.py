@@ -43,9 +43,9 @@ class BaseEnv:
         self._seats = sorted(seat for group in sim.roster.groups for seat in group.seats)
         self.possible_agents = [sim.roster.names[seat] for seat in self._seats]
         self.state_space = game.state_space(options)
-        guests = {a: bot for a, bot in (options.bots or {}).items() if not game.has_bot(bot)}
-        policies = {agent: resolve(game, bot) for agent, bot in guests.items()}
-        self._guests = Players(sim, policies) if policies else None
+        external = {a: bot for a, bot in (options.bots or {}).items() if not game.has_bot(bot)}
+        policies = {agent: resolve(game, bot) for agent, bot in external.items()}
+        self._external = Players(sim, policies) if policies else None
 
     @property
     def game(self) -> Game:
@@ -105,8 +105,8 @@ class BaseEnv:
 
     def _reset(self, seed: int | None, which: NDArray[np.intp], options: Mapping[str, Any]) -> None:
         self._sim.reset(seed, which, self._scenes(options, which.tolist()))
-        if self._guests and seed is not None:
-            self._guests.seed(seed)
+        if self._external and seed is not None:
+            self._external.seed(seed)
 
     @exclusive
     def _render(self, each_world: bool = False, **layout: Any) -> Any:
@@ -162,12 +162,15 @@ class BaseEnv:
 
     @exclusive
     def __getstate__(self) -> dict[str, Any]:
-        return {"worlds": self._sim.snapshot(), "guests": self._guests and self._guests.snapshot()}
+        return {
+            "worlds": self._sim.snapshot(),
+            "external": self._external and self._external.snapshot(),
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._sim.restore(state["worlds"])
-        if self._guests:
-            self._guests.restore(state["guests"])
+        if self._external:
+            self._external.restore(state["external"])
 
 
 def _rebuild(

@@ -101,8 +101,8 @@ class BatchEnv(BaseEnv):
         sim.require_reset("step()")
         arrays = self._buffers(out)
         checked = list(map(sim.check_actions, self._groups, self._per_role("actions", actions)))
-        if self._guests:
-            self._guests.act()
+        if self._external:
+            self._external.act()
         report = sim.blank_report()
         done = np.zeros(self.num_worlds, bool)
         finals = in_parallel(self._advance, sim.num_threads, checked, report, done, arrays)

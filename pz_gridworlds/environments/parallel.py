@@ -117,8 +117,8 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
                 return {}, {}, {}, {}, {}
             if not self._take_usual(actions):
                 self._take(actions)
-            if self._guests:
-                self._guests.act()
+            if self._external:
+                self._external.act()
             sim.step(sim.addresses)
             observations, report, seats = self._observe(), self._report.read(), self._seat
 

@@ -52,7 +52,7 @@ class Trial:
         return {"policy": " + ".join(seated) or policies[0].name, "players": players | bots}
 
     def play(self, policies: Sequence[Policy]) -> Totals:
-        """Sums shaped (episodes, seats): of each info, and of those named in `_tally`.
+        """Sums shaped (episodes, seats): of each info, and of those named in `_episode_totals`.
 
         `first` holds the agents' records at the start, and `last` those at the end.
         `case` numbers the episodes, alike for those that repeat a fixed case.
@@ -64,7 +64,7 @@ class Trial:
         for start in range(0, self.episodes, worlds):
             chosen = scenes and [scenes[k % len(scenes)] for k in range(start, start + worlds)]
             match.reset(chosen, self._seed_from(start))
-            parts.append(_tally(match, self.split(rounds).progress))
+            parts.append(_episode_totals(match, self.split(rounds).progress))
         totals = {key: np.concatenate([p[key] for p in parts])[: self.episodes] for key in parts[0]}
         return totals | {"case": np.arange(self.episodes) % (len(scenes or ()) or self.episodes)}
 
@@ -78,7 +78,7 @@ class Trial:
         return int(np.random.default_rng([self.seed, episode]).integers(2**63))
 
 
-def _tally(match: Match, progress: Progress) -> Totals:
+def _episode_totals(match: Match, progress: Progress) -> Totals:
     sim, agents = match.sim, match.sim.agents
     totals: Totals = defaultdict(lambda: np.zeros(agents.shape))
     totals["first"] = agents.copy()

@@ -11,7 +11,7 @@ from .. import registry
 from ..engine.definition.game import Game
 from ..engine.definition.measures import CrossPlay, Measures, Navigation, SocialDilemma
 from ..foundation import checks
-from ..policies import PolicySpec, inherited_options, resolve, warn_of_missing_cast
+from ..policies import PolicySpec, inherited_options, resolve, warn_of_missing_bots
 from . import cross_play, navigation, returns, scenarios, social
 from .episodes import Progress, Trial
 from .statistics import FEW, Report, lacks_an_interval
@@ -79,7 +79,7 @@ def evaluate(
         report |= {"kind": "scenarios", "episodes": each.episodes}
         return _with_notes(report | {"score": mean_score, "scenarios": scores})
 
-    cast = inherited.pop("bots", None)
+    trained_beside = inherited.pop("bots", None)
     main = trial(options, game.measures.episodes)
     report |= {"episodes": main.episodes, "agents": main.roster.names}
     if schelling:
@@ -90,11 +90,11 @@ def evaluate(
         return _with_notes(report | social.schelling(main, policies[0], defector))
     measure = next(each for kind, each in _MEASURERS.items() if isinstance(game.measures, kind))
     against = None if opponents is None else rivals
-    if cast:
-        inherited["bots"] = cast
-    as_trained = trial(options, game.measures.episodes) if cast else main
-    warn_of_missing_cast(policies[0], as_trained.options)
-    if cast and measure is cross_play.measure:  # its tables need every seat
+    if trained_beside:
+        inherited["bots"] = trained_beside
+    as_trained = trial(options, game.measures.episodes) if trained_beside else main
+    warn_of_missing_bots(policies[0], as_trained.options)
+    if trained_beside and measure is cross_play.measure:  # its tables need every seat
         tables = measure(main.split(2), policies, against)
         return _with_notes(
             report

@@ -75,8 +75,8 @@ def inherited_options(policies: Sequence[Policy]) -> dict[str, Any]:
     return {k: value for k, value in options.items() if k != "bots" or len(policies) == 1}
 
 
-def warn_of_missing_cast(policy: Policy, options: Any) -> None:
-    for agent, name in policy.missing_cast.items():
+def warn_of_missing_bots(policy: Policy, options: Any) -> None:
+    for agent, name in policy.missing_bots.items():
         if agent not in (options.bots or ()):
             warnings.warn(
                 f"{policy.name!r} trained beside {checks.shown(name)} in the seat of {agent}, "

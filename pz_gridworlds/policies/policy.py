@@ -64,7 +64,7 @@ class Policy:
         return self.options
 
     @property
-    def missing_cast(self) -> dict[str, str]:
+    def missing_bots(self) -> dict[str, str]:
         """The Python policies that it trained beside, by seat. A file cannot hold them."""
         return {}
 

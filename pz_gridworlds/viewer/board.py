@@ -15,7 +15,7 @@ from . import sprites
 from .sprites import OFFSETS
 from .style import INK, WHITE, fitted, write
 
-Cast = Sequence[tuple[int, Colour, Any]]  # each agent on the board: its seat, colour and figure
+Figures = Sequence[tuple[int, Colour, Any]]  # each agent on the board: its seat, colour and figure
 
 _SMALLEST_SPRITE = 4
 _DIRECTION_OF = {offset: direction for direction, offset in OFFSETS.items()}
@@ -27,21 +27,21 @@ class BoardPainter:
     def __init__(self, kinds: Sequence[Kind], numbered: bool) -> None:
         self._kinds, self._numbered = kinds, numbered
 
-    def visit(self, time: int, board: Board, cast: Cast) -> None:
+    def visit(self, time: int, board: Board, figures: Figures) -> None:
         pass
 
-    def draw(self, surface: pygame.Surface, board: Board, cast: Cast, rays: Any) -> None:
-        _draw_board(surface, self._kinds, board, cast, self._numbered)
+    def draw(self, surface: pygame.Surface, board: Board, figures: Figures, rays: Any) -> None:
+        _draw_board(surface, self._kinds, board, figures, self._numbered)
 
 
 def _draw_board(
-    surface: pygame.Surface, kinds: Sequence[Kind], board: Board, cast: Cast, numbered: bool
+    surface: pygame.Surface, kinds: Sequence[Kind], board: Board, figures: Figures, numbered: bool
 ) -> None:
     rows, cols = board.ground.shape
     area = surface.subsurface(fitted((cols, rows), surface.get_rect()))
     size = area.width // cols
     if size < _SMALLEST_SPRITE:
-        _draw_pixels(area, kinds, board, cast)
+        _draw_pixels(area, kinds, board, figures)
         return
 
     area.fill(kinds[FLOOR].colour)
@@ -52,26 +52,28 @@ def _draw_board(
     for number, kind in enumerate(kinds):
         cells = np.argwhere((board.marks if kind.mark else board.ground) == number)
         if kind.shape == "beam":
-            _draw_beams(area, size, kind, set(map(tuple, cells.tolist())), board, cast)
+            _draw_beams(area, size, kind, set(map(tuple, cells.tolist())), board, figures)
         elif kind.shape != "floor":
             corners = (cells[:, ::-1] * size).tolist()
             for each in (kinds[kind.lies_on], kind):
                 area.fblits([(sprites.tile(each, size), corner) for corner in corners])
     for row, col, label in board.labels:
         _label(area, pygame.Rect(col * size, row * size, size, size).move(0, size // 16), label)
-    for seat, colour, figure in cast:
+    for seat, colour, figure in figures:
         if isinstance(figure, Chain):
             _draw_chain(area, size, colour, figure)
         else:
             _draw_walker(area, size, colour, figure, str(seat) if numbered else "")
 
 
-def _draw_pixels(area: pygame.Surface, kinds: Sequence[Kind], board: Board, cast: Cast) -> None:
+def _draw_pixels(
+    area: pygame.Surface, kinds: Sequence[Kind], board: Board, figures: Figures
+) -> None:
     """For a map too large for shapes."""
     pixels = np.array([kind.colour for kind in kinds], np.uint8)[
         np.maximum(board.ground, board.marks)
     ]
-    for _, colour, figure in cast:
+    for _, colour, figure in figures:
         for row, col in figure.cells if isinstance(figure, Chain) else [figure[:2]]:
             pixels[row, col] = colour
     area.blit(
@@ -80,10 +82,10 @@ def _draw_pixels(area: pygame.Surface, kinds: Sequence[Kind], board: Board, cast
 
 
 def _draw_beams(
-    area: pygame.Surface, size: int, kind: Kind, cells: set[Any], board: Board, cast: Cast
+    area: pygame.Surface, size: int, kind: Kind, cells: set[Any], board: Board, figures: Figures
 ) -> None:
     """A mark has no direction, so each beam is followed from whoever faces along it."""
-    walkers = {figure[:2]: figure for _, _, figure in cast if isinstance(figure, Walker)}
+    walkers = {figure[:2]: figure for _, _, figure in figures if isinstance(figure, Walker)}
     lines: list[tuple[int, int, int]] = []
     for (row, col), walker in walkers.items():
         if walker.facing is None:

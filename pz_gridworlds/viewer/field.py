@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..engine.definition.figures import Circle, Field, Token
 from ..engine.definition.look import FLOOR_COLOUR, WALL_COLOUR, Colour, lightened
-from .board import Cast
+from .board import Figures
 from .sprites import star
 from .style import FAINT_INK, INK, WHITE, write
 
@@ -30,22 +30,22 @@ class FieldPainter:
         self.memory = 0  # how many earlier steps the picture shows
         self._low, self._high = np.full(2, np.inf), np.full(2, -np.inf)
 
-    def visit(self, time: int, field: Field, cast: Cast) -> None:
-        radii = {seat: disc.radius for seat, _, disc in cast}
+    def visit(self, time: int, field: Field, figures: Figures) -> None:
+        radii = {seat: disc.radius for seat, _, disc in figures}
         if time == 0 or self._radii | radii != radii | self._radii:  # another episode
             self._trail.clear()
             self._low[:], self._high[:] = np.inf, -np.inf
         self._radii, self.memory = radii, field.trail_steps
         while self._trail and self._trail[-1][0] >= time:
             self._trail.pop()
-        self._trail.append((time, {seat: (disc.x, disc.y) for seat, _, disc in cast}))
+        self._trail.append((time, {seat: (disc.x, disc.y) for seat, _, disc in figures}))
         while len(self._trail) > self.memory:
             self._trail.popleft()
         corners = [(0.0, 0.0, field.side / 2)] if field.walls is not None else []
         if field.arena:
             x, y = field.arena[0] / 2, field.arena[1] / 2
             corners = [(-x, -y, _BORDER), (x, y, _BORDER)]
-        for disc in () if field.arena else (*(disc for _, _, disc in cast), *field.tokens):
+        for disc in () if field.arena else (*(disc for _, _, disc in figures), *field.tokens):
             places = filter(None, (disc[:2], getattr(disc, "goal", None)))
             corners += [(x, y, disc.radius + _BORDER) for x, y in places]
         points = np.array(corners or [(0, 0, 1)])
@@ -53,7 +53,7 @@ class FieldPainter:
         self._high = np.maximum(self._high, (points[:, :2] + points[:, 2:]).max(axis=0))
 
     def draw(
-        self, surface: pygame.Surface, field: Field, cast: Cast, rays: dict[int, NDArray[Any]]
+        self, surface: pygame.Surface, field: Field, figures: Figures, rays: dict[int, NDArray[Any]]
     ) -> None:
         large = self._canvas = pygame.Surface([side * _OVERSIZE for side in surface.size])
         self._scale = float((large.size / (self._high - self._low)).min())
@@ -68,9 +68,9 @@ class FieldPainter:
             pygame.draw.lines(
                 large, line.colour, False, self._at(line.points), line.width * self._pen
             )
-        for seat, colour, disc in cast:
+        for seat, colour, disc in figures:
             self._draw_rays(disc, colour, rays.get(seat, np.empty((0, 2))))
-        for seat, colour, disc in cast:
+        for seat, colour, disc in figures:
             trail = self._at([positions[seat] for _, positions in self._trail if seat in positions])
             if len(trail) > 1:
                 pygame.draw.lines(large, lightened(colour, 0.45), False, trail, self._pen + 1)
@@ -79,7 +79,7 @@ class FieldPainter:
                 pygame.draw.polygon(large, colour, star(x, y, 5.5 * self._pen))
         for token in field.tokens:
             self._draw_rimmed(token, lightened(token.colour, -0.4), token.colour)
-        for _, colour, disc in cast:
+        for _, colour, disc in figures:
             self._draw_disc(disc, colour)
         surface.blit(pygame.transform.smoothscale(large, surface.size))
         if surface.height > 300:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ..engine.definition.figures import Board, Circle, Figure
 from ..engine.runtime.simulation import Simulation
 from ..foundation import checks
-from .board import BoardPainter, Cast
+from .board import BoardPainter, Figures
 from .field import FieldPainter
 from .observation_panel import ObservationPanel
 from .style import FAINT_INK, MARGIN, PAPER, RULE, WHITE, colour_of, fitted, shortened, write
@@ -90,8 +90,8 @@ class Renderer:
     def draw_world(
         self, surface: pygame.Surface, world: int = 0, rays: dict[int, Any] | None = None
     ) -> None:
-        stage, cast = self.visit(world)
-        self._painters[world].draw(surface, stage, cast, rays or {})
+        stage, figures = self.visit(world)
+        self._painters[world].draw(surface, stage, figures, rays or {})
 
     @property
     def memory(self) -> int:
@@ -99,16 +99,16 @@ class Renderer:
         self.visit()
         return int(self._painters[0].memory)
 
-    def visit(self, world: int = 0) -> tuple[Any, Cast]:
+    def visit(self, world: int = 0) -> tuple[Any, Figures]:
         """Take in a world's present position, which lengthens any trails."""
         sim, w = self._sim, self._sim.worlds[world]
         stage = sim.game.stage(w)
-        cast = [(a.index, colour_of(sim, a), self._figure(w, a)) for a in w.agents if a.on_board]
+        figures = [(a.index, colour_of(sim, a), self._figure(w, a)) for a in w.agents if a.on_board]
         if world not in self._painters:
             board = partial(BoardPainter, sim.game.look.kinds, bool(sim.options.num_teams))
             self._painters[world] = board() if isinstance(stage, Board) else FieldPainter()
-        self._painters[world].visit(w.time, stage, cast)
-        return stage, cast
+        self._painters[world].visit(w.time, stage, figures)
+        return stage, figures
 
     def draw_standings(self, surface: pygame.Surface, room: pygame.Rect, ranked: bool) -> int:
         """A row for each agent, or for as many of the best as fit. Returns the bottom edge."""

@@ -14,7 +14,7 @@ from .actions import ActionSet, Controls
 from .game import Game
 from .observations import fitted
 from .options import Options, Role
-from .world import CALLER, GUEST
+from .world import CALLER, EXTERNAL
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Roster:
 
         self.bots = [CALLER] * len(self.names)
         for agent, bot in (options.bots or {}).items():
-            self.bots[self.seat_of(agent)] = game.bot_number(bot) if game.has_bot(bot) else GUEST
+            self.bots[self.seat_of(agent)] = game.bot_number(bot) if game.has_bot(bot) else EXTERNAL
 
         self.action_sets = [_action_set(game, options, role) for role in self.roles]
         self.sensors = [

@@ -10,7 +10,7 @@ from .options import Options
 from .randomness import Dice, below, scramble, uniform
 
 CALLER = 0  # the value of `Agent.bot` for a seat that no bot has taken
-GUEST = -1  # and for one whose policy is no compiled bot, but runs in Python
+EXTERNAL = -1  # and for one whose policy is no compiled bot, but runs in Python
 
 
 class Agent(Record, managed=True):
@@ -22,7 +22,7 @@ class Agent(Record, managed=True):
     allowed_actions: Constant[Wide]  # one bit for each
     num_controls: Constant[Small]  # 0 if its actions are discrete
     seated_bot: Constant[Small]
-    bot: Small  # who plays this episode: CALLER, GUEST, or a position in `Game.bots`, from 1
+    bot: Small  # who plays this episode: CALLER, EXTERNAL, or a position in `Game.bots`, from 1
     colour: Small
     action: Small
     on_board: bool

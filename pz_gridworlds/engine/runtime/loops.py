@@ -22,7 +22,7 @@ clear: Callable[[World], None]
 prepare: Callable[[World], None]
 reset: Callable[[World], None]
 step: Callable[[World], None]
-tally: Callable[[World], None]
+note_rewards: Callable[[World], None]
 shape: Callable[[World], None]
 act: Callable[[World, Agent], None]
 
@@ -57,7 +57,7 @@ def step_loop(addresses: Addresses, report: NDArray[np.uint8], slots: int) -> in
         clear_step_fields(w)
         if not w.done:
             step(w)
-            tally(w)
+            note_rewards(w)
             shape(w)
             settle(w)
         else:

@@ -282,7 +282,7 @@ class Simulation:
             loops.step_loop,
             "_shaped" * shaped,
             step=step,
-            tally=nothing if is_games_own else keep_unshaped,
+            note_rewards=nothing if is_games_own else keep_unshaped,
             shape=shape_rewards if shaped else nothing,
         )
         self.info_names = list(dict.fromkeys([*infos, *[UNSHAPED] * shaped]))

@@ -132,7 +132,7 @@ class ImageReader(Reader):
             pixels.image_loop,
             f"_{sensor.channels}{'' if is_plain else f'_stacked_{woven}'}",
             view=mount.game.view,
-            develop=pixels.developer(sensor.channels, is_plain, woven),
+            render=pixels.renderer(sensor.channels, is_plain, woven),
         )
         super().__init__(mount, sensor, seats, loop, pixels.Lens, setup)
         self.refresh(mount)

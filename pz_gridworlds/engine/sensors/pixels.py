@@ -50,7 +50,7 @@ class Lens(Probe):
 open_lens = opener(Lens)
 open_world: Callable[[int], World]
 view: Callable[[World, Agent, Lens], None]
-develop: Callable[..., None]
+render: Callable[..., None]
 
 
 def image_loop(addresses: NDArray[np.int64], lens_address: int, out: NDArray[np.uint8]) -> None:
@@ -72,7 +72,7 @@ def image_loop(addresses: NDArray[np.int64], lens_address: int, out: NDArray[np.
                 fill(lens.kinds, WALL)
             if w.options.colour_mode == "relative":
                 palette = part(lens.palettes, slot * len(palette), len(palette))
-            develop(w, agent, lens, slot, palette, part(pixels, start, size))
+            render(w, agent, lens, slot, palette, part(pixels, start, size))
             start += size
             slot += 1
 
@@ -88,7 +88,7 @@ def _recolour(w: World, lens: Lens) -> None:
 
 
 @cache
-def developer(channels: int, is_plain: bool, woven: int) -> Any:
+def renderer(channels: int, is_plain: bool, woven: int) -> Any:
     """The kernel that finishes a picture. Only what a sensor needs is compiled.
 
     A stack of `woven` frames is put together by vector code, and any other pixel by pixel.

@@ -44,8 +44,8 @@ class Trained(Policy):
             recipe = description["recipe"]
             self.game = str(description["game"])
             self._options = dict(from_plain(checks.mapping("options", description["options"])))
-            self._cast = dict(self._options.pop("bots", None) or {})
-            self._guests = list(description.get("guests", ()))
+            self._bots = dict(self._options.pop("bots", None) or {})
+            self._external = list(description.get("guests", ()))
             self._chose_sensors = bool(description.get("chose_sensors"))
             self._sharing = checks.one_of("sharing", recipe["sharing"], ("all", "role", "none"))
             self.members = {
@@ -84,7 +84,7 @@ class Trained(Policy):
     @property
     def options(self) -> dict[str, Any]:
         """The game's options in its training, with any compiled bots."""
-        bots = {agent: bot for agent, bot in self._cast.items() if agent not in self._guests}
+        bots = {agent: bot for agent, bot in self._bots.items() if agent not in self._external}
         return self._options | ({"bots": bots} if bots else {})
 
     @property
@@ -95,8 +95,8 @@ class Trained(Policy):
         }
 
     @property
-    def missing_cast(self) -> dict[str, str]:
-        return {agent: str(self._cast.get(agent)) for agent in self._guests}
+    def missing_bots(self) -> dict[str, str]:
+        return {agent: str(self._bots.get(agent)) for agent in self._external}
 
     def checked_for(self, game: Game) -> Trained:
         if self.game != game.id:
