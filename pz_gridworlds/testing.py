@@ -107,7 +107,7 @@ def _watch(game: Game, options: Options, bot: str, steps: int) -> None:
     sim = Simulation(game, seated, compiled=False)
     sim.reset(0)
     for _ in range(steps):
-        if sim.step(sim.addresses):
+        if sim.step():
             sim.reset()
         sim.check_consistency()
 

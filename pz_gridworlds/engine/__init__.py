@@ -47,6 +47,7 @@ from .definition.measures import (
 )
 from .definition.options import AgentCount, Options, Role, StepLimit
 from .definition.randomness import below, chance, failures, insert_at_random, random, uniform
+from .definition.state import StateSensor
 from .definition.world import (
     CALLER,
     Agent,
@@ -180,6 +181,7 @@ __all__ = [
     "Small",
     "SocialDilemma",
     "Span",
+    "StateSensor",
     "StepLimit",
     "Token",
     "Vector",

@@ -2,24 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engine.core.stages import DONE, data_address
 from ..engine.definition.game import Game, Scene
 from ..engine.definition.options import Options
-from ..engine.runtime.threads import exclusive, in_parallel
+from ..engine.runtime.plan import Plan
+from ..engine.runtime.simulation import REPORT, Simulation
+from ..engine.runtime.stepper import Stepper
+from ..engine.runtime.threads import IN_USE, exclusive
 from ..foundation import checks
 from .base import BaseEnv
 
 ByRole = Any  # a value; or with roles, a dict of them by role
-Arrays = list[list[NDArray[Any]]]  # by role, then by sensor
-Final = tuple[Arrays, Any]  # some worlds' last observations, and any last states
 
-_PART_BYTES = 2**21
+_REPORT_BLOCK_BYTES = 2**18
+SHARED_OUT = "out shares memory between roles or sensors. Give each its own."
+_RESULTS = ("reward", "terminated", "truncated")
 
 
 class BatchEnv(BaseEnv):
@@ -40,30 +44,45 @@ class BatchEnv(BaseEnv):
         **engine: Any,
     ) -> None:
         super().__init__(game, options, render_mode, **engine)
-        self.autoreset = checks.truth("autoreset", autoreset)
-        self.return_state = checks.truth("return_state", return_state)
         sim = self._sim
-        if return_state and (hidden := {"state", "final_state"} & set(sim.info_names)):
-            raise ValueError(f"return_state would hide the game's own info {min(hidden)!r}")
+        self._plan = Plan(sim)
+        self._set_modes(autoreset, return_state)
         self._groups = sim.roster.groups
         self.num_worlds = sim.num_worlds
         self.num_agents = len(self.possible_agents)
         self.agent_names = self._by_role([group.agents for group in self._groups])
         self.single_observation_space = self._by_role([o.space() for o in sim.observers])
         self.single_action_space = self._by_role([group.actions.space() for group in self._groups])
-        # Worked out once, since a step of 256 worlds takes only tens of microseconds.
+        # Worked out once, since a step of a few worlds takes only a few microseconds.
         self._has_no_roles_or_bots = options.roles is None and not options.bots
-        self._done = sim.worlds.rows["done"]
-        self._parts = [
-            [(part, sim.addresses[part]) for part in _parts_of(share, sim.bytes_per_world)]
-            for share in sim.shares
+        self._is_one_array = self._has_no_roles_or_bots and not sim.observers[0].is_dict
+        self._takes = [
+            (group, number, (sim.num_worlds, *group.action_shape), group.actions.dtype)
+            for group, number in zip(self._groups, self._plan.actions, strict=True)
         ]
-        self._no_rows = [observer.allocate(0) for observer in sim.observers]
-        self._readers = [
-            (role, sensor, reader)
-            for role, observer in enumerate(sim.observers)
-            for sensor, reader in enumerate(observer.readers)
-        ]
+
+    @property
+    def autoreset(self) -> bool:
+        """Whether a world restarts in the step in which it ends. It may be set."""
+        return self._autoreset
+
+    @autoreset.setter
+    def autoreset(self, value: bool) -> None:
+        self._set_modes(value, self._return_state)
+
+    @property
+    def return_state(self) -> bool:
+        """Whether the infos hold `state` and `final_state`. It may be set."""
+        return self._return_state
+
+    @return_state.setter
+    def return_state(self, value: bool) -> None:
+        self._set_modes(self._autoreset, value)
+
+    @exclusive
+    def set_options(self, **changes: Any) -> None:
+        super().set_options(**changes)
+        self._set_modes(self._autoreset, self._return_state)
 
     @exclusive
     def reset(
@@ -87,39 +106,52 @@ class BatchEnv(BaseEnv):
                 raise ValueError(f"reset_mask must be {self.num_worlds} bools, one for each world")
             which = which[mask]
         self._reset(seed, which, options)
-        in_parallel(self._observe, self._sim.num_threads, arrays)
+        self._plan.arrays[DONE] = 0
+        self._stepper.observe()
         if self._render_mode == "human":
             self.render()
-        return self._pack(arrays), {"state": self.state()} if self.return_state else {}
+        return self._pack(arrays), {
+            "state": self._state_among(arrays)
+        } if self._return_state else {}
 
-    @exclusive
     def step(
         self, actions: ByRole, *, out: ByRole = None
     ) -> tuple[ByRole, ByRole, ByRole, ByRole, dict[str, Any]]:
         """With `out`, shaped like the observations, they are written there, not to new arrays."""
-        sim = self._sim
-        sim.require_reset("step()")
-        arrays = self._buffers(out)
-        checked = list(map(sim.check_actions, self._groups, self._per_role("actions", actions)))
-        if self._external:
-            self._external.act()
-        report = sim.blank_report()
-        done = np.zeros(self.num_worlds, bool)
-        finals = in_parallel(self._advance, sim.num_threads, checked, report, done, arrays)
-
-        infos: dict[str, Any] = sim.unpack(report)
-        if not self._has_no_roles_or_bots:
-            infos = {name: self._split(values) for name, values in infos.items()}
-        results = infos.pop("reward"), infos.pop("terminated"), infos.pop("truncated")
-        infos["world_done"] = done
-        infos["final_obs"] = self._pack(self._joined(finals) if any(finals) else self._no_rows)
-        if self.return_state:
-            states = [state for share in finals for _, state in share]
-            infos["state"] = sim.state()
-            infos["final_state"] = np.concatenate([infos["state"][:0], *states])
-        if self._render_mode == "human":
-            self.render()
-        return self._pack(arrays), *results, infos
+        if not self._busy.acquire(False):  # `exclusive` would add a tenth to a small batch's step
+            raise RuntimeError(IN_USE)
+        try:
+            sim, addresses = self._sim, self._plan.arrays
+            if not sim.started:
+                sim.require_reset("step()")
+            arrays = self._buffers(out)
+            taken = self._take(actions)  # noqa: F841  (compiled code is about to read them)
+            addresses[REPORT], addresses[DONE], done, *columns = next(self._reports)
+            try:
+                if self._takes_two_calls:
+                    count, final_states = self._step_in_halves()
+                else:
+                    count, final_states = self._stepper.step(), None
+            except ValueError:
+                self._name_wrong_action(actions)
+                raise
+            if not self._has_no_roles_or_bots:
+                columns = list(map(self._split, columns))
+            infos = dict(zip(self._info_names, columns))  # noqa: B905  (the results follow)
+            finals = [each[done] for each in self._finals] if count else self._no_finals
+            infos["world_done"] = done
+            if self._is_one_array:
+                observations, infos["final_obs"] = arrays[0], finals[0]
+            else:
+                observations, infos["final_obs"] = self._pack(arrays), self._pack(finals)
+            if self._return_state:
+                infos["state"] = self._state_among(arrays)
+                infos["final_state"] = finals[-1] if final_states is None else final_states[done]
+            if self._render_mode == "human":
+                self.render()
+            return observations, columns[-3], columns[-2], columns[-1], infos
+        finally:
+            self._busy.release()
 
     @property
     def playing(self) -> ByRole:
@@ -163,67 +195,87 @@ class BatchEnv(BaseEnv):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self.autoreset, self.return_state = state["modes"]
+        self._set_modes(*state["modes"])
 
-    def _advance(
-        self,
-        thread: int,
-        actions: list[NDArray[Any]],
-        report: NDArray[np.uint8],
-        done: NDArray[np.bool_],
-        arrays: Arrays,
-    ) -> list[Final]:
-        """Step one thread's worlds. Returns how those that are done have ended."""
-        sim, finals = self._sim, []
-        for part, addresses in self._parts[thread]:
-            rows = None if len(addresses) == self.num_worlds else part  # slicing takes time
-            for index, group in enumerate(self._groups):
-                sim.write_actions(group, actions[index], rows)
-            if sim.step(addresses, report):
-                done[part] = self._done[part]
-                ended = addresses[done[part]]
-                state = (
-                    sim.state(part.start + np.flatnonzero(done[part]))
-                    if self.return_state
-                    else None
-                )
-                finals.append(([observer.read(ended, thread) for observer in sim.observers], state))
-                if self.autoreset:
-                    sim.restart(ended)
-            for role, sensor, reader in self._readers:
-                out = arrays[role][sensor]
-                reader.read(addresses, out if rows is None else out[rows], thread)
-        return finals
+    def _set_modes(self, autoreset: bool, return_state: bool) -> None:
+        """Work out all that depends on these two, or on options that can change."""
+        sim = self._sim
+        autoreset = checks.truth("autoreset", autoreset)
+        return_state = checks.truth("return_state", return_state)
+        if return_state and (hidden := {"state", "final_state"} & set(sim.info_names)):
+            raise ValueError(f"return_state would hide the game's own info {min(hidden)!r}")
+        self._autoreset, self._return_state = autoreset, return_state
+        self._outputs = self._plan.outputs(return_state)
+        self._has_numpy_state = return_state and sim.state_stage is None
+        self._takes_two_calls = self._has_numpy_state or self._external is not None
+        self._info_names = [name for name in sim.reported if name not in _RESULTS]
+        self._prepare_steps()
 
-    def _observe(self, thread: int, arrays: Arrays) -> None:
-        share = self._sim.shares[thread]
-        for role, sensor, reader in self._readers:
-            reader.read(self._sim.addresses[share], arrays[role][sensor][share], thread)
+    def _prepare_steps(self) -> None:
+        self._stepper = Stepper(self._sim, self._plan, self._autoreset, self._return_state)
+        self._reports = _new_reports(self._sim, ["world_done", *self._info_names, *_RESULTS])
+        self._finals = [np.empty(each.stage.shape, each.stage.dtype) for each in self._outputs]
+        self._no_finals = [np.empty_like(each[:0]) for each in self._finals]
+        for output, final in zip(self._outputs, self._finals, strict=True):
+            self._plan.arrays[output.final] = data_address(final)
 
-    def _buffers(self, out: ByRole) -> Arrays:
-        observers = self._sim.observers
-        if out is None:
-            return [observer.allocate(self.num_worlds) for observer in observers]
-        given = zip(observers, self._per_role("out", out), strict=True)
-        arrays = [observer.adopt(buffer, self.num_worlds) for observer, buffer in given]
-        if len(self._readers) > 1:
-            pairs = combinations([array for role in arrays for array in role], 2)
-            if any(np.may_share_memory(*pair) for pair in pairs):
-                raise ValueError("out shares memory between roles or sensors. Give each its own.")
+    def _take(self, actions: ByRole) -> list[NDArray[Any]]:
+        """Give compiled code the actions, whose values it checks."""
+        taken = [actions] if self._has_no_roles_or_bots else self._per_role("actions", actions)
+        for index, (group, number, shape, dtype) in enumerate(self._takes):
+            given = taken[index]
+            if not _fits(given, shape, dtype):
+                given = taken[index] = self._sim.as_actions(group, given)
+            self._plan.arrays[number] = data_address(given)
+        return taken
+
+    def _name_wrong_action(self, actions: ByRole) -> None:
+        """Compiled code only says that there is one."""
+        try:
+            list(map(self._sim.check_actions, self._groups, self._per_role("actions", actions)))
+        except ValueError as error:
+            raise error from None
+
+    def _step_in_halves(self) -> tuple[int, NDArray[Any] | None]:
+        """For Python that runs within a step: policies in `bots`, or a game's own `state`."""
+        self._stepper.check()
+        if self._external:
+            self._external.act()
+        count = self._stepper.play()
+        final_states = self._sim.state() if self._has_numpy_state else None
+        self._stepper.finish()
+        return count, final_states
+
+    def _state_among(self, arrays: list[Any]) -> Any:
+        return self._sim.state() if self._has_numpy_state else arrays[-1]
+
+    def _buffers(self, out: ByRole) -> list[Any]:
+        """Give compiled code an array for each output: the caller's, checked, or a new one."""
+        arrays = [] if out is None else [out] if self._is_one_array else self._unpack(out)
+        for index, (stage, number, _) in enumerate(self._outputs):
+            if index == len(arrays):
+                arrays.append(np.empty(stage.shape, stage.dtype))
+            elif not _fits(arrays[index], stage.shape, stage.dtype):
+                raise ValueError(self._unfit(index, "array"))
+            self._plan.arrays[number] = data_address(arrays[index])
+        if out is not None and not self._is_one_array:
+            if any(np.may_share_memory(*pair) for pair in itertools.combinations(arrays, 2)):
+                raise ValueError(SHARED_OUT)
         return arrays
 
-    def _joined(self, shares: list[list[Final]]) -> Arrays:
-        filled = [arrays for share in shares for arrays, _ in share]
-        if len(filled) == 1:
-            return filled[0]
-        roles = zip(*filled, strict=True)
-        return [[np.concatenate(parts) for parts in zip(*role, strict=True)] for role in roles]
+    def _unfit(self, index: int, kind: str) -> str:
+        name = [name for observer in self._sim.observers for name in observer.sensors][index]
+        stage = self._outputs[index].stage
+        wanted = f"{stage.dtype} {kind} shaped {stage.shape}"
+        return f"out needs a writable, contiguous {wanted} for {name!r}"
 
-    def _pack(self, arrays: Arrays) -> ByRole:
-        observers = self._sim.observers
-        if self._has_no_roles_or_bots:
-            return observers[0].pack(arrays[0])
-        return self._by_role([o.pack(a) for o, a in zip(observers, arrays, strict=True)])
+    def _unpack(self, out: ByRole) -> list[Any]:
+        roles = zip(self._sim.observers, self._per_role("out", out), strict=True)
+        return [array for observer, given in roles for array in observer.unpack(given)]
+
+    def _pack(self, arrays: Sequence[Any]) -> ByRole:
+        roles = zip(self._sim.observers, self._plan.by_role(arrays), strict=True)
+        return self._by_role([observer.pack(own) for observer, own in roles])
 
     def _split(self, by_seat: NDArray[Any]) -> ByRole:
         if self._has_no_roles_or_bots:
@@ -235,7 +287,7 @@ class BatchEnv(BaseEnv):
             return values[0]
         return {group.name: value for group, value in zip(self._groups, values, strict=True)}
 
-    def _per_role(self, what: str, given: ByRole) -> Sequence[Any]:
+    def _per_role(self, what: str, given: ByRole) -> list[Any]:
         if self._sim.options.roles is None:
             return [given]
         checks.mapping(what, given, self.agent_names)
@@ -244,8 +296,27 @@ class BatchEnv(BaseEnv):
         return [given[role] for role in self.agent_names]
 
 
-def _parts_of(share: slice, bytes_per_world: int) -> list[slice]:
-    """So that a part's worlds are still in the cache when they are observed."""
-    size = max(_PART_BYTES // bytes_per_world, 1)
-    starts = range(share.start, share.stop, size)
-    return [slice(start, min(start + size, share.stop)) for start in starts]
+def _fits(array: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> bool:
+    """Whether compiled code can use this array as it is."""
+    return (
+        type(array) is np.ndarray
+        and array.shape == shape
+        and array.dtype == dtype
+        and array.flags.carray
+    )
+
+
+def _new_reports(sim: Simulation, names: list[str]) -> Iterator[tuple[Any, ...]]:
+    """For each step, a new report's address, that of its `world_done`, and these columns.
+
+    NumPy makes the arrays of many at once in a third of the time.
+    """
+    kind, done_at = sim.report_type, sim.done_at
+
+    def block() -> Iterator[tuple[Any, ...]]:
+        reports = np.empty(max(min(_REPORT_BLOCK_BYTES // kind.itemsize, 64), 1), kind)
+        start = data_address(reports.view(np.uint8))
+        addresses = (itertools.count(start + offset, kind.itemsize) for offset in (0, done_at))
+        return zip(*addresses, *(reports[name] for name in names), strict=False)
+
+    return itertools.chain.from_iterable(iter(block, None))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,12 @@ from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
 from ..engine.core.reports import RowReader
+from ..engine.core.stages import Chain, data_address
 from ..engine.definition.actions import Choices
 from ..engine.definition.game import Game, Scene
 from ..engine.definition.options import Options
+from ..engine.runtime.plan import Plan
+from ..engine.runtime.simulation import REPORT
 from ..engine.runtime.threads import IN_USE, exclusive
 from ..foundation import checks
 from .base import BaseEnv
@@ -60,12 +64,16 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         self._usual = {
             a: (record, self._action_sets[a].usual) for a, record in self._records.items()
         }
-        self._observers = [
-            (
-                list(enumerate(group.agents)),
-                observer.read_each if observer.is_dict else observer.readers[0].read_one,
-            )
-            for group, observer in zip(sim.roster.groups, sim.observers, strict=True)
+        self._plan = plan = Plan(sim)
+        self._unread_report = sim.blank_report()  # `RowReader` reads the records themselves
+        plan.arrays[REPORT] = data_address(self._unread_report)
+        self._outputs = [
+            (each.now, each.stage.shape[1:], each.stage.dtype) for each in plan.sensors
+        ]
+        numbers = plan.by_role(range(len(plan.sensors)))
+        self._sources = [
+            (list(enumerate(group.agents)), observer.pack(own))
+            for group, observer, own in zip(sim.roster.groups, sim.observers, numbers, strict=True)
         ]
 
     @property
@@ -99,7 +107,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         self.agents = [a for a in self.possible_agents if keep_all or self._must_act(a)]
         if self._render_mode == "human":
             self.render()
-        results = self._observe(), {agent: {} for agent in self.agents}  # type: ignore[var-annotated]
+        results = self._observe(self._observing), {agent: {} for agent in self.agents}  # type: ignore[var-annotated]
         if len(self.agents) < len(self.possible_agents):
             return _OfThosePresent(results[0]), _OfThosePresent(results[1])
         return results
@@ -109,9 +117,8 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         if not self._busy.acquire(False):  # `exclusive` would add a tenth to a step
             raise RuntimeError(IN_USE)
         try:
-            sim = self._sim
             if not self.agents:
-                sim.require_reset("step()")
+                self._sim.require_reset("step()")
                 if checks.mapping("actions", actions):
                     raise RuntimeError("The episode is over: call reset()")
                 return {}, {}, {}, {}, {}
@@ -119,8 +126,8 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
                 self._take(actions)
             if self._external:
                 self._external.act()
-            sim.step(sim.addresses)
-            observations, report, seats = self._observe(), self._report.read(), self._seat
+            observations = self._observe(self._stepping)
+            report, seats = self._report.read(), self._seat
 
             rewards, terminations, truncations, infos, remaining = {}, {}, {}, {}, []
             for agent in self.agents:
@@ -140,6 +147,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         """Change options that alter no shape, from the next step on."""
         super().set_options(**changes)
         self._report = self._row_reader()
+        vars(self).pop("_stepping", None)
 
     def check_action(self, agent: str, action: Any) -> None:
         """Raise what `step` would for this action."""
@@ -204,13 +212,31 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
             else:
                 record.controls[: record.num_controls] = action
 
-    def _observe(self) -> dict[str, Any]:
-        observations = {}
-        for slots, read in self._observers:
-            views = read(self._sim.addresses)
-            for slot, agent in slots:
-                observations[agent] = views[slot]
-        if len(observations) == len(self.agents) and len(self._observers) == 1:
+    @cached_property
+    def _observing(self) -> Chain:
+        return self._sim.chain(self._plan.arrays, self._plan.observing(with_state=False))
+
+    @cached_property
+    def _stepping(self) -> Chain:
+        links = [*self._sim.playing_links, *self._plan.observing(with_state=False)]
+        return self._sim.chain(self._plan.arrays, links)
+
+    def _observe(self, chain: Chain) -> dict[str, Any]:
+        """Run a chain that ends with the sensors, into new arrays."""
+        arrays, observations = [], {}
+        for number, shape, dtype in self._outputs:
+            arrays.append(array := np.empty(shape, dtype))
+            chain.arrays[number] = data_address(array)
+        chain.run(0, 1)
+        for slots, source in self._sources:
+            if type(source) is dict:
+                for slot, agent in slots:
+                    observations[agent] = {name: arrays[k][slot] for name, k in source.items()}
+            else:
+                views = arrays[source]
+                for slot, agent in slots:
+                    observations[agent] = views[slot]
+        if len(observations) == len(self.agents) and len(self._sources) == 1:
             return observations
         return {agent: observations[agent] for agent in self.agents}
 

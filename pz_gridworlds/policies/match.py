@@ -58,4 +58,4 @@ class Match:
 
     def step(self) -> None:
         self._players.act()
-        self.sim.step(self.sim.addresses)
+        self.sim.step()

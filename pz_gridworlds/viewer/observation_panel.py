@@ -37,7 +37,7 @@ class ObservationPanel:
             unstacked = each(_unstacked, roster.sensors[roster.role_of[seat]])
             self._observer = Observer(sim.mount, unstacked, [seat])
             self._made_for = seat, sim.options
-        arrays = self._observer.read(sim.addresses[world : world + 1])
+        arrays = self._observer.read(range(world, world + 1))
         pairs = zip(self._observer.sensors.items(), arrays, strict=True)
         return {name: (sensor, array[0, 0]) for (name, sensor), array in pairs}
 

@@ -31,7 +31,7 @@ class Play(Interactive):
             person.facing = partial(self._facing, seat)
         self.renderer.watched = min(self._people, default=0)
         self.restart()
-        self.sim.step(self.sim.addresses[:0])  # compiles now, and not at the first key
+        self.sim.step(self.sim.addresses[:0])  # it compiles now, and not at the first key
 
     @property
     def is_over(self) -> bool:

@@ -1,57 +1,166 @@
-"""Compiles the engine's loops around a game's rules, and caches them on disk.
+"""Compiles the engine's loops around a game's rules, and caches them by their digests.
 
-Numba's own cache notices edits to one file only, and would keep running a
-helper's old code. So each loop is frozen, and cached under its digest.
+Numba's own cache notices edits to one file only, and would keep running a helper's old
+code. Here a loop is frozen with all that it reaches, and known by nothing but its digest.
 """
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Callable
-from functools import cache
+import ctypes
+import gc
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, ClassVar, TypeVar
+from weakref import WeakValueDictionary
 
+import llvmlite
+import llvmlite.binding as llvm
 import numba
+from llvmlite import ir
+from numba import types
+from numba.core.compiler_lock import global_compiler_lock
 
-from .disk_cache import DiskCache, warn_of_no_cache
-from .freezing import Freezer, digest_of
+from . import disk_cache, machine_code
+from .freezing import Freezer, digest_of, source_digest
+from .lowering import I64
+from .primitives import compiles, opener
+from .translation import module_of
 
-# Rules never allocate, so reference counting, which is a private option, is off.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True}
-
-_loops: dict[Any, Callable[..., Any]] = {}
+T = TypeVar("T")
+_compiled: dict[str, CompiledLoop] = {}
 
 
-def bind(loop: Any, label: str, *, compiled: bool = True, **kernels: Any) -> Callable[..., Any]:
+class Loop:
+    """A function of whole numbers, which gives nothing or a number that is not negative.
+
+    This base class runs it in the interpreter.
+    """
+
+    by_address: ClassVar[WeakValueDictionary[int, Loop]] = WeakValueDictionary()
+
+    def __init__(self, function: FunctionType) -> None:
+        self.function = function
+
+    def __call__(self, *arguments: int) -> int:
+        if (result := self.entry(*arguments)) < 0:
+            raise machine_code.error_at(-result)
+        return result
+
+    @cached_property
+    def entry(self) -> Callable[..., int]:
+        return lambda *arguments: int(self.function(*arguments) or 0)
+
+    @cached_property
+    def address(self) -> int:
+        """For `call_loop`."""
+        self.by_address[id(self)] = self
+        return id(self)
+
+
+class CompiledLoop(Loop):
+    """It is compiled, or read from the disk, when it is first needed."""
+
+    def __init__(self, function: FunctionType, digest: str, names: set[str]) -> None:
+        super().__init__(function)
+        self.digest, self.names = digest, names
+
+    @cached_property
+    def address(self) -> int:
+        self._program = self.cached(
+            machine_code.processor(), ".nbc", self._build, machine_code.Program
+        )
+        return self._program.address
+
+    @cached_property
+    def entry(self) -> Callable[..., int]:
+        """The machine code itself, which runs without the interpreter's lock."""
+        parameters = [ctypes.c_int64] * self.function.__code__.co_argcount
+        return ctypes.CFUNCTYPE(ctypes.c_int64, *parameters)(self.address)
+
+    def cached(
+        self,
+        target: str,
+        suffix: str,
+        build: Callable[[llvm.ModuleRef, str], bytes],
+        load: Callable[[bytes], T],
+    ) -> T:
+        """`load` of what `build` makes of this loop's IR and name, which the disk may hold."""
+        name = digest_of(self.digest, target, _compiler_digest()) + suffix
+        with global_compiler_lock:
+            if (code := disk_cache.load(name)) is not None:
+                with suppress(LookupError, ValueError):
+                    return load(code)
+            with _no_garbage_collection():
+                module, function = module_of(self.function)
+                holds_addresses = any("numba.dynamic" in v.name for v in module.global_variables)
+                code = build(module, function)
+            loaded = load(code)
+            if not holds_addresses:  # of a ctypes function, say, which would move
+                disk_cache.save(name, code)
+            return loaded
+
+    def _build(self, module: llvm.ModuleRef, function: str) -> bytes:
+        machine_code.add(
+            module, machine_code.entry_for(function, self.function.__code__.co_argcount)
+        )
+        return machine_code.build(module)
+
+
+def bind(
+    loop: Any, records: dict[str, type] | None = None, *, compiled: bool = True, **kernels: Any
+) -> Loop:
     """A copy of `loop` in which the given kernels stand for globals of the same names.
 
-    Compiled, it keeps the constants that the kernels read now.
+    Each name in `records` stands for the function that opens a record of that class.
+    Compiled, the loop keeps the constants that the kernels read now. Its digest covers only
+    the fields that they name, so games whose records agree in those share its code.
     """
-    bound = FunctionType(loop.__code__, loop.__globals__ | kernels)
+    openers = {name: opener(cls) for name, cls in (records or {}).items()}
     if not compiled or numba.config.DISABLE_JIT:
-        return bound
-    bound, digest = Freezer().copy(bound)
-    key = (label, digest, *kernels.values())
-    if key not in _loops:
-        digest = digest_of(digest, _core_digest(), str(numba.config.BOUNDSCHECK))
-        _loops[key] = _compile(bound, f"{loop.__name__}_{label}", digest)
-    return _loops[key]
+        return Loop(FunctionType(loop.__code__, loop.__globals__ | kernels | openers))
+    freezer = Freezer()
+    frozen, digest = freezer.copy(FunctionType(loop.__code__, loop.__globals__ | kernels))
+    frozen.__globals__.update(openers)
+    layouts = (f"{name}={freezer.describe(cls)}" for name, cls in (records or {}).items())
+    digest = digest_of(digest, *layouts)
+    known = _compiled.get(digest)
+    if known is None or "address" not in vars(known):  # a mistake must be told of this copy's file
+        known = _compiled[digest] = CompiledLoop(frozen, digest, freezer.names)
+    return known
 
 
-def _compile(bound: FunctionType, family: str, digest: str) -> Callable[..., Any]:
-    bound.__qualname__ = f"{family}_{digest}"
-    dispatcher = numba.njit(**_OPTIONS)(bound)
+def call_loop(address: int, first: int, second: int, third: int, fourth: int, fifth: int) -> int:
+    """Call another loop. Compiled, a negative result stands for its error, and is passed on."""
+    return Loop.by_address[address](first, second, third, fourth, fifth)
+
+
+@compiles(call_loop, types.int64)
+def _call_loop(context: Any, builder: Any, sig: Any, address: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(I64, [I64] * len(arguments))
+    return builder.call(builder.inttoptr(address, kind.as_pointer()), arguments)
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Numba makes so many objects that collecting would take a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
     try:
-        dispatcher._cache = DiskCache(bound, family, digest)
-    except RuntimeError:
-        warn_of_no_cache("No folder can hold compiled code")
-    return dispatcher  # type: ignore[no-any-return]
+        yield
+    finally:
+        if not gc.get_freeze_count():  # these two make the new objects old, without a look at them
+            gc.freeze()
+            gc.unfreeze()
+        if was_enabled:
+            gc.enable()
 
 
 @cache
-def _core_digest() -> str:
-    """Covers the LLVM emitters, which no kernel refers to by name."""
-    sources = sorted(Path(__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+def _compiler_digest() -> str:
+    sources = map(source_digest, sorted(Path(__file__).parent.glob("*.py")))
+    versions = numba.__version__, llvmlite.__version__, str(sys.implementation.cache_tag)
+    return digest_of(*sources, *versions, str(bool(numba.config.BOUNDSCHECK)))

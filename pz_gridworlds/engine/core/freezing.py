@@ -12,6 +12,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from enum import Enum
 from functools import cache
+from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -19,8 +20,9 @@ import numba
 import numpy as np
 from numba.extending import is_jitted
 
-from .kernels import is_kernel, is_primitive
-from .records import Layout
+from .kernels import PRIMITIVES, WHOLE_RECORD, is_kernel, is_primitive
+from .quick_builtins import QUICK_BUILTINS
+from .records import Layout, layout_of
 from .translation import teach_numba
 
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba", "llvmlite"}
@@ -31,24 +33,33 @@ class Frozen(NamedTuple):
     digest: str
 
 
-_copies: dict[tuple[Any, str], Any] = {}  # so that loops share their helpers' translations
+_copies: dict[tuple[Any, ...], Any] = {}  # so that loops share their helpers' translations
 
 
 class Freezer:
     """Freezes what kernels reach, as it stands now."""
 
     def __init__(self) -> None:
+        self.names: set[str] = set()  # among them, those of all the fields that they use
+        self._uses_whole_records = False
         self._done: dict[FunctionType, Frozen] = {}
+
+    def describe(self, cls: type) -> str:
+        """All that the frozen kernels can assume about a record class."""
+        return layout_of(cls).describe(frozenset(self.names), self._uses_whole_records)
 
     def copy(self, function: FunctionType) -> Frozen:
         """A new function, which Numba has not been told of."""
         code, names = function.__code__, names_in(function.__code__)
+        self.names |= names | _strings_in(code)
         scope, scope_digest = self._scope(function.__globals__, names)
         cells = self._freeze(tuple(c.cell_contents for c in function.__closure__ or ()), names)
         defaults = self._freeze((function.__defaults__, *(function.__kwdefaults__ or {}).items()))
         digest = digest_of(_code_digest(code), scope_digest, cells.digest, defaults.digest)
 
-        scope |= {"__name__": function.__module__, "__builtins__": __builtins__}
+        scope = (
+            QUICK_BUILTINS | scope | {"__name__": function.__module__, "__builtins__": __builtins__}
+        )
         closure = tuple(map(CellType, cells.value))
         copy = FunctionType(code, scope, function.__name__, defaults.value[0], closure)
         copy.__kwdefaults__ = dict(defaults.value[1:])
@@ -59,10 +70,19 @@ class Freezer:
         if function not in self._done:
             self._done[function] = Frozen(function, function.__qualname__)  # if it calls itself
             copy, digest = self.copy(function)
-            if is_kernel(function) and _copies.setdefault((function, digest), copy) is copy:
+            key = function.__code__, function.__code__.co_filename, digest
+            if is_kernel(function) and _copies.setdefault(key, copy) is copy:
                 teach_numba(copy)
-            self._done[function] = Frozen(_copies.get((function, digest), function), digest)
+            self._done[function] = Frozen(_copies[key] if is_kernel(function) else function, digest)
         return self._done[function]
+
+    def _primitive(self, function: FunctionType) -> Frozen:
+        """Its code is its emitter's, which may have been made for certain values."""
+        self._uses_whole_records |= function in WHOLE_RECORD
+        values = [cell.cell_contents for cell in function.__closure__ or ()]
+        made_for = self._freeze(tuple(value for value in values if not callable(value)))
+        source = source_digest(PRIMITIVES[function].__code__.co_filename)
+        return Frozen(function, digest_of(function.__name__, source, made_for.digest))
 
     def _scope(self, scope: dict[str, Any], names: Iterable[str]) -> tuple[dict[str, Any], str]:
         found = {
@@ -81,11 +101,8 @@ class Freezer:
             if (value, digest) not in _copies:
                 _copies[value, digest] = numba.jit(**value.targetoptions)(copy)
             return Frozen(_copies[value, digest], digest)
-        if is_primitive(value):  # its code is the compiler's own, but its layout is a game's
-            cells = value.__closure__ or ()
-            return Frozen(
-                value, digest_of(value.__name__, *(_describe(c.cell_contents) for c in cells))
-            )
+        if is_primitive(value):
+            return self._primitive(value)
         if isinstance(value, FunctionType) and not _is_library(value.__module__):
             return self._function(value)
         if isinstance(value, ModuleType) and not _is_library(value.__name__):
@@ -98,6 +115,8 @@ class Freezer:
             return Frozen(getattr(value, "_make", tuple)(item.value for item in items), digest)
         if isinstance(value, np.ndarray):
             value = value.copy()
+        if isinstance(value, str):
+            self.names.add(value)
         return Frozen(value, _describe(value))
 
 
@@ -119,6 +138,20 @@ def names_in(code: CodeType) -> frozenset[str]:
 
 
 @cache
+def source_digest(path: str | Path) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()
+
+
+@cache
+def _strings_in(code: CodeType) -> frozenset[str]:
+    """`getattr` could make a field's name of any."""
+    constants = [value for each in codes_in(code) for value in each.co_consts]
+    for value in constants:  # it grows
+        constants += value if isinstance(value, tuple) else ()
+    return frozenset(value for value in constants if isinstance(value, str))
+
+
+@cache
 def _code_digest(code: CodeType) -> str:
     parts = (code.co_code, code.co_exceptiontable, code.co_names, code.co_varnames)
     return digest_of(repr(parts), *map(_describe, code.co_consts))
@@ -128,7 +161,7 @@ def _describe(value: Any) -> str:
     if isinstance(value, CodeType):
         return _code_digest(value)
     if isinstance(value, Layout):
-        return value.describe()
+        return value.identity
     if isinstance(value, np.ndarray | np.generic):
         return f"{value.dtype} {value.shape} {hashlib.sha256(value.tobytes()).hexdigest()}"
     if isinstance(value, type) and issubclass(value, Enum):
@@ -138,7 +171,9 @@ def _describe(value: Any) -> str:
     if isinstance(value, int | float | complex | str | bytes | tuple | Enum | np.dtype | None):
         return repr(value)
     name = getattr(value, "__name__", type(value).__name__)
-    return f"{getattr(value, '__module__', '')}.{name} {getattr(value, '_fields', '')}"
+    if isinstance(value, type) and issubclass(value, tuple):  # its module is nothing to the code
+        return f"{name} {getattr(value, '_fields', '')}"
+    return f"{getattr(value, '__module__', '')}.{name}"
 
 
 def _is_library(module: str | None) -> bool:

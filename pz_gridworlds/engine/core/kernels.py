@@ -7,7 +7,9 @@ from types import FunctionType
 from typing import Any, TypeVar
 
 F = TypeVar("F", bound=Callable[..., Any])
-PRIMITIVES: set[Callable[..., Any]] = set()  # functions with machine code of their own
+# Functions with machine code of their own, and the emitter of each.
+PRIMITIVES: dict[Callable[..., Any], Callable[..., Any]] = {}
+WHOLE_RECORD: set[Callable[..., Any]] = set()  # those that use every field, and name none
 _MARK = "is_kernel"
 
 

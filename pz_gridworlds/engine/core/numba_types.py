@@ -33,7 +33,7 @@ class RecordType(types.Type):
     def __init__(self, cls: type) -> None:
         self.layout = layout_of(cls)
         # Names reach the linker, so two layouts of one class name must differ here.
-        digest = hashlib.sha256(self.layout.describe().encode()).hexdigest()[:8]
+        digest = hashlib.sha256(self.layout.identity.encode()).hexdigest()[:8]
         super().__init__(f"{cls.__name__}_{digest}")
 
 

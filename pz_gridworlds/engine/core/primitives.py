@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,10 +17,9 @@ from numba import types
 from numba.core import cgutils
 from numba.core.imputils import lower_builtin
 from numba.core.typing.templates import signature
-from numpy.typing import NDArray
 
 from ...foundation.hints import cached_by_class
-from .kernels import PRIMITIVES
+from .kernels import PRIMITIVES, WHOLE_RECORD
 from .lowering import I64, check_index, get_field, item_size, make_span, offset
 from .numba_types import record_type, span_type, stored_type, typed, widened
 from .records import layout_of
@@ -44,7 +44,7 @@ def compiles(function: Any, returns: Any = types.none) -> Callable[[Emitter], Em
             value = emit(context, builder, sig, *args)
             return context.get_dummy_value() if value is None else value
 
-        PRIMITIVES.add(function)
+        PRIMITIVES[function] = emit
         typed(function, rule)
         lower_builtin(function, types.VarArg(types.Any))(lower)
         return emit
@@ -72,8 +72,8 @@ def _clearer(lifetime: int) -> Callable[[Any], None]:
 
     def clear(record: Any) -> None:
         layout = record._layout
-        start = layout.start_of(lifetime)
-        ctypes.memset(ctypes.addressof(record) + start, 0, layout.size - start)
+        for start, size in layout.stretches(lifetime):
+            ctypes.memset(ctypes.addressof(record) + start, 0, size)
         for name, field in layout.fields.items():
             if field.record and field.items_lifetime:
                 for inner in getattr(record, name):
@@ -84,8 +84,8 @@ def _clearer(lifetime: int) -> Callable[[Any], None]:
 
     def emit(context: Any, builder: Any, kind: Any, record: Any) -> None:
         layout = kind.layout
-        start = layout.start_of(lifetime)
-        cgutils.memset(builder, offset(builder, record, start), I64(layout.size - start), 0)
+        for start, size in layout.stretches(lifetime):
+            cgutils.memset(builder, offset(builder, record, start), I64(size), 0)
         for name, field in layout.fields.items():
             if field.items_lifetime < (1 if field.record else lifetime):
                 continue
@@ -93,18 +93,19 @@ def _clearer(lifetime: int) -> Callable[[Any], None]:
             data, length = cgutils.unpack_tuple(
                 builder, get_field(context, builder, kind, record, name), 2
             )
-            size = I64(item_size(context, span))
+            step = I64(item_size(context, span))
             if field.record:
                 with cgutils.for_range(builder, length) as loop:
-                    inner = offset(builder, data, builder.mul(loop.index, size))
+                    inner = offset(builder, data, builder.mul(loop.index, step))
                     emit(context, builder, span.stored, inner)
             else:
-                count = size if field.form == "list" else builder.mul(length, size)
+                count = step if field.form == "list" else builder.mul(length, step)
                 cgutils.memset(builder, data, count, 0)
 
     compiles(clear)(
         lambda context, builder, sig, record: emit(context, builder, sig.args[0], record)
     )
+    WHOLE_RECORD.add(clear)
     return clear
 
 
@@ -158,17 +159,30 @@ def _fill(context: Any, builder: Any, sig: Any, span: Any, value: Any) -> None:
         builder.store(item, builder.gep(items, [loop.index]))
 
 
-def span_of(array: NDArray[Any]) -> Span[Any]:
-    """All the items of a contiguous array."""
-    items = array_type(np.ctypeslib.as_ctypes_type(array.dtype), array.size)
-    return items.from_buffer(array)  # type: ignore[no-any-return]
+@cache
+def span_opener(number: Any) -> Callable[[int, int], Span[Any]]:
+    """The function that turns an address and a length into a span of this ctypes type."""
+
+    def open_span(address: int, length: int) -> Span[Any]:
+        items: Span[Any] = array_type(number, length).from_address(address)
+        return items
+
+    @compiles(open_span, span_type(number))
+    def _(context: Any, builder: Any, sig: Any, address: Any, length: Any) -> Any:
+        data = builder.inttoptr(address, cgutils.voidptr_t)
+        return make_span(context, builder, sig.return_type, data, length)
+
+    open_span.__name__ += f"_{np.dtype(number)}"  # a primitive's digest is of its name
+    return open_span
 
 
-@compiles(span_of, lambda array: span_type(array.dtype.name))
-def _span_of(context: Any, builder: Any, sig: Any, array: Any) -> Any:
-    parts = context.make_array(sig.args[0])(context, builder, array)
-    data = builder.bitcast(parts.data, cgutils.voidptr_t)
-    return make_span(context, builder, sig.return_type, data, parts.nitems)
+def address_of(span: Span[Any]) -> int:
+    return ctypes.addressof(span)  # type: ignore[arg-type]
+
+
+@compiles(address_of, types.int64)
+def _address_of(context: Any, builder: Any, sig: Any, span: Any) -> Any:
+    return builder.ptrtoint(builder.extract_value(span, 0), I64)
 
 
 def unsigned(value: int) -> int:

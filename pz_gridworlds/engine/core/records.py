@@ -10,7 +10,10 @@ from __future__ import annotations
 
 import ctypes
 import dataclasses
+import inspect
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
 from typing import (
     Any,
 )
@@ -21,6 +24,8 @@ import numpy as np
 from ...foundation.hints import cached_by_class, hints_of
 from .fields import Field, Mark, Record, field_of, misuse
 from .spans import IntList, array_type
+
+_CACHE_LINE = 64
 
 
 class RecordSpan:
@@ -47,16 +52,25 @@ class Layout:
 
     def __init__(self, cls: type, fields: list[Field]) -> None:
         self.cls = cls
-        self.name = f"{cls.__module__}.{cls.__qualname__}"
         self.fields = {field.name: field for field in fields}
-        # Fields of one lifetime lie together, so that one fill clears them.
-        stored = sorted(fields, key=lambda f: (f.lifetime, -ctypes.sizeof(f.storage)))
+        # A base class's fields come first, so that they lie alike in all of its subclasses.
+        # Those of one lifetime lie together, so that one fill clears them.
+        bases = [inspect.get_annotations(base) for base in reversed(cls.__mro__)]
+        depth = {
+            name: next(k for k, own in enumerate(bases) if name in own) for name in self.fields
+        }
+        stored = sorted(
+            fields, key=lambda f: (depth[f.name], f.lifetime, -ctypes.sizeof(f.storage))
+        )
+        self._stored = stored
         members: dict[str, Any] = {f.name: _accessor(f) for f in fields if f.form != "number"}
         members["_fields_"] = [(_slot(f), f.storage) for f in stored]
         members |= {"__slots__": ("__weakref__",), "_layout": self}
         self.view: Any = type(cls.__name__, (ctypes.Structure,), members)
         self._views: WeakValueDictionary[int, Any] = WeakValueDictionary()
         self.size = ctypes.sizeof(self.view)
+        if self.size > _CACHE_LINE:  # so that most games' agents are equally far apart
+            self.size += -self.size % _CACHE_LINE
         self.offsets = {f.name: getattr(self.view, _slot(f)).offset for f in fields}
         self.dtype = np.dtype(
             {
@@ -73,23 +87,41 @@ class Layout:
             address, self.view.from_address(address)
         )
 
-    def start_of(self, lifetime: int) -> int:
-        """The offset from which every field has this lifetime or a shorter one."""
-        fields = self.fields.values()
-        offsets = (self.offsets[f.name] for f in fields if f.lifetime >= lifetime)
-        return min(offsets, default=self.size)
+    def stretches(self, lifetime: int) -> list[tuple[int, int]]:
+        """The start and size of each run of fields with this lifetime or a shorter one."""
+        found = []
+        for is_short_lived, run in groupby(self._stored, lambda field: field.lifetime >= lifetime):
+            fields = list(run)
+            start, last = self.offsets[fields[0].name], fields[-1]
+            if is_short_lived:
+                found.append((start, self.offsets[last.name] + ctypes.sizeof(last.storage) - start))
+        return found
 
     def marked(self, mark: Mark) -> list[str]:
         return [name for name, field in self.fields.items() if mark in field.marks]
 
-    def describe(self) -> str:
-        """Everything that compiled code assumes about this layout."""
-        parts = [self.name]
-        for f in self.fields.values():
-            inner = layout_of(f.record).describe() if f.record else f.number.__name__
-            marks = sorted(mark.name for mark in f.marks)
-            parts.append(f"{f.name}:{f.form}{marks}{f.choices}({inner})")
+    def describe(self, names: frozenset[str] = frozenset(), whole: bool = True) -> str:
+        """What compiled code assumes, if it uses only these fields; or with `whole`, all.
+
+        Options and other references are never used whole. No class's name is part of it.
+        """
+        parts = []
+        for name, field in sorted(self.fields.items()):
+            if not (name in names or (whole and field.form != "reference")):
+                continue
+            held = field.number.__name__ if field.record is None else ""
+            if field.record:
+                inner, is_span = layout_of(field.record), field.form == "span"
+                held = f"{inner.size * is_span} {inner.describe(names, whole and is_span)}"
+            marks = sorted(mark.name for mark in field.marks)
+            parts.append(f"{name}@{self.offsets[name]}:{field.form}{marks}{field.choices}({held})")
         return " ".join(parts)
+
+    @cached_property
+    def identity(self) -> str:
+        """Equal only for layouts that any kernel may take for one another."""
+        inner = (layout_of(field.record).identity for field in self.fields.values() if field.record)
+        return f"{self.cls.__name__} {list(self.fields)} {self.describe()} {list(inner)}"
 
 
 @cached_by_class

@@ -14,6 +14,7 @@ from numba.core import cgutils
 from numpy.typing import NDArray
 
 from .fields import Mark
+from .kernels import WHOLE_RECORD
 from .lowering import I64, check_index, offset
 from .primitives import compiles
 from .records import Layout
@@ -36,8 +37,9 @@ def columns(layout: Layout) -> list[tuple[str, Any, int]]:
 
 @cache
 def as_struct(layout: Layout, shape: tuple[int, ...]) -> np.dtype[Any]:
-    """A whole report: one column after another, each with an entry for every slot."""
-    return np.dtype([(name, dtype, shape) for name, dtype, _ in columns(layout)])
+    """A whole report: columns with an entry for every slot, and then one for every world."""
+    fields = [(name, dtype, shape) for name, dtype, _ in columns(layout)]
+    return np.dtype([*fields, ("world_done", bool, shape[:1])], align=True)
 
 
 class RowReader:
@@ -66,9 +68,11 @@ class RowReader:
 
 
 def write_report(agent: Any, report: Span[int], slot: int, slots: int) -> None:
-    fields = np.ndarray((), as_struct(agent._layout, (slots,)), report)  # type: ignore[arg-type]
-    for name, _, _ in columns(agent._layout):
-        fields[name][slot] = getattr(agent, name)
+    for name, dtype, start in columns(agent._layout):
+        np.frombuffer(report, dtype, slots, start * slots)[slot] = getattr(agent, name)  # type: ignore[call-overload]
+
+
+WHOLE_RECORD.add(write_report)
 
 
 @compiles(write_report)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -44,6 +43,7 @@ class Table:
         self.addresses = _row_addresses(self.rows)
         self.spans: dict[str, NDArray[Any]] = {}  # each shaped (count, length)
         self.tables: dict[str, Table] = {}
+        self.settings: dict[str, list[Any]] = {}  # by reference: the values that it was made from
         self._pointed_at: dict[str, object] = {}
         for name, field in self.layout.fields.items():
             if field.form in ("span", "list"):
@@ -59,21 +59,6 @@ class Table:
         """A live view of one record, as the rules see it."""
         return self.layout.view.from_buffer(self.rows.view(np.uint8), index * self.layout.size)
 
-    def subset(self, which: NDArray[Any]) -> Table:
-        """A copy of some of the records, for reading."""
-        chosen = copy.copy(self)
-        chosen.rows = self.rows[which]
-        chosen.addresses = self.addresses[which]
-        chosen.spans = {name: span[which] for name, span in self.spans.items()}
-        chosen.tables = {
-            name: table.subset(
-                np.arange(len(table.rows)).reshape(len(self.rows), -1)[which].ravel()
-            )
-            for name, table in self.tables.items()
-            if len(table.rows)
-        }
-        return chosen
-
     def share(self, name: str, contents: Any) -> None:
         array = np.ascontiguousarray(contents, self.layout.fields[name].number).reshape(1, -1)
         self._point(name, array, 0)
@@ -81,6 +66,7 @@ class Table:
     def refer(self, name: str, settings: list[Any], which: Any = 0) -> None:
         """Point record `k`'s reference at the numbers of `settings[which[k]]`."""
         table = self._pointed_at[name] = self.referents(name, settings)
+        self.settings[name] = settings
         self.rows[name] = table.addresses[which]
 
     def referents(self, name: str, settings: list[Any]) -> Table:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,6 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ...foundation import checks
-from ..core.compiler import bind
 
 MAX_ACTIONS = 62  # one bit each in `Agent.allowed_actions`
 _USUAL_INTS: tuple[Any, ...] = (int, np.int64, np.int32)
@@ -21,6 +19,8 @@ _USUAL_INTS: tuple[Any, ...] = (int, np.int64, np.int32)
 
 class Choices:
     """Discrete actions. The caller's action `k` is the game's action `options[k]`."""
+
+    dtype = np.dtype(np.int64)  # in which compiled code takes them
 
     def __init__(self, options: Sequence[IntEnum]) -> None:
         if not all(0 <= option < MAX_ACTIONS for option in options):
@@ -33,7 +33,6 @@ class Choices:
             kind: {kind(k): n for k, n in enumerate(self.numbers)} for kind in _USUAL_INTS
         }
         self._options = tuple(options)
-        self._table = np.array(self.numbers, np.int64)
 
     def space(self) -> spaces.Discrete[np.int64]:
         return spaces.Discrete(len(self.numbers))
@@ -64,20 +63,17 @@ class Choices:
         self, actions: NDArray[Any], agents: Sequence[str], ignored: Any
     ) -> NDArray[Any]:
         """`actions` is (worlds, agents). `ignored()` says whose do not matter."""
+        converted = self.converted(actions)
+        is_wrong = (actions < 0) | (actions >= len(self.numbers))
+        if is_wrong.any() and len(wrong := np.argwhere(is_wrong & ~ignored())):
+            world, seat = wrong[0]
+            self.check_one(int(actions[world, seat]), f"{agents[seat]} in world {world}")
+        return converted
+
+    def converted(self, actions: NDArray[Any]) -> NDArray[Any]:
         if actions.dtype.kind not in "iu":
             raise TypeError(f"Actions must be whole numbers, not {actions.dtype}")
-        numbers = np.ascontiguousarray(actions, np.int64)
-        if not _compiled(_all_below)(numbers, len(self.numbers)):
-            actions = np.where(ignored(), 0, actions)
-            if len(wrong := np.argwhere((actions < 0) | (actions >= len(self.numbers)))):
-                world, seat = wrong[0]
-                self.check_one(int(actions[world, seat]), f"{agents[seat]} in world {world}")
-            numbers = np.ascontiguousarray(actions, np.int64)
-        return numbers
-
-    def write(self, actions: NDArray[Any], seats: NDArray[np.intp], out: NDArray[Any]) -> None:
-        """From `check_many`, as the game's numbers, into these columns of `out`."""
-        _compiled(_write_choices)(actions, self._table, seats, out)
+        return actions.astype(self.dtype, order="C")
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -88,19 +84,20 @@ class Controls:
     """Continuous actions: named numbers, each clipped to its range."""
 
     mask = 1
+    dtype = np.dtype(np.float64)
 
     def __init__(self, **ranges: tuple[float, float]) -> None:
         self.names = tuple(ranges)
         self.usual: dict[Any, dict[Any, int]] = {}
         if not ranges:
             raise ValueError("Controls needs one or more names with ranges, as in turn=(-1, 1)")
-        for name, bounds in ranges.items():
-            low, high = checks.sequence(f"The range of {name}", bounds, 2)
+        for name, ends in ranges.items():
+            low, high = checks.sequence(f"The range of {name}", ends, 2)
             checks.real_number(f"The low end of {name}", low, -1e9, 1e9)
             checks.real_number(f"The high end of {name}", high, low, 1e9)
         self.ranges = np.array(list(ranges.values()), float)
-        self.low, self.high = self._bounds = self.ranges.astype(np.float32).T
-        self._lows, self._highs = self._bounds.tolist()
+        self.low, self.high = bounds = self.ranges.astype(np.float32).T
+        self._lows, self._highs = bounds.tolist()
 
     def space(self) -> spaces.Box:
         return spaces.Box(self.low, self.high, dtype=np.float32)
@@ -127,19 +124,18 @@ class Controls:
 
     def check_many(
         self, actions: NDArray[Any], agents: Sequence[str], ignored: Any
-    ) -> NDArray[np.float64]:
+    ) -> NDArray[Any]:
+        converted = self.converted(actions)
+        is_wrong = ~np.isfinite(actions).all(axis=2)
+        if is_wrong.any() and len(wrong := np.argwhere(is_wrong & ~ignored())):
+            world, seat = wrong[0]
+            self.check_one(actions[world, seat], f"{agents[seat]} in world {world}")
+        return converted
+
+    def converted(self, actions: NDArray[Any]) -> NDArray[Any]:
         if actions.dtype.kind not in "fiu":
             raise TypeError(f"Actions must be numbers, not {actions.dtype}")
-        if not np.isfinite(actions).all():
-            actions = np.where(ignored()[..., None], 0, actions)
-            if len(wrong := np.argwhere(~np.isfinite(actions))):
-                world, seat, _ = wrong[0]
-                self.check_one(actions[world, seat], f"{agents[seat]} in world {world}")
-        return np.ascontiguousarray(actions, np.float64)
-
-    def write(self, actions: NDArray[Any], seats: NDArray[np.intp], out: NDArray[Any]) -> None:
-        """From `check_many`, clipped, into these columns of `out`."""
-        _compiled(_write_controls)(actions, self._bounds, seats, out)
+        return actions.astype(self.dtype, order="C")
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -147,32 +143,3 @@ class Controls:
 
 
 ActionSet = Choices | Controls
-
-
-# NumPy would take longer over these than a small batch takes to step.
-
-
-@cache
-def _compiled(loop: Any) -> Any:
-    return bind(loop, "actions")
-
-
-def _all_below(actions: Any, count: int) -> bool:
-    fit = True
-    for action in actions.flat:
-        fit &= (action >= 0) & (action < count)
-    return fit
-
-
-def _write_choices(actions: Any, table: Any, seats: Any, out: Any) -> None:
-    for world in range(len(actions)):
-        for slot in range(len(seats)):
-            out[world, seats[slot]] = table[actions[world, slot]]
-
-
-def _write_controls(actions: Any, bounds: Any, seats: Any, out: Any) -> None:
-    for world in range(len(actions)):
-        for slot in range(len(seats)):
-            for control in range(actions.shape[2]):
-                value = max(actions[world, slot, control], bounds[0, control])
-                out[world, seats[slot], control] = min(value, bounds[1, control])

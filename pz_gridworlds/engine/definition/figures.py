@@ -83,4 +83,4 @@ class Field(NamedTuple):
     trail_steps: int = 15
 
 
-Stage = Board | Field
+Backdrop = Board | Field

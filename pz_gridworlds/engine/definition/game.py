@@ -7,7 +7,9 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from gymnasium import spaces
@@ -18,17 +20,21 @@ from ...foundation.files import PathLike
 from ..core.fields import Mark
 from ..core.kernels import kernel
 from ..core.records import Layout, layout_of
+from ..core.stages import Stage
 from ..core.storage import Table
 from .actions import ActionSet, Choices, Controls
-from .figures import Figure, Stage
+from .figures import Backdrop, Figure
 from .look import Look
 from .measures import FOCAL, Competition, Measures, Scenario
 from .options import Options
+from .state import StateSensor
 from .world import Agent, ContinuousAgent, World, nothing, random_bot, random_controls
 
 Kernel = Callable[..., None]
 Invariant = Callable[[Any], bool]
 Scene = dict[str, Any]
+
+_state_stages: WeakKeyDictionary[Table, Stage] = WeakKeyDictionary()
 
 
 def library_id(name: str, version: int) -> str:
@@ -268,12 +274,23 @@ class Game:
         sizes = np.maximum(np.abs(space.low), np.abs(space.high))
         return np.where(np.isfinite(sizes) & (sizes > 0), sizes, 1)
 
-    def state_space(self, options: Any) -> spaces.Box:
+    def state_sensor(self, options: Any) -> StateSensor:
+        """The space and the kernel of the global state, for centralised critics."""
         raise NotImplementedError
 
+    def state_space(self, options: Any) -> spaces.Box:
+        return self.state_sensor(options).space
+
     def state(self, worlds: Table) -> NDArray[Any]:
-        """The global state of every world, for centralised critics."""
-        raise NotImplementedError
+        """Every world's state. A game may override this with NumPy code, which a GPU cannot run."""
+        if worlds not in _state_stages:
+            sensor = self.state_sensor(worlds.settings["options"][0])
+            _state_stages[worlds] = sensor.stage(partial(Stage, worlds))
+        return _state_stages[worlds].read()
+
+    @property
+    def has_compiled_state(self) -> bool:
+        return type(self).state is Game.state
 
     def scene(self, w: Any, options: Any) -> Scene:
         raise NotImplementedError
@@ -292,7 +309,7 @@ class Game:
         """What an agent did in the last step, for a recording."""
         return agent.controls[: agent.num_controls] if agent.num_controls else agent.action
 
-    def stage(self, w: Any) -> Stage:
+    def stage(self, w: Any) -> Backdrop:
         """What to draw under the agents."""
         raise NotImplementedError
 

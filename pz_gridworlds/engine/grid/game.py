@@ -20,6 +20,7 @@ from ..definition.figures import Board, Figure, Walker
 from ..definition.game import Game, Invariant, Kernel, Scene
 from ..definition.look import FLOOR, OUTSIDE, WALL
 from ..definition.options import Options
+from ..definition.state import StateSensor
 from ..formats.legend import SPAWN, Legend
 from ..formats.map_files import checked_rows, resolve, rows_of
 from ..formats.maps import Maze, Pool, Rows
@@ -27,7 +28,7 @@ from ..sensors.images import Camera
 from . import layout, scenes
 from .cells import DIRECTIONS, MARGIN, GridWorld, occupant, place, remove, row_col
 from .layers import layer, unpadded
-from .state import planes_of
+from .state import MAP_PLANES, planes_writer
 from .view import POSE_NUMBERS, view_grid, write_pose
 
 
@@ -161,19 +162,49 @@ class GridGame(Game):
     def vector_space(self, options: Any) -> spaces.Box:
         return spaces.Box(0, 1, (POSE_NUMBERS + self.extra_numbers,), np.float32)
 
-    def state_space(self, options: Any) -> spaces.Box:
-        planes = 3 + len(self.scene_fields)
-        return spaces.Box(0, 255, (*self.overhead_shape(options), planes), np.uint8)
+    def state_planes(self, options: Any) -> dict[str, int]:
+        """The agents' fields that `state()` shows, and how many numbers each holds."""
+        return dict.fromkeys(self.scene_fields, 1)
+
+    def state_sensor(self, options: Any) -> StateSensor:
+        """Planes: top kind, ground, then at each agent's cell its facing + 1 and `state_planes`."""
+        planes = self.state_planes(options)
+        depth = MAP_PLANES + 1 + sum(planes.values())
+        space = spaces.Box(0, 255, (*self.overhead_shape(options), depth), np.uint8)
+        return StateSensor(space, planes_writer(tuple(planes), depth))
+
+    @property
+    def has_compiled_state(self) -> bool:
+        return type(self).state is GridGame.state and not self._has_own_values
 
     def state(self, worlds: Table) -> NDArray[Any]:
-        """Planes: top kind, ground, then at each agent's cell its facing + 1 and scene fields."""
-        values = np.stack([each.clip(0, 255) for each in self.state_values(worlds)], axis=2)
-        return planes_of(self.world, worlds, values.astype(np.uint8))
+        planes = super().state(worlds)
+        if not self._has_own_values:
+            return planes
+        values = np.stack(self.state_values(worlds), axis=2).clip(0, 255)
+        own, agents = (
+            np.zeros((*planes.shape[:3], values.shape[2]), np.uint8),
+            worlds.spans["agents"],
+        )
+        world, seat = np.nonzero(agents["on_board"])
+        cells: Any = agents["cell"][world, seat].astype(np.int64)
+        own[world, *row_col(worlds[0], cells)] = values[world, seat]
+        return np.concatenate([planes[..., :MAP_PLANES], own], axis=3)
 
     def state_values(self, worlds: Table) -> list[NDArray[Any]]:
-        """What `state` shows at each agent's cell, plane by plane, each (worlds, agents)."""
-        agents = worlds.spans["agents"]
-        return [agents["facing"] + 1, *(agents[name] for name in self.scene_fields)]
+        """What `state` shows at each agent's cell, plane by plane, each (worlds, agents).
+
+        A game that overrides this has its state made by NumPy. `state_planes` keeps it compiled.
+        """
+        agents, views = worlds.spans["agents"], worlds.state()
+        names = self.state_planes(worlds.settings["options"][0])
+        fields = (views.get(f"agents.{name}", agents[name]) for name in names)
+        planes = (np.moveaxis(np.atleast_3d(field), 2, 0) for field in fields)
+        return [agents["facing"] + 1, *(plane for field in planes for plane in field)]
+
+    @property
+    def _has_own_values(self) -> bool:
+        return type(self).state_values is not GridGame.state_values
 
     def scene(self, w: Any, options: Any) -> Scene:
         scene: Scene = {"agents": [self.agent_scene(w, agent) for agent in w.agents]}

@@ -10,14 +10,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from ...foundation import checks
 from ...foundation.checks import MAX_COORDINATE
-from ..core.storage import Table
+from ..core.field_copies import field_copier
 from ..definition.figures import Circle, Field, Token
 from ..definition.game import Game, Invariant, Kernel, Scene
 from ..definition.look import OUTSIDE, Look, basic_kinds
+from ..definition.state import StateSensor
+from ..definition.world import Numbers
 from ..formats.maps import Pool
 from ..formats.wall_files import resolve_walls, wall_cells
 from ..sensors.numbers import Vector
@@ -111,16 +112,20 @@ class PlaneGame(Game):
     def vector_space(self, options: Any) -> spaces.Box:
         return spaces.Box(-1, 1, (POSE_NUMBERS + self.extra_numbers,), np.float32)
 
-    def state_space(self, options: Any) -> spaces.Box:
-        size = (options.num_agents + len(self.props)) * len(self.state_fields)
-        return spaces.Box(-FAR, FAR, (size,), np.float32)
-
-    def state(self, worlds: Table) -> NDArray[Any]:
+    def state_sensor(self, options: Any) -> StateSensor:
         """`state_fields` of each agent, and then of each prop."""
-        groups = [worlds.spans[name] for name in ("agents", "props") if worlds.spans[name].size]
-        numbers = [np.stack([discs[name] for name in self.state_fields], -1) for discs in groups]
-        joined = np.concatenate(numbers, axis=1).clip(-FAR, FAR).astype(np.float32)
-        return joined.reshape(len(joined), math.prod(joined.shape[1:]))
+        size = (options.num_agents + len(self.props)) * len(self.state_fields)
+        copy_agent = field_copier(tuple(self.state_fields), -FAR, FAR)
+        copy_prop = field_copier(tuple(self.state_fields) if self.props else (), -FAR, FAR)
+
+        def write_discs(w: PlaneWorld, out: Numbers) -> None:
+            at = 0
+            for agent in w.agents:
+                at = copy_agent(agent, out, at)
+            for prop in w.props:
+                at = copy_prop(prop, out, at)
+
+        return StateSensor(spaces.Box(-FAR, FAR, (size,), np.float32), write_discs)
 
     def scene(self, w: Any, options: Any) -> Scene:
         scene: Scene = {"agents": [self.disc_scene(agent) for agent in w.agents]}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cache
 from typing import Annotated, Any
 
 import numpy as np
@@ -55,7 +54,6 @@ def _angle(rays: Rays, ray: int) -> float:
     return rays.direction + spacing * (ray - (rays.count - 1) / 2)
 
 
-@cache
 def _reading(cast: Any) -> Kernel:
     @kernel
     def read(w: PlaneWorld, agent: PlaneAgent, rays: Rays, out: Numbers) -> None:

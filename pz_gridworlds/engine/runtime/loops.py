@@ -1,39 +1,33 @@
-"""The loops that run one world's rules over a batch.
-
-They are templates: `bind` copies each, with a game's kernels in place of the
-names declared below. Worlds arrive as an array of their addresses.
-"""
+"""The stages that run a game's rules: taking actions, bots' choices, a step and a reset."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
-import numpy as np
-from numpy.typing import NDArray
-
-from ..core.primitives import clear_episode_fields, clear_step_fields, span_of
+from ..core.fields import Constant, Wide
+from ..core.kernels import kernel
+from ..core.primitives import clear_episode_fields, clear_step_fields
 from ..core.reports import write_report
-from ..definition.world import Agent, World, is_alive, random_bot, redraw_colour, settle
-
-Addresses = NDArray[np.int64]
-
-open_world: Callable[[int], World]
-clear: Callable[[World], None]
-prepare: Callable[[World], None]
-reset: Callable[[World], None]
-step: Callable[[World], None]
-note_rewards: Callable[[World], None]
-shape: Callable[[World], None]
-act: Callable[[World, Agent], None]
+from ..core.spans import Span
+from ..core.stages import Job, Work
+from ..definition.game import Kernel
+from ..definition.world import (
+    World,
+    is_alive,
+    random_bot,
+    redraw_colour,
+    settle,
+)
 
 CLEAR, POPULATE = 1, 2
 
 
-def reset_loop(addresses: Addresses, stages: int) -> None:
-    """A scene is written between the two stages."""
-    for address in span_of(addresses):
-        w = open_world(address)
-        if stages & CLEAR:
+class Resetting(Job):
+    halves: Constant[int]  # CLEAR, POPULATE or both. A scene is written between them
+
+
+def resetter(clear: Kernel, prepare: Kernel, reset: Kernel) -> Work:
+    @kernel
+    def reset_world(w: World, job: Resetting, part: int, array: Span[int]) -> None:
+        if job.halves & CLEAR:
             clear_episode_fields(w)
             for agent in w.agents:
                 agent.bot = agent.seated_bot
@@ -41,19 +35,25 @@ def reset_loop(addresses: Addresses, stages: int) -> None:
             for agent in w.agents:
                 redraw_colour(w, agent)
             clear(w)
-        if stages & POPULATE:
+        if job.halves & POPULATE:
             prepare(w)
             reset(w)
             clear_step_fields(w)
             for agent in w.agents:
                 agent.alive, agent.sits_out = is_alive(agent), agent.finished
 
+    return reset_world
 
-def step_loop(addresses: Addresses, report: NDArray[np.uint8], slots: int) -> int:
-    """Returns how many worlds are done. One that was done already stands still."""
-    done = 0
-    for address in span_of(addresses):
-        w = open_world(address)
+
+class Stepping(Job):
+    slots: Constant[Wide]  # the agents of all worlds
+    done_at: Constant[Wide]  # where `world_done` starts in the report
+
+
+def stepper(step: Kernel, note_rewards: Kernel, shape: Kernel) -> Work:
+    @kernel
+    def step_world(w: World, job: Stepping, part: int, report: Span[int]) -> None:
+        """A world that was done already stands still."""
         clear_step_fields(w)
         if not w.done:
             step(w)
@@ -63,18 +63,24 @@ def step_loop(addresses: Addresses, report: NDArray[np.uint8], slots: int) -> in
         else:
             for agent in w.agents:
                 agent.alive = False
-        if slots:
-            for agent in w.agents:
-                write_report(agent, span_of(report), w.index * len(w.agents) + agent.index, slots)
-        done += w.done
-    return done
-
-
-def bot_loop(addresses: Addresses, bot: int) -> None:
-    for address in span_of(addresses):
-        w = open_world(address)
         for agent in w.agents:
-            if agent.bot == bot and agent.on_board and not agent.finished:
+            write_report(agent, report, w.index * len(w.agents) + agent.index, job.slots)
+        report[job.done_at + w.index] = w.done
+
+    return step_world
+
+
+class Choosing(Job):
+    bot: Constant[int]
+
+
+def chooser(act: Kernel) -> Work:
+    @kernel
+    def choose(w: World, job: Choosing, part: int, array: Span[int]) -> None:
+        for agent in w.agents:
+            if agent.bot == job.bot and agent.on_board and not agent.finished:
                 act(w, agent)
                 if not agent.allowed_actions >> agent.action & 1:
                     random_bot(w, agent)
+
+    return choose

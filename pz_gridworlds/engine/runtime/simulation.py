@@ -12,9 +12,8 @@ from numpy.typing import NDArray
 
 from ...foundation import checks
 from ..core import reports
-from ..core.compiler import bind
 from ..core.fields import Mark
-from ..core.primitives import opener
+from ..core.stages import DONE, Addresses, Chain, Link, Stage, blank_addresses, data_address
 from ..core.storage import Snapshot, Table, bytes_per_record
 from ..core.usage import attributes_written
 from ..definition.game import Game, Scene
@@ -25,14 +24,16 @@ from ..definition.world import CALLER, keep_unshaped, nothing
 from ..sensors.base import Mount
 from ..sensors.observer import Observer, sensor_bytes
 from . import loops
-from .loops import CLEAR, POPULATE, Addresses
+from .loops import CLEAR, POPULATE
 from .own_fields import has_own_fields
 from .scenes import load_scene, scene_of
 from .shaping import is_shaped, shape_rewards
+from .taking import taking_stage
 
 RANDOM_COLOURS = 16
 UNSHAPED = "unshaped_reward"
-_NO_REPORT = np.empty(0, np.uint8)
+REPORT = DONE + 1  # the number of the report among a chain's arrays
+_STRETCH_BYTES = 2**21  # of worlds that pass through a chain together
 
 
 class Simulation:
@@ -59,48 +60,52 @@ class Simulation:
         self.num_worlds, self.num_threads = num_worlds, min(num_threads, num_worlds)
         self.roster = Roster(game, options)
         self.started = False
-        self._loops: dict[Any, Callable[..., Any]] = {}
+        self._stages: dict[object, Stage] = {}
 
         setup = {"controls": max(self.roster.num_controls)} | game.setup(options)
         setup["control_ranges"] = self.roster.control_ranges(setup["controls"])
         self.bytes_per_world = bytes_per_record(game.world, setup)
         self._check_memory()
         edges = np.linspace(0, num_worlds, self.num_threads + 1).astype(int).tolist()
-        self.shares = [slice(*pair) for pair in pairwise(edges)]
+        self.shares = [range(*pair) for pair in pairwise(edges)]
         thread_of = np.repeat(np.arange(self.num_threads), np.diff(edges))
         self.worlds = Table(game.world, num_worlds, setup, thread_of)
         self.addresses = self.worlds.addresses
         self.agents = self.worlds.spans["agents"]
-        self._actions = self.agents["action"]
         self._agent_layout = self.worlds.tables["agents"].layout
-        self._report_type = reports.as_struct(self._agent_layout, self.agents.shape)
-        self._report_bytes = self._report_type.itemsize
+        self.report_type = reports.as_struct(self._agent_layout, self.agents.shape)
+        self.done_at = self.report_type.fields["world_done"][1]  # type: ignore[index]
+        self._report = self.blank_report()
         self.num_colours = num_colours(game, options)
         self._seat_agents()
 
-        clear = game.clear(options)
-        self._reset = self.bind(
-            loops.reset_loop,
-            f"_{clear.__name__}",
-            clear=clear,
-            prepare=game.prepare(options),
-            reset=game.reset,
+        reset = loops.resetter(game.clear(options), game.prepare(options), game.reset)
+        self._clearing, self._populating, self.restarting = (
+            self.mount.stage(reset, loops.Resetting, {"halves": halves})
+            for halves in (CLEAR, POPULATE, CLEAR | POPULATE)
         )
         self._apply(options)
         self.observers = [Observer(self.mount, g.observation, g.seats) for g in self.roster.groups]
 
-    def bind(self, loop: Any, label: str = "", **kernels: Any) -> Callable[..., Any]:
-        key = (loop, *kernels.values())
-        if key not in self._loops:  # so that `set_options` takes up no edit to the rules
-            kernels["open_world"] = opener(self.game.world)
-            label = f"{self.game.id}{label}"
-            self._loops[key] = bind(loop, label, compiled=self.compiled, **kernels)
-        return self._loops[key]
-
     @property
     def mount(self) -> Mount:
-        sizes = self.num_worlds, self.num_threads, self.num_colours
-        return Mount(self.game, self.options, *sizes, self.roster.teams, self.bind)
+        sizes = self.num_threads, self.num_colours
+        return Mount(self.game, self.options, self.worlds, *sizes, self.roster.teams, self.compiled)
+
+    @cached_property
+    def state_stage(self) -> Stage | None:
+        """None if the game's `state` is NumPy code."""
+        is_compiled = self.game.has_compiled_state
+        return self.game.state_sensor(self.options).stage(self.mount.stage) if is_compiled else None
+
+    def taking(self, group: Group, *, writes: bool = True) -> Stage:
+        """The stage that checks a group's actions, and writes them unless told not to."""
+        return self._stage(
+            (*group.seats, writes), lambda: taking_stage(self.mount, group, writes=writes)
+        )
+
+    def chain(self, arrays: Addresses, links: Sequence[Link], checks: Sequence[Link] = ()) -> Chain:
+        return Chain(arrays, links, checks, max(_STRETCH_BYTES // self.bytes_per_world, 1))
 
     def set_options(self, changes: Mapping[str, Any]) -> None:
         self._apply(self.options.changed(changes))
@@ -118,15 +123,17 @@ class Simulation:
         """Restart the worlds `which`, each from its scene if any. On an error, none changes."""
         if which is None:
             which = np.arange(self.num_worlds)
+        mask = np.zeros(self.num_worlds, bool)
+        mask[which] = True
         # Drawn here and not earlier, so that unseeded copies play different episodes.
         fresh = streams(seed, self.num_worlds) if seed is not None or not self.started else None
         before = [block.take(which, axis=0) for block in self.worlds.memory]
         try:
             if fresh is not None:
                 self.worlds.rows["stream"][which] = fresh[which]
-            self._reset(self.addresses[which], CLEAR)
+            self._clearing.run(mask=mask)
             finishers = list(map(self._load_scene, which.tolist(), scenes or ()))
-            self._reset(self.addresses[which], POPULATE)
+            self._populating.run(mask=mask)
             for finish in finishers:
                 finish()
             if scenes and not allow_ended and self.ignored()[which].all(axis=1).any():
@@ -137,11 +144,19 @@ class Simulation:
             raise
         self.started = True
 
-    def restart(self, addresses: Addresses) -> None:
+    def restart(self, addresses: NDArray[np.int64]) -> None:
         """An ordinary reset, for worlds whose episodes have ended."""
-        self._reset(addresses, CLEAR | POPULATE)
+        self.restarting.run(mask=np.isin(self.addresses, addresses))
 
     def check_actions(self, group: Group, actions: Any) -> NDArray[Any]:
+        """As `as_actions`, and a wrong one raises with its agent and world."""
+        self.as_actions(group, actions)
+        return group.actions.check_many(
+            np.asarray(actions), group.agents, lambda: self.ignored()[:, group.seats]
+        )
+
+    def as_actions(self, group: Group, actions: Any) -> NDArray[Any]:
+        """A copy of the right shape and type, whose values are yet to be checked."""
         shape = (self.num_worlds, *group.action_shape)
         try:
             actions = np.asarray(actions)
@@ -151,18 +166,14 @@ class Simulation:
             raise ValueError(
                 f"The actions of {group.name} must be shaped {shape}, not {actions.shape}"
             )
-        return group.actions.check_many(
-            actions, group.agents, lambda: self.ignored()[:, group.seats]
-        )
+        return group.actions.converted(actions)
 
     def write_actions(
         self, group: Group, actions: NDArray[Any], worlds: slice | None = None
     ) -> None:
         """`actions` have passed `check_actions`, and have a row for every world."""
-        records = self._actions if actions.ndim == 2 else self.controls
-        if worlds is not None:
-            actions, records = actions[worlds], records[worlds]
-        group.actions.write(actions, group.columns, records)
+        chosen = range(self.num_worlds)[worlds or slice(None)]
+        self.taking(group).run(actions[chosen.start :], worlds=chosen)
 
     @cached_property
     def controls(self) -> NDArray[np.float64]:
@@ -182,21 +193,30 @@ class Simulation:
         """The worlds whose episodes have had no step yet."""
         return self.worlds.rows["time"] == 0  # type: ignore[no-any-return]
 
-    def step(self, addresses: Addresses, report: NDArray[np.uint8] | None = None) -> int:
-        """Let the bots choose, then play. Returns how many of these worlds are done."""
-        for number, act in self._bots:
-            act(addresses, number)
-        if report is None:
-            return self._step(addresses, _NO_REPORT, 0)  # type: ignore[no-any-return]
-        return self._step(addresses, report, self.agents.size)  # type: ignore[no-any-return]
+    def step(
+        self, addresses: NDArray[np.int64] | None = None, report: NDArray[np.uint8] | None = None
+    ) -> int:
+        """Let the bots choose, then play. Returns how many of these worlds are done.
+
+        By default all worlds play, and otherwise those at some of `self.addresses`.
+        """
+        chain = self._own_chain = self._own_chain or self.chain(
+            blank_addresses(REPORT + 1), self.playing_links
+        )
+        chain.arrays[REPORT] = at = data_address(self._report if report is None else report)
+        chain.arrays[DONE] = at + self.done_at
+        if addresses is None or addresses is self.addresses:
+            return chain.run(0, self.num_worlds)
+        chosen = np.flatnonzero(np.isin(self.addresses, addresses)).tolist()
+        return sum(chain.run(world, world + 1) for world in chosen)
 
     def blank_report(self) -> NDArray[np.uint8]:
-        return np.empty(self._report_bytes, np.uint8)
+        return np.empty(self.report_type.itemsize, np.uint8)
 
     def unpack(self, report: NDArray[np.uint8]) -> dict[str, NDArray[Any]]:
         """Rewards, flags and infos by name, each (worlds, seats)."""
-        fields = np.ndarray((), self._report_type, report)
-        return {name: fields[name] for name in self._reported}
+        fields = np.ndarray((), self.report_type, report)
+        return {name: fields[name] for name in self.reported}
 
     def skip_ahead(self, steps: NDArray[np.int64]) -> None:
         """Count these steps as played in each world, so that its episode ends sooner."""
@@ -209,7 +229,8 @@ class Simulation:
 
     def state(self, which: NDArray[np.intp] | None = None) -> NDArray[Any]:
         self.require_reset("state()")
-        return self.game.state(self.worlds if which is None else self.worlds.subset(which))
+        states = self.state_stage.read() if self.state_stage else self.game.state(self.worlds)
+        return states if which is None else states[which]
 
     def check_consistency(self) -> None:
         self.require_reset("check_consistency()")
@@ -274,30 +295,45 @@ class Simulation:
         self.agents["seated_bot"] = roster.bots
         self.agents["allowed_actions"] = [roster.action_sets[role].mask for role in roster.role_of]
 
-    def _bind_step(self, shaped: bool) -> None:
-        """Shaping is compiled only where it is used. It brings the info `unshaped_reward`."""
+    def _stage(self, key: object, make: Callable[[], Stage]) -> Stage:
+        """Each is made once, so that `set_options` takes up no edit to the rules."""
+        if key not in self._stages:
+            self._stages[key] = make()
+        return self._stages[key]
+
+    def _choosing(self, bot: str) -> Stage:
+        work, setup = loops.chooser(self.game.all_bots[bot]), {"bot": self.game.bot_number(bot)}
+        return self._stage(bot, lambda: self.mount.stage(work, loops.Choosing, setup))
+
+    def _stepping(self, shaped: bool) -> Stage:
+        """Shaping is compiled only where it is used."""
         step, infos = self.game.step, self._agent_layout.marked(Mark.INFO)
         is_games_own = UNSHAPED in infos and UNSHAPED in attributes_written(step)
-        self._step = self.bind(
-            loops.step_loop,
-            "_shaped" * shaped,
-            step=step,
-            note_rewards=nothing if is_games_own else keep_unshaped,
-            shape=shape_rewards if shaped else nothing,
+        work = loops.stepper(
+            step, nothing if is_games_own else keep_unshaped, shape_rewards if shaped else nothing
         )
+        setup = {"slots": self.agents.size, "done_at": self.done_at}
+        row = -(-self.report_type.itemsize // self.num_worlds)
+        return self._stage(
+            shaped, lambda: self.mount.stage(work, loops.Stepping, setup, shape=(row,))
+        )
+
+    def _name_infos(self, shaped: bool) -> None:
+        """Shaping brings the info `unshaped_reward`."""
+        infos = self._agent_layout.marked(Mark.INFO)
         self.info_names = list(dict.fromkeys([*infos, *[UNSHAPED] * shaped]))
         columns = (name for name, _, _ in reports.columns(self._agent_layout))
-        self._reported = [name for name in columns if name != UNSHAPED or name in self.info_names]
+        self.reported = [name for name in columns if name != UNSHAPED or name in self.info_names]
 
     def _apply(self, options: Options) -> None:
         by_role = [options.for_role(role) for role in self.roster.roles]
         in_play = set(filter(self.game.has_bot, (options.bots or {}).values()))
         in_play.update(self.game.bots_in_play(options))
-        self._bots = [
-            (number, self.bind(loops.bot_loop, f"_{name}", act=self.game.all_bots[name]))
-            for number, name in sorted((self.game.bot_number(name), name) for name in in_play)
-        ]
-        self._bind_step(is_shaped(by_role, self.game.step))
+        shaped = is_shaped(by_role, self.game.step)
+        bots = [Link(self._choosing(bot)) for bot in sorted(in_play, key=self.game.bot_number)]
+        self.playing_links = [*bots, Link(self._stepping(shaped), REPORT)]
+        self._own_chain: Chain | None = None
+        self._name_infos(shaped)
         self.options = options
         self.worlds.refer("options", [options])
         role_of = np.tile(self.roster.role_of, self.num_worlds)

@@ -30,7 +30,7 @@ class Viewpoint:
         try:
             for pointer, own in zip(pointers, self._own, strict=True):
                 pointer[:] = own.addresses[0]
-            return self.observer.pack(self.observer.read(sim.addresses))
+            return self.observer.pack(self.observer.read(range(sim.num_worlds)))
         finally:
             for pointer, address in zip(pointers, usual, strict=True):
                 pointer[:] = address

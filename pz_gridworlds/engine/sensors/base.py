@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ...foundation.settings import Range
-from ..core.fields import Constant, Record, Shared
+from ..core.fields import Constant, Shared
 from ..core.kernels import kernel
+from ..core.primitives import part
 from ..core.spans import Span
+from ..core.stages import Job, Stage, Work
 from ..core.storage import Snapshot, Table, zeros_with_slack
 from ..definition.game import Game
 from ..definition.observations import SensorSpec
+from ..definition.options import Options
 from ..definition.world import Agent, World
 
+T = TypeVar("T")
 StackDepth: TypeAlias = Annotated[int, Range(1, 64)]
 
 
@@ -27,12 +31,21 @@ class Mount:
     """All that a sensor is told of the batch that it is attached to."""
 
     game: Game
-    options: Any
-    num_worlds: int
+    options: Options
+    worlds: Table
     num_threads: int
     num_colours: int
     teams: list[int]
-    bind: Callable[..., Callable[..., None]]  # compiles a loop for this game's worlds
+    compiled: bool
+
+    @property
+    def num_worlds(self) -> int:
+        return len(self.worlds.rows)
+
+    def stage(self, work: Work, job: type[Job], setup: Mapping[str, Any], **array: Any) -> Stage:
+        """A kernel's pass over these worlds. Further keywords are those of `Stage`."""
+        threads, compiled = self.num_threads, self.compiled
+        return Stage(self.worlds, work, job, setup, threads=threads, compiled=compiled, **array)
 
 
 @dataclass(frozen=True)
@@ -56,8 +69,8 @@ class Sensor(SensorSpec):
         raise NotImplementedError
 
 
-class Probe(Record):
-    """What a sensor's loop works with. Each thread has its own."""
+class Probe(Job):
+    """What a sensor works with. Each of its seats is a part of a world."""
 
     seats: Shared[Span[int]]
     stack: Constant[int]
@@ -72,34 +85,32 @@ class Reader:
         mount: Mount,
         sensor: Sensor,
         seats: list[int],
-        loop: Callable[..., None],
+        work: Work,
         probe: type[Probe],
         setup: dict[str, Any],
     ) -> None:
         """`setup["history"]` is the size of one agent's stack of frames."""
         self.shape = (len(seats), *sensor.shape(mount.game, mount.options))
-        self.dtype = sensor.dtype
+        self.dtype = np.dtype(sensor.dtype)
         slots = mount.num_worlds * len(seats) if setup["history"] else 0
         self.state: Snapshot = {
             "history": zeros_with_slack(slots, setup["history"], self.dtype),
             "stamps": np.zeros(slots, np.int32),
             "newest": np.zeros(slots, np.uint8),
         }
-        self.probes = Table(probe, mount.num_threads, setup | self.state | {"seats": seats})
-        self._addresses = self.probes.addresses.tolist()
-        self._loop = loop
-
-    def read(self, addresses: NDArray[np.int64], out: NDArray[Any], thread: int = 0) -> None:
-        self._loop(addresses, self._addresses[thread], out.ravel())
-
-    def read_one(self, addresses: NDArray[np.int64]) -> NDArray[Any]:
-        """A new array, for a batch of one world."""
-        out = np.empty(self.shape, self.dtype)
-        self._loop(addresses, self._addresses[0], out.ravel())
-        return out
+        setup = setup | self.state | {"seats": seats}
+        self.stage = mount.stage(
+            work, probe, setup, parts=len(seats), shape=self.shape, dtype=self.dtype
+        )
 
     def refresh(self, mount: Mount) -> None:
         """Catch up with changed options."""
+
+
+@kernel
+def own_row(w: World, probe: Probe, slot: int, items: Span[T], size: int) -> Span[T]:
+    """A seat's share of a span that has `size` items for each world and seat."""
+    return part(items, (w.index * len(probe.seats) + slot) * size, size)
 
 
 @kernel

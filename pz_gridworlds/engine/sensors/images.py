@@ -117,6 +117,7 @@ class ImageReader(Reader):
             "channels": sensor.channels,
             "scale": sensor.scale,
             "stack": sensor.stack,
+            "picture_size": frame * sensor.stack * sensor.scale**2,
             "first_agent": len(look.kinds),
             "poses": len(look.poses),
             "num_kinds": len(look.kinds) + mount.options.num_agents * len(look.poses),
@@ -128,13 +129,9 @@ class ImageReader(Reader):
             "palettes": (),
             "palette": sensor.channels * TABLE,
         }
-        loop = mount.bind(
-            pixels.image_loop,
-            f"_{sensor.channels}{'' if is_plain else f'_stacked_{woven}'}",
-            view=mount.game.view,
-            render=pixels.renderer(sensor.channels, is_plain, woven),
-        )
-        super().__init__(mount, sensor, seats, loop, pixels.Lens, setup)
+        render = pixels.renderer(sensor.channels, is_plain, woven)
+        work = pixels.picture_taker(mount.game.view, render)
+        super().__init__(mount, sensor, seats, work, pixels.Lens, setup)
         self.refresh(mount)
 
     def refresh(self, mount: Mount) -> None:
@@ -147,6 +144,6 @@ class ImageReader(Reader):
             palettes = [
                 relative_palette(palettes[0], mount.game.look, teams, s) for s in self._seats
             ]
-        self.probes.share("palettes", palettes)
-        self.probes.spans["palette"][:] = palettes[0].ravel()
-        self.probes.rows["as_kinds"] = sensor.mode == "symbolic" and mode == "fixed"
+        self.stage.jobs.share("palettes", palettes)
+        self.stage.jobs.spans["palette"][:] = palettes[0].ravel()
+        self.stage.jobs.rows["as_kinds"] = sensor.mode == "symbolic" and mode == "fixed"

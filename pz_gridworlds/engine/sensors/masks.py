@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from ..core.fields import Constant, Shared
-from ..core.primitives import opener, part, span_of
+from ..core.kernels import kernel
 from ..core.spans import Span
+from ..core.stages import Work
 from ..definition.actions import ActionSet, Choices
 from ..definition.game import Game
 from ..definition.world import Agent, World
-from .base import Mount, Probe, Reader, Sensor
+from .base import Mount, Probe, Reader, Sensor, own_row
 
 
 @dataclass(frozen=True)
@@ -49,36 +49,25 @@ class FittedMask(ActionMask):
         return spaces.Box(0, 1, self.shape(game, options), np.int8)
 
     def attach(self, mount: Mount, seats: list[int]) -> Reader:
-        game = mount.game
-        loop = mount.bind(mask_loop, is_futile=game.is_futile)
-        setup = {"history": 0, "numbers": self.numbers, "idle": game.idle_action}
-        return Reader(mount, self, seats, loop, Sieve, setup)
+        setup = {"history": 0, "numbers": self.numbers, "idle": mount.game.idle_action}
+        return Reader(mount, self, seats, _masker(mount.game.is_futile), MaskProbe, setup)
 
 
-class Sieve(Probe):
+class MaskProbe(Probe):
     numbers: Shared[Span[int]]
     idle: Constant[int]
 
 
-open_sieve = opener(Sieve)
-open_world: Callable[[int], World]
-is_futile: Callable[[World, Agent, int], bool]
+def _masker(is_futile: Callable[[World, Agent, int], bool]) -> Work:
+    @kernel
+    def write_mask(w: World, probe: MaskProbe, slot: int, out: Span[int]) -> None:
+        agent, mask = w.agents[probe.seats[slot]], own_row(w, probe, slot, out, len(probe.numbers))
+        can_act, count = agent.on_board and not agent.finished, 0
+        for index in range(len(mask)):
+            action = probe.numbers[index]
+            mask[index] = int(action == probe.idle or (can_act and not is_futile(w, agent, action)))
+            count += mask[index]
+        if count == 0:
+            mask[0] = 1
 
-
-def mask_loop(addresses: NDArray[np.int64], sieve_address: int, out: NDArray[np.int8]) -> None:
-    sieve = open_sieve(sieve_address)
-    start = 0
-    for address in span_of(addresses):
-        w = open_world(address)
-        for seat in sieve.seats:
-            agent, mask = w.agents[seat], part(span_of(out), start, len(sieve.numbers))
-            can_act, count = agent.on_board and not agent.finished, 0
-            for index in range(len(mask)):
-                action = sieve.numbers[index]
-                mask[index] = int(
-                    action == sieve.idle or (can_act and not is_futile(w, agent, action))
-                )
-                count += mask[index]
-            if count == 0:
-                mask[0] = 1
-            start += len(mask)
+    return write_mask

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from ...foundation.hints import cached_by_class
 from ..core.fields import Constant, Shared, Single
 from ..core.kernels import kernel
-from ..core.primitives import copy, fill, opener, part, span_of
+from ..core.primitives import copy, fill, part
 from ..core.spans import Span
+from ..core.stages import Work
 from ..definition.game import Game, Kernel
 from ..definition.world import Agent, Numbers, World
-from .base import Mount, Probe, Reader, Sensor, StackDepth, frames_to_drop
+from .base import Mount, Probe, Reader, Sensor, StackDepth, frames_to_drop, own_row
 
 OFF_BOARD = 1.0
 
@@ -73,14 +72,8 @@ class NumberSensor(Sensor):
             "factors": self.factors(mount.game, mount.options),
             "history": math.prod(frame.shape) * self.stack if self.stack > 1 else 0,
         }
-        gauge = _gauge_for(type(self))
-        label = f"_{type(self).__name__}"
-        loop = mount.bind(
-            number_loop, label, open_gauge=opener(gauge), read=self.reading(mount.game)
-        )
-        reader = Reader(mount, self, seats, loop, gauge, setup)
-        reader.probes.refer("sensor", [self])
-        return reader
+        work = _number_reader(self.reading(mount.game), _stack if self.stack > 1 else _alone)
+        return Reader(mount, self, seats, work, _gauge_for(type(self)), setup | {"sensor": self})
 
 
 @dataclass(frozen=True)
@@ -108,7 +101,6 @@ class Vector(NumberSensor):
         return _without_settings(game.vector)
 
 
-@cache
 def _without_settings(vector: Kernel) -> Kernel:
     @kernel
     def read(w: World, agent: Agent, sensor: Vector, out: Numbers) -> None:
@@ -132,40 +124,35 @@ def _gauge_for(sensor: type) -> type[Gauge]:
     return type(f"{sensor.__name__}Gauge", (Gauge,), {"__annotations__": {"sensor": sensor}})
 
 
-open_gauge: Callable[[int], Gauge]
-open_world: Callable[[int], World]
-read: Callable[[World, Agent, NumberSensor, Numbers], None]
+def _number_reader(read: Kernel, stack: Kernel) -> Work:
+    @kernel
+    def read_numbers(w: World, gauge: Gauge, slot: int, out: Numbers) -> None:
+        agent, size = w.agents[gauge.seats[slot]], len(gauge.low)
+        frames = own_row(w, gauge, slot, out, size * gauge.stack)
+        frame = part(frames, 0, size)
+        if agent.on_board:
+            read(w, agent, gauge.sensor, frame)
+            for index in range(len(gauge.factors)):
+                frame[index] *= gauge.factors[index]
+        else:
+            fill(frame, OFF_BOARD)
+        for index in range(0 if gauge.stays_in_bounds and agent.on_board else size):
+            frame[index] = min(max(frame[index], gauge.low[index]), gauge.high[index])
+        stack(w, agent, gauge, slot, frames)
+
+    return read_numbers
 
 
-def number_loop(addresses: NDArray[np.int64], gauge_address: int, out: NDArray[np.float32]) -> None:
-    gauge = open_gauge(gauge_address)
-    numbers, size = span_of(out), len(gauge.low)
-    start = 0
-    for address in span_of(addresses):
-        w = open_world(address)
-        slot = 0
-        for seat in gauge.seats:
-            agent = w.agents[seat]
-            frame = part(numbers, start, size)
-            if agent.on_board:
-                read(w, agent, gauge.sensor, frame)
-                for index in range(len(gauge.factors)):
-                    frame[index] *= gauge.factors[index]
-            else:
-                fill(frame, OFF_BOARD)
-            for index in range(0 if gauge.stays_in_bounds and agent.on_board else size):
-                frame[index] = min(max(frame[index], gauge.low[index]), gauge.high[index])
-            if gauge.stack > 1:
-                _stack(w, agent, gauge, slot, part(numbers, start, size * gauge.stack))
-            start += size * gauge.stack
-            slot += 1
+@kernel
+def _alone(w: World, agent: Agent, gauge: Gauge, slot: int, out: Numbers) -> None:
+    """A single frame needs no stack, which is then not compiled."""
 
 
 @kernel
 def _stack(w: World, agent: Agent, gauge: Gauge, slot: int, out: Numbers) -> None:
     """`out` starts with the present frame, and ends up holding the stack."""
     size, older = len(gauge.low), len(out) - len(gauge.low)
-    frames = part(gauge.history, (w.index * len(gauge.seats) + slot) * len(out), len(out))
+    frames = own_row(w, gauge, slot, gauge.history, len(out))
     dropped = frames_to_drop(w, agent, gauge, slot)
     if dropped == 1:
         shift = size if gauge.newest_first else 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -32,33 +32,20 @@ class Observer:
     def allocate(self, rows: int) -> list[NDArray[Any]]:
         return [np.empty((rows, *reader.shape), reader.dtype) for reader in self.readers]
 
-    def read(self, addresses: NDArray[np.int64], thread: int = 0) -> list[NDArray[Any]]:
-        arrays = self.allocate(len(addresses))
+    def read(self, worlds: range) -> list[NDArray[Any]]:
+        arrays = self.allocate(len(worlds))
         for reader, out in zip(self.readers, arrays, strict=True):
-            reader.read(addresses, out, thread)
+            reader.stage.run(out, worlds=worlds)
         return arrays
 
-    def pack(self, arrays: list[NDArray[Any]]) -> Observation:
+    def pack(self, arrays: Sequence[Any]) -> Observation:
         return dict(zip(self.sensors, arrays, strict=True)) if self.is_dict else arrays[0]
 
-    def read_each(self, addresses: NDArray[np.int64]) -> list[dict[str, Any]]:
-        """Each seat's dict of sensors, in a single world."""
-        arrays = [reader.read_one(addresses) for reader in self.readers]
-        return [dict(zip(self.sensors, views, strict=True)) for views in zip(*arrays, strict=True)]
-
-    def adopt(self, out: Observation, rows: int) -> list[NDArray[Any]]:
-        """A caller's buffers, checked: compiled code is about to write to them."""
-        arrays: list[Any] = (
-            [checks.mapping("out", out).get(n) for n in self.sensors] if self.is_dict else [out]
-        )
-        for name, reader, array in zip(self.sensors, self.readers, arrays, strict=True):
-            shape, dtype = (rows, *reader.shape), np.dtype(reader.dtype)
-            is_array = type(array) is np.ndarray and array.flags.carray
-            if not is_array or (array.shape, array.dtype) != (shape, dtype):
-                raise ValueError(
-                    f"out needs a writable, contiguous {dtype} array shaped {shape} for {name!r}"
-                )
-        return arrays
+    def unpack(self, observation: Observation) -> list[Any]:
+        """The other way round, for a caller's buffers. A missing one is None."""
+        if not self.is_dict:
+            return [observation]
+        return [checks.mapping("out", observation).get(name) for name in self.sensors]
 
     def refresh(self, mount: Mount) -> None:
         for reader in self.readers:

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ..core.fields import Byte, Constant, Shared
+from ..core.fields import Byte, Constant, Shared, Wide
 from ..core.kernels import kernel
-from ..core.primitives import copy, fill, opener, part, span_of
+from ..core.primitives import copy, fill, part
 from ..core.simd import BLOCK, LANES, PAINTERS, TABLE, copy_lanes, frame_weaver
 from ..core.spans import Span
+from ..core.stages import Work
+from ..definition.game import Kernel
 from ..definition.look import WALL
 from ..definition.world import Agent, World
-from .base import Probe, frames_to_drop
+from .base import Probe, frames_to_drop, own_row
 
 
 class Lens(Probe):
@@ -34,6 +31,7 @@ class Lens(Probe):
 
     channels: Constant[int]
     scale: Constant[int]
+    picture_size: Constant[Wide]
     as_kinds: Constant[bool]  # the palette changes nothing
     first_agent: Constant[int]
     poses: Constant[int]
@@ -47,34 +45,21 @@ class Lens(Probe):
     newest: Shared[Span[Byte]]  # and which of them that is
 
 
-open_lens = opener(Lens)
-open_world: Callable[[int], World]
-view: Callable[[World, Agent, Lens], None]
-render: Callable[..., None]
-
-
-def image_loop(addresses: NDArray[np.int64], lens_address: int, out: NDArray[np.uint8]) -> None:
-    lens = open_lens(lens_address)
-    pixels = span_of(out)
-    size = lens.height * lens.width * lens.channels * lens.stack * lens.scale * lens.scale
-    start = 0
-    for address in span_of(addresses):
-        w = open_world(address)
-        palette = lens.palette
-        if w.options.colour_mode == "random":
+def picture_taker(view: Kernel, render: Kernel) -> Work:
+    @kernel
+    def take_picture(w: World, lens: Lens, slot: int, pixels: Span[int]) -> None:
+        agent, palette = w.agents[lens.seats[slot]], lens.palette
+        if agent.on_board:
+            view(w, agent, lens)
+        else:
+            fill(lens.kinds, WALL)
+        if w.options.colour_mode == "random" and slot == 0:
             _recolour(w, lens)
-        slot = 0
-        for seat in lens.seats:
-            agent = w.agents[seat]
-            if agent.on_board:
-                view(w, agent, lens)
-            else:
-                fill(lens.kinds, WALL)
-            if w.options.colour_mode == "relative":
-                palette = part(lens.palettes, slot * len(palette), len(palette))
-            render(w, agent, lens, slot, palette, part(pixels, start, size))
-            start += size
-            slot += 1
+        if w.options.colour_mode == "relative":
+            palette = part(lens.palettes, slot * len(palette), len(palette))
+        render(w, agent, lens, slot, palette, own_row(w, lens, slot, pixels, lens.picture_size))
+
+    return take_picture
 
 
 @kernel
@@ -88,7 +73,7 @@ def _recolour(w: World, lens: Lens) -> None:
 
 
 @cache
-def renderer(channels: int, is_plain: bool, woven: int) -> Any:
+def renderer(channels: int, is_plain: bool, woven: int) -> Kernel:
     """The kernel that finishes a picture. Only what a sensor needs is compiled.
 
     A stack of `woven` frames is put together by vector code, and any other pixel by pixel.
@@ -140,7 +125,7 @@ def _remember(
 ) -> tuple[Span[int], int]:
     """Put a frame in its seat's ring. Gives the ring, and the place of the oldest frame in it."""
     seat, size = w.index * len(lens.seats) + slot, len(frame)
-    ring = part(lens.history, seat * size * lens.stack, size * lens.stack)
+    ring = own_row(w, lens, slot, lens.history, size * lens.stack)
     dropped, newest = frames_to_drop(w, agent, lens, slot), lens.newest[seat]
     for _ in range(max(dropped, 1)):
         newest = 0 if newest + min(dropped, 1) == lens.stack else newest + min(dropped, 1)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from pz_gridworlds.engine import (
     FLOOR,
@@ -22,6 +21,7 @@ from pz_gridworlds.engine import (
     Look,
     Maze,
     Scene,
+    StateSensor,
     Vector,
     Walker,
     basic_kinds,
@@ -73,18 +73,8 @@ class ForagingGame(GridGame):
         low = np.resize(np.array([-1, -1, 0], np.float32), len(high))
         return spaces.Box(low, np.array(high, np.float32))
 
-    def state_space(self, options: ForagingOptions) -> spaces.Box:
-        return self.vector_space(options)
-
-    def state(self, worlds: Any) -> NDArray[Any]:
-        """As `Vector` with full sight, and the agents in seat order."""
-        pieces, agents = worlds.spans["pieces"], worlds.spans["agents"]
-        cells, levels = (np.hstack([pieces[key], agents[key]]) for key in ("cell", "level"))
-        any_cells: Any = cells.astype(np.int64)
-        triples = np.stack([*row_col(worlds[0], any_cells), levels], axis=-1, dtype=np.float32)
-        is_gone = np.arange(pieces.shape[1]) >= worlds.rows["food_count"][:, None]
-        triples[:, : pieces.shape[1]][is_gone] = -1, -1, 0
-        return triples.reshape(len(triples), -1)
+    def state_sensor(self, options: ForagingOptions) -> StateSensor:
+        return StateSensor(self.vector_space(options), senses.state)
 
     def scene(self, w: ForagingWorld, options: Any) -> Scene:
         return super().scene(w, options) | {"food": _food(w), "food_total": w.food_total}

@@ -33,6 +33,19 @@ def vector(w: ForagingWorld, viewer: Forager, out: Numbers) -> None:
 
 
 @kernel
+def state(w: ForagingWorld, out: Numbers) -> None:
+    """As `vector` with full sight, and the agents in seat order."""
+    at = 0
+    for slot in range(len(w.pieces)):
+        piece, is_left = w.pieces[slot], slot < w.food_count
+        row, col = row_col(w, piece.cell) if is_left else (-1, -1)
+        at = _write(out, at, row, col, piece.level if is_left else 0)
+    for agent in w.agents:
+        row, col = row_col(w, agent.cell)
+        at = _write(out, at, row, col, agent.level)
+
+
+@kernel
 def _write(out: Numbers, at: int, row: int, col: int, level: int) -> int:
     out[at], out[at + 1], out[at + 2] = row, col, level
     return at + 3

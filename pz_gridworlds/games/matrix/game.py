@@ -68,14 +68,8 @@ class MatrixGame(GridGame):
     def vector_sizes(self, options: MatrixOptions) -> NDArray[Any]:
         return np.asarray(super().vector_sizes(options).clip(max=20))
 
-    def state_values(self, worlds: Any) -> list[NDArray[Any]]:
-        agents = worlds.spans["agents"]
-        held = worlds.tables["agents"].spans["inventory"].reshape(*agents.shape, -1)
-        return [*super().state_values(worlds), *np.moveaxis(held, 2, 0)]
-
-    def state_space(self, options: MatrixOptions) -> spaces.Box:
-        *cells, planes = super().state_space(options).shape
-        return spaces.Box(0, 255, (*cells, planes + len(options.payoffs)), np.uint8)
+    def state_planes(self, options: MatrixOptions) -> dict[str, int]:
+        return super().state_planes(options) | {"inventory": len(options.payoffs)}
 
     def scene(self, w: MatrixWorld, options: Any) -> Scene:
         scene = super().scene(w, options)

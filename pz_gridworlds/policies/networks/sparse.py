@@ -6,27 +6,27 @@ row's place among its cell's, or -1 for background, which floor always is.
 
 from __future__ import annotations
 
+import ctypes
 import math
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from ...engine.core.compiler import bind
-from ...engine.core.primitives import part, span_of
+from ...engine.core.compiler import Loop, bind
+from ...engine.core.primitives import part, span_opener
+from ...engine.core.stages import data_address
 from ...engine.definition.look import FLOOR, OUTSIDE
 from .row_sums import MOST_LANES, WORD, RowKernel, lowest_bit, other_than, row_kernels
 
 
 def sum_rows(table: Tensor, views: Tensor, lookup: Tensor) -> Tensor:
     """From (members, rows, width) and uint8 (members, count, cells, channels)."""
-    if table.device.type != "cpu":
+    if table.device.type != "cpu" or table.dtype != torch.float32:
         return sum_rows_in_torch(table, views, lookup)
-    sums: Tensor = _SumRows.apply(table, views.contiguous(), lookup)  # type: ignore[no-untyped-call]
+    sums: Tensor = _SumRows.apply(table, views.contiguous(), lookup.contiguous())  # type: ignore[no-untyped-call]
     return sums
 
 
@@ -61,32 +61,51 @@ class _SumRows(torch.autograd.Function):
 def _run(table: Tensor, views: Tensor, lookup: Tensor, sums: Tensor, backwards: bool) -> None:
     loop = _compiled(math.gcd(table.shape[2], MOST_LANES), backwards)
     starts = np.empty(views.shape[2] * views.shape[3], np.int64)
-    loop(table.numpy(), views.numpy(), lookup.numpy(), sums.numpy(), starts)
+    addresses = (tensor.data_ptr() for tensor in (table, views, lookup, sums))
+    loop(*addresses, data_address(starts), *views.shape, *table.shape[1:])
 
 
 @cache
-def _compiled(lanes: int, backwards: bool) -> Callable[..., None]:
-    return bind(_loop, f"{lanes}_{backwards}", LANES=lanes, add=row_kernels(lanes)[backwards])
+def _compiled(lanes: int, backwards: bool) -> Loop:
+    return bind(_loop, LANES=lanes, add=row_kernels(lanes)[backwards])
 
 
 LANES: int
 add: RowKernel
 
 
+open_floats, open_bytes, open_ints = map(
+    span_opener, (ctypes.c_float, ctypes.c_uint8, ctypes.c_int64)
+)
+
+
 def _loop(
-    table: NDArray[np.float32],
-    views: NDArray[np.uint8],
-    lookup: NDArray[np.int64],
-    sums: NDArray[np.float32],
-    scratch: NDArray[np.int64],
+    table_at: int,
+    views_at: int,
+    lookup_at: int,
+    sums_at: int,
+    scratch_at: int,
+    members: int,
+    count: int,
+    cells: int,
+    channels: int,
+    rows: int,
+    width: int,
 ) -> None:
-    members, count, cells, channels = views.shape
-    size, width = cells * channels, table.shape[2]
-    kinds, places, starts = span_of(views), span_of(lookup), span_of(scratch)
-    stride = table.shape[1] // cells  # from one cell's rows to the next cell's
+    size = cells * channels
+    table, sums = (
+        open_floats(table_at, members * rows * width),
+        open_floats(sums_at, members * count * width),
+    )
+    kinds, places = (
+        open_bytes(views_at, members * count * size),
+        open_ints(lookup_at, 256 * channels),
+    )
+    starts = open_ints(scratch_at, size)
+    stride = rows // cells  # from one cell's rows to the next cell's
     blank = OUTSIDE if channels == 1 and places[OUTSIDE] < 0 else FLOOR
     for view in range(members * count):
-        found, first = 0, view // count * table.shape[1]
+        found, first = 0, view // count * rows
         for block in range(0, size, WORD):  # most cells are background, so it skips them in bulk
             at, left = view * size + block, min(size - block, WORD)
             bits = other_than(kinds, at, FLOOR, blank) if at + WORD <= len(kinds) else -1
@@ -100,4 +119,4 @@ def _loop(
                     starts[found] = (first + cell * stride + place) * width
                     found += 1
         for shift in range(0, width, LANES):
-            add(span_of(table), part(starts, 0, found), shift, span_of(sums), view * width + shift)
+            add(table, part(starts, 0, found), shift, sums, view * width + shift)

@@ -1,0 +1,130 @@
+"""From LLVM's IR to this processor's machine code, and loading that code."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import pickle
+from functools import cache
+
+import llvmlite.binding as llvm
+import numba
+from numba.core.environment import Environment
+from numba.core.registry import cpu_target
+
+ENTRY = "run"  # the one function that a module exports
+_ENVIRONMENT = Environment({})  # compiled code asks for one before it prints
+
+
+class Failure(ctypes.Structure):
+    """How compiled code describes what it has raised."""
+
+    _fields_ = (("pickled", ctypes.c_void_p), ("size", ctypes.c_int32))
+
+
+def error_from(pickled: bytes) -> BaseException:
+    kind, arguments, _ = pickle.loads(pickled)
+    error: BaseException = kind(*(arguments or ()))
+    return error
+
+
+def error_at(address: int) -> BaseException:
+    failure = Failure.from_address(address)
+    return error_from(ctypes.string_at(failure.pickled, failure.size))
+
+
+def processor() -> str:
+    """All that machine code depends on, besides its IR."""
+    return repr((cpu_target.target_context.codegen().magic_tuple(), numba.config.OPT))
+
+
+def entry_for(function: str, count: int) -> str:
+    """IR that calls a function of Numba's. It gives the result, or minus a `Failure`'s address."""
+    parameters = ", ".join(f"i64 %a{index}" for index in range(count))
+    return f"""
+        declare i32 @"{function}"(ptr, ptr, {parameters})
+        define i64 @{ENTRY}({parameters}) {{
+          %result = alloca i64
+          %failure = alloca i64
+          store i64 0, ptr %result
+          %code = call i32 @"{function}"(ptr %result, ptr %failure, {parameters})
+          %raised = icmp sgt i32 %code, 0
+          %value = load i64, ptr %result
+          %address = load i64, ptr %failure
+          %negated = sub i64 0, %address
+          %answer = select i1 %raised, i64 %negated, i64 %value
+          ret i64 %answer
+        }}
+    """
+
+
+def add(module: llvm.ModuleRef, text: str) -> None:
+    """Link some IR, given as text, into a module."""
+    addition = llvm.parse_assembly(text)
+    addition.triple, addition.data_layout = module.triple, module.data_layout
+    module.link_in(addition)
+
+
+def optimise(module: llvm.ModuleRef, machine: llvm.TargetMachine, vectorise: bool) -> None:
+    """Inline everything into the entry, and optimise that."""
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != ENTRY and not value.name.startswith("llvm."):
+            value.linkage = "internal"
+    module.verify()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=min(int(numba.config.OPT), 3))
+    tuning.loop_vectorization, tuning.slp_vectorization = vectorise, False
+    # Rules loop over a few agents, so unrolling would only lengthen the compilation.
+    tuning.loop_unrolling = tuning.loop_interleaving = False
+    passes = llvm.create_pass_builder(machine, tuning)
+    passes.getModulePassManager().run(module, passes)
+
+
+def build(module: llvm.ModuleRef) -> bytes:
+    """A line that lists the symbols that the code needs, and then an object file."""
+    environments = (v.name for v in module.global_variables if "NumbaEnv" in v.name)
+    definitions = "".join(f'@"{name}" = global ptr @pz_environment\n' for name in environments)
+    add(module, f"@pz_environment = external global i8\n{definitions}")
+    machine = _machine()
+    optimise(module, machine, vectorise=True)
+    needed = [
+        value.name
+        for value in (*module.functions, *module.global_variables)
+        if value.is_declaration and not value.name.startswith("llvm.")
+    ]
+    return json.dumps(needed).encode() + b"\n" + bytes(machine.emit_object(module))
+
+
+class Program:
+    """Machine code from `build`, in memory for as long as this object lives."""
+
+    def __init__(self, code: bytes) -> None:
+        """Raises LookupError if the code needs a symbol that this process lacks."""
+        header, _, object_file = code.partition(b"\n")
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
+        llvm.add_symbol("pz_environment", id(_ENVIRONMENT))
+        needed = json.loads(header)
+        if not all(map(llvm.address_of_symbol, needed)):
+            cpu_target.target_context.refresh()  # Numba's runtime: slow to load, and seldom used
+        if missing := [name for name in needed if not llvm.address_of_symbol(name)]:
+            raise LookupError(f"Compiled code calls {missing[0]}, which is not in this process")
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(object_file))
+        self._engine.finalize_object()
+        self.address: int = self._engine.get_function_address(ENTRY)
+
+
+def _machine() -> llvm.TargetMachine:
+    """A new one each time, since an engine takes its machine for its own."""
+    return _target().create_target_machine(**_machine_options())
+
+
+@cache
+def _target() -> llvm.Target:
+    return llvm.Target.from_triple(llvm.get_process_triple())
+
+
+@cache
+def _machine_options() -> dict[str, object]:
+    """Numba's, so that `NUMBA_CPU_NAME` and its like hold here too."""
+    options: dict[str, object] = {"opt": int(numba.config.OPT)}
+    cpu_target.target_context.codegen()._customize_tm_options(options)
+    return options

@@ -1,0 +1,189 @@
+"""A stage is one kernel's pass over a batch of worlds, and a chain is several in one call.
+
+The kernel is `work(w, job, part, array)`. Its `job` is a record of whatever else it needs, and
+`array` is the caller's, whole. A world may have several parts, such as its agents' views.
+"""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .compiler import Loop, bind, call_loop
+from .fields import Byte, Constant, Record, Shared, Wide
+from .machine_code import error_at
+from .primitives import address_of, span_opener
+from .spans import Span
+from .storage import Table
+
+Work = Callable[[Any, Any, int, Any], None]
+Addresses: TypeAlias = "ctypes.Array[ctypes.c_int64]"
+NO_ARRAY, DONE = 0, 1  # a chain's first arrays: none at all, and which worlds are done
+_LINK_WORDS = 4
+
+
+class Job(Record):
+    """What a stage works with. Each of the processor's threads has its own."""
+
+    worlds: Shared[Span[Byte]]
+    world_size: Constant[Wide]
+    parts: Constant[Wide]  # of each world
+    array_length: Constant[Wide]
+
+
+class Stage:
+    """`setup` fills the job's fields, as for a `Table`. A world's row of the array has `shape`."""
+
+    def __init__(
+        self,
+        worlds: Table,
+        work: Work,
+        job: type[Job] = Job,
+        setup: Mapping[str, Any] | None = None,
+        *,
+        parts: int = 1,
+        shape: tuple[int, ...] = (0,),
+        dtype: DTypeLike = np.uint8,
+        threads: int = 1,
+        compiled: bool = True,
+    ) -> None:
+        self.shape, self.dtype, self.parts = (len(worlds.rows), *shape), np.dtype(dtype), parts
+        usual = {
+            "worlds": worlds.rows.view(np.uint8),
+            "world_size": worlds.layout.size,
+            "parts": parts,
+            "array_length": np.prod(self.shape),
+        }
+        self.jobs = Table(job, threads, {**(setup or {}), **usual}, np.arange(threads))
+        self.loop = bind(
+            world_by_world,
+            {"open_job": job, "open_world": worlds.layout.cls},
+            compiled=compiled,
+            work=work,
+            open_array=span_opener(np.ctypeslib.as_ctypes_type(self.dtype)),
+        )
+        self._jobs, self._all = self.jobs.addresses.tolist(), range(len(worlds.rows))
+
+    def run(
+        self,
+        array: NDArray[Any] | None = None,
+        mask: NDArray[np.bool_] | None = None,
+        worlds: range | None = None,
+        thread: int = 0,
+    ) -> None:
+        """On the worlds of `mask` among `worlds`. The array has a row for each of `worlds`."""
+        worlds = self._all if worlds is None else worlds
+        start = 0 if array is None else data_address(array) - worlds.start * array.strides[0]
+        chosen = 0 if mask is None else data_address(mask)
+        self.loop(self._jobs[thread], start, chosen, worlds.start, worlds.stop)
+
+    def read(self) -> NDArray[Any]:
+        """A new array, as this stage fills it."""
+        self.run(array := np.empty(self.shape, self.dtype))
+        return array
+
+
+open_job: Callable[[int], Job]
+open_world: Callable[[int], Any]
+open_array: Callable[[int, int], Span[Any]]
+open_flags = span_opener(ctypes.c_bool)
+work: Work
+
+
+def world_by_world(job_address: int, array: int, mask: int, first: int, last: int) -> None:
+    job = open_job(job_address)
+    items, is_chosen = open_array(array, job.array_length), open_flags(mask, last)
+    for index in range(first, last):
+        if mask == 0 or is_chosen[index]:
+            w = open_world(address_of(job.worlds) + index * job.world_size)
+            for part in range(job.parts):
+                work(w, job, part, items)
+
+
+class Link(NamedTuple):
+    """A stage in a chain, with the numbers of its array and of any mask among the chain's."""
+
+    stage: Stage
+    array: int = NO_ARRAY
+    mask: int = NO_ARRAY
+
+
+def blank_addresses(count: int) -> Addresses:
+    return (ctypes.c_int64 * count)()
+
+
+class Chain:
+    """Stages that are compiled apart, and run in one call.
+
+    Before `run`, put each array's address into `arrays`. The `checks` come first for all
+    worlds, so that an error in one changes nothing. The `links` then take `stretch` worlds at
+    a time, which are still in the processor's cache from one stage to the next.
+    """
+
+    def __init__(
+        self, arrays: Addresses, links: Sequence[Link], checks: Sequence[Link], stretch: int
+    ) -> None:
+        self.arrays, self._links = arrays, [*checks, *links]
+        self._entry = _chain_loop(type(links[0].stage.loop) is not Loop).entry
+        head = [ctypes.addressof(self.arrays), len(self.arrays), stretch, len(checks), len(links)]
+        self._plans = [
+            np.array(head + [word for link in self._links for word in _words(link, thread)])
+            for thread in range(len(links[0].stage.jobs.rows))
+        ]
+        self._addresses = list(map(data_address, self._plans))
+
+    def run(self, first: int, last: int, thread: int = 0) -> int:
+        """Gives how many of these worlds are done, if the array DONE is there."""
+        if (done := self._entry(self._addresses[thread], first, last)) < 0:
+            raise error_at(-done)
+        return done
+
+
+def _words(link: Link, thread: int) -> tuple[int, ...]:
+    return link.stage.loop.address, int(link.stage.jobs.addresses[thread]), link.array, link.mask
+
+
+@cache
+def _chain_loop(compiled: bool) -> Loop:
+    return bind(_run_chain, compiled=compiled)
+
+
+open_words = span_opener(ctypes.c_int64)
+
+
+def _run_chain(plan: int, first: int, last: int) -> int:
+    head = open_words(plan, 5)
+    arrays, stretch, checks, count = (
+        open_words(head[0], head[1]),
+        head[2],
+        head[3],
+        head[3] + head[4],
+    )
+    words = open_words(plan + 8 * len(head), _LINK_WORDS * count)
+    start, link = first, 0
+    while start < last:
+        at, stop = _LINK_WORDS * link, last if link < checks else min(start + stretch, last)
+        array, mask = arrays[words[at + 2]], arrays[words[at + 3]]
+        failure = call_loop(words[at], words[at + 1], array, mask, start, stop)
+        if failure < 0:
+            return failure
+        link += 1
+        if link == count:
+            start, link = stop, checks
+    done, is_done = 0, open_flags(arrays[DONE], last)
+    for index in range(first, last if arrays[DONE] else 0):
+        done += is_done[index]
+    return done
+
+
+def data_address(array: NDArray[Any]) -> int:
+    """`array.ctypes.data`, in a third of the time. It must be writable and contiguous."""
+    return ctypes.addressof(_no_bytes(array))
+
+
+_no_bytes = (ctypes.c_char * 0).from_buffer

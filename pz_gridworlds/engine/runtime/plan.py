@@ -1,0 +1,58 @@
+"""The stages of a step in their order, and the arrays that they read and write."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import count, islice
+from typing import NamedTuple, TypeVar
+
+from ..core.stages import DONE, Link, Stage, blank_addresses
+from .simulation import REPORT, Simulation
+
+T = TypeVar("T")
+
+
+class Output(NamedTuple):
+    """A sensor's stage, or the state's, and the numbers of its two arrays."""
+
+    stage: Stage
+    now: int
+    final: int  # in which the worlds that are done have their last reading
+
+
+class Plan:
+    """The same on every device. `arrays` holds the address of each array, by its number."""
+
+    def __init__(self, sim: Simulation) -> None:
+        self._sim, numbers = sim, count(REPORT + 1)
+        self.actions = [next(numbers) for _ in sim.roster.groups]
+        self.sensors = [
+            Output(reader.stage, next(numbers), next(numbers))
+            for observer in sim.observers
+            for reader in observer.readers
+        ]
+        self._state_arrays = next(numbers), next(numbers)
+        self.arrays = blank_addresses(next(numbers))
+
+    def outputs(self, with_state: bool) -> list[Output]:
+        """The sensors', and then any compiled state."""
+        stage = self._sim.state_stage if with_state else None
+        return [*self.sensors, Output(stage, *self._state_arrays)] if stage else self.sensors
+
+    def by_role(self, values: Sequence[T]) -> list[list[T]]:
+        """From a value for each sensor."""
+        remaining = iter(values)
+        return [list(islice(remaining, len(each.readers))) for each in self._sim.observers]
+
+    def taking(self, *, writes: bool = True) -> list[Link]:
+        groups = zip(self._sim.roster.groups, self.actions, strict=True)
+        return [Link(self._sim.taking(group, writes=writes), array) for group, array in groups]
+
+    def playing(self, with_state: bool) -> list[Link]:
+        """From the actions to the last readings of the worlds that end."""
+        endings = (Link(each.stage, each.final, DONE) for each in self.outputs(with_state))
+        return [*self.taking(), *self._sim.playing_links, *endings]
+
+    def observing(self, with_state: bool, *, restart: bool = False) -> list[Link]:
+        restarts = [Link(self._sim.restarting, mask=DONE)] if restart else []
+        return [*restarts, *(Link(each.stage, each.now) for each in self.outputs(with_state))]

@@ -1,0 +1,65 @@
+"""A batch's step on the processor: one compiled call for each thread."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+
+from ..core.stages import Chain, Link
+from .plan import Plan
+from .simulation import Simulation
+from .threads import in_parallel
+
+Call = Callable[[], int]
+
+
+class Stepper:
+    """Its calls work on the arrays of `plan`, and give how many worlds are done.
+
+    It holds for one set of options and modes. Each call is compiled when it is first needed.
+    """
+
+    def __init__(self, sim: Simulation, plan: Plan, autoreset: bool, with_state: bool) -> None:
+        self._sim, self._plan, self._with_state = sim, plan, with_state
+        self._autoreset = autoreset
+
+    @cached_property
+    def step(self) -> Call:
+        """A wrong action raises before anything has changed."""
+        links = [*self._plan.playing(self._with_state), *self._after_play]
+        if self._sim.num_threads == 1:
+            return self._call(links, self._plan.taking(writes=False))
+        check, play = self.check, self._call(links)
+        return lambda: (check(), play())[1]
+
+    @cached_property
+    def check(self) -> Call:
+        chain = self._sim.chain(self._plan.arrays, self._plan.taking(writes=False))
+        return partial(chain.run, 0, self._sim.num_worlds)
+
+    @cached_property
+    def play(self) -> Call:
+        """After `check`, the first half of `step`. The worlds that end have yet to restart."""
+        return self._call(self._plan.playing(self._with_state))
+
+    @cached_property
+    def finish(self) -> Call:
+        return self._call(self._after_play)
+
+    @cached_property
+    def observe(self) -> Call:
+        return self._call(self._plan.observing(self._with_state))
+
+    @property
+    def _after_play(self) -> list[Link]:
+        return self._plan.observing(self._with_state, restart=self._autoreset)
+
+    def _call(self, links: Sequence[Link], checks: Sequence[Link] = ()) -> Call:
+        chain, shares = self._sim.chain(self._plan.arrays, links, checks), self._sim.shares
+        if len(shares) == 1:
+            return partial(chain.run, 0, self._sim.num_worlds)
+        return lambda: sum(in_parallel(_run_share, len(shares), chain, shares))
+
+
+def _run_share(thread: int, chain: Chain, shares: list[range]) -> int:
+    return chain.run(shares[thread].start, shares[thread].stop, thread)
