@@ -15,27 +15,39 @@ from typing import Any
 
 import numpy as np
 
-from . import registry
-from .engine.core.diagnosis import RulesError, at_line, is_engine_code
+from . import extras, registry
+from .engine.core.diagnosis import RaceError, RulesError, at_line, is_engine_code
 from .engine.definition.game import Game
 from .engine.definition.options import Options
+from .engine.plane import PlaneGame
 from .engine.runtime.simulation import Simulation, simulation_of
 from .environments.batch import BatchEnv
-from .environments.factories import Factories, register
+from .environments.factories import Factories, make_batch, register
 from .environments.parallel import GameEnv, TurnEnv
 
 _STRETCH = 10  # steps between scenes
 _BOTS_SLOWNESS = 4  # they search, which the interpreter does slowly
 
 
-def check_game(game: Game | Factories | str, *, steps: int = 100, **options: Any) -> None:
+def check_game(
+    game: Game | Factories | str, *, steps: int = 100, device: str | None = None, **options: Any
+) -> None:
     """Play `steps` random steps in every way the engine can, and see that they agree.
 
-    Raises AssertionError, naming the check that failed and any line of the rules.
-    Registers the game.
+    Args:
+        game: A game, its factories or its name. It gets registered.
+        steps: The length of each check.
+        device: With `"cudasim"`, the GPU's kernels must also play the CPU's episodes, and their
+            threads must not race. With `"cuda"`, a real GPU must play them.
+        **options: The game's options, such as the sensors to check.
+
+    Raises:
+        AssertionError: It names the check that failed, and any line of the rules.
     """
     game = registry.find(game.name if isinstance(game, Factories) else game)
     register(game)
+    if "device" in game.options.names() and device is not None:  # the game's own option
+        options, device = options | {"device": device}, None
     chosen = game.make_options(**options)
     # Interpreted first: there, an index out of range raises instead of corrupting memory.
     with _check("the rules run in the interpreter"):
@@ -58,6 +70,33 @@ def check_game(game: Game | Factories | str, *, steps: int = 100, **options: Any
         _compare_with_scenes(game, chosen, steps)
     with _check("PettingZoo's API tests pass"):
         _run_api_tests(game, chosen, steps)
+    if device is not None:
+        with _check(f"{device} plays the CPU's episodes, with no race between its threads"):
+            compare_with_device(game, chosen, device, steps)
+
+
+def compare_with_device(
+    game: Game, options: Options, device: str, steps: int, worlds: int = 3
+) -> None:
+    """Every result of every step, through restarts. Numbers on the plane may differ by 1e-5."""
+    extras.require("train", "torch")
+    from .engine.runtime.devices.simulator import Simulator
+
+    options = replace(options, max_cycles=min(options.max_cycles or steps, max(steps // 3, 1)))
+    checked = Simulator(check_races=True) if device == "cudasim" else device
+    keywords = {"num_worlds": worlds, "return_state": game.has_compiled_state}
+    cpu, other = (make_batch(game, options, device=each, **keywords) for each in ("cpu", checked))
+    assert_same = _assert_close if isinstance(game, PlaneGame) else np.testing.assert_equal
+    assert_same(_on_host(other.reset(seed=0)), _on_host(cpu.reset(seed=0)))
+    for step in range(steps):
+        assert_same(*(_on_host(batch.step(batch.sample_actions(step))) for batch in (other, cpu)))
+    assert_same(other.scene(worlds - 1), cpu.scene(worlds - 1))
+
+
+def _on_host(results: Any) -> Any:
+    if isinstance(results, dict):
+        return {name: _on_host(value) for name, value in results.items()}
+    return list(map(_on_host, results)) if isinstance(results, tuple) else results.cpu().numpy()
 
 
 @contextmanager
@@ -65,7 +104,7 @@ def _check(claim: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        reason = str(error) if isinstance(error, RulesError) else _blamed(error)
+        reason = str(error) if isinstance(error, RulesError | RaceError) else _blamed(error)
         raise AssertionError(f"Failed to show that {claim}:\n{reason}") from error
 
 

@@ -18,22 +18,25 @@ Round = tuple[Work, int, int]  # and the world steps and agent steps in it
 
 WORLDS = 256
 _YARDSTICK_SHAPE, _COPIES = (WORLDS, 5, 15, 15, 3), 200
+_SIMULATED_STEPS = 10  # its speed says nothing of a GPU's
 _ROUND = 256_000  # world steps: at 256 worlds, a whole episode of 1,000 steps
 
 
 def batch_work(
     game: Game, worlds: int, threads: int = 1, seed: int | None = 0, **options: Any
 ) -> Round:
-    """A round of steps with random actions, drawn beforehand."""
+    """A round of steps with random actions, drawn beforehand. `options` may name a `device`."""
     batch = Factories(game.id).batch_env(worlds, num_threads=threads, **options)
     batch.reset(seed)
     rng = np.random.default_rng(seed)
     steps = min(max(_ROUND * 5 // (worlds * max(batch.num_agents, 5)), 10), 5000)
+    steps = min(steps, _SIMULATED_STEPS) if options.get("device") == "cudasim" else steps
     actions = [batch.sample_actions(rng) for _ in range(steps)]
 
     def work() -> None:
         for each in actions:
             batch.step(each)
+        batch.synchronize()
 
     return work, steps * worlds, steps * worlds * batch.num_agents
 

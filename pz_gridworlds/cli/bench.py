@@ -16,16 +16,20 @@ def command(
     quick: Annotated[bool, typer.Option("--quick", help="Only the speed of a batch.")] = False,
     worlds: Annotated[int, typer.Option(min=1, help="Any other number implies --quick.")] = 256,
     threads: Annotated[int, typer.Option(min=1, help="Likewise.")] = 1,
+    device: Annotated[
+        str | None, typer.Option(help="cpu, cuda or cudasim: time a batch of tensors there.")
+    ] = None,
     assignments: arg.Assignments = None,
     preset: arg.Preset = None,
     seed: arg.Seed = 0,
     as_json: arg.AsJson = False,
 ) -> None:
-    """Measure speed and memory, as ratios within this run. Options imply --quick."""
+    """Measure speed and memory, as ratios within this run. Options and --device imply --quick."""
     from .. import bench
 
     games = [arg.find_game(name) for name in ([game] if game else registry.BUILT_IN)]
-    options = [arg.keywords(each, assignments, preset) for each in games]
+    on_device = {"device": device} if device else {}
+    options = [arg.keywords(each, assignments, preset) | on_device for each in games]
     rows: list[bench.Row] = []
     with progress_bar("Timing batches", as_json) as progress:
         rounds = [
@@ -39,11 +43,17 @@ def command(
             rows += bench.all_rows(each, speeds[each.name]["copies"])
             progress(advance=1 / len(games))
     if as_json:
-        report = {"worlds": worlds, "threads": threads, **(speeds[games[0].name] if game else {})}
+        report = {
+            "worlds": worlds,
+            "threads": threads,
+            **on_device,
+            **(speeds[games[0].name] if game else {}),
+        }
         print_json(report | {"games": speeds, "rows": [row.as_json() for row in rows]})
         return
     header = ["game", "world steps/s", "agent steps/s", "copies", "ns a copy"]
-    title = f"{worlds} worlds on {threads} thread{'s' * (threads > 1)}, observations included"
+    place = device or f"{threads} thread{'s' * (threads > 1)}"
+    title = f"{worlds} worlds on {place}, observations included"
     print_table(header, ([name, *speed.values()] for name, speed in speeds.items()), title)
     if rows:
         print_table(

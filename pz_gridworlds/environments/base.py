@@ -37,7 +37,7 @@ class BaseEnv:
             "is_parallelizable": True,
         }
         self._engine = engine
-        self._sim = sim = Simulation(game, options, **engine)
+        self._sim = sim = self._simulation(game, options, **engine)
         if not sim.roster.groups:
             raise ValueError("Bots hold every seat. Leave one free, or watch them with evaluate()")
         self._seats = sorted(seat for group in sim.roster.groups for seat in group.seats)
@@ -67,7 +67,7 @@ class BaseEnv:
         self._render_mode = (
             mode if mode is None else checks.one_of("render_mode", mode, RENDER_MODES)
         )
-        self.close()
+        self._close_window()
 
     @property
     def max_cycles(self) -> int | None:
@@ -99,9 +99,15 @@ class BaseEnv:
 
     def close(self) -> None:
         """Close any window."""
+        self._close_window()
+
+    def _close_window(self) -> None:
         if self._viewer is not None:
             self._viewer.close()
             self._viewer = None
+
+    def _simulation(self, game: Game, options: Options, **engine: Any) -> Simulation:
+        return Simulation(game, options, **engine)
 
     def _reset(self, seed: int | None, which: NDArray[np.intp], options: Mapping[str, Any]) -> None:
         self._sim.reset(seed, which, self._scenes(options, which.tolist()))
@@ -114,6 +120,7 @@ class BaseEnv:
             raise RuntimeError("Choose a render_mode when you make the environment")
         sim = self._sim
         sim.require_reset("render()")
+        sim.fetch()
         if self.render_mode == "ansi":
             texts = [sim.game.text(sim.worlds[k]) for k in range(sim.num_worlds)]
             return texts if each_world else "\n\n".join(texts)
@@ -128,7 +135,9 @@ class BaseEnv:
         sim = self._sim
         sim.require_reset("set_agent()")
         w = sim.worlds[checks.whole_number("world", world, 0, sim.num_worlds - 1)]
+        sim.fetch()
         sim.game.set_agent(w, w.agents[sim.roster.seat_of(agent)], values, agent)
+        sim.store()
 
     def _scenes(self, options: Mapping[str, Any], which: list[int]) -> list[Scene] | None:
         """A scene for each world in `which`. A list in `options` has an entry for every world."""

@@ -23,7 +23,7 @@ ByRole = Any  # a value; or with roles, a dict of them by role
 
 _REPORT_BLOCK_BYTES = 2**18
 SHARED_OUT = "out shares memory between roles or sensors. Give each its own."
-_RESULTS = ("reward", "terminated", "truncated")
+RESULTS = ("reward", "terminated", "truncated")
 
 
 class BatchEnv(BaseEnv):
@@ -127,14 +127,7 @@ class BatchEnv(BaseEnv):
             arrays = self._buffers(out)
             taken = self._take(actions)  # noqa: F841  (compiled code is about to read them)
             addresses[REPORT], addresses[DONE], done, *columns = next(self._reports)
-            try:
-                if self._takes_two_calls:
-                    count, final_states = self._step_in_halves()
-                else:
-                    count, final_states = self._stepper.step(), None
-            except ValueError:
-                self._name_wrong_action(actions)
-                raise
+            count, final_states = self._run(actions)
             if not self._has_no_roles_or_bots:
                 columns = list(map(self._split, columns))
             infos = dict(zip(self._info_names, columns))  # noqa: B905  (the results follow)
@@ -152,6 +145,14 @@ class BatchEnv(BaseEnv):
             return observations, columns[-3], columns[-2], columns[-1], infos
         finally:
             self._busy.release()
+
+    def synchronize(self) -> None:
+        """Wait for the steps that a GPU has queued, and raise the first error among them."""
+
+    @property
+    def device(self) -> Any:
+        """None, since it gives NumPy arrays. With `device=`, where its tensors are."""
+        return None
 
     @property
     def playing(self) -> ByRole:
@@ -208,13 +209,13 @@ class BatchEnv(BaseEnv):
         self._outputs = self._plan.outputs(return_state)
         self._has_numpy_state = return_state and sim.state_stage is None
         self._takes_two_calls = self._has_numpy_state or self._external is not None
-        self._info_names = [name for name in sim.reported if name not in _RESULTS]
+        self._info_names = [name for name in sim.reported if name not in RESULTS]
         self._prepare_steps()
 
     def _prepare_steps(self) -> None:
         self._stepper = Stepper(self._sim, self._plan, self._autoreset, self._return_state)
-        self._reports = _new_reports(self._sim, ["world_done", *self._info_names, *_RESULTS])
-        self._finals = [np.empty(each.stage.shape, each.stage.dtype) for each in self._outputs]
+        self._reports = _new_reports(self._sim, ["world_done", *self._info_names, *RESULTS])
+        self._finals = [np.empty(each.shape, each.dtype) for each in self._outputs]
         self._no_finals = [np.empty_like(each[:0]) for each in self._finals]
         for output, final in zip(self._outputs, self._finals, strict=True):
             self._plan.arrays[output.final] = data_address(final)
@@ -228,6 +229,14 @@ class BatchEnv(BaseEnv):
                 given = taken[index] = self._sim.as_actions(group, given)
             self._plan.arrays[number] = data_address(given)
         return taken
+
+    def _run(self, actions: ByRole) -> tuple[int, NDArray[Any] | None]:
+        """Gives how many worlds are done, and their last states if NumPy code makes those."""
+        try:
+            return self._step_in_halves() if self._takes_two_calls else (self._stepper.step(), None)
+        except ValueError:
+            self._name_wrong_action(actions)
+            raise
 
     def _name_wrong_action(self, actions: ByRole) -> None:
         """Compiled code only says that there is one."""
@@ -252,10 +261,10 @@ class BatchEnv(BaseEnv):
     def _buffers(self, out: ByRole) -> list[Any]:
         """Give compiled code an array for each output: the caller's, checked, or a new one."""
         arrays = [] if out is None else [out] if self._is_one_array else self._unpack(out)
-        for index, (stage, number, _) in enumerate(self._outputs):
+        for index, (_, shape, dtype, number, _) in enumerate(self._outputs):
             if index == len(arrays):
-                arrays.append(np.empty(stage.shape, stage.dtype))
-            elif not _fits(arrays[index], stage.shape, stage.dtype):
+                arrays.append(np.empty(shape, dtype))
+            elif not _fits(arrays[index], shape, dtype):
                 raise ValueError(self._unfit(index, "array"))
             self._plan.arrays[number] = data_address(arrays[index])
         if out is not None and not self._is_one_array:
@@ -264,9 +273,9 @@ class BatchEnv(BaseEnv):
         return arrays
 
     def _unfit(self, index: int, kind: str) -> str:
-        name = [name for observer in self._sim.observers for name in observer.sensors][index]
-        stage = self._outputs[index].stage
-        wanted = f"{stage.dtype} {kind} shaped {stage.shape}"
+        name = [*(name for each in self._sim.observers for name in each.sensors), "state"][index]
+        output = self._outputs[index]
+        wanted = f"{output.dtype} {kind} shaped {output.shape}"
         return f"out needs a writable, contiguous {wanted} for {name!r}"
 
     def _unpack(self, out: ByRole) -> list[Any]:

@@ -11,7 +11,7 @@ from typing import Any, Literal, ParamSpec, TypeVar
 import gymnasium
 import pettingzoo
 
-from .. import registry
+from .. import extras, registry
 from ..engine.definition.game import Game, library_id
 from ..engine.definition.options import Options
 from .batch import BatchEnv
@@ -44,13 +44,18 @@ class Factories:
         autoreset: bool = True,
         return_state: bool = False,
         render_mode: str | None = None,
+        device: Any = None,
         **options: Any,
     ) -> BatchEnv:
         """Many worlds, stepped together as arrays."""
         game = registry.find(self.name)
         engine = {"num_worlds": num_worlds, "num_threads": num_threads}
+        if "device" in game.options.names() and device is not None:  # the game's own option
+            options, device = options | {"device": device}, None
         chosen = game.make_options(**options)
-        return BatchEnv(game, chosen, render_mode, autoreset, return_state=return_state, **engine)
+        return make_batch(
+            game, chosen, render_mode, autoreset, return_state=return_state, device=device, **engine
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +76,17 @@ class BatchKeywords(Keywords):
     num_threads: int = 1
     autoreset: bool = True
     return_state: bool = False
+    device: Any = None
+
+
+def make_batch(game: Game, options: Options, *args: Any, device: Any, **keywords: Any) -> BatchEnv:
+    """Takes the arguments of `BatchEnv`. Only a batch with a device needs torch."""
+    if device is None:
+        return BatchEnv(game, options, *args, **keywords)
+    extras.require("cuda" if str(device).partition(":")[0] == "cuda" else "train", "torch")
+    from .tensor_batch import TensorBatchEnv
+
+    return TensorBatchEnv(game, options, *args, device=device, **keywords)
 
 
 def taking(keywords: Callable[P, Options], factory: Callable[..., Env]) -> Callable[P, Env]:

@@ -67,9 +67,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         self._plan = plan = Plan(sim)
         self._unread_report = sim.blank_report()  # `RowReader` reads the records themselves
         plan.arrays[REPORT] = data_address(self._unread_report)
-        self._outputs = [
-            (each.now, each.stage.shape[1:], each.stage.dtype) for each in plan.sensors
-        ]
+        self._outputs = [(each.now, each.shape[1:], each.dtype) for each in plan.sensors]
         numbers = plan.by_role(range(len(plan.sensors)))
         self._sources = [
             (list(enumerate(group.agents)), observer.pack(own))

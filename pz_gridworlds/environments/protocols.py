@@ -37,3 +37,8 @@ class WholeBatch(Batch, Protocol):
 def world_infos(batch: object) -> tuple[str, ...]:
     """Those of `WORLD_INFOS` that this batch gives."""
     return WORLD_INFOS if getattr(batch, "return_state", False) else WORLD_INFOS[:1]
+
+
+def require_arrays(batch: object, user: str) -> None:
+    if getattr(batch, "device", None) is not None:
+        raise ValueError(f"{user} works on NumPy arrays. Make its batch without device=")

@@ -9,7 +9,7 @@ from gymnasium.utils.env_checker import data_equivalence
 from numpy.typing import NDArray
 
 from ..engine.definition.observations import Observation, each, select
-from ..environments.protocols import Batch, WholeBatch, world_infos
+from ..environments.protocols import Batch, WholeBatch, require_arrays, world_infos
 from ..foundation import checks
 
 
@@ -95,6 +95,7 @@ class Slots:
     """
 
     def __init__(self, batch: Batch, *, autoreset: bool) -> None:
+        require_arrays(batch, "A vector environment")
         self.batch: Any = without_roles(batch)
         if "state" in world_infos(batch):
             raise ValueError("A vector environment has no place for states: drop return_state")

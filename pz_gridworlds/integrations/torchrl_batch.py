@@ -15,6 +15,7 @@ from torchrl.envs import EnvBase
 
 from ..engine.runtime.simulation import simulation_of
 from ..environments.batch import BatchEnv
+from ..environments.protocols import require_arrays
 
 MASK = "action_mask"
 _FLAGS = ("done", "terminated", "truncated")
@@ -28,6 +29,7 @@ class BatchedEnv(EnvBase):  # type: ignore[misc]
     """
 
     def __init__(self, batch: BatchEnv, device: Any, return_state: bool) -> None:
+        require_arrays(batch, "batched_env")
         super().__init__(device=device, batch_size=(batch.num_worlds,))
         batch.autoreset = batch.return_state = False
         self.batch, self.return_state, self._sim = batch, return_state, simulation_of(batch)

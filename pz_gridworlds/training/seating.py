@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.definition.observations import select
-from ..environments.protocols import WholeBatch, world_infos
+from ..environments.protocols import WholeBatch, require_arrays, world_infos
 from ..evaluation.ratings import outcome
 from ..foundation import checks
 from ..policies.memory import Memory
@@ -37,6 +37,7 @@ class Seating:
         self_play: bool = True,
         policy_of: Mapping[str, str] | None = None,
     ) -> None:
+        require_arrays(batch, "Seating")
         if not batch.autoreset:
             raise ValueError("Seating needs a batch with autoreset=True")
         self.batch, self.league, self.learner = batch, league, learner

@@ -42,6 +42,7 @@ class Recorder:
 
     def add(self) -> None:
         """Write the present position."""
+        self._sim.fetch()
         sim, names, w = self._sim, self._sim.roster.names, self._sim.worlds[0]
         acted = [w.agents[seat] for seat in self._playing] if w.time else []
         self._write(

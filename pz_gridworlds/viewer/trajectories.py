@@ -43,6 +43,7 @@ class Trajectories:
 
     def add(self) -> None:
         """Take in the present position."""
+        self._sim.fetch()
         game, w = self._sim.game, self._sim.worlds[0]
         self._field = cast(Field, game.stage(w))
         if w.time == 0:

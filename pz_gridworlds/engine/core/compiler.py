@@ -10,7 +10,7 @@ import ctypes
 import gc
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache, cached_property
 from pathlib import Path
 from types import FunctionType
@@ -22,7 +22,6 @@ import llvmlite.binding as llvm
 import numba
 from llvmlite import ir
 from numba import types
-from numba.core.compiler_lock import global_compiler_lock
 
 from . import disk_cache, machine_code
 from .freezing import Freezer, digest_of, source_digest
@@ -90,18 +89,12 @@ class CompiledLoop(Loop):
     ) -> T:
         """`load` of what `build` makes of this loop's IR and name, which the disk may hold."""
         name = digest_of(self.digest, target, _compiler_digest()) + suffix
-        with global_compiler_lock:
-            if (code := disk_cache.load(name)) is not None:
-                with suppress(LookupError, ValueError):
-                    return load(code)
+
+        def build_anew() -> bytes:
             with _no_garbage_collection():
-                module, function = module_of(self.function)
-                holds_addresses = any("numba.dynamic" in v.name for v in module.global_variables)
-                code = build(module, function)
-            loaded = load(code)
-            if not holds_addresses:  # of a ctypes function, say, which would move
-                disk_cache.save(name, code)
-            return loaded
+                return build(*module_of(self.function))
+
+        return disk_cache.fetch(name, build_anew, load)
 
     def _build(self, module: llvm.ModuleRef, function: str) -> bytes:
         machine_code.add(

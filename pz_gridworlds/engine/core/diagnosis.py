@@ -41,6 +41,10 @@ class RulesError(TypeError):
     """A game's rules cannot be compiled."""
 
 
+class RaceError(AssertionError):
+    """A kernel would not work on a GPU as it does thread by thread."""
+
+
 def is_engine_code(filename: str) -> bool:
     return any(map(Path(filename).is_relative_to, (_ENGINE, _FOUNDATION)))
 

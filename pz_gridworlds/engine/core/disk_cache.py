@@ -10,16 +10,34 @@ import contextlib
 import hashlib
 import os
 import warnings
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import TypeVar
 
 from numba.core.caching import CompileResultCacheImpl
+from numba.core.compiler_lock import global_compiler_lock
 
+T = TypeVar("T")
+# Code with this in it holds an address of this process, such as a C function's.
+HOLDS_ADDRESSES = b"numba.dynamic.globals"
 _FILES_KEPT = 2000
 _CHECKSUM_BYTES = 32
 
 
-def load(name: str) -> bytes | None:
+def fetch(name: str, build: Callable[[], bytes], load: Callable[[bytes], T]) -> T:
+    """`load` of the entry of this name. One that is missing, or that does not load, is built."""
+    with global_compiler_lock:
+        if (code := _read(name)) is not None:
+            with contextlib.suppress(LookupError, ValueError):
+                return load(code)
+        loaded = load(code := build())
+        if HOLDS_ADDRESSES not in code:
+            _write(name, code)
+        return loaded
+
+
+def _read(name: str) -> bytes | None:
     if (folder := _folder()) is None:
         return None
     try:
@@ -30,7 +48,7 @@ def load(name: str) -> bytes | None:
     return code if hashlib.sha256(code).digest() == checksum else None
 
 
-def save(name: str, code: bytes) -> None:
+def _write(name: str, code: bytes) -> None:
     if (folder := _folder()) is None:
         return
     partial = folder / f"{name}.{os.getpid()}"
@@ -48,7 +66,7 @@ def save(name: str, code: bytes) -> None:
 def _folder() -> Path | None:
     """Numba's choice: in `NUMBA_CACHE_DIR`, beside this file, or in the user's cache."""
     try:
-        return Path(CompileResultCacheImpl(load).locator.get_cache_path())
+        return Path(CompileResultCacheImpl(fetch).locator.get_cache_path())
     except RuntimeError:
         _warn_of_no_cache("No folder can hold compiled code")
         return None

@@ -36,6 +36,8 @@ Small: TypeAlias = Annotated[int, ctypes.c_int16]
 Wide: TypeAlias = Annotated[int, ctypes.c_int64]
 Single: TypeAlias = Annotated[float, ctypes.c_float]
 
+SCRATCH_GAP = 64  # items between two threads' spans, so that they share no cache line
+
 _DEFAULT_WIDTHS = {bool: ctypes.c_bool, int: ctypes.c_int32, float: ctypes.c_double}
 
 

@@ -17,6 +17,7 @@ from numba.core.imputils import (
     lower_setattr_generic,
 )
 
+from .fields import SCRATCH_GAP, Mark
 from .numba_types import (
     ChoiceType,
     ListType,
@@ -28,11 +29,18 @@ from .numba_types import (
 )
 
 I64 = ir.IntType(64)
+THREAD_INDEX = "pz_thread_index"  # each target defines this function
 
 
 def offset(builder: Any, pointer: Any, count: Any) -> Any:
     """`pointer` moved on by `count` bytes."""
     return builder.gep(pointer, [I64(count) if isinstance(count, int) else count])
+
+
+def thread_of(builder: Any) -> Any:
+    """A GPU's thread's number. It is 0 on the processor, whose threads have their own records."""
+    kind = ir.FunctionType(I64, [])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, THREAD_INDEX), [])
 
 
 def make_span(context: Any, builder: Any, span: SpanType, data: Any, length: Any) -> Any:
@@ -84,6 +92,11 @@ def get_field(context: Any, builder: Any, record: RecordType, pointer: Any, name
     if isinstance(stored, SpanType):
         data = _load(context, builder, types.voidptr, place, None)
         length = _load(context, builder, types.int64, offset(builder, place, 8), None)
+        if Mark.SCRATCH in field.marks:
+            stride = builder.mul(
+                builder.add(length, I64(SCRATCH_GAP)), I64(item_size(context, stored))
+            )
+            data = offset(builder, data, builder.mul(thread_of(builder), stride))
         return make_span(context, builder, stored, data, length)
     return _load(context, builder, stored, place, None if field.is_constant else name)
 

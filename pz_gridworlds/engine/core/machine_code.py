@@ -5,12 +5,14 @@ from __future__ import annotations
 import ctypes
 import json
 import pickle
-from functools import cache
 
 import llvmlite.binding as llvm
 import numba
 from numba.core.environment import Environment
 from numba.core.registry import cpu_target
+
+from .disk_cache import HOLDS_ADDRESSES
+from .lowering import THREAD_INDEX
 
 ENTRY = "run"  # the one function that a module exports
 _ENVIRONMENT = Environment({})  # compiled code asks for one before it prints
@@ -80,17 +82,22 @@ def optimise(module: llvm.ModuleRef, machine: llvm.TargetMachine, vectorise: boo
 
 
 def build(module: llvm.ModuleRef) -> bytes:
-    """A line that lists the symbols that the code needs, and then an object file."""
+    """For this processor, on which a thread's number is always 0."""
     environments = (v.name for v in module.global_variables if "NumbaEnv" in v.name)
     definitions = "".join(f'@"{name}" = global ptr @pz_environment\n' for name in environments)
     add(module, f"@pz_environment = external global i8\n{definitions}")
-    machine = _machine()
+    add(module, f"define i64 @{THREAD_INDEX}() alwaysinline {{ ret i64 0 }}")
+    # Optimising would fold such a variable away, and with it the sign that bars the cache.
+    is_bound = any(HOLDS_ADDRESSES in value.name.encode() for value in module.global_variables)
+    machine = host_machine()
     optimise(module, machine, vectorise=True)
-    needed = [
-        value.name
-        for value in (*module.functions, *module.global_variables)
-        if value.is_declaration and not value.name.startswith("llvm.")
-    ]
+    return object_of(module, machine) + HOLDS_ADDRESSES * is_bound
+
+
+def object_of(module: llvm.ModuleRef, machine: llvm.TargetMachine) -> bytes:
+    """A line that lists the symbols that the code needs, and then an object file."""
+    values = (*module.functions, *module.global_variables)
+    needed = [v.name for v in values if v.is_declaration and not v.name.startswith("llvm.")]
     return json.dumps(needed).encode() + b"\n" + bytes(machine.emit_object(module))
 
 
@@ -100,7 +107,7 @@ class Program:
     def __init__(self, code: bytes) -> None:
         """Raises LookupError if the code needs a symbol that this process lacks."""
         header, _, object_file = code.partition(b"\n")
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
         llvm.add_symbol("pz_environment", id(_ENVIRONMENT))
         needed = json.loads(header)
         if not all(map(llvm.address_of_symbol, needed)):
@@ -112,19 +119,11 @@ class Program:
         self.address: int = self._engine.get_function_address(ENTRY)
 
 
-def _machine() -> llvm.TargetMachine:
-    """A new one each time, since an engine takes its machine for its own."""
-    return _target().create_target_machine(**_machine_options())
+def host_machine(optimising: bool = True) -> llvm.TargetMachine:
+    """With Numba's options, so that `NUMBA_CPU_NAME` and its like hold here too.
 
-
-@cache
-def _target() -> llvm.Target:
-    return llvm.Target.from_triple(llvm.get_process_triple())
-
-
-@cache
-def _machine_options() -> dict[str, object]:
-    """Numba's, so that `NUMBA_CPU_NAME` and its like hold here too."""
-    options: dict[str, object] = {"opt": int(numba.config.OPT)}
+    It is a new one each time, since an engine takes its machine for its own.
+    """
+    options: dict[str, object] = {"opt": int(numba.config.OPT) if optimising else 0}
     cpu_target.target_context.codegen()._customize_tm_options(options)
-    return options
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(**options)

@@ -20,7 +20,7 @@ from numba.core.typing.templates import signature
 
 from ...foundation.hints import cached_by_class
 from .kernels import PRIMITIVES, WHOLE_RECORD
-from .lowering import I64, check_index, get_field, item_size, make_span, offset
+from .lowering import I64, check_index, get_field, item_size, make_span, offset, thread_of
 from .numba_types import record_type, span_type, stored_type, typed, widened
 from .records import layout_of
 from .spans import Span, array_type
@@ -183,6 +183,16 @@ def address_of(span: Span[Any]) -> int:
 @compiles(address_of, types.int64)
 def _address_of(context: Any, builder: Any, sig: Any, span: Any) -> Any:
     return builder.ptrtoint(builder.extract_value(span, 0), I64)
+
+
+def thread_index() -> int:
+    """The number of a GPU's thread. On the processor it is always 0."""
+    return 0
+
+
+@compiles(thread_index, types.int64)
+def _thread_index(context: Any, builder: Any, sig: Any) -> Any:
+    return thread_of(builder)
 
 
 def unsigned(value: int) -> int:

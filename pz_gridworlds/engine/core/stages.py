@@ -17,7 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 from .compiler import Loop, bind, call_loop
 from .fields import Byte, Constant, Record, Shared, Wide
 from .machine_code import error_at
-from .primitives import address_of, span_opener
+from .primitives import address_of, span_opener, thread_index
 from .spans import Span
 from .storage import Table
 
@@ -51,6 +51,7 @@ class Stage:
         dtype: DTypeLike = np.uint8,
         threads: int = 1,
         compiled: bool = True,
+        on_device: bool = False,
     ) -> None:
         self.shape, self.dtype, self.parts = (len(worlds.rows), *shape), np.dtype(dtype), parts
         usual = {
@@ -61,7 +62,7 @@ class Stage:
         }
         self.jobs = Table(job, threads, {**(setup or {}), **usual}, np.arange(threads))
         self.loop = bind(
-            world_by_world,
+            thread_by_thread if on_device else world_by_world,
             {"open_job": job, "open_world": worlds.layout.cls},
             compiled=compiled,
             work=work,
@@ -103,6 +104,17 @@ def world_by_world(job_address: int, array: int, mask: int, first: int, last: in
             w = open_world(address_of(job.worlds) + index * job.world_size)
             for part in range(job.parts):
                 work(w, job, part, items)
+
+
+def thread_by_thread(job_address: int, array: int, mask: int, threads: int, worlds: int) -> None:
+    """A GPU's thread takes one part of one world, and more if there are too few threads."""
+    job = open_job(job_address)
+    items, is_chosen = open_array(array, job.array_length), open_flags(mask, worlds)
+    for place in range(thread_index(), worlds * job.parts, threads):
+        index = place // job.parts
+        if mask == 0 or is_chosen[index]:
+            w = open_world(address_of(job.worlds) + index * job.world_size)
+            work(w, job, place - index * job.parts, items)
 
 
 class Link(NamedTuple):

@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...foundation.checks import MAX_MAP_SIDE
-from .fields import Field, Mark
+from .fields import SCRATCH_GAP, Field, Mark
 from .records import layout_of
 
 # Vector loads may read, and then discard, this many items either side of a batch of spans:
 # a tile's 16 rows of the widest map.
 SLACK = 17 * (MAX_MAP_SIDE + 2)
-_CACHE_LINE = 64
 
 Snapshot = dict[str, NDArray[Any]]
 
@@ -39,12 +38,13 @@ class Table:
     ) -> None:
         setup = setup or {}
         self.layout = layout_of(cls)
+        self.scratch_bytes = scratch_bytes(cls, setup)
         self.rows = np.zeros(count, self.layout.dtype)
         self.addresses = _row_addresses(self.rows)
         self.spans: dict[str, NDArray[Any]] = {}  # each shaped (count, length)
         self.tables: dict[str, Table] = {}
         self.settings: dict[str, list[Any]] = {}  # by reference: the values that it was made from
-        self._pointed_at: dict[str, object] = {}
+        self.pointed_at: dict[str, Table | NDArray[Any]] = {}
         for name, field in self.layout.fields.items():
             if field.form in ("span", "list"):
                 if name not in setup:
@@ -65,7 +65,7 @@ class Table:
 
     def refer(self, name: str, settings: list[Any], which: Any = 0) -> None:
         """Point record `k`'s reference at the numbers of `settings[which[k]]`."""
-        table = self._pointed_at[name] = self.referents(name, settings)
+        table = self.pointed_at[name] = self.referents(name, settings)
         self.settings[name] = settings
         self.rows[name] = table.addresses[which]
 
@@ -112,7 +112,7 @@ class Table:
                 raise TypeError(
                     f"{self.layout.cls.__name__}.{name}: only a world has Scratch. Move it there"
                 )
-            threads = zeros_with_slack(thread_of.max() + 1, length + _CACHE_LINE, field.number)
+            threads = zeros_with_slack(thread_of.max() + 1, length + SCRATCH_GAP, field.number)
             self._point(name, threads[:, :length], thread_of)
             return
         if field.record:
@@ -125,7 +125,7 @@ class Table:
     def _point(self, name: str, array: NDArray[Any], which: Any) -> None:
         self.rows[name]["address"] = _row_addresses(array)[which]
         self.rows[name]["length"] = array.shape[1]
-        self._pointed_at[name] = array
+        self.pointed_at[name] = array
 
 
 def bytes_per_record(cls: type, setup: Mapping[str, Any]) -> int:
@@ -138,6 +138,14 @@ def bytes_per_record(cls: type, setup: Mapping[str, Any]) -> int:
             item = bytes_per_record(record, setup) if record else np.dtype(field.number).itemsize
             total += item * setup.get(name, 0)
     return total
+
+
+def scratch_bytes(cls: type, setup: Mapping[str, Any]) -> int:
+    """What a `Table` allocates for each thread."""
+    fields = map(layout_of(cls).fields.get, layout_of(cls).marked(Mark.SCRATCH))
+    return sum(
+        (setup.get(f.name, 0) + 1 + SCRATCH_GAP) * np.dtype(f.number).itemsize for f in fields if f
+    )
 
 
 def zeros_with_slack(rows: int, length: int, dtype: Any) -> NDArray[Any]:

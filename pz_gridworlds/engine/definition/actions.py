@@ -27,6 +27,7 @@ class Choices:
             raise ValueError(f"Action numbers must lie between 0 and {MAX_ACTIONS - 1}")
         self.names = tuple(option.name.lower() for option in options)
         self.numbers = tuple(int(option) for option in options)
+        self.rule = f"between 0 and {len(options) - 1}"
         self.mask = sum(1 << number for number in self.numbers)
         # By the type and value of a caller's action: the game's number for it.
         self.usual = {
@@ -84,6 +85,7 @@ class Controls:
     """Continuous actions: named numbers, each clipped to its range."""
 
     mask = 1
+    rule = "finite"
     dtype = np.dtype(np.float64)
 
     def __init__(self, **ranges: tuple[float, float]) -> None:

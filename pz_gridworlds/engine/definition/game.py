@@ -174,6 +174,11 @@ class Game:
         )
 
     @property
+    def view_of_cell(self) -> Callable[..., int] | None:
+        """If `view` is the engine's own, a kernel that gives one cell of it, for a GPU."""
+        return None
+
+    @property
     def has_controls(self) -> bool:
         """Whether its agents can hold continuous actions."""
         return issubclass(self.agent, ContinuousAgent)

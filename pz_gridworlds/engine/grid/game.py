@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
@@ -29,7 +29,7 @@ from . import layout, scenes
 from .cells import DIRECTIONS, MARGIN, GridWorld, occupant, place, remove, row_col
 from .layers import layer, unpadded
 from .state import MAP_PLANES, planes_writer
-from .view import POSE_NUMBERS, view_grid, write_pose
+from .view import POSE_NUMBERS, view_cell, view_grid, write_pose
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +72,10 @@ class GridGame(Game):
             if len(kind.letter) == 1 and not (kind.managed or kind.mark or kind.letter in taken)
         }
         return dataclasses.replace(self.legend, ground={**declared, **self.legend.ground})
+
+    @property
+    def view_of_cell(self) -> Callable[..., int] | None:
+        return view_cell if self.view is view_grid else None
 
     @property
     def all_invariants(self) -> dict[str, Invariant]:

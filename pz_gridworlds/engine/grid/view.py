@@ -16,8 +16,7 @@ POSE_NUMBERS = 7
 @kernel
 def view_grid(w: GridWorld, agent: GridAgent, lens: Lens) -> None:
     """Copy the part of the window that lies on the map, turned as the agent faces."""
-    centre = cell_at(w, lens.row, lens.col) if lens.pinned else agent.cell
-    ahead = agent.facing if lens.rotate else UP
+    centre, ahead = _aim(w, agent, lens)
     top = max(lens.in_front - _room(w, centre, ahead), 0)
     right = min(lens.side + _room(w, centre, turned(ahead, 1)) + 1, lens.width)
     bottom = min(lens.in_front + _room(w, centre, turned(ahead, 2)) + 1, lens.height)
@@ -35,6 +34,26 @@ def view_grid(w: GridWorld, agent: GridAgent, lens: Lens) -> None:
             copy_tile(layers, corner, (down, across), shape, OUTSIDE, lens.kinds, at, lens.width)
             col -= LANES
         top += LANES
+
+
+@kernel
+def view_cell(w: GridWorld, agent: GridAgent, lens: Lens, slot: int, row: int, col: int) -> int:
+    """The kind that `view_grid` shows at one place of the window."""
+    centre, ahead = _aim(w, agent, lens)
+    down, right = row - lens.in_front, col - lens.side
+    lengthwise = turned(ahead, 2 if down > 0 else 0)
+    sideways = turned(ahead, 1 if right > 0 else 3)
+    if abs(down) > _room(w, centre, lengthwise) or abs(right) > _room(w, centre, sideways):
+        return OUTSIDE
+    cell = centre + abs(down) * w.steps[lengthwise] + abs(right) * w.steps[sideways]
+    return max(w.ground[cell], w.marks[cell], w.bodies[cell])
+
+
+@kernel
+def _aim(w: GridWorld, agent: GridAgent, lens: Lens) -> tuple[int, int]:
+    """A camera's cell, and the direction that is up in its picture."""
+    centre = cell_at(w, lens.row, lens.col) if lens.pinned else agent.cell
+    return centre, agent.facing if lens.rotate else UP
 
 
 @kernel

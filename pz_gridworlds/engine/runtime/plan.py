@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import count, islice
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from ..core.stages import DONE, Link, Stage, blank_addresses
 from .simulation import REPORT, Simulation
@@ -13,9 +15,11 @@ T = TypeVar("T")
 
 
 class Output(NamedTuple):
-    """A sensor's stage, or the state's, and the numbers of its two arrays."""
+    """A sensor's stages, or the state's, and the shape, type and numbers of its two arrays."""
 
-    stage: Stage
+    stages: list[Stage]
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
     now: int
     final: int  # in which the worlds that are done have their last reading
 
@@ -27,7 +31,7 @@ class Plan:
         self._sim, numbers = sim, count(REPORT + 1)
         self.actions = [next(numbers) for _ in sim.roster.groups]
         self.sensors = [
-            Output(reader.stage, next(numbers), next(numbers))
+            _output(reader.stages, next(numbers), next(numbers))
             for observer in sim.observers
             for reader in observer.readers
         ]
@@ -37,7 +41,7 @@ class Plan:
     def outputs(self, with_state: bool) -> list[Output]:
         """The sensors', and then any compiled state."""
         stage = self._sim.state_stage if with_state else None
-        return [*self.sensors, Output(stage, *self._state_arrays)] if stage else self.sensors
+        return [*self.sensors, _output([stage], *self._state_arrays)] if stage else self.sensors
 
     def by_role(self, values: Sequence[T]) -> list[list[T]]:
         """From a value for each sensor."""
@@ -50,9 +54,15 @@ class Plan:
 
     def playing(self, with_state: bool) -> list[Link]:
         """From the actions to the last readings of the worlds that end."""
-        endings = (Link(each.stage, each.final, DONE) for each in self.outputs(with_state))
+        outputs = self.outputs(with_state)
+        endings = (Link(stage, each.final, DONE) for each in outputs for stage in each.stages)
         return [*self.taking(), *self._sim.playing_links, *endings]
 
     def observing(self, with_state: bool, *, restart: bool = False) -> list[Link]:
         restarts = [Link(self._sim.restarting, mask=DONE)] if restart else []
-        return [*restarts, *(Link(each.stage, each.now) for each in self.outputs(with_state))]
+        outputs = self.outputs(with_state)
+        return [*restarts, *(Link(stage, each.now) for each in outputs for stage in each.stages)]
+
+
+def _output(stages: list[Stage], now: int, final: int) -> Output:
+    return Output(stages, stages[-1].shape, stages[-1].dtype, now, final)

@@ -65,7 +65,7 @@ class Simulation:
         setup = {"controls": max(self.roster.num_controls)} | game.setup(options)
         setup["control_ranges"] = self.roster.control_ranges(setup["controls"])
         self.bytes_per_world = bytes_per_record(game.world, setup)
-        self._check_memory()
+        self._check_memory(setup)
         edges = np.linspace(0, num_worlds, self.num_threads + 1).astype(int).tolist()
         self.shares = [range(*pair) for pair in pairwise(edges)]
         thread_of = np.repeat(np.arange(self.num_threads), np.diff(edges))
@@ -80,28 +80,45 @@ class Simulation:
         self._seat_agents()
 
         reset = loops.resetter(game.clear(options), game.prepare(options), game.reset)
-        self._clearing, self._populating, self.restarting = (
-            self.mount.stage(reset, loops.Resetting, {"halves": halves})
-            for halves in (CLEAR, POPULATE, CLEAR | POPULATE)
+        self._clearing, self._populating = (
+            self.mount.stage(reset, loops.Resetting, {"halves": half}) for half in (CLEAR, POPULATE)
         )
+        self.restarting = self.own_mount.stage(reset, loops.Resetting, {"halves": CLEAR | POPULATE})
         self._apply(options)
-        self.observers = [Observer(self.mount, g.observation, g.seats) for g in self.roster.groups]
+        self.observers = [
+            Observer(self.own_mount, g.observation, g.seats) for g in self.roster.groups
+        ]
 
     @property
     def mount(self) -> Mount:
         sizes = self.num_threads, self.num_colours
         return Mount(self.game, self.options, self.worlds, *sizes, self.roster.teams, self.compiled)
 
+    @property
+    def own_mount(self) -> Mount:
+        """For the stages of a step, which run wherever the worlds live."""
+        return self.mount
+
+    def fetch(self) -> None:
+        """Bring `worlds` up to date before reading it, if the worlds live on a device."""
+
+    def store(self) -> None:
+        """Send back what was then written to `worlds`."""
+
     @cached_property
     def state_stage(self) -> Stage | None:
         """None if the game's `state` is NumPy code."""
         is_compiled = self.game.has_compiled_state
-        return self.game.state_sensor(self.options).stage(self.mount.stage) if is_compiled else None
+        return (
+            self.game.state_sensor(self.options).stage(self.own_mount.stage)
+            if is_compiled
+            else None
+        )
 
     def taking(self, group: Group, *, writes: bool = True) -> Stage:
         """The stage that checks a group's actions, and writes them unless told not to."""
         return self._stage(
-            (*group.seats, writes), lambda: taking_stage(self.mount, group, writes=writes)
+            (*group.seats, writes), lambda: taking_stage(self.own_mount, group, writes=writes)
         )
 
     def chain(self, arrays: Addresses, links: Sequence[Link], checks: Sequence[Link] = ()) -> Chain:
@@ -121,27 +138,11 @@ class Simulation:
         allow_ended: bool = False,
     ) -> None:
         """Restart the worlds `which`, each from its scene if any. On an error, none changes."""
-        if which is None:
-            which = np.arange(self.num_worlds)
         mask = np.zeros(self.num_worlds, bool)
-        mask[which] = True
+        mask[slice(None) if which is None else which] = True
         # Drawn here and not earlier, so that unseeded copies play different episodes.
         fresh = streams(seed, self.num_worlds) if seed is not None or not self.started else None
-        before = [block.take(which, axis=0) for block in self.worlds.memory]
-        try:
-            if fresh is not None:
-                self.worlds.rows["stream"][which] = fresh[which]
-            self._clearing.run(mask=mask)
-            finishers = list(map(self._load_scene, which.tolist(), scenes or ()))
-            self._populating.run(mask=mask)
-            for finish in finishers:
-                finish()
-            if scenes and not allow_ended and self.ignored()[which].all(axis=1).any():
-                raise ValueError("No agent in this scene is left to play")
-        except BaseException:
-            for block, saved in zip(self.worlds.memory, before, strict=True):
-                block[which] = saved
-            raise
+        self._restart(mask, fresh, scenes, allow_ended)
         self.started = True
 
     def restart(self, addresses: NDArray[np.int64]) -> None:
@@ -225,15 +226,19 @@ class Simulation:
     def scene(self, world: int = 0) -> Scene:
         self.require_reset("scene()")
         world = checks.whole_number("world", world, 0, self.num_worlds - 1)
+        self.fetch()
         return scene_of(self.game, self.options, self.worlds[world])
 
     def state(self, which: NDArray[np.intp] | None = None) -> NDArray[Any]:
         self.require_reset("state()")
+        if self.state_stage is None:
+            self.fetch()
         states = self.state_stage.read() if self.state_stage else self.game.state(self.worlds)
         return states if which is None else states[which]
 
     def check_consistency(self) -> None:
         self.require_reset("check_consistency()")
+        self.fetch()
         invariants = self.game.all_invariants.items()
         for world in range(self.num_worlds):
             w = self.worlds[world]
@@ -247,6 +252,7 @@ class Simulation:
             raise RuntimeError(f"Call reset() before {call}")
 
     def snapshot(self) -> Snapshot:
+        self.fetch()
         return {name: view.copy() for name, view in self._views().items()} if self.started else {}
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -254,6 +260,31 @@ class Simulation:
         if snapshot:
             for name, view in self._views().items():
                 view[...] = snapshot[name]
+            self.store()
+
+    def _restart(
+        self,
+        mask: NDArray[np.bool_],
+        fresh: NDArray[np.int64] | None,
+        scenes: Sequence[Scene] | None,
+        allow_ended: bool,
+    ) -> None:
+        which = np.flatnonzero(mask)
+        before = [block.take(which, axis=0) for block in self.worlds.memory]
+        try:
+            if fresh is not None:
+                self.worlds.rows["stream"][which] = fresh[which]
+            self._clearing.run(mask=mask)
+            finishers = list(map(self._load_scene, which.tolist(), scenes or ()))
+            self._populating.run(mask=mask)
+            for finish in finishers:
+                finish()
+            if scenes and not allow_ended and self.ignored()[which].all(axis=1).any():
+                raise ValueError("No agent in this scene is left to play")
+        except BaseException:
+            for block, saved in zip(self.worlds.memory, before, strict=True):
+                block[which] = saved
+            raise
 
     def _load_scene(self, world: int, scene: Scene) -> Callable[[], None]:
         w, names = self.worlds[world], self.roster.names
@@ -274,7 +305,8 @@ class Simulation:
             views |= {f"{index}/{name}": view for name, view in observer.state().items()}
         return views
 
-    def _check_memory(self) -> None:
+    def _check_memory(self, setup: Mapping[str, Any]) -> int:
+        """Gives the bytes that the batch needs."""
         per_world = self.bytes_per_world + sum(
             len(group.seats) * sensor_bytes(group.observation, self.game, self.options)
             for group in self.roster.groups
@@ -284,6 +316,7 @@ class Simulation:
                 f"{self.num_worlds:,} worlds of {per_world:,} bytes each pass the limit of "
                 f"{checks.MAX_BATCH_BYTES // 2**30} GiB a batch. Use fewer worlds or smaller views."
             )
+        return per_world * self.num_worlds
 
     def _seat_agents(self) -> None:
         roster = self.roster
@@ -303,7 +336,7 @@ class Simulation:
 
     def _choosing(self, bot: str) -> Stage:
         work, setup = loops.chooser(self.game.all_bots[bot]), {"bot": self.game.bot_number(bot)}
-        return self._stage(bot, lambda: self.mount.stage(work, loops.Choosing, setup))
+        return self._stage(bot, lambda: self.own_mount.stage(work, loops.Choosing, setup))
 
     def _stepping(self, shaped: bool) -> Stage:
         """Shaping is compiled only where it is used."""
@@ -315,7 +348,7 @@ class Simulation:
         setup = {"slots": self.agents.size, "done_at": self.done_at}
         row = -(-self.report_type.itemsize // self.num_worlds)
         return self._stage(
-            shaped, lambda: self.mount.stage(work, loops.Stepping, setup, shape=(row,))
+            shaped, lambda: self.own_mount.stage(work, loops.Stepping, setup, shape=(row,))
         )
 
     def _name_infos(self, shaped: bool) -> None:

@@ -24,44 +24,40 @@ class Taking(Job):
 
 
 def taking_stage(mount: Mount, group: Group, *, writes: bool) -> Stage:
-    """It raises at a wrong action of an agent whose action counts, which it never writes."""
-    actions, work = group.actions, _take_choices
+    """A wrong action is taken for 0, and raises if that agent's action counts."""
+    actions, work = group.actions, _take_choice
     setup: dict[str, Any] = {"seats": group.seats, "writes": writes}
     setup |= dict.fromkeys(("numbers", "lows", "highs"), ())
     if isinstance(actions, Choices):
         setup["numbers"] = actions.numbers
     else:
         setup["lows"], setup["highs"], work = actions.low, actions.high, _take_controls
-    return mount.stage(work, Taking, setup, shape=group.action_shape, dtype=actions.dtype)
+    return mount.stage(
+        work, Taking, setup, parts=len(group.seats), shape=group.action_shape, dtype=actions.dtype
+    )
 
 
 @kernel
-def _take_choices(w: World, job: Taking, _: int, actions: Span[int]) -> None:
-    at, is_wrong = w.index * len(job.seats), False
-    for seat in job.seats:
-        action = actions[at]
-        if not 0 <= action < len(job.numbers):
-            action, is_wrong = 0, is_wrong | _counts(w.agents[seat])
-        if job.writes:
-            w.agents[seat].action = job.numbers[action]
-        at += 1
-    if is_wrong:
+def _take_choice(w: World, job: Taking, slot: int, actions: Span[int]) -> None:
+    action = actions[w.index * len(job.seats) + slot]
+    is_wrong = not 0 <= action < len(job.numbers)
+    if job.writes:
+        w.agents[job.seats[slot]].action = job.numbers[0 if is_wrong else action]
+    if is_wrong and _counts(w.agents[job.seats[slot]]):
         raise ValueError("An action is out of range")
 
 
 @kernel
-def _take_controls(w: World, job: Taking, _: int, actions: Span[float]) -> None:
-    at, is_wrong = w.index * len(job.seats) * len(job.lows), False
-    for seat in job.seats:
-        agent: Any = w.agents[seat]
-        for control in range(len(job.lows)):
-            value = actions[at]
-            if not math.isfinite(value):
-                value, is_wrong = 0.0, is_wrong | _counts(agent)
-            if job.writes:
-                agent.controls[control] = min(max(value, job.lows[control]), job.highs[control])
-            at += 1
-    if is_wrong:
+def _take_controls(w: World, job: Taking, slot: int, actions: Span[float]) -> None:
+    agent: Any = w.agents[job.seats[slot]]
+    first, is_wrong = (w.index * len(job.seats) + slot) * len(job.lows), False
+    for control in range(len(job.lows)):
+        value = actions[first + control]
+        if not math.isfinite(value):
+            value, is_wrong = 0.0, True
+        if job.writes:
+            agent.controls[control] = min(max(value, job.lows[control]), job.highs[control])
+    if is_wrong and _counts(agent):
         raise ValueError("An action is not finite")
 
 

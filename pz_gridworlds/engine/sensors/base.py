@@ -37,6 +37,7 @@ class Mount:
     num_colours: int
     teams: list[int]
     compiled: bool
+    on_device: bool = False  # its stages are for a GPU
 
     @property
     def num_worlds(self) -> int:
@@ -44,8 +45,8 @@ class Mount:
 
     def stage(self, work: Work, job: type[Job], setup: Mapping[str, Any], **array: Any) -> Stage:
         """A kernel's pass over these worlds. Further keywords are those of `Stage`."""
-        threads, compiled = self.num_threads, self.compiled
-        return Stage(self.worlds, work, job, setup, threads=threads, compiled=compiled, **array)
+        target = {"compiled": self.compiled, "on_device": self.on_device}
+        return Stage(self.worlds, work, job, setup, threads=self.num_threads, **target, **array)
 
 
 @dataclass(frozen=True)
@@ -78,18 +79,18 @@ class Probe(Job):
 
 
 class Reader:
-    """A sensor at work on some seats of a simulation."""
+    """A sensor at work on some seats of a simulation. Its `stages` run in turn on its array."""
 
     def __init__(
         self,
         mount: Mount,
         sensor: Sensor,
         seats: list[int],
-        work: Work,
+        works: Mapping[Work, int],
         probe: type[Probe],
         setup: dict[str, Any],
     ) -> None:
-        """`setup["history"]` is the size of one agent's stack of frames."""
+        """`works` has each kernel's parts for a seat, and `setup["history"]` its stack's size."""
         self.shape = (len(seats), *sensor.shape(mount.game, mount.options))
         self.dtype = np.dtype(sensor.dtype)
         slots = mount.num_worlds * len(seats) if setup["history"] else 0
@@ -99,9 +100,11 @@ class Reader:
             "newest": np.zeros(slots, np.uint8),
         }
         setup = setup | self.state | {"seats": seats}
-        self.stage = mount.stage(
-            work, probe, setup, parts=len(seats), shape=self.shape, dtype=self.dtype
-        )
+        array = {"shape": self.shape, "dtype": self.dtype}
+        self.stages = [
+            mount.stage(work, probe, setup, parts=parts * len(seats), **array)
+            for work, parts in works.items()
+        ]
 
     def refresh(self, mount: Mount) -> None:
         """Catch up with changed options."""
@@ -123,6 +126,11 @@ def frames_to_drop(w: World, agent: Agent, probe: Probe, slot: int) -> int:
     stamp = w.index * len(probe.seats) + slot
     seen = probe.stamps[stamp] == w.time
     probe.stamps[stamp] = w.time
-    if w.time == 0 or not agent.on_board:
+    if starts_stack(w, agent):
         return probe.stack
     return 0 if seen else 1
+
+
+@kernel
+def starts_stack(w: World, agent: Agent) -> bool:
+    return w.time == 0 or not agent.on_board

@@ -14,6 +14,7 @@ from ..core.simd import BLOCK, LANES, TABLE
 from ..definition.game import Game
 from . import pixels
 from .base import Mount, Reader, Sensor, StackDepth
+from .gpu_pixels import gpu_works
 from .palette import make_palette, relative_palette
 
 Reach: TypeAlias = Annotated[int, Range(0, checks.MAX_VIEW_REACH)]
@@ -127,11 +128,17 @@ class ImageReader(Reader):
             "history": frame * sensor.stack if sensor.stack > 1 else 0,
             "stacked": frame * sensor.stack,
             "palettes": (),
+            "views": (),
             "palette": sensor.channels * TABLE,
         }
-        render = pixels.renderer(sensor.channels, is_plain, woven)
-        work = pixels.picture_taker(mount.game.view, render)
-        super().__init__(mount, sensor, seats, work, pixels.Lens, setup)
+        if mount.on_device:
+            works = gpu_works(mount.game, sensor.stack > 1)
+            pictures = 0 if mount.game.view_of_cell else mount.num_worlds * len(seats)
+            setup["views"] = np.zeros(pictures * cells, np.uint8)
+        else:
+            render = pixels.renderer(sensor.channels, is_plain, woven)
+            works = {pixels.picture_taker(mount.game.view, render): 1}
+        super().__init__(mount, sensor, seats, works, pixels.Lens, setup)
         self.refresh(mount)
 
     def refresh(self, mount: Mount) -> None:
@@ -144,6 +151,7 @@ class ImageReader(Reader):
             palettes = [
                 relative_palette(palettes[0], mount.game.look, teams, s) for s in self._seats
             ]
-        self.stage.jobs.share("palettes", palettes)
-        self.stage.jobs.spans["palette"][:] = palettes[0].ravel()
-        self.stage.jobs.rows["as_kinds"] = sensor.mode == "symbolic" and mode == "fixed"
+        lenses = self.stages[-1].jobs
+        lenses.share("palettes", palettes)
+        lenses.spans["palette"][:] = palettes[0].ravel()
+        lenses.rows["as_kinds"] = sensor.mode == "symbolic" and mode == "fixed"

@@ -50,7 +50,7 @@ class FittedMask(ActionMask):
 
     def attach(self, mount: Mount, seats: list[int]) -> Reader:
         setup = {"history": 0, "numbers": self.numbers, "idle": mount.game.idle_action}
-        return Reader(mount, self, seats, _masker(mount.game.is_futile), MaskProbe, setup)
+        return Reader(mount, self, seats, {_masker(mount.game.is_futile): 1}, MaskProbe, setup)
 
 
 class MaskProbe(Probe):

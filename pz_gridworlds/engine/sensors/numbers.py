@@ -73,7 +73,9 @@ class NumberSensor(Sensor):
             "history": math.prod(frame.shape) * self.stack if self.stack > 1 else 0,
         }
         work = _number_reader(self.reading(mount.game), _stack if self.stack > 1 else _alone)
-        return Reader(mount, self, seats, work, _gauge_for(type(self)), setup | {"sensor": self})
+        return Reader(
+            mount, self, seats, {work: 1}, _gauge_for(type(self)), setup | {"sensor": self}
+        )
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,8 @@ class Observer:
     def read(self, worlds: range) -> list[NDArray[Any]]:
         arrays = self.allocate(len(worlds))
         for reader, out in zip(self.readers, arrays, strict=True):
-            reader.stage.run(out, worlds=worlds)
+            for stage in reader.stages:
+                stage.run(out, worlds=worlds)
         return arrays
 
     def pack(self, arrays: Sequence[Any]) -> Observation:

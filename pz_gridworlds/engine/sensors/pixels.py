@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from ..core.fields import Byte, Constant, Shared, Wide
+from ..core.fields import Byte, Constant, Scratch, Shared, Wide
 from ..core.kernels import kernel
 from ..core.primitives import copy, fill, part
 from ..core.simd import BLOCK, LANES, PAINTERS, TABLE, copy_lanes, frame_weaver
@@ -27,7 +27,7 @@ class Lens(Probe):
     pinned: Constant[bool]  # to `row` and `col`, instead of the agent
     row: Constant[int]
     col: Constant[int]
-    kinds: Span[Byte]
+    kinds: Scratch[Span[Byte]]
 
     channels: Constant[int]
     scale: Constant[int]
@@ -43,6 +43,7 @@ class Lens(Probe):
     stacked: Span[Byte]
     history: Shared[Span[Byte]]  # for each world and seat, a ring of frames
     newest: Shared[Span[Byte]]  # and which of them that is
+    views: Shared[Span[Byte]]  # on a GPU: for each world and seat, its `kinds`
 
 
 def picture_taker(view: Kernel, render: Kernel) -> Work:

@@ -86,6 +86,7 @@ class CollisionGame(PlaneGame):
             "controls": 2,
             "by_x": count,
             "sort_keys": neighbours.FEW,
+            "sightings": count * neighbours.SIGHTING_NUMBERS,
             "nearest": count + 1,
             "lines": 2 * count * LINE_NUMBERS,
             "cases": options.cases.table(count) if options.cases else (),

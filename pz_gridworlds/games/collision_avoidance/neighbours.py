@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from pz_gridworlds.engine import Numbers, kernel
+from pz_gridworlds.engine import Numbers, Span, kernel, part
 from pz_gridworlds.engine.plane import distance, wrap
 
 from .rules import is_learning
@@ -13,6 +13,8 @@ from .state import Disc, Plane
 OWN_NUMBERS, ROW_NUMBERS = 6, 7
 _HANDFUL, FEW = 5, 16  # between these numbers of discs, counting sorts them quickest
 _LAST_KEY = 2**31 - 1
+# What `w.sightings` holds for each other disc, while one disc's neighbours are being sorted.
+X, Y, GAP, CENTIMETRES, TIME, SIGHTING_NUMBERS = range(6)
 
 
 @kernel
@@ -32,13 +34,14 @@ def vector(w: Plane, disc: Disc, out: Numbers) -> None:
     out[5] = disc.radius
     for row in range(count):
         other, at = w.agents[w.nearest[row]], OWN_NUMBERS + row * ROW_NUMBERS
-        out[at] = other.seen_x
-        out[at + 1] = other.seen_y
+        seen = _sighting(w, other.index)
+        out[at] = seen[X]
+        out[at + 1] = seen[Y]
         out[at + 2] = other.vx * axis_x + other.vy * axis_y
         out[at + 3] = other.vy * axis_x - other.vx * axis_y
         out[at + 4] = other.radius
         out[at + 5] = other.radius + disc.radius
-        out[at + 6] = other.seen_gap
+        out[at + 6] = seen[GAP]
     for unused in range(OWN_NUMBERS + count * ROW_NUMBERS, len(out)):
         out[unused] = 0.0
 
@@ -52,7 +55,7 @@ def choose_neighbours(w: Plane, disc: Disc, axis_x: float, axis_y: float, rows: 
         count = _take_nearest(w, disc, axis_x, axis_y, rows)
     if disc.options.order != "closest_first":
         for place in range(count):
-            insert(w, w.agents[w.nearest[place]], place, -1)
+            insert(w, w.nearest[place], place, -1)
     return count
 
 
@@ -66,8 +69,8 @@ def _take_all(w: Plane, disc: Disc, axis_x: float, axis_y: float) -> int:
         other = w.agents[w.by_x[rank + (rank >= disc.rank)]]
         apart = distance(other.px - disc.px, other.py - disc.py)
         if apart <= disc.options.sensing_horizon:
-            _note(disc, other, apart, axis_x, axis_y)
-            keys[count] = int(min(other.seen_gap, 1000.0) * 1000) * 256 + other.index
+            gap = _note(w, disc, other, apart, axis_x, axis_y)
+            keys[count] = int(min(gap, 1000.0) * 1000) * 256 + other.index
             count += 1
     for slot in range(count):
         place = 0
@@ -75,17 +78,24 @@ def _take_all(w: Plane, disc: Disc, axis_x: float, axis_y: float) -> int:
             place += keys[rival] < keys[slot]
         w.nearest[place] = keys[slot] & 255
     for place in range(1, count):
-        insert(w, w.agents[w.nearest[place]], place, 1)
+        insert(w, w.nearest[place], place, 1)
     return count
 
 
 @kernel
-def _note(disc: Disc, other: Disc, apart: float, axis_x: float, axis_y: float) -> None:
-    dx, dy = other.px - disc.px, other.py - disc.py
-    other.seen_x, other.seen_y = dx * axis_x + dy * axis_y, dy * axis_x - dx * axis_y
-    other.seen_gap = apart - disc.radius - other.radius
-    other.seen_centimetres = round(other.seen_gap * 100)
-    other.seen_time = time_to_impact(disc, other) if disc.options.order == "time_to_impact" else 0.0
+def _sighting(w: Plane, index: int) -> Span[float]:
+    return part(w.sightings, index * SIGHTING_NUMBERS, SIGHTING_NUMBERS)
+
+
+@kernel
+def _note(w: Plane, disc: Disc, other: Disc, apart: float, axis_x: float, axis_y: float) -> float:
+    """Write the other's sighting, and give its gap."""
+    dx, dy, seen = other.px - disc.px, other.py - disc.py, _sighting(w, other.index)
+    seen[X], seen[Y] = dx * axis_x + dy * axis_y, dy * axis_x - dx * axis_y
+    seen[GAP] = gap = apart - disc.radius - other.radius
+    seen[CENTIMETRES] = round(gap * 100)
+    seen[TIME] = time_to_impact(disc, other) if disc.options.order == "time_to_impact" else 0.0
+    return gap
 
 
 @kernel
@@ -104,35 +114,33 @@ def _take_nearest(w: Plane, disc: Disc, axis_x: float, axis_y: float, rows: int)
             apart = distance(dx, dy)
             if apart > reach:
                 continue
-            _note(disc, other, apart, axis_x, axis_y)
-            insert(w, other, count, 1)
+            _note(w, disc, other, apart, axis_x, axis_y)
+            insert(w, other.index, count, 1)
             count = min(count + 1, rows)
             if count == rows and not by_impact:  # nobody much further off can get a row
-                worst = w.agents[w.nearest[count - 1]].seen_gap
+                worst = _sighting(w, w.nearest[count - 1])[GAP]
                 reach = min(horizon, worst + disc.radius + w.largest_radius + 0.011)
     return count
 
 
 @kernel
-def insert(w: Plane, new: Disc, place: int, sign: int) -> None:
+def insert(w: Plane, index: int, place: int, sign: int) -> None:
     """Into the sorted start of `w.nearest`. Time and gap run by `sign`; the rest ascend."""
-    gap = new.seen_centimetres
+    new = _sighting(w, index)
     while place > 0:
-        old = w.agents[w.nearest[place - 1]]
-        old_gap = old.seen_centimetres
-        if old.seen_time != new.seen_time:
-            is_ahead = sign * old.seen_time < sign * new.seen_time
-        elif old_gap != gap:
-            is_ahead = sign * old_gap < sign * gap
+        before = w.nearest[place - 1]
+        old = _sighting(w, before)
+        if old[TIME] != new[TIME]:
+            is_ahead = sign * old[TIME] < sign * new[TIME]
+        elif old[CENTIMETRES] != new[CENTIMETRES]:
+            is_ahead = sign * old[CENTIMETRES] < sign * new[CENTIMETRES]
         else:
-            is_ahead = old.seen_y < new.seen_y or (
-                old.seen_y == new.seen_y and old.index < new.index
-            )
+            is_ahead = old[Y] < new[Y] or (old[Y] == new[Y] and before < index)
         if is_ahead:
             break
-        w.nearest[place] = old.index
+        w.nearest[place] = before
         place -= 1
-    w.nearest[place] = new.index
+    w.nearest[place] = index
 
 
 @kernel

@@ -21,7 +21,6 @@ from pz_gridworlds.engine import (
     Shared,
     Span,
     StepLimit,
-    Wide,
 )
 from pz_gridworlds.engine.plane import Distance, PlaneAgent, PlaneOptions, PlaneWorld, Positive
 
@@ -132,11 +131,6 @@ class Disc(PlaneAgent, managed=True):
     has_heading: bool
     has_budget: bool
     rank: int  # its place in `by_x`
-    seen_gap: float  # while some agent's neighbours are being sorted
-    seen_centimetres: Wide
-    seen_x: float
-    seen_y: float
-    seen_time: float
     smallest_gap: float
     at_goal: Event[bool]
     collided: Event[bool]
@@ -156,6 +150,7 @@ class Plane(PlaneWorld, managed=True):
     orca_bot: Constant[int]
     cases: Shared[Span[float]]
     nearest: Scratch[Span[int]]
+    sightings: Scratch[Span[float]]
     sort_keys: Scratch[Span[int]]
     lines: Scratch[Span[float]]
     clearance: Shared[Span[float]]  # for the navigator: each map cell's distance to a wall

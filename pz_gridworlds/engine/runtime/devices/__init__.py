@@ -1,0 +1,1 @@
+"""Worlds on a GPU, or on a simulation of one. Only this package of the engine needs torch."""
