@@ -72,7 +72,7 @@ class BaseEnv:
     @property
     def max_cycles(self) -> int | None:
         """The step at which episodes are truncated. It may be set."""
-        return self._sim.options.max_cycles  # type: ignore[no-any-return]
+        return self._sim.options.max_cycles
 
     @max_cycles.setter
     def max_cycles(self, steps: int | None) -> None:
@@ -80,15 +80,17 @@ class BaseEnv:
 
     @exclusive
     def set_options(self, **changes: Any) -> None:
-        """Change options that alter no shape, from the next step on."""
+        """Make `changes` to options that alter no shape, from the next step on."""
         self._sim.set_options(changes)
 
     def team_of(self, agent: str) -> int:
-        """Without `num_teams`, each agent is a team of its own."""
+        """Returns an `agent`'s team. Without `num_teams`, each agent is a team of its own."""
         return self._sim.roster.teams[self._sim.roster.seat_of(agent)]
 
     def action_names(self, agent: str) -> list[str]:
-        """The names of its discrete actions in order, or of the numbers in a continuous one."""
+        """Returns the names of an `agent`'s discrete actions in order, or of a continuous one's
+        numbers.
+        """
         roster = self._sim.roster
         return list(roster.action_sets[roster.role_of[roster.seat_of(agent)]].names)
 

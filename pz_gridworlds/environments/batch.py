@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..engine.core.stages import DONE, data_address
 from ..engine.definition.game import Game, Scene
+from ..engine.definition.observations import Array, Observation
 from ..engine.definition.options import Options
 from ..engine.runtime.plan import Plan
 from ..engine.runtime.simulation import REPORT, Simulation
@@ -19,7 +20,10 @@ from ..engine.runtime.threads import IN_USE, exclusive
 from ..foundation import checks
 from .base import BaseEnv
 
-ByRole = Any  # a value; or with roles, a dict of them by role
+T = TypeVar("T")
+ByRole: TypeAlias = T | dict[str, T]  # with roles, a dict by role
+Infos: TypeAlias = dict[str, Any]
+Step: TypeAlias = tuple[ByRole[Observation], ByRole[Array], ByRole[Array], ByRole[Array], Infos]
 
 _REPORT_BLOCK_BYTES = 2**18
 SHARED_OUT = "out shares memory between roles or sensors. Give each its own."
@@ -29,8 +33,14 @@ RESULTS = ("reward", "terminated", "truncated")
 class BatchEnv(BaseEnv):
     """Any game over a batch. With roles, each array becomes a dict of arrays by role.
 
-    With `return_state`, the infos also hold each world's `state`, and in `final_state`
-    the last one of each world that is done.
+    Args:
+        game: The game.
+        options: Its options, from `game.make_options`.
+        render_mode: `human`, `rgb_array` or `ansi`.
+        autoreset: Whether a world restarts in the step in which it ends.
+        return_state: Whether the infos hold each world's `state`, and in `final_state` the last one
+            of each world that is done.
+        **engine: Further arguments of `Simulation`, such as `num_worlds`.
     """
 
     def __init__(
@@ -81,6 +91,7 @@ class BatchEnv(BaseEnv):
 
     @exclusive
     def set_options(self, **changes: Any) -> None:
+        """Make `changes` to options that alter no shape, from the next step on."""
         super().set_options(**changes)
         self._set_modes(self._autoreset, self._return_state)
 
@@ -90,11 +101,18 @@ class BatchEnv(BaseEnv):
         seed: int | None = None,
         options: Mapping[str, Any] | None = None,
         *,
-        out: ByRole = None,
-    ) -> tuple[ByRole, dict[str, Any]]:
-        """Restart all worlds, or those of `options["reset_mask"]`; observe all of them.
+        out: ByRole[Observation] | None = None,
+    ) -> tuple[ByRole[Observation], Infos]:
+        """Restart all worlds, or some.
 
-        `options["scene"]` is one scene for every world, or a list with one for each.
+        Args:
+            seed: Decides these episodes and all that follow them.
+            options: `reset_mask` has a bool for each world, and chooses those to restart. `scene`
+                is one scene for every world, or a list with one for each.
+            out: Arrays to write the observations into.
+
+        Returns:
+            The observations of all worlds, and infos that hold only any `state`.
         """
         options = checks.mapping("options", {} if options is None else options)
         arrays = self._buffers(out)
@@ -114,10 +132,20 @@ class BatchEnv(BaseEnv):
             "state": self._state_among(arrays)
         } if self._return_state else {}
 
-    def step(
-        self, actions: ByRole, *, out: ByRole = None
-    ) -> tuple[ByRole, ByRole, ByRole, ByRole, dict[str, Any]]:
-        """With `out`, shaped like the observations, they are written there, not to new arrays."""
+    def step(self, actions: ByRole[ArrayLike], *, out: ByRole[Observation] | None = None) -> Step:
+        """Play one step in every world.
+
+        With `autoreset`, a world that ends restarts at once, and its observations are those of the
+        new episode. An agent's flag is set in one step, and its seat is then silent.
+
+        Args:
+            actions: Led by (worlds, agents). A wrong one raises, and changes nothing.
+            out: Arrays to write the observations into, in place of new ones.
+
+        Returns:
+            Observations, rewards, terminations, truncations and infos, led by (worlds, agents). The
+            infos also have `world_done`, and in `final_obs` the last observations of those worlds.
+        """
         if not self._busy.acquire(False):  # `exclusive` would add a tenth to a small batch's step
             raise RuntimeError(IN_USE)
         try:
@@ -155,12 +183,12 @@ class BatchEnv(BaseEnv):
         return None
 
     @property
-    def playing(self) -> ByRole:
+    def playing(self) -> ByRole[NDArray[np.bool_]]:
         """Which agents' next actions count: (worlds, agents) bools."""
         return self._split(~self._sim.ignored())
 
-    def sample_actions(self, rng: np.random.Generator | None = None) -> ByRole:
-        """Uniformly random actions for every world."""
+    def sample_actions(self, rng: np.random.Generator | int | None = None) -> ByRole[Array]:
+        """Returns uniformly random actions for every world, from `rng`, which may be a seed."""
         rng = np.random.default_rng(rng)
         return self._by_role(
             [
@@ -171,24 +199,24 @@ class BatchEnv(BaseEnv):
 
     @exclusive
     def scene(self, world: int = 0) -> Scene:
-        """One world's position, as data that JSON can hold and `reset` can start from."""
+        """Returns one `world`'s position, as data that JSON can hold and `reset` can start from."""
         return self._sim.scene(world)
 
     @exclusive
     def state(self) -> NDArray[Any]:
-        """Each world's global state, for a central critic."""
+        """Returns each world's global state, for a central critic."""
         return self._sim.state()
 
     def set_agent(self, world: int, agent: str, **values: Any) -> None:
-        """Move an agent whose dynamics are external."""
+        """Give new `values` to an `agent` of one `world`, if its dynamics are external."""
         self._set_agent(world, agent, values)
 
     def render(self, rows: int | None = None, cols: int | None = None) -> Any:
-        """The first `rows * cols` worlds, as tiles. By default, up to sixteen."""
+        """Returns the first `rows` × `cols` worlds, as tiles. By default, up to sixteen."""
         return self._render(tiles=(rows, cols))
 
     def render_worlds(self) -> list[Any]:
-        """A picture of each world, or in the mode `ansi` its text."""
+        """Returns a picture of each world, or in the mode `ansi` its text."""
         return self._render(each_world=True)  # type: ignore[no-any-return]
 
     def __getstate__(self) -> dict[str, Any]:
@@ -220,7 +248,7 @@ class BatchEnv(BaseEnv):
         for output, final in zip(self._outputs, self._finals, strict=True):
             self._plan.arrays[output.final] = data_address(final)
 
-    def _take(self, actions: ByRole) -> list[NDArray[Any]]:
+    def _take(self, actions: ByRole[Any]) -> list[NDArray[Any]]:
         """Give compiled code the actions, whose values it checks."""
         taken = [actions] if self._has_no_roles_or_bots else self._per_role("actions", actions)
         for index, (group, number, shape, dtype) in enumerate(self._takes):
@@ -230,7 +258,7 @@ class BatchEnv(BaseEnv):
             self._plan.arrays[number] = data_address(given)
         return taken
 
-    def _run(self, actions: ByRole) -> tuple[int, NDArray[Any] | None]:
+    def _run(self, actions: ByRole[Any]) -> tuple[int, NDArray[Any] | None]:
         """Gives how many worlds are done, and their last states if NumPy code makes those."""
         try:
             return self._step_in_halves() if self._takes_two_calls else (self._stepper.step(), None)
@@ -238,7 +266,7 @@ class BatchEnv(BaseEnv):
             self._name_wrong_action(actions)
             raise
 
-    def _name_wrong_action(self, actions: ByRole) -> None:
+    def _name_wrong_action(self, actions: ByRole[Any]) -> None:
         """Compiled code only says that there is one."""
         try:
             list(map(self._sim.check_actions, self._groups, self._per_role("actions", actions)))
@@ -258,7 +286,7 @@ class BatchEnv(BaseEnv):
     def _state_among(self, arrays: list[Any]) -> Any:
         return self._sim.state() if self._has_numpy_state else arrays[-1]
 
-    def _buffers(self, out: ByRole) -> list[Any]:
+    def _buffers(self, out: ByRole[Any]) -> list[Any]:
         """Give compiled code an array for each output: the caller's, checked, or a new one."""
         arrays = [] if out is None else [out] if self._is_one_array else self._unpack(out)
         for index, (_, shape, dtype, number, _) in enumerate(self._outputs):
@@ -278,25 +306,25 @@ class BatchEnv(BaseEnv):
         wanted = f"{output.dtype} {kind} shaped {output.shape}"
         return f"out needs a writable, contiguous {wanted} for {name!r}"
 
-    def _unpack(self, out: ByRole) -> list[Any]:
+    def _unpack(self, out: ByRole[Any]) -> list[Any]:
         roles = zip(self._sim.observers, self._per_role("out", out), strict=True)
         return [array for observer, given in roles for array in observer.unpack(given)]
 
-    def _pack(self, arrays: Sequence[Any]) -> ByRole:
+    def _pack(self, arrays: Sequence[Any]) -> ByRole[Any]:
         roles = zip(self._sim.observers, self._plan.by_role(arrays), strict=True)
         return self._by_role([observer.pack(own) for observer, own in roles])
 
-    def _split(self, by_seat: NDArray[Any]) -> ByRole:
+    def _split(self, by_seat: Array) -> ByRole[Array]:
         if self._has_no_roles_or_bots:
             return by_seat
         return self._by_role([by_seat.take(group.columns, axis=1) for group in self._groups])
 
-    def _by_role(self, values: list[Any]) -> ByRole:
+    def _by_role(self, values: list[T]) -> ByRole[T]:
         if self.options.roles is None:
             return values[0]
         return {group.name: value for group, value in zip(self._groups, values, strict=True)}
 
-    def _per_role(self, what: str, given: ByRole) -> list[Any]:
+    def _per_role(self, what: str, given: Any) -> list[Any]:
         if self._sim.options.roles is None:
             return [given]
         checks.mapping(what, given, self.agent_names)

@@ -28,12 +28,28 @@ class Factories:
     name: str
 
     def parallel_env(self, *, render_mode: str | None = None, **options: Any) -> GameEnv:
-        """One world, with PettingZoo's parallel API. The game's page explains each option."""
+        """One world, with PettingZoo's parallel API. The game's page explains each option.
+
+        Args:
+            render_mode: `human`, `rgb_array` or `ansi`.
+            **options: The game's options, `preset` or `scenario`.
+
+        Returns:
+            The environment, which needs a `reset`.
+        """
         game = registry.find(self.name)
         return GameEnv(game, game.make_options(**options), render_mode)
 
     def env(self, *, render_mode: str | None = None, **options: Any) -> TurnEnv:
-        """One world, with PettingZoo's turn-taking (AEC) API."""
+        """One world, with PettingZoo's turn-taking (AEC) API.
+
+        Args:
+            render_mode: `human`, `rgb_array` or `ansi`.
+            **options: The game's options, `preset` or `scenario`.
+
+        Returns:
+            The environment, which needs a `reset`.
+        """
         return TurnEnv(self.parallel_env(render_mode=render_mode, **options))
 
     def batch_env(
@@ -47,7 +63,20 @@ class Factories:
         device: Any = None,
         **options: Any,
     ) -> BatchEnv:
-        """Many worlds, stepped together as arrays."""
+        """Many worlds, stepped together as arrays.
+
+        Args:
+            num_worlds: How many there are.
+            num_threads: How many of the CPU's threads share them.
+            autoreset: Whether a world restarts in the step in which it ends.
+            return_state: Whether the infos hold each world's global state.
+            render_mode: `human`, `rgb_array` or `ansi`.
+            device: With `cpu`, `cuda` or `cudasim`, the batch takes and gives torch tensors there.
+            **options: The game's options, `preset` or `scenario`.
+
+        Returns:
+            The batch, which needs a `reset`.
+        """
         game = registry.find(self.name)
         engine = {"num_worlds": num_worlds, "num_threads": num_threads}
         if "device" in game.options.names() and device is not None:  # the game's own option
@@ -108,7 +137,11 @@ def taking(keywords: Callable[P, Options], factory: Callable[..., Env]) -> Calla
 
 
 def register(game: Game) -> Factories:
-    """Make a game of your own known to the registry, PettingZoo and Gymnasium."""
+    """Make a `game` of your own known to the registry, PettingZoo and Gymnasium.
+
+    Returns:
+        Its three factories: `parallel_env`, `env` and `batch_env`.
+    """
     registry.add(game)
     return announce(game.name, game.version)
 

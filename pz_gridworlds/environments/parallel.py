@@ -16,6 +16,7 @@ from ..engine.core.reports import RowReader
 from ..engine.core.stages import Chain, data_address
 from ..engine.definition.actions import Choices
 from ..engine.definition.game import Game, Scene
+from ..engine.definition.observations import Observation
 from ..engine.definition.options import Options
 from ..engine.runtime.plan import Plan
 from ..engine.runtime.simulation import REPORT
@@ -24,7 +25,8 @@ from ..foundation import checks
 from .base import BaseEnv
 
 Infos = dict[str, dict[str, Any]]
-StepResult = tuple[dict[str, Any], dict[str, float], dict[str, bool], dict[str, bool], Infos]
+Observations = dict[str, Observation]
+StepResult = tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]
 
 _FORWARDED = {
     *("options", "max_cycles", "set_options", "team_of", "action_names"),
@@ -40,7 +42,14 @@ class _OfThosePresent(dict[str, Any]):
 
 
 class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
-    """Any game behind PettingZoo's parallel API."""
+    """Any game behind PettingZoo's parallel API.
+
+    Args:
+        game: The game.
+        options: Its options, from `game.make_options`.
+        render_mode: `human`, `rgb_array` or `ansi`.
+        **engine: Further arguments of `Simulation`.
+    """
 
     def __init__(
         self, game: Game, options: Options, render_mode: str | None = None, **engine: Any
@@ -85,18 +94,26 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         self._chance = generator
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
-        """An agent's observations."""
+        """Returns the space of an `agent`'s observations."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        """An agent's actions."""
+        """Returns the space of an `agent`'s actions."""
         return self.action_spaces[agent]
 
     @exclusive
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
-    ) -> tuple[dict[str, Any], Infos]:
-        """`options={"scene": scene}` starts from a position. Unknown keys are ignored."""
+    ) -> tuple[Observations, Infos]:
+        """Start an episode.
+
+        Args:
+            seed: Decides this episode and all that follow it.
+            options: `{"scene": scene}` starts from a position. Unknown keys are ignored.
+
+        Returns:
+            Observations and empty infos, each by agent.
+        """
         options = checks.mapping("options", {} if options is None else options)
         self._reset(seed, np.arange(1), options)
         if seed is not None:
@@ -111,7 +128,16 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         return results
 
     def step(self, actions: Mapping[str, Any]) -> StepResult:
-        """Gives observations, rewards, terminations, truncations and infos, each by agent."""
+        """Play one step.
+
+        An agent that finishes leaves `agents`, and the episode ends when none is left.
+
+        Args:
+            actions: One for each of `agents`, by name. A wrong one raises, and changes nothing.
+
+        Returns:
+            Observations, rewards, terminations, truncations and infos, each by agent.
+        """
         if not self._busy.acquire(False):  # `exclusive` would add a tenth to a step
             raise RuntimeError(IN_USE)
         try:
@@ -142,7 +168,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
             self._busy.release()
 
     def set_options(self, **changes: Any) -> None:
-        """Change options that alter no shape, from the next step on."""
+        """Make `changes` to options that alter no shape, from the next step on."""
         super().set_options(**changes)
         self._report = self._row_reader()
         vars(self).pop("_stepping", None)
@@ -154,20 +180,20 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
 
     @exclusive
     def scene(self) -> Scene:
-        """The position, as data that JSON can hold and `reset` can start from."""
+        """Returns the position, as data that JSON can hold and `reset` can start from."""
         return self._sim.scene()
 
     @exclusive
     def state(self) -> NDArray[Any]:
-        """The global state, for a central critic."""
+        """Returns the global state, for a central critic."""
         return self._sim.state()[0]  # type: ignore[no-any-return]
 
     def set_agent(self, agent: str, **values: Any) -> None:
-        """Move an agent whose dynamics are external."""
+        """Give new `values`, such as `px` and `py`, to an `agent` whose dynamics are external."""
         self._set_agent(0, agent, values)
 
     def render(self) -> NDArray[np.uint8] | str | None:
-        """A picture or a text, or a window, as `render_mode` says."""
+        """Returns a picture or a text, or draws in a window, as `render_mode` says."""
         return self._render()  # type: ignore[no-any-return]
 
     def _row_reader(self) -> RowReader:
@@ -219,7 +245,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         links = [*self._sim.playing_links, *self._plan.observing(with_state=False)]
         return self._sim.chain(self._plan.arrays, links)
 
-    def _observe(self, chain: Chain) -> dict[str, Any]:
+    def _observe(self, chain: Chain) -> Observations:
         """Run a chain that ends with the sensors, into new arrays."""
         arrays, observations = [], {}
         for number, shape, dtype in self._outputs:

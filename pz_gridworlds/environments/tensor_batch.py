@@ -27,8 +27,11 @@ from ..engine.runtime.simulation import REPORT, Simulation
 from ..engine.runtime.stepper import Stepper
 from ..engine.runtime.threads import exclusive
 from ..foundation import checks
-from .batch import RESULTS, SHARED_OUT, BatchEnv, ByRole
+from .batch import RESULTS, SHARED_OUT, BatchEnv
 from .protocols import WORLD_INFOS
+
+# A tensor, or dicts of them by role and by sensor. The base class's types name arrays.
+Tensors = Any
 
 
 class TensorBatchEnv(BatchEnv):
@@ -53,16 +56,16 @@ class TensorBatchEnv(BatchEnv):
         seed: int | None = None,
         options: Mapping[str, Any] | None = None,
         *,
-        out: ByRole = None,
-    ) -> tuple[ByRole, dict[str, Any]]:
+        out: Tensors = None,
+    ) -> tuple[Tensors, dict[str, Any]]:
         if isinstance(options, Mapping) and isinstance(options.get("reset_mask"), Tensor):
             options = {**options, "reset_mask": options["reset_mask"].cpu().numpy()}
         return super().reset(seed, options, out=out)
 
     @exclusive
     def step(
-        self, actions: ByRole, *, out: ByRole = None
-    ) -> tuple[ByRole, ByRole, ByRole, ByRole, dict[str, Any]]:
+        self, actions: Tensors, *, out: Tensors = None
+    ) -> tuple[Tensors, Tensors, Tensors, Tensors, dict[str, Any]]:
         """Play one step in every world.
 
         Args:
@@ -114,12 +117,12 @@ class TensorBatchEnv(BatchEnv):
         self.synchronize()
 
     @property
-    def playing(self) -> ByRole:
+    def playing(self) -> Tensors:
         sim = self._sim
         view = sim.memory.twin if isinstance(sim, DeviceSimulation) else torch.from_numpy
         return self._split(~view(sim.agents["finished"]) & (view(sim.agents["bot"]) == CALLER))
 
-    def sample_actions(self, rng: np.random.Generator | None = None) -> ByRole:
+    def sample_actions(self, rng: np.random.Generator | int | None = None) -> Tensors:
         return each(self._tensor, super().sample_actions(rng))
 
     @exclusive
@@ -152,7 +155,7 @@ class TensorBatchEnv(BatchEnv):
     def _state_among(self, arrays: list[Any]) -> Any:
         return self.state() if self._has_numpy_state else arrays[-1]
 
-    def _buffers(self, out: ByRole, state: Any = None, final: bool = False) -> list[Any]:
+    def _buffers(self, out: Tensors, state: Any = None, final: bool = False) -> list[Any]:
         given = [None] * len(self._plan.sensors) if out is None else self._unpack(out)
         tensors = []
         for index, (output, tensor) in enumerate(zip(self._outputs, [*given, state], strict=False)):
@@ -176,7 +179,7 @@ class TensorBatchEnv(BatchEnv):
             and not tensor.requires_grad
         )
 
-    def _take(self, actions: ByRole) -> list[Any]:
+    def _take(self, actions: Tensors) -> list[Any]:
         taken = list(map(self._as_actions, self._groups, self._per_role("actions", actions)))
         for number, tensor in zip(self._plan.actions, taken, strict=True):
             self._plan.arrays[number] = tensor.data_ptr()
@@ -203,11 +206,11 @@ class TensorBatchEnv(BatchEnv):
             raise TypeError(f"{what} must be {'whole ' * is_discrete}numbers, not {actions.dtype}")
         return actions.detach().to(torch_type(group.actions.dtype)).contiguous()
 
-    def _name_wrong_action(self, actions: ByRole) -> None:
+    def _name_wrong_action(self, actions: Tensors) -> None:
         if not isinstance(self._sim, DeviceSimulation):
             super()._name_wrong_action(self._by_role([t.numpy() for t in self._take(actions)]))
 
-    def _columns(self, report: Tensor) -> dict[str, ByRole]:
+    def _columns(self, report: Tensor) -> dict[str, Tensors]:
         """Views of a report, by name. With roles they are gathered later, once it is written."""
         kind, columns = self._sim.report_type, {}
         for name in (*RESULTS, *self._info_names, "world_done"):
@@ -227,11 +230,11 @@ class TensorBatchEnv(BatchEnv):
                     wanted = f"{column.dtype} tensor on {self.device} shaped {shape}"
                     raise ValueError(f"out needs a {wanted} for {name!r}")
 
-    def _into(self, target: ByRole, name: str, columns: Mapping[str, Tensor]) -> ByRole:
+    def _into(self, target: Tensors, name: str, columns: Mapping[str, Tensor]) -> Tensors:
         value = columns[name] if name in WORLD_INFOS else self._split(columns[name])
         return value if target is None else each(lambda new, old: old.copy_(new), value, target)
 
-    def _split(self, by_seat: Any) -> ByRole:
+    def _split(self, by_seat: Any) -> Tensors:
         if self._has_no_roles_or_bots:
             return by_seat
         return self._by_role([by_seat.index_select(1, seats) for seats in self._seats_of])

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.definition.game import Game
+from ..engine.definition.options import Options
 from ..engine.definition.roster import Roster
 from ..engine.runtime.simulation import UNSHAPED
 from ..policies import Policy
@@ -27,7 +28,7 @@ class Trial:
     """The conditions under which line-ups are compared: each meets the same seed."""
 
     game: Game
-    options: Any
+    options: Options
     episodes: int
     seed: int | None
     progress: Progress = lambda share: None  # told each further share of the work done

@@ -42,12 +42,22 @@ def evaluate(
     progress: Progress | None = None,
     **options: Any,
 ) -> Report:
-    """Measure a policy, or several, and give JSON-ready figures. See docs/evaluation.md.
+    """Measure a policy, or several. See docs/evaluation.md.
 
-    A policy is a bot's name, a function from an observation to an action,
-    `"module:function"`, or a checkpoint's path; by default, the game's main bot. Further
-    keywords are the game's options, over those that a checkpoint was trained with.
-    `progress` is called with each further share of the work done.
+    Args:
+        game: A game or its name.
+        policy: A bot's name, a function from an observation to an action, `"module:function"`, a
+            checkpoint's path, or a list of these. By default, the game's first bot.
+        opponents: Further policies, for cross-play.
+        episodes: How many each seating of policies plays. By default, as the game's measures say.
+        seed: The seed of all episodes.
+        schelling: Whether to add a Schelling diagram, in a social dilemma.
+        scenario: The name of a scenario to score, or `"all"`.
+        progress: Is told how much more of the work is done.
+        **options: The game's options, over those that a checkpoint was trained with.
+
+    Returns:
+        The figures, as a dict that JSON can hold.
     """
     game = registry.find(game)
     specs: Any = policy if isinstance(policy, list | tuple) else [policy]

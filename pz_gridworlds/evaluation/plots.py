@@ -34,7 +34,7 @@ def panels(
 
 
 def plot(report: Report) -> Figure:
-    """The figure that suits a report of `evaluate`."""
+    """Returns the Matplotlib figure that suits a `report` of `evaluate`."""
     kind = report.get("kind") or next(k for key, k in _FIRST_RELEASE_KINDS.items() if key in report)
     figure = _FIGURES[kind](report)
     figure.suptitle(_literal(f"{report['game']}, {report['episodes']} episodes"), fontsize=10)

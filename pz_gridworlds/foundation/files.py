@@ -68,7 +68,17 @@ def read_text(
     limit: int = checks.MAX_FILE_BYTES,
     advice: Mapping[str, str] | None = None,
 ) -> str:
-    """A user's file as text, or an error that names the cause."""
+    """Read a user's file, or raise an error that names the cause.
+
+    Args:
+        path: Where it is.
+        what: The kind of file, for messages.
+        limit: The most bytes that it may have.
+        advice: What to say if it is plainly another kind of file, by that kind.
+
+    Returns:
+        Its text.
+    """
     file = checked_path(path, what, limit)
     refuse_other_kinds(file, what, advice)
     try:

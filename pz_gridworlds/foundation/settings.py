@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 @dataclasses.dataclass(frozen=True)
 class Range:
-    """The inclusive bounds of a numeric setting."""
+    """The `low` and `high` bounds of a numeric setting, which are included."""
 
     low: float
     high: float

@@ -25,7 +25,11 @@ from .slots import Slots
 def vector_env(
     batch: Batch, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP
 ) -> BatchVectorEnv:
-    """Takes over a `batch_env`. Environment `world * agents + agent` is one agent."""
+    """Take over a `batch`, whose worlds then restart as Gymnasium's `autoreset_mode` says.
+
+    Returns:
+        A vector environment, in which number `world * agents + agent` is one agent.
+    """
     return BatchVectorEnv(batch, AutoresetMode(autoreset_mode))
 
 
@@ -109,7 +113,15 @@ def _masked(values: dict[str, Any], mask: NDArray[np.bool_]) -> dict[str, Any]:
 
 
 class SingleAgentEnv(gymnasium.Env[Any, Any]):
-    """One seat, by default the first. `opponent` plays those that `bots=` leaves open."""
+    """One seat of a game, as a Gymnasium environment.
+
+    Args:
+        game: A game or its name.
+        agent: The seat. By default, the first.
+        opponent: The policy for the seats that `bots=` leaves open.
+        render_mode: `human`, `rgb_array` or `ansi`.
+        **options: The game's options.
+    """
 
     metadata = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 8}  # noqa: RUF012
     render_mode = _forwarded("parallel_env.render_mode")

@@ -70,12 +70,19 @@ def _make(template: Any, options: Any) -> RLlibEnv:
 
 
 def role_of(agent: Any, episode: Any = None, **_: Any) -> str:
-    """The policy mapping: `sniper_1` is played by the policy `sniper`."""
+    """Returns an `agent`'s policy in any `episode`: for `sniper_1`, the policy `sniper`."""
     return str(agent).rpartition("_")[0]
 
 
 def ppo_config(game: str, *, workers: int = 2, seed: int | None = None, **options: Any) -> Any:
-    """PPO with a policy for each role. Further keywords are the game's options."""
+    """Returns RLlib's configuration of PPO, with a policy for each role.
+
+    Args:
+        game: A game or its name.
+        workers: How many processes collect experience.
+        seed: RLlib's seed.
+        **options: The game's options.
+    """
     found = registry.find(game)
     env = Factories(found.id).parallel_env(**options)
     register_games()
@@ -101,10 +108,19 @@ def train(
     configure: Callable[[Any], Any] = lambda config: config,
     **keywords: Any,
 ) -> dict[str, Any]:
-    """Train on a local Ray, or on the cluster at `address`, and save RLlib's checkpoint.
+    """Train with RLlib's PPO, and save its checkpoint.
 
-    Further keywords go to `ppo_config`, and `configure` may change its result. Gives the
-    last iteration's results.
+    Args:
+        game: A game or its name.
+        iterations: How many to train for.
+        out: The checkpoint's folder.
+        address: That of a Ray cluster. By default, it starts a local Ray.
+        resume: Whether to go on from the checkpoint.
+        configure: May change the configuration.
+        **keywords: Those of `ppo_config`.
+
+    Returns:
+        The last iteration's results.
     """
     iterations = checks.whole_number("iterations", iterations, 1, np.inf)
     folder = Path(out).resolve()

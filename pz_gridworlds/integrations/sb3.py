@@ -20,7 +20,10 @@ _QUESTIONS = ("scene", "team_of", "action_names", "check_consistency")  # they c
 
 
 def vec_env(batch: Batch) -> BatchVecEnv:
-    """Takes over a `batch_env`, all of whose agents then share one policy."""
+    """Take over a `batch`, all of whose agents then share one policy.
+
+    Returns a `VecEnv` of Stable-Baselines3.
+    """
     return BatchVecEnv(Slots(batch, autoreset=True))
 
 

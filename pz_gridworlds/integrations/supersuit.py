@@ -25,7 +25,7 @@ from supersuit.vector import MakeCPUAsyncConstructor
 
 
 def preprocess(env: Any, size: int = 42, grey: bool = False, stack: int = 4) -> Any:
-    """Observations of `size` × `size` pixels, with `stack` frames along the channels.
+    """Returns `env` with pictures of `size` × `size`, `grey` or not, and `stack` frames deep.
 
     A camera's own `scale` and `stack` are much faster, where a whole factor will do.
     """
@@ -57,6 +57,16 @@ def vector_env(
     """What `concat_vec_envs_v1` gives, from a `parallel_env`. Each copy plays its own episodes.
 
     Reset it with no seed: with several processes, SuperSuit would give some copies the same one.
+
+    Args:
+        env: The environment.
+        copies: How many there are of it.
+        seed: Decides all their episodes.
+        num_cpus: How many processes share them. With 0, this one does.
+        base_class: As for `concat_vec_envs_v1`.
+
+    Returns:
+        The vector environment.
     """
     copies = checks.whole_number("copies", copies, 1, np.inf)
     checks.one_of("base_class", base_class, ("gymnasium", "stable_baselines3"))

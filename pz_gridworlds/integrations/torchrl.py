@@ -20,7 +20,11 @@ from .torchrl_batch import BatchedEnv  # noqa: E402
 
 
 def batched_env(batch: BatchEnv, *, device: Any = "cpu", return_state: bool = True) -> BatchedEnv:
-    """Takes over a `batch_env`. The worlds step on the CPU, and its tensors are on `device`."""
+    """Take over a `batch`, whose worlds step on the CPU.
+
+    Returns a TorchRL environment whose tensors are on `device`. With `return_state`, it has the key
+    `state`.
+    """
     if not isinstance(batch, BatchEnv):
         raise TypeError(f"This takes a batch_env(), not a {type(batch).__name__}")
     return BatchedEnv(batch, device, return_state)
@@ -37,10 +41,16 @@ class _Wrapper(PettingZooWrapper):  # type: ignore[misc]
 
 
 def wrap(env: Any, **keywords: Any) -> Any:
-    """Takes a `parallel_env`. Each role becomes a group, and `state()` the key `state`.
+    """Wrap a `parallel_env`. Each role becomes a group, and `state()` the key `state`.
 
     An episode goes on after the first agent finishes; `mask` says who is still in it.
-    Further keywords are the wrapper's.
+
+    Args:
+        env: The environment.
+        **keywords: Those of TorchRL's `PettingZooWrapper`.
+
+    Returns:
+        A TorchRL environment.
     """
     if not isinstance(getattr(env, "state_space", None), spaces.Box) or hasattr(env, "num_worlds"):
         raise TypeError(f"This takes a parallel_env(), not a {type(env).__name__}")

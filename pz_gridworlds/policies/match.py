@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.definition.game import Game, Scene
+from ..engine.definition.options import Options
 from ..engine.definition.roster import Roster
 from ..engine.runtime.simulation import Simulation
 from ..foundation import checks
@@ -27,7 +27,7 @@ class Match:
     def __init__(
         self,
         game: Game,
-        options: Any,
+        options: Options,
         policies: Sequence[Policy],
         num_worlds: int = 1,
         seed: int | None = None,

@@ -12,7 +12,7 @@ from typing import Any
 
 from .. import extras
 from ..engine.definition.game import Game
-from ..engine.definition.options import name_of
+from ..engine.definition.options import Options, name_of
 from ..foundation import checks
 from ..foundation.files import PathLike, note_use
 from .policy import Bot, Function, Policy, PolicyError, PolicySpec, Remembering, has_memory
@@ -75,7 +75,7 @@ def inherited_options(policies: Sequence[Policy]) -> dict[str, Any]:
     return {k: value for k, value in options.items() if k != "bots" or len(policies) == 1}
 
 
-def warn_of_missing_bots(policy: Policy, options: Any) -> None:
+def warn_of_missing_bots(policy: Policy, options: Options) -> None:
     for agent, name in policy.missing_bots.items():
         if agent not in (options.bots or ()):
             warnings.warn(

@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeGuard
 import numpy as np
 
 from ..engine.definition.game import Game
-from ..engine.definition.options import name_of
+from ..engine.definition.options import Options, name_of
 from ..engine.definition.roster import Group
 
 
@@ -37,7 +37,7 @@ class Seat:
     """Where a policy is to play."""
 
     game: Game
-    options: Any
+    options: Options
     group: Group  # of this one agent
     rng: np.random.Generator
 
@@ -128,5 +128,9 @@ PolicySpec = Policy | str | os.PathLike[str] | Actor
 
 
 def batched(function: Callable[[Any], Any]) -> Function:
-    """Mark a function that takes many observations at once, and gives an action for each."""
+    """Mark a `function` that takes many observations at once, and gives an action for each.
+
+    Returns:
+        A policy, for `evaluate` or `bots=`.
+    """
     return Function(name_of(function), function, takes_batches=True)

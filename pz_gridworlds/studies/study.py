@@ -37,10 +37,18 @@ def run_study(
     progress: Progress | None = None,
     find_game: Callable[[str], Game] = registry.find,
 ) -> list[Row]:
-    """Train and evaluate every condition and seed that is not yet done. Gives `results.csv`'s rows.
+    """Train and evaluate every condition and seed that is not yet done.
 
-    `jobs` run at a time, on this machine or on the Ray cluster at `address`.
-    `progress` gets the share of all steps that is done, the runs finished, and their number.
+    Args:
+        path: The study's TOML file.
+        out: Its folder.
+        jobs: How many runs train at a time.
+        address: That of a Ray cluster, to run them there.
+        progress: Gets the share of all steps that is done, the runs finished, and their number.
+        find_game: Finds a game by the name that the file gives.
+
+    Returns:
+        The rows of `results.csv`.
     """
     jobs, folder = checks.whole_number("jobs", jobs, 1, 2**16), Path(out).resolve()
     conditions = read_study(path, find_game)

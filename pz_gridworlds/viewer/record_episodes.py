@@ -20,10 +20,16 @@ from .video import SUFFIXES
 
 
 class RecordEpisodes(BaseParallelWrapper[str, Any, Any]):
-    """Saves episodes 0, `every`, 2 × `every` and so on of a `parallel_env`, into `folder`.
+    """Saves some episodes of a `parallel_env`. Numbers go on from the files already there.
 
-    `video` and `plot` are the kinds of file to write, such as "gif" and "png", or None.
-    `record` adds a recording for `replay`. Numbers go on from the files already in the folder.
+    Args:
+        env: The environment.
+        folder: Where the files go.
+        every: It saves episodes 0, `every`, 2 × `every` and so on.
+        video: The kind of video to write, such as "gif", or None.
+        record: Whether to add a recording for `replay`.
+        plot: The kind of trajectory plot to write, such as "png", or None.
+        plot_style: Its style, as for `Trajectories`.
     """
 
     def __init__(
@@ -58,7 +64,10 @@ class RecordEpisodes(BaseParallelWrapper[str, Any, Any]):
         self._add: Callable[[], None] | None = None
 
     def reset(self, seed: int | None = None, options: Any = None) -> Any:
-        """Start an episode, and its files if it is one to save."""
+        """Start an episode with a `seed` and `options`, and its files if it is one to save.
+
+        Returns what the environment's `reset` does.
+        """
         self._finish()
         results = self.env.reset(seed=seed, options=options)
         episode, self._episodes = self._episodes, self._episodes + 1
@@ -67,7 +76,10 @@ class RecordEpisodes(BaseParallelWrapper[str, Any, Any]):
         return results
 
     def step(self, actions: Any) -> Any:
-        """Step, and add the position to any files."""
+        """Play the `actions`, and add the position to any files.
+
+        Returns what the environment's `step` does.
+        """
         results = self.env.step(actions)
         if self._add:
             self._add()

@@ -23,9 +23,12 @@ MAX_BYTES = 2**30
 
 
 class Recorder:
-    """Records an environment, or a batch's first world. Call `add` after each reset and step.
+    """Records an environment. Call `add` after each reset and step.
 
-    `players` says who is behind each agent.
+    Args:
+        env: An environment, or a batch, of which it records the first world.
+        path: The file to write.
+        players: Who is behind each agent.
     """
 
     def __init__(self, env: Any, path: PathLike, players: Mapping[str, str] | None = None) -> None:
@@ -71,7 +74,7 @@ class Recorder:
 
 
 class Replay:
-    """A recording as a sequence of frames: dicts of step, actions, rewards, scores and scene.
+    """The recording at `path`, as frames: dicts of step, actions, rewards, scores and scene.
 
     Frames stay on disk until asked for. A last line that was cut short is left out.
     """

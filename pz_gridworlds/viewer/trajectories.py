@@ -32,7 +32,10 @@ _DISC_SECONDS, _LABEL_SECONDS, _STEPS_A_FRAME = 0.4, 1.5, 5
 
 
 class Trajectories:
-    """Holds an environment's latest episode. Call `add` after each reset and step."""
+    """Holds the latest episode of `env`, to plot in a `style`.
+
+    Call `add` after each reset and step.
+    """
 
     def __init__(self, env: Any, style: str = "discs") -> None:
         self._sim, self._style = simulation_of(env), checks.one_of("style", style, STYLES)
@@ -55,7 +58,7 @@ class Trajectories:
                 path[len(self._times) - 1] = cast(Circle, game.figure(w, agent))
 
     def figure(self, steps: int | None = None) -> Figure:
-        """The whole episode, or its first `steps`."""
+        """Returns a Matplotlib figure of the whole episode, or of its first `steps`."""
         from matplotlib.colors import ListedColormap
         from matplotlib.figure import Figure
 
@@ -81,7 +84,10 @@ class Trajectories:
         return figure
 
     def save(self, path: PathLike) -> None:
-        """A `.gif` or `.mp4` is animated, with a frame for every fifth step."""
+        """Write the plot to `path`.
+
+        A `.gif` or `.mp4` is animated, with a frame for every fifth step.
+        """
         from matplotlib.backends.backend_agg import FigureCanvasAgg
 
         if Path(path).suffix.lower() not in SUFFIXES:

@@ -33,7 +33,10 @@ SUFFIXES = tuple(_ENCODINGS)
 
 
 class Video:
-    """Takes `rgb_array` frames of one size. `colours` are any that the first may lack."""
+    """Writes `rgb_array` frames of one size to `path`, at `fps` frames a second.
+
+    `colours` are any that the first frame may lack.
+    """
 
     def __init__(self, path: PathLike, fps: float = 8, colours: Sequence[Colour] = ()) -> None:
         self._path, self._colours = Path(path), colours

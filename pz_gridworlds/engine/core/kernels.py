@@ -14,7 +14,7 @@ _MARK = "is_kernel"
 
 
 def kernel(function: F) -> F:
-    """Mark a function as part of the rules. It stays an ordinary Python function."""
+    """Mark a `function` as part of the rules. Returns it, still an ordinary Python function."""
     setattr(function, _MARK, True)
     return function
 

@@ -114,7 +114,7 @@ clear_step_fields = _clearer(2)
 
 
 def part(span: Span[T], start: int, length: int) -> Span[T]:
-    """`length` items of a span, sharing its memory."""
+    """Returns `length` items of a `span` from `start` on, which share its memory."""
     item = span._type_  # type: ignore[attr-defined]
     window: Span[T] = array_type(item, length).from_buffer(span, start * ctypes.sizeof(item))
     return window
@@ -131,7 +131,7 @@ def _part(context: Any, builder: Any, sig: Any, span: Any, start: Any, length: A
 
 
 def copy(source: Span[T], target: Span[T]) -> None:
-    """Copy a span over the start of another, which may overlap it."""
+    """Copy the span `source` over the start of `target`, which may overlap it."""
     target[: len(source)] = source[:]  # type: ignore[index]
 
 
@@ -144,7 +144,7 @@ def _copy(context: Any, builder: Any, sig: Any, source: Any, target: Any) -> Non
 
 
 def fill(span: Span[T], value: T) -> None:
-    """Set every item of a span."""
+    """Set every item of a `span` to a `value`."""
     np.ctypeslib.as_array(span)[:] = value
 
 
@@ -212,7 +212,7 @@ def _same_bits(context: Any, builder: Any, sig: Any, value: Any) -> Any:
 
 
 def to_single(value: float) -> float:
-    """Round to the nearest float32."""
+    """Returns a `value`, rounded to the nearest float32."""
     return ctypes.c_float(value).value
 
 

@@ -19,7 +19,7 @@ class Span(Protocol[T_co]):
 
 
 class IntList:
-    """A list of ints with a fixed capacity. Its first slot holds its length."""
+    """A list of ints with a fixed capacity. The first of its `slots` holds its length."""
 
     def __init__(self, slots: Any) -> None:
         self._slots = slots

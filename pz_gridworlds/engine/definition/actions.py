@@ -82,7 +82,10 @@ class Choices:
 
 
 class Controls:
-    """Continuous actions: named numbers, each clipped to its range."""
+    """Continuous actions.
+
+    `ranges` names each number with its low and high end, to which it is clipped.
+    """
 
     mask = 1
     rule = "finite"

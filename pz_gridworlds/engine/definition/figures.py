@@ -12,19 +12,26 @@ from .look import Colour
 
 
 class Walker(NamedTuple):
-    """An agent that stands on one cell."""
+    """An agent that stands on the cell at `row` and `col`, with a `facing`.
+
+    Attributes:
+        health: Any share of its health that is left.
+        label: Any text to write on it.
+        load: The colour and the amount of each thing that it carries.
+        halo: Any colour to draw around it.
+    """
 
     row: int
     col: int
     facing: int | None  # None if it faces no way
-    health: float | None = None  # a fraction of the full amount
+    health: float | None = None
     label: str = ""
-    load: Sequence[tuple[Colour, int]] = ()  # how much it carries of each thing
+    load: Sequence[tuple[Colour, int]] = ()
     halo: Colour | None = None
 
 
 class Chain(NamedTuple):
-    """An agent that covers a line of cells, head first."""
+    """An agent on a line of `cells`, head first. It has a `facing`, and may be `boosting`."""
 
     cells: list[list[int]]
     facing: int
@@ -32,7 +39,13 @@ class Chain(NamedTuple):
 
 
 class Circle(NamedTuple):
-    """An agent on the plane. Any `badge` takes the place of the arrow along its heading."""
+    """An agent on the plane, at `x` and `y`, with a `radius` and an arrow along its `heading`.
+
+    Attributes:
+        goal: Any point that it is heading for.
+        badge: Any sign that takes the arrow's place.
+        label: Any text to write on it.
+    """
 
     x: float
     y: float
@@ -47,7 +60,7 @@ Figure = Walker | Chain | Circle
 
 
 class Token(NamedTuple):
-    """A disc that is no agent."""
+    """A disc that is no agent, at `x` and `y`, with a `radius` and a `colour`."""
 
     x: float
     y: float
@@ -56,7 +69,7 @@ class Token(NamedTuple):
 
 
 class Line(NamedTuple):
-    """A marking on the plane. Its width is in pens."""
+    """A marking on the plane, through `points` and in a `colour`. Its `width` is in pens."""
 
     points: Sequence[tuple[float, float]]
     colour: Colour
@@ -64,15 +77,31 @@ class Line(NamedTuple):
 
 
 class Board(NamedTuple):
-    """What grid agents stand on: two layers of kinds, each (rows, columns)."""
+    """What grid agents stand on.
+
+    Attributes:
+        ground: The kinds that stay, shaped (rows, columns).
+        marks: The kinds that last one step, likewise.
+        labels: Each is a row, a column, and what to write there.
+    """
 
     ground: NDArray[np.uint8]
     marks: NDArray[np.uint8]
-    labels: Sequence[tuple[int, int, str]] = ()  # a row, a column, and what to write there
+    labels: Sequence[tuple[int, int, str]] = ()
 
 
 class Field(NamedTuple):
-    """What discs move over. Any walls fill a square of `side` metres around the origin."""
+    """What discs move over.
+
+    Attributes:
+        walls: Any cells of wall, as an array.
+        side: The metres of the square around the origin that they fill.
+        dt: The seconds of a step.
+        arena: Any arena's width, height and corner radius.
+        tokens: The discs that are no agents.
+        lines: The markings.
+        trail_steps: For how many steps a disc's path stays visible.
+    """
 
     walls: NDArray[np.uint8] | None
     side: float

@@ -26,6 +26,7 @@ from .actions import ActionSet, Choices, Controls
 from .figures import Backdrop, Figure
 from .look import Look
 from .measures import FOCAL, Competition, Measures, Scenario
+from .observations import Sensors
 from .options import Options
 from .state import StateSensor
 from .world import Agent, ContinuousAgent, World, nothing, random_bot, random_controls
@@ -62,6 +63,39 @@ class Game:
 
     Fields hold kernels and data. Methods run in Python, outside the step, and a
     game overrides those that it needs.
+
+    Attributes:
+        name: Lower-case, as in `name_v0`.
+        version: Raised whenever its episodes change.
+        summary: One sentence, for lists.
+        options: The class of its options.
+        world: The record class of its state.
+        actions: An enum of discrete actions, or `Controls`.
+        look: The kinds of thing that it shows.
+        observation: The default sensor.
+        reset: The kernel `(w)` that places whatever a scene has not.
+        step: The kernel `(w)` that plays every agent's `action`.
+        view: The kernel `(w, agent, lens)` that writes what a camera sees.
+        vector: The kernel `(w, agent, out)` that writes the numbers of `Vector`.
+        neighbour_rows: Where `Vector` lists others, so that a policy can take them as a set.
+        vector_emphasis: A factor for each number of `Vector`, which a network applies after
+            normalising.
+        is_futile: The kernel `(w, agent, action)` that says whether an action would certainly do no
+            more than waiting, for `ActionMask`.
+        bots: Kernels `(w, agent)` by name. The first is the default.
+        maps: The built-in maps, as rows of letters.
+        presets: Sets of options, by name.
+        keys: The name of an action for each button, for play.
+        control_keys: The same for continuous actions.
+        steps_per_second: The pace of the window and of videos.
+        invariants: Claims that hold in every position, each with a Python function `(w)` that tests
+            it.
+        measures: How it is evaluated.
+        scenarios: Tests of a policy among unfamiliar bots, by name.
+        recipe: Its departures from the training recipe.
+        training_options: What `train` uses unless the caller says. A checkpoint carries them to
+            `eval` and `play`.
+        trained: The checkpoint behind the policy of that name.
     """
 
     name: str
@@ -71,34 +105,30 @@ class Game:
     world: type[World]
     actions: type[IntEnum] | Controls
     look: Look
-    observation: Any  # the default sensor
+    observation: Sensors
 
-    reset: Kernel  # (w): place whatever the scene has not
-    step: Kernel  # (w): play every agent's `action`
-    view: Kernel  # (w, agent, lens): write what a camera sees
-    vector: Kernel  # (w, agent, out): write the numbers of `Vector`
+    reset: Kernel
+    step: Kernel
+    view: Kernel
+    vector: Kernel
 
-    neighbour_rows: NeighbourRows | None = None  # so that a policy can take them as a set
-    # For each of its numbers, how loudly a network hears it, once all have been normalised.
+    neighbour_rows: NeighbourRows | None = None
     vector_emphasis: Sequence[float] = ()
-    # (w, agent, action): whether it would certainly do no more than waiting. For `ActionMask`.
     is_futile: Callable[..., bool] = _never
 
-    bots: Mapping[str, Kernel] = field(default_factory=dict)  # (w, agent); the main one first
-    maps: Mapping[str, Sequence[str]] = field(default_factory=dict)  # the built-in ones
+    bots: Mapping[str, Kernel] = field(default_factory=dict)
+    maps: Mapping[str, Sequence[str]] = field(default_factory=dict)
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    keys: Mapping[str, str] = field(default_factory=dict)  # button to action name, for play
-    control_keys: Mapping[str, tuple[float, ...]] = field(default_factory=dict)  # if continuous
-    steps_per_second: float = 8  # in the window and in videos
-    # What holds in every position: each claim, and its test `(w)`, which runs in Python.
+    keys: Mapping[str, str] = field(default_factory=dict)
+    control_keys: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    steps_per_second: float = 8
     invariants: Mapping[str, Invariant] = field(default_factory=dict)
 
     measures: Measures = Competition()
     scenarios: Mapping[str, Scenario] = field(default_factory=dict)
-    recipe: Mapping[str, Any] = field(default_factory=dict)  # its departures from `Recipe`
-    # What `train` uses unless the caller says. A checkpoint carries them to `eval` and `play`.
+    recipe: Mapping[str, Any] = field(default_factory=dict)
     training_options: Mapping[str, Any] = field(default_factory=dict)
-    trained: PathLike | None = None  # the checkpoint behind the policy of that name
+    trained: PathLike | None = None
 
     reset_keys: ClassVar[tuple[str, ...]] = ()  # reset options that are short for scene keys
     always_ends: ClassVar[bool] = False  # its episodes end without `max_cycles`

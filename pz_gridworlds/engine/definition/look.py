@@ -37,6 +37,8 @@ class Kind:
     `lies_on`, or is a `mark`. Its `letter` stands for it in maps and in text, and scenes
     list its cells, under `scene_key` if it has one. A `managed` kind is placed by the
     game's own code: maps do not know its letter, and scenes list it only by a key.
+
+    Its `name` is for messages and scenes. Cameras show its `colour`, and the window its `shape`.
     """
 
     name: str
@@ -50,14 +52,19 @@ class Kind:
 
 
 class Pose(NamedTuple):
-    """One way in which an agent covers a cell: its colour mixed with white, or black."""
+    """One way in which an agent covers a cell, with a `name`.
+
+    `lighten` mixes its colour with white, or if negative with black.
+    """
 
     name: str
     lighten: float = 0.0
 
 
 def basic_kinds(outside: Colour = OUTSIDE_COLOUR) -> tuple[Kind, ...]:
-    """Floor, wall and what lies off the map: the first three kinds of every look."""
+    """Returns the first three kinds of every look: floor, wall, and what lies off the map, which
+    has the colour `outside`.
+    """
     return (
         Kind("floor", FLOOR_COLOUR, "floor", ".", managed=True),
         Kind("wall", WALL_COLOUR, "wall", "#", managed=True),
@@ -78,7 +85,7 @@ class Look:
 
 
 def agent_colour(index: int) -> Colour:
-    """The colour of an agent, or of a team, by its number."""
+    """Returns the colour of an agent, or of a team, by its `index`."""
     if index < len(_AGENT_COLOURS):
         return _AGENT_COLOURS[index]
     hue = index * 0.381966 % 1  # the golden angle keeps neighbours apart

@@ -13,12 +13,15 @@ FOCAL = None
 class Measures:
     """Each agent's return, with the policies sharing the seats in turn.
 
-    `events` are infos, which reports and training logs add up over each episode.
+    Attributes:
+        events: Infos that reports and training logs add up over each episode.
+        episodes: How many each seating of policies plays, unless the caller says.
+        training_only: Options that evaluation does not take from a checkpoint.
     """
 
     events: Sequence[str] = ()
-    episodes: int = 100  # of each line-up, unless the caller says
-    training_only: Sequence[str] = ()  # options that evaluation does not take from a checkpoint
+    episodes: int = 100
+    training_only: Sequence[str] = ()
 
     @property
     def infos(self) -> list[str]:
@@ -62,6 +65,8 @@ class Navigation(Measures):
 
     `shortest_time(agents, options)` gets the agents' records at the start, as a
     structured array, and gives the seconds that each would need if it were alone.
+
+    `arrived` and `collided` name the infos that tell those events.
     """
 
     arrived: str
@@ -78,11 +83,17 @@ class Scenario:
     """A policy among unfamiliar bots, or on a map that it has not seen.
 
     A name is a promise. To change a scenario, add it again under the next version.
+
+    Attributes:
+        about: A few words on what it tests.
+        seats: A bot's name for each, or FOCAL for the policy under test.
+        options: The game's options.
+        measure: The info whose sum is scored, over the focal agents.
+        yardsticks: The bots whose best result scores 1. By default, all of the game's.
     """
 
     about: str
-    seats: Sequence[str | None]  # a bot, or FOCAL for the policy under test
+    seats: Sequence[str | None]
     options: Mapping[str, Any] = field(default_factory=dict)
-    measure: str = "unshaped_reward"  # the info whose sum is scored, over the focal agents
-    # The bots whose best result scores 1. By default, all of the game's.
+    measure: str = "unshaped_reward"
     yardsticks: Sequence[str] | None = None

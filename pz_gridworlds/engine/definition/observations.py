@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
+
+from numpy.typing import NDArray
 
 from ...foundation import checks
 from ...foundation.settings import Settings
@@ -16,12 +18,14 @@ class SensorSpec(Settings):
     """A sensor, as options and roles name it. `sensors.base.Sensor` adds how it is read."""
 
     def fitted(self, actions: ActionSet) -> SensorSpec:
-        """This sensor, for a role with these actions."""
+        """Returns this sensor, for a role with these `actions`."""
         return self
 
 
+T = TypeVar("T")
 Sensors: TypeAlias = SensorSpec | Mapping[str, SensorSpec]
-Observation = Any  # an array, or a dict of them
+Array: TypeAlias = NDArray[Any]
+Observation: TypeAlias = Array | dict[str, Array]  # by sensor, if there are several
 
 
 def named_sensors(observation: Sensors) -> dict[str, SensorSpec]:
@@ -42,12 +46,13 @@ def fitted(observation: Sensors, actions: ActionSet) -> Sensors:
     return named if isinstance(observation, Mapping) else named["observation"]
 
 
-def each(function: Callable[..., Any], first: Observation, *others: Observation) -> Observation:
-    """Apply a function to an array, or sensor by sensor to dicts of them."""
+def each(function: Callable[..., Any], first: Any, *others: Any) -> Any:
+    """Apply a function to arrays or tensors, or key by key to dicts of them."""
     if isinstance(first, dict):
         return {name: function(first[name], *(other[name] for other in others)) for name in first}
     return function(first, *others)
 
 
-def select(observations: Observation, index: Any) -> Observation:
-    return each(lambda array: array[index], observations)
+def select(observations: T, index: Any) -> T:
+    chosen: T = each(lambda array: array[index], observations)
+    return chosen

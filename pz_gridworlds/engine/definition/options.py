@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from ...foundation import checks
 from ...foundation.settings import Fixed, PerAgent, Probability, Range, Scope, Settings, Storable
+from .observations import Sensors
 
 AgentCount: TypeAlias = Annotated[int, Range(1, checks.MAX_AGENTS), Scope.FIXED]
 StepLimit: TypeAlias = Annotated[int | None, Range(1, checks.MAX_STEPS)]
@@ -18,16 +19,20 @@ StepLimit: TypeAlias = Annotated[int | None, Range(1, checks.MAX_STEPS)]
 
 @dataclasses.dataclass(frozen=True, init=False)
 class Role(Storable):
-    """`count` agents in each team, or in `team` alone, that share sensors, actions and settings.
+    """Agents that share sensors, actions and settings.
 
-    `actions` lists the game's actions that the role may take, by name or number,
-    or names an action mode. Further keywords set per-agent options, as in
-    `Role("tank", initial_hp=4)`.
+    Attributes:
+        name: Lower-case letters. Its agents are `name_0`, `name_1` and so on.
+        count: How many it has in each team.
+        observation: A sensor or a dict of them. By default, the game's.
+        actions: Those that it may take, by name or number, or the name of an action mode.
+        team: The one team that has it. By default, every team does.
+        **settings: Per-agent options, as in `Role("tank", initial_hp=4)`.
     """
 
     name: str
     count: int
-    observation: Any
+    observation: Sensors | None
     actions: Sequence[str | int] | str | None
     team: int | None
     settings: Mapping[str, Any]
@@ -36,7 +41,7 @@ class Role(Storable):
         self,
         name: str,
         count: int = 1,
-        observation: Any = None,
+        observation: Sensors | None = None,
         actions: Sequence[str | int] | str | None = None,
         *,
         team: int | None = None,
@@ -72,11 +77,28 @@ class Seat(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Options(Settings):
-    """A game's options. Rules read its numbers, flags and choices as `w.options.name`."""
+    """A game's options. Rules read its numbers, flags and choices as `w.options.name`.
+
+    Attributes:
+        num_agents: How many seats there are.
+        max_cycles: The step at which an episode is truncated, or None.
+        observation: A sensor or a dict of them. By default, the game's.
+        colour_mode: Whether agents' colours are `fixed`, `random` or `relative` to the viewer.
+        roles: Kinds of agent, with their own sensors, actions and settings.
+        num_teams: How many teams there are. By default, each agent is its own.
+        bots: A policy for some seats, by the agent's name.
+        fixed_roster: Whether a finished agent stays listed until the episode ends.
+        collective_reward: Whether everyone gets the sum of all rewards.
+        inequity_alpha: The cost of earning less than others.
+        inequity_beta: The cost of earning more than others.
+        reward_smoothing: The decay of the rewards that agents compare.
+        svo_angle: The social value orientation, in degrees.
+        svo_weight: The cost of each radian by which the rewards depart from it.
+    """
 
     num_agents: AgentCount = 2
     max_cycles: StepLimit = 1000
-    observation: Fixed[Any] = None
+    observation: Fixed[Sensors | None] = None
     colour_mode: Literal["fixed", "random", "relative"] = "fixed"
     roles: Fixed[Sequence[Role] | None] = None
     num_teams: Annotated[int | None, Range(1, checks.MAX_AGENTS), Scope.FIXED] = None

@@ -40,32 +40,32 @@ def scramble(state: int) -> int:
 
 @kernel
 def random(w: Dice) -> float:
-    """Uniform in [0, 1)."""
+    """Returns a uniform number in [0, 1)."""
     w.stream = signed(unsigned(w.stream) + 0x9E3779B97F4A7C15)
     return scramble(w.stream) * 2.0**-53
 
 
 @kernel
 def uniform(w: Dice, low: float, high: float) -> float:
-    """A number from `low` up to, but not including, `high`."""
+    """Returns a number from `low` up to, but not including, `high`."""
     return low + (high - low) * random(w)
 
 
 @kernel
 def below(w: Dice, count: int) -> int:
-    """One of 0, ..., count - 1."""
+    """Returns one of 0, ..., `count` - 1."""
     return int(random(w) * count)
 
 
 @kernel
 def chance(w: Dice, probability: float) -> bool:
-    """True with this probability."""
+    """Returns True with this `probability`."""
     return random(w) < probability
 
 
 @kernel
 def failures(w: Dice, probability: float) -> int:
-    """How many trials fail before one succeeds.
+    """Returns how many trials fail before one succeeds, if each does with this `probability`.
 
     Jumping ahead by this many cells equals a draw for each, at a fraction of the cost.
     """
@@ -77,7 +77,7 @@ def failures(w: Dice, probability: float) -> int:
 
 @kernel
 def insert_at_random(w: Dice, items: IntList, item: int) -> None:
-    """Add an item anywhere. A list built this way is uniformly shuffled."""
+    """Add an `item` anywhere in `items`. A list built this way is uniformly shuffled."""
     last = len(items)
     items.append(item)
     if last > 0:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...foundation import checks
 from .actions import ActionSet, Controls
 from .game import Game
-from .observations import fitted
+from .observations import Sensors, fitted
 from .options import Options, Role
 from .world import CALLER, EXTERNAL
 
@@ -24,7 +24,7 @@ class Group:
     name: str
     seats: list[int]
     agents: list[str]
-    observation: Any
+    observation: Sensors
     actions: ActionSet
 
     @cached_property

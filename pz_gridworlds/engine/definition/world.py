@@ -128,7 +128,7 @@ def random_bot(w: World, agent: Agent) -> None:
 
 @kernel
 def random_controls(w: World, agent: ContinuousAgent) -> None:
-    """The random bot of a game with continuous actions."""
+    """The random bot, for an `agent` of a game with continuous actions."""
     random_bot(w, agent)
     for control in range(len(agent.controls)):
         at = 2 * (agent.index * len(agent.controls) + control)

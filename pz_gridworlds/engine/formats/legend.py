@@ -16,18 +16,28 @@ _DIALECTS = {"melting_pot": {"W": "wall", "Q": "spawn", "G": "floor"}}
 
 @dataclass(frozen=True)
 class Legend:
-    """The letters of a game's maps. `P` is a spawn point; unlisted letters are floor."""
+    """The letters of a game's maps. `P` is a spawn point; unlisted letters are floor.
+
+    Attributes:
+        wall: The letter of a wall.
+        floor: The letter of bare floor.
+        ground: Further letters, and their kinds.
+        walled: Whether the border must be wall. Such maps may have a spacer after each cell.
+        site: The letter that the patches of mazes and `.npy` pools are made of.
+        dialects: Other suites' letters, by a name for the option `legend`.
+        open_cell: What a free cell becomes, in a map that has only walls.
+        aliases: Letters to replace before reading, as for `str.translate`.
+    """
 
     wall: str = "#"
     floor: str = "."
-    ground: Mapping[str, int] = field(default_factory=dict)  # further letters, and their kinds
-    walled: bool = False  # the border must be wall, and maps may have a spacer after each cell
-    site: str = "A"  # which of `ground` the patches of mazes and `.npy` pools are made of
+    ground: Mapping[str, int] = field(default_factory=dict)
+    walled: bool = False
+    site: str = "A"
     _: KW_ONLY
-    # Other suites' letters, by a name for the option `legend`, over those that all games know.
     dialects: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    open_cell: str = SPAWN  # what a free cell becomes, in a map that has only walls
-    aliases: Mapping[int, str] = field(default_factory=dict)  # for `str.translate`
+    open_cell: str = SPAWN
+    aliases: Mapping[int, str] = field(default_factory=dict)
 
     @property
     def known(self) -> set[str]:

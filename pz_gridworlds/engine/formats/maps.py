@@ -17,7 +17,7 @@ MAX_POOL_CELLS = 2**26
 
 @dataclass(frozen=True)
 class Pool(Settings):
-    """Maps of one size. Each world draws one for each episode."""
+    """Several `maps` of one size. Each world draws one for each episode."""
 
     maps: Sequence[Any]
 
@@ -31,7 +31,11 @@ class Pool(Settings):
 class NpyPool(Settings):
     """A pool from `.npy` files of zeros and ones, each shaped (maps, 1, height, width).
 
-    `n_maps` keeps only the first maps.
+    Attributes:
+        walls: The file of walls.
+        spawns: The file of spawn points.
+        apples: Any file of sites.
+        n_maps: Keeps only the first maps.
     """
 
     walls: PathLike
@@ -50,8 +54,15 @@ class NpyPool(Settings):
 class Maze(Settings):
     """A new random maze for every episode.
 
-    `density` sets how many walls are grown and `complexity` how long they are.
-    Each of `apple_patches` covers the free floor within `patch_radius` steps of a cell.
+    Attributes:
+        height: Its rows, with the border.
+        width: Its columns.
+        num_respawns: How many spawn points it has.
+        complexity: Sets how long the walls are.
+        density: Sets how many walls are grown.
+        min_respawn_separation: Spawn points are further apart than this, where they can be.
+        apple_patches: How many patches of sites it has.
+        patch_radius: A patch covers the free floor within this many steps of a cell.
     """
 
     height: Annotated[int, Range(5, checks.MAX_MAP_SIDE)] = 9

@@ -24,10 +24,11 @@ def clear_marks(w: GridWorld) -> None:
 
 @kernel
 def cast_beam(w: GridWorld, cell: int, direction: int, length: int, kind: int, stop: int) -> int:
-    """Mark up to `length` cells from `cell` on, as far as a wall.
+    """Mark up to `length` cells with a `kind`, from `cell` on in a `direction`, as far as a wall.
 
-    An agent, or ground of the kind `stop`, ends the beam: that cell is returned,
-    unmarked. Otherwise the result is NOWHERE.
+    Returns:
+        The cell of an agent, or of ground of the kind `stop`, that ends the beam and stays
+        unmarked. Otherwise NOWHERE.
     """
     for _ in range(length):
         if is_wall(w, cell):

@@ -70,32 +70,32 @@ class GridWorld(World, managed=True):
 
 @kernel
 def cell_at(w: GridWorld, row: int, col: int) -> int:
-    """The cell at a row and a column of the map."""
+    """Returns the cell at a `row` and a `col` of the map."""
     return (row + MARGIN) * w.stride + col + MARGIN
 
 
 @kernel
 def row_col(w: GridWorld, cell: int) -> tuple[int, int]:
-    """The row and the column of a cell."""
+    """Returns the row and the column of a `cell`."""
     row = (cell - MARGIN) * w.row_factor >> 32  # a division, done the quick way
     return row - MARGIN, cell - row * w.stride - MARGIN
 
 
 @kernel
 def turned(facing: int, quarters: int) -> int:
-    """Positive is clockwise."""
+    """Returns a `facing` after so many `quarters` of a turn. Positive is clockwise."""
     return (facing + quarters) & 3
 
 
 @kernel
 def neighbour(w: GridWorld, cell: int, direction: int) -> int:
-    """The next cell in a direction."""
+    """Returns the cell next to a `cell`, in a `direction`."""
     return cell + w.steps[direction]
 
 
 @kernel
 def is_wall(w: GridWorld, cell: int) -> bool:
-    """The edge of the map counts as one."""
+    """Returns whether a `cell` is a wall, or lies off the map."""
     return (w.ground[cell] == WALL) | (w.ground[cell] == OUTSIDE)
 
 
@@ -106,26 +106,26 @@ def is_unoccupied(w: GridWorld, cell: int) -> bool:
 
 @kernel
 def is_free(w: GridWorld, cell: int) -> bool:
-    """Bare floor with nobody on it."""
+    """Returns whether a `cell` is bare floor with nobody on it."""
     return (w.ground[cell] == FLOOR) & (w.bodies[cell] == 0)
 
 
 @kernel
 def occupant(w: GridWorld, cell: int) -> int:
-    """The index of the agent on a cell, or NOBODY."""
+    """Returns the index of the agent on a `cell`, or NOBODY."""
     body = w.bodies[cell]
     return (body - w.first_body) // w.num_poses if body else NOBODY
 
 
 @kernel
 def body_kind(w: GridWorld, agent: GridAgent) -> int:
-    """The kind of an agent's first pose."""
+    """Returns the kind of the `agent`'s first pose."""
     return w.first_body + agent.index * w.num_poses
 
 
 @kernel
 def is_given(w: GridWorld, kind: int) -> bool:
-    """Whether the scene said where this kind lies, so that reset should add none."""
+    """Returns whether the scene said where this `kind` lies, so that reset should add none."""
     return w.given >> kind & 1 == 1
 
 
@@ -148,7 +148,7 @@ def remove(w: GridWorld, agent: GridAgent) -> None:
 
 @kernel
 def spawn(w: GridWorld, agent: GridAgent) -> None:
-    """Draw what is undecided: an unoccupied spawn point, and a facing."""
+    """Draw what is undecided for an `agent`: an unoccupied spawn point, and a facing."""
     if not agent.on_board:
         place(w, agent, pick(w, w.spawns, is_unoccupied))
     if agent.facing == UNDECIDED:
@@ -157,7 +157,7 @@ def spawn(w: GridWorld, agent: GridAgent) -> None:
 
 @kernel
 def list_sites(w: GridWorld, sites: IntList) -> None:
-    """Add the cells that have the legend's `site` letter, row by row."""
+    """Add to `sites` the cells that have the legend's `site` letter, row by row."""
     for cell in w.cells:
         if w.plan[cell] == w.site_letter:
             sites.append(cell)
@@ -165,7 +165,7 @@ def list_sites(w: GridWorld, sites: IntList) -> None:
 
 @kernel
 def pick(w: GridWorld, cells: Span[int] | IntList, accept: Callable[[Any, int], bool]) -> int:
-    """A uniform draw from those `cells` that `accept(w, cell)`, or NOWHERE."""
+    """Returns a uniform draw from those `cells` that `accept(w, cell)`, or NOWHERE."""
     for _ in range(_GUESSES if len(cells) else 0):
         cell = cells[below(w, len(cells))]
         if accept(w, cell):

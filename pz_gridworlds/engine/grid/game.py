@@ -19,6 +19,7 @@ from ..core.storage import Table
 from ..definition.figures import Board, Figure, Walker
 from ..definition.game import Game, Invariant, Kernel, Scene
 from ..definition.look import FLOOR, OUTSIDE, WALL
+from ..definition.observations import Sensors
 from ..definition.options import Options
 from ..definition.state import StateSensor
 from ..formats.legend import SPAWN, Legend
@@ -34,24 +35,34 @@ from .view import POSE_NUMBERS, view_cell, view_grid, write_pose
 
 @dataclass(frozen=True, kw_only=True)
 class GridOptions(Options):
-    """The options of every game on a grid."""
+    """The options of every game on a grid.
+
+    Attributes:
+        map: A built-in map's name, a path, rows of letters, an array, a `Pool` or a `Maze`.
+        legend: What other letters in `map` mean.
+    """
 
     map: Fixed[Any] = None  # the game's first
-    legend: Fixed[Any] = None  # what other letters in `map` mean
+    legend: Fixed[Any] = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class GridGame(Game):
-    """A game on a grid of cells, with maps, cameras, scenes and a global state."""
+    """A game on a grid of cells, with maps, cameras, scenes and a global state.
+
+    Attributes:
+        extra_numbers: How many numbers `vector` writes after the pose, each in [0, 1].
+        legend: What the letters of its maps mean.
+        scene_fields: The whole-number fields of an agent that scenes carry, with their ranges.
+    """
 
     options: type[GridOptions] = GridOptions
     world: type[GridWorld] = GridWorld
-    observation: Any = Camera()
+    observation: Sensors = Camera()
     view: Kernel = view_grid
     vector: Kernel = write_pose
-    extra_numbers: int = 0  # how many `vector` writes after the pose, each in [0, 1]
+    extra_numbers: int = 0
     legend: Legend = Legend()
-    # Whole-number fields of an agent that scenes carry, with their ranges.
     scene_fields: Mapping[str, tuple[int, int]] = field(default_factory=dict)
 
     uses_spawn_points: ClassVar[bool] = True

@@ -18,5 +18,8 @@ def unpadded(cells: NDArray[Any], height: int, width: int) -> NDArray[Any]:
 
 
 def layer(w: Any, name: str) -> NDArray[np.uint8]:
-    """A view of a world's `ground`, `marks`, `bodies` or `plan`, as rows and columns."""
+    """Returns a view, as rows and columns, of the layer of this `name`.
+
+    That is `ground`, `marks`, `bodies` or `plan`.
+    """
     return unpadded(np.frombuffer(getattr(w, name), np.uint8), w.height, w.width)

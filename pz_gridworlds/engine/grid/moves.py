@@ -9,7 +9,7 @@ from .cells import NOBODY, GridAgent, GridWorld, is_wall, neighbour, occupant, p
 
 @kernel
 def move(w: GridWorld, agent: GridAgent, direction: int) -> None:
-    """Step now, unless a wall or an agent is in the way."""
+    """Step an `agent` in a `direction` now, unless a wall or an agent is in the way."""
     _step_to(w, agent, neighbour(w, agent.cell, direction))
 
 

@@ -14,7 +14,7 @@ CellTest = Callable[[Any, Any, int], bool]
 
 @kernel
 def is_walkable(w: GridWorld, agent: GridAgent, cell: int) -> bool:
-    """Neither a wall nor an agent is on the cell."""
+    """Returns whether a `cell` has neither a wall nor an agent. It is the same for any `agent`."""
     return (not is_wall(w, cell)) & (w.bodies[cell] == 0)
 
 
@@ -22,10 +22,12 @@ def is_walkable(w: GridWorld, agent: GridAgent, cell: int) -> bool:
 def search(
     w: GridWorld, agent: GridAgent, start: int, is_goal: CellTest, can_enter: CellTest, limit: int
 ) -> tuple[int, int]:
-    """Breadth first, until a goal turns up or `limit` cells have.
+    """Search breadth first from the cell `start`, until a goal turns up or `limit` cells have.
 
-    Returns the first step of a shortest way to a goal, or UNDECIDED, and the number
-    of cells reached. Ties fall at random.
+    `is_goal` and `can_enter` are kernels `(w, agent, cell)`. Ties fall at random.
+
+    Returns:
+        The first step of a shortest way to a goal, or UNDECIDED, and the number of cells reached.
     """
     first_tried = below(w, 4)
     w.queue[0] = start
@@ -54,13 +56,16 @@ def search(
 
 @kernel
 def way_to(w: GridWorld, agent: GridAgent, is_goal: CellTest) -> int:
-    """The direction in which to walk to the nearest goal, or UNDECIDED."""
+    """Returns the direction in which an `agent` walks to the nearest cell that `is_goal`.
+
+    With no such cell, it is UNDECIDED.
+    """
     return search(w, agent, agent.cell, is_goal, is_walkable, len(w.queue))[0]
 
 
 @kernel
 def look_along(w: GridWorld, cell: int, direction: int, reach: int) -> int:
-    """The first wall or agent beyond `cell`; or the cell at `reach`, if there is none."""
+    """Returns the first wall or agent beyond `cell` in a `direction`, or the cell at `reach`."""
     for _ in range(reach):
         cell = neighbour(w, cell, direction)
         if is_wall(w, cell) or w.bodies[cell]:

@@ -24,7 +24,10 @@ def open_cell(w: GridWorld, position: Any, owner: str) -> int:
 
 
 def vacant_cell(w: GridWorld, position: Any, owner: str) -> int:
-    """The cell at `[row, col]`, which must hold neither a wall nor an agent."""
+    """Returns the cell at a `position`, `[row, col]`.
+
+    It must hold neither a wall nor an agent, or an error names its `owner`.
+    """
     cell = open_cell(w, position, owner)
     if w.bodies[cell]:
         raise ValueError(f"The scene puts {owner} on {list(position)}, which is already occupied")
@@ -32,7 +35,7 @@ def vacant_cell(w: GridWorld, position: Any, owner: str) -> int:
 
 
 def load_facing(agent: GridAgent, entry: Mapping[str, Any], name: str) -> None:
-    """Take an agent's facing from its entry in a scene, if that has one."""
+    """Take an `agent`'s facing from its `entry` in a scene, if any. `name` is for a message."""
     if entry.get("facing") is not None:
         agent.facing = DIRECTIONS.index(
             checks.one_of(f"facing of {name}:", entry["facing"], DIRECTIONS)

@@ -66,7 +66,10 @@ def _room(w: GridWorld, cell: int, direction: int) -> int:
 
 @kernel
 def write_pose(w: GridWorld, agent: GridAgent, out: Numbers) -> None:
-    """The first seven numbers of `Vector`, each in [0, 1]: row, column, facing, time."""
+    """Write an `agent`'s row, column and facing, and the time, into `out`.
+
+    These are the first seven numbers of `Vector`, each in [0, 1].
+    """
     row, col = row_col(w, agent.cell)
     out[0] = row / w.height
     out[1] = col / w.width

@@ -32,7 +32,10 @@ WALKING_KEYS = {
 
 @kernel
 def walk_and_turn(w: GridWorld, obstacle: int) -> None:
-    """All move, as in `move_in_turn`, and then turn, even after a failed move."""
+    """All move, as in `move_in_turn` with this `obstacle`.
+
+    Then they turn, even after a failed move.
+    """
     for agent in w.agents:
         quarters = _MOVES[agent.action]
         ahead = neighbour(w, agent.cell, turned(agent.facing, quarters))
@@ -43,7 +46,10 @@ def walk_and_turn(w: GridWorld, obstacle: int) -> None:
 
 @kernel
 def walk_target(w: GridWorld, agent: GridAgent, action: int) -> int:
-    """The cell that an action only steps to. NOWHERE if it turns too, or does not step."""
+    """Returns the cell that an `agent`'s `action` steps to.
+
+    It is NOWHERE if the action turns too, or does not step.
+    """
     if _MOVES[action] == _STAY or _TURNS[action]:
         return NOWHERE
     return neighbour(w, agent.cell, turned(agent.facing, _MOVES[action]))
@@ -51,13 +57,13 @@ def walk_target(w: GridWorld, agent: GridAgent, action: int) -> int:
 
 @kernel
 def step_action(agent: GridAgent, direction: int) -> int:
-    """The action that steps in a direction without turning."""
+    """Returns the action by which an `agent` steps in a `direction` without turning."""
     return _STEPS[turned(direction, -agent.facing)]
 
 
 @kernel
 def mark_faced(w: GridWorld, agent: GridAgent, kind: int) -> None:
-    """Show which way an agent faces."""
+    """Show which way an `agent` faces, by a mark of this `kind` on the cell ahead."""
     faced = neighbour(w, agent.cell, agent.facing)
     if not is_wall(w, faced):
         mark(w, faced, kind)

@@ -21,11 +21,20 @@ Distance: TypeAlias = Annotated[float, Range(0, LARGEST)]
 
 @dataclass(frozen=True, kw_only=True)
 class PlaneOptions(Options):
-    """`map` is stretched over a square of `map_cells` cells a side, around the origin."""
+    """The options of every game on the plane.
+
+    Attributes:
+        dt: The seconds of a step.
+        map: Any walls. They are stretched over a square around the origin.
+        legend: What other letters in `map` mean.
+        map_cells: The cells along a side of that square.
+        map_resolution: The metres along a side of one.
+        camera_cell: The metres that a camera's cell covers.
+    """
 
     dt: Positive = 0.1
     map: Fixed[Any] = None  # no walls
-    legend: Fixed[Any] = None  # what other letters in `map` mean
+    legend: Fixed[Any] = None
     map_cells: Fixed[Annotated[int, Range(2, MAX_MAP_SIDE)]] = 160
     map_resolution: Fixed[Annotated[float, Range(0.01, 1)]] = 0.1
     camera_cell: Fixed[Annotated[float, Range(0.05, LARGEST)]] = 0.4
@@ -33,7 +42,10 @@ class PlaneOptions(Options):
 
 @dataclass(frozen=True)
 class Arena(Settings):
-    """A wall all round: a rectangle about the origin, whose corners are quarter circles."""
+    """A wall all round: a rectangle about the origin, of a `width` and a `height` in metres.
+
+    Its corners are quarter circles of `corner_radius`.
+    """
 
     width: Annotated[float, Range(SMALLEST, MAX_COORDINATE)]
     height: Annotated[float, Range(SMALLEST, MAX_COORDINATE)]

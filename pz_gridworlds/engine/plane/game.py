@@ -17,6 +17,7 @@ from ..core.field_copies import field_copier
 from ..definition.figures import Circle, Field, Token
 from ..definition.game import Game, Invariant, Kernel, Scene
 from ..definition.look import OUTSIDE, Look, basic_kinds
+from ..definition.observations import Sensors
 from ..definition.state import StateSensor
 from ..definition.world import Numbers
 from ..formats.maps import Pool
@@ -34,21 +35,29 @@ _TOLERANCE = 0.001  # how far a scene's disc may reach past the arena
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PlaneGame(Game):
-    """A game of discs in continuous space."""
+    """A game of discs in continuous space.
+
+    Attributes:
+        extra_numbers: How many numbers `vector` writes after the pose, each in [-1, 1].
+        arena: Any wall all round.
+        props: The kind of each disc that is no agent.
+        ray: The kernel `(w, agent, dx, dy, reach)` that gives a distance, and which of
+            `ray_targets` lies there, or -1.
+        ray_targets: Their names. By default, those of `cast_ray`.
+    """
 
     options: type[PlaneOptions] = PlaneOptions
     world: type[PlaneWorld] = PlaneWorld
     look: Look = Look(basic_kinds())
-    observation: Any = Vector()
+    observation: Sensors = Vector()
     view: Kernel = view_plane
     vector: Kernel = write_pose
-    extra_numbers: int = 0  # how many `vector` writes after the pose, each in [-1, 1]
+    extra_numbers: int = 0
     steps_per_second: float = 10
     arena: Arena | None = None
-    props: Sequence[int] = ()  # the kind of each
-    # (w, agent, dx, dy, reach): a distance, and which of `ray_targets` lies there, or -1.
+    props: Sequence[int] = ()
     ray: Callable[..., tuple[float, int]] = cast_ray
-    ray_targets: Sequence[str] | None = None  # by default, those of `cast_ray`
+    ray_targets: Sequence[str] | None = None
 
     interface_options = (*Game.interface_options, "camera_cell")
     sensor_options = interface_options

@@ -15,7 +15,10 @@ _TRIES = 10_000
 
 @kernel
 def spawn(w: PlaneWorld, disc: Body, radius: float) -> None:
-    """Unless a disc is on the board, put it at rest in a random place that is clear of all else."""
+    """Unless a `disc` is on the board, put it at rest in a random place that is clear of all else.
+
+    It gets this `radius`.
+    """
     disc.radius = disc.radius or radius
     for _ in range(0 if disc.on_board else _TRIES):
         disc.px = uniform(w, disc.radius - w.half_width, w.half_width - disc.radius)
@@ -42,7 +45,10 @@ def _is_clear(w: PlaneWorld, disc: Body) -> bool:
 
 @kernel
 def advance(w: PlaneWorld, disc: Body, seconds: float, restitution: float = 0.0) -> None:
-    """Move a disc by its velocity. It slides along walls, or with `restitution` bounces."""
+    """Move a `disc` by its velocity for so many `seconds`.
+
+    It slides along walls, or with `restitution` bounces.
+    """
     way = distance(disc.vx, disc.vy) * seconds
     hops = 1 + int(way / w.options.map_resolution) if len(w.walls) > 0 else 1  # none skips a wall
     for _ in range(hops):
@@ -61,7 +67,10 @@ def advance(w: PlaneWorld, disc: Body, seconds: float, restitution: float = 0.0)
 
 @kernel
 def keep_inside(w: PlaneWorld, disc: Body, restitution: float = 0.0) -> None:
-    """Put a disc that has passed the arena's edge back against it, and bounce it."""
+    """Put a `disc` that has passed the arena's edge back against it.
+
+    It bounces with this `restitution`.
+    """
     excess, out_x, out_y = beyond_arena(w, disc.px, disc.py, disc.radius)
     if excess > 0:
         disc.px -= excess * out_x

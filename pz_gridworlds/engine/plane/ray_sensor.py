@@ -14,6 +14,7 @@ from ...foundation.settings import Range
 from ..core.kernels import kernel
 from ..core.primitives import fill
 from ..definition.game import Game, Kernel
+from ..definition.options import Options
 from ..definition.world import Numbers
 from ..sensors.numbers import NumberSensor
 from .discs import PlaneAgent, PlaneWorld, Positive
@@ -26,6 +27,10 @@ class Rays(NumberSensor):
 
     A row has a flag for each of the game's ray targets, and then the distance as a share
     of `max_range`. A ray that meets nothing has no flag, and a distance of 1.
+
+    Attributes:
+        count: How many rays there are.
+        field_of_view: The angle that they span, in radians.
     """
 
     count: Annotated[int, Range(1, 4096)] = 16
@@ -33,7 +38,7 @@ class Rays(NumberSensor):
     max_range: Positive = 10.0
     direction: Annotated[float, Range(-2 * math.pi, 2 * math.pi)] = 0.0
 
-    def frame_space(self, game: Game, options: Any) -> spaces.Box:
+    def frame_space(self, game: Game, options: Options) -> spaces.Box:
         targets = on_plane(self, game).all_ray_targets
         return spaces.Box(0, 1, (self.count, len(targets) + 1), np.float32)
 

@@ -22,7 +22,7 @@ _LENGTH, _HIT = 2 * FAN, 3 * FAN  # where these start in `PlaneWorld.fan`, after
 def cast_ray(
     w: PlaneWorld, agent: PlaneAgent, dx: float, dy: float, reach: float
 ) -> tuple[float, int]:
-    """The distance from the agent's centre along a unit vector, and what lies there.
+    """Returns the distance from an `agent` along the unit vector `dx`, `dy`, and what lies there.
 
     At equal distances, props come first, then walls, team-mates and opponents. With
     nothing within `reach`, it is `reach` and HIT_NOTHING.
@@ -41,13 +41,16 @@ def cast_ray(
 
 @kernel
 def aim_fan(w: PlaneWorld, lane: int, dx: float, dy: float) -> None:
-    """Set one of the FAN unit vectors that `cast_fan` follows."""
+    """Set the unit vector `dx`, `dy` of one `lane`, of the FAN that `cast_fan` follows."""
     w.fan[lane], w.fan[FAN + lane] = dx, dy
 
 
 @kernel
 def cast_fan(w: PlaneWorld, agent: PlaneAgent, reach: float) -> None:
-    """`cast_ray` along each, several times as fast: the inner loops become vector code."""
+    """`cast_ray` from an `agent` along each lane, up to `reach`.
+
+    It is several times as fast, since the inner loops become vector code.
+    """
     fan = w.fan
     for lane in range(FAN):
         fan[_LENGTH + lane], fan[_HIT + lane] = math.inf, HIT_NOTHING
@@ -69,7 +72,7 @@ def cast_fan(w: PlaneWorld, agent: PlaneAgent, reach: float) -> None:
 
 @kernel
 def fan_ray(w: PlaneWorld, lane: int) -> tuple[float, float, float, int]:
-    """After `cast_fan`: a lane's unit vector, its distance, and what it hit."""
+    """Returns a `lane`'s unit vector, its distance, and what it hit, after `cast_fan`."""
     return w.fan[lane], w.fan[FAN + lane], w.fan[_LENGTH + lane], int(w.fan[_HIT + lane])
 
 

@@ -14,6 +14,7 @@ from ...foundation.settings import Range
 from ..core.kernels import kernel
 from ..core.primitives import fill, part
 from ..definition.game import Game, Kernel
+from ..definition.options import Options
 from ..definition.world import Numbers
 from ..sensors.base import StackDepth
 from ..sensors.numbers import NumberSensor
@@ -26,7 +27,15 @@ Footprint = tuple[int, int, int, float]
 
 @dataclass(frozen=True)
 class Laser(NumberSensor):
-    """Ranges to walls and other discs, from right to left; the newest scan comes first."""
+    """Ranges to walls and other discs, from right to left; the newest scan comes first.
+
+    Attributes:
+        beams: How many there are.
+        field_of_view: The angle that they span, in radians.
+        max_range: Their reach, in metres.
+        sample_step: The distance between the points at which a beam looks.
+        stack: How many scans it gives.
+    """
 
     beams: Annotated[int, Range(2, 4096)] = 512
     field_of_view: Annotated[float, Range(0, 2 * math.pi)] = math.pi
@@ -38,7 +47,7 @@ class Laser(NumberSensor):
     newest_first: ClassVar[bool] = True
     stays_in_bounds: ClassVar[bool] = True
 
-    def frame_space(self, game: Game, options: Any) -> spaces.Box:
+    def frame_space(self, game: Game, options: Options) -> spaces.Box:
         return _box(self, game, self.max_range, (1, self.beams))
 
     def reading(self, game: Game) -> Kernel:
@@ -52,13 +61,13 @@ class Laser(NumberSensor):
 
 @dataclass(frozen=True)
 class Occupancy(NumberSensor):
-    """The map's cells around the agent, north up: 1 for a wall or any disc."""
+    """The map around the agent, `cells` a side and north up: 1 for a wall or any disc."""
 
     cells: Annotated[int, Range(2, 512)] = 50
 
     stays_in_bounds: ClassVar[bool] = True
 
-    def frame_space(self, game: Game, options: Any) -> spaces.Box:
+    def frame_space(self, game: Game, options: Options) -> spaces.Box:
         return _box(self, game, 1, (self.cells, self.cells))
 
     def reading(self, game: Game) -> Kernel:

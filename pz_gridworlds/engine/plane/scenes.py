@@ -19,7 +19,10 @@ DISC_RANGES: Ranges = {
 
 
 def disc_numbers(entry: Mapping[str, Any], name: str, ranges: Ranges) -> dict[str, float]:
-    """Those that an entry has, checked. An x, such as `px`, comes with its y."""
+    """Returns those numbers of `ranges` that a scene's `entry` has, checked.
+
+    An x, such as `px`, comes with its y. `name` is for messages.
+    """
     for x in (key for key in ranges if key.endswith("x") and f"{key[:-1]}y" in ranges):
         if (x in entry) != (f"{x[:-1]}y" in entry):
             raise ValueError(f"{name} needs both {x} and {x[:-1]}y, or neither")

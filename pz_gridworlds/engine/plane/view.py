@@ -18,7 +18,10 @@ Frame = tuple[float, float, float, float]  # a camera's centre, and its unit vec
 
 @kernel
 def write_pose(w: PlaneWorld, agent: PlaneAgent, out: Numbers) -> None:
-    """The first five numbers of `Vector`, each in [-1, 1]: x, y, the heading twice, time."""
+    """Write an `agent`'s x, y and heading (twice), and the time, into `out`.
+
+    These are the first five numbers of `Vector`, each in [-1, 1].
+    """
     out[0], out[1] = agent.px / w.half_width, agent.py / w.half_height
     out[2], out[3] = math.cos(agent.heading), math.sin(agent.heading)
     out[4] = w.time / w.step_limit
@@ -33,7 +36,7 @@ def view_plane(w: PlaneWorld, agent: PlaneAgent, lens: Lens) -> None:
 
 @kernel
 def show_walls(w: PlaneWorld, agent: PlaneAgent, lens: Lens) -> None:
-    """Start a view: fill it with floor and walls."""
+    """Start an `agent`'s view: fill its `lens` with floor and walls."""
     size = w.options.camera_cell
     centre_x, centre_y, up_x, up_y = _frame(w, agent, lens)
     fill(lens.kinds, FLOOR)
@@ -48,7 +51,7 @@ def show_walls(w: PlaneWorld, agent: PlaneAgent, lens: Lens) -> None:
 
 @kernel
 def show_discs(w: PlaneWorld, agent: PlaneAgent, lens: Lens) -> None:
-    """Draw the props and the agents into a view."""
+    """Draw the props and the agents into an `agent`'s `lens`."""
     frame, size = _frame(w, agent, lens), w.options.camera_cell
     for prop in w.props:
         _show_disc(lens, frame, size, prop, prop.kind)
@@ -60,13 +63,18 @@ def show_discs(w: PlaneWorld, agent: PlaneAgent, lens: Lens) -> None:
 def in_view(
     w: PlaneWorld, agent: PlaneAgent, lens: Lens, x: float, y: float
 ) -> tuple[float, float]:
-    """How many cells a point lies ahead of a camera, and to its right."""
+    """Returns how many cells the point `x`, `y` lies ahead of an `agent`'s `lens`, and to its
+    right.
+    """
     return _in_cells(_frame(w, agent, lens), w.options.camera_cell, x, y)
 
 
 @kernel
 def show_spot(lens: Lens, ahead: float, aside: float, radius: float, kind: int) -> None:
-    """Draw a disc of a kind, at a place from `in_view`. Its radius is in cells."""
+    """Draw a disc of a `kind` into a `lens`, `ahead` and `aside` as `in_view` gives them.
+
+    Its `radius` is in cells.
+    """
     y, x = lens.in_front - ahead, lens.side + aside
     own_row, own_col, reach = math.floor(y + 0.5), math.floor(x + 0.5), math.ceil(radius)
     for row in range(max(own_row - reach, 0), min(own_row + reach + 1, lens.height)):

@@ -36,7 +36,7 @@ def draw_floor_plan(w: PlaneWorld) -> None:
 
 @kernel
 def map_row_col(w: PlaneWorld, x: float, y: float) -> tuple[int, int]:
-    """Possibly off the map."""
+    """Returns the row and the column of the point `x`, `y`, which may lie off the map."""
     middle, size = w.options.map_cells / 2, w.options.map_resolution
     return math.floor(middle - y / size), math.floor(middle + x / size)
 
@@ -48,7 +48,10 @@ def on_map(w: PlaneWorld, row: int, col: int) -> bool:
 
 @kernel
 def is_wall(w: PlaneWorld, row: int, col: int) -> bool:
-    """Whether a cell of the map is wall. All that lies off the map is free."""
+    """Returns whether the map's cell at `row` and `col` is wall.
+
+    All that lies off the map is free.
+    """
     side = w.options.map_cells
     if len(w.walls) == 0 or not on_map(w, row, col):
         return False
@@ -78,7 +81,7 @@ def footprint(w: PlaneWorld, x: float, y: float, radius: float) -> tuple[int, in
 
 @kernel
 def covers_wall(w: PlaneWorld, x: float, y: float, radius: float) -> bool:
-    """Whether a disc here would cover a wall of the map."""
+    """Returns whether a disc of a `radius` at `x`, `y` would cover a wall of the map."""
     if len(w.walls) == 0:
         return False
     row, col, reach, limit = footprint(w, x, y, radius)
@@ -93,7 +96,10 @@ def covers_wall(w: PlaneWorld, x: float, y: float, radius: float) -> bool:
 
 @kernel
 def beyond_arena(w: PlaneWorld, x: float, y: float, radius: float) -> tuple[float, float, float]:
-    """How far a disc here reaches past the arena's edge, and the unit vector out through it."""
+    """Returns how far a disc of a `radius` at `x`, `y` reaches past the arena's edge.
+
+    The unit vector out through the edge follows.
+    """
     corner = max(w.corner_radius, radius)
     inner_x, inner_y = w.half_width - corner, w.half_height - corner
     out_x, out_y = x - min(max(x, -inner_x), inner_x), y - min(max(y, -inner_y), inner_y)

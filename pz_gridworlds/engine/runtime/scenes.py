@@ -7,12 +7,13 @@ from typing import Any
 
 from ...foundation import checks
 from ..definition.game import Game, Scene
+from ..definition.options import Options
 from .own_fields import add_own_fields, take_own_fields
 
 _ENDINGS = ("terminated", "truncated")
 
 
-def scene_of(game: Game, options: Any, w: Any) -> Scene:
+def scene_of(game: Game, options: Options, w: Any) -> Scene:
     scene = game.scene(w, options)
     add_own_fields(w, scene)
     if options.colour_mode == "random":
@@ -25,7 +26,7 @@ def scene_of(game: Game, options: Any, w: Any) -> Scene:
 
 
 def load_scene(
-    game: Game, options: Any, w: Any, scene: Any, names: list[str], written: Scene
+    game: Game, options: Options, w: Any, scene: Any, names: list[str], written: Scene
 ) -> Callable[[], None]:
     """Check a scene, and write it into a cleared world. `written` is one by `Game.scene`.
 

@@ -41,6 +41,14 @@ class Simulation:
 
     `agents` is a structured array, (worlds, seats), over the records that the rules
     use: write its actions, `step`, and read its rewards and flags.
+
+    Args:
+        game: The game.
+        options: Its options, from `game.make_options`.
+        num_worlds: How many worlds it holds.
+        num_threads: How many threads a batch may step them with.
+        compiled: Whether the rules are compiled, or run in the interpreter.
+        play_out: Whether a world plays on once only bots are left in it.
     """
 
     def __init__(
@@ -56,7 +64,7 @@ class Simulation:
         num_worlds = checks.whole_number("num_worlds", num_worlds, 1, np.inf)
         num_threads = checks.whole_number("num_threads", num_threads, 1, checks.MAX_THREADS)
         self.game, self.compiled, self.play_out = game, compiled, play_out
-        self.options: Any = options
+        self.options = options
         self.num_worlds, self.num_threads = num_worlds, min(num_threads, num_worlds)
         self.roster = Roster(game, options)
         self.started = False

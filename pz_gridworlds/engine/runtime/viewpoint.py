@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..definition.observations import Observation
+from ..definition.observations import Observation, Sensors
+from ..definition.options import Options
 from ..sensors.observer import Observer
 from .simulation import Simulation
 
@@ -15,7 +16,7 @@ class Viewpoint:
     """`changes` are to the options that only sensors read, such as `colour_mode`."""
 
     def __init__(
-        self, sim: Simulation, seat: int, observation: Any, changes: Mapping[str, Any]
+        self, sim: Simulation, seat: int, observation: Sensors, changes: Mapping[str, Any]
     ) -> None:
         self._sim, self._seat, self._changes = sim, seat, changes
         self.observer = Observer(replace(sim.mount, options=self._follow()), observation, [seat])
@@ -35,7 +36,7 @@ class Viewpoint:
             for pointer, address in zip(pointers, usual, strict=True):
                 pointer[:] = address
 
-    def _follow(self) -> Any:
+    def _follow(self) -> Options:
         """Take up the game's present options. Gives them with the changes."""
         sim, roster = self._sim, self._sim.roster
         self._followed = sim.options

@@ -51,11 +51,11 @@ class Mount:
 
 @dataclass(frozen=True)
 class Sensor(SensorSpec):
-    def shape(self, game: Game, options: Any) -> tuple[int, ...]:
+    def shape(self, game: Game, options: Options) -> tuple[int, ...]:
         """Raises if this sensor cannot work in the game. Allocates nothing."""
         raise NotImplementedError
 
-    def space(self, game: Game, options: Any) -> spaces.Box:
+    def space(self, game: Game, options: Options) -> spaces.Box:
         raise NotImplementedError
 
     def attach(self, mount: Mount, seats: list[int]) -> Reader:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
@@ -12,6 +12,7 @@ from ...foundation import checks
 from ...foundation.settings import Range
 from ..core.simd import BLOCK, LANES, TABLE
 from ..definition.game import Game
+from ..definition.options import Options
 from . import pixels
 from .base import Mount, Reader, Sensor, StackDepth
 from .gpu_pixels import gpu_works
@@ -23,6 +24,14 @@ _MOST_WOVEN = 8  # a deeper stack would take long to compile
 
 @dataclass(frozen=True)
 class ImageSensor(Sensor):
+    """A sensor that gives a picture of uint8, shaped (height, width, channels).
+
+    Attributes:
+        mode: `rgb` has three channels, `grey` one, and `symbolic` one with each cell's kind.
+        scale: The pixels along each side of a cell.
+        stack: How many frames lie side by side along the channels, the oldest first.
+    """
+
     _: KW_ONLY
     mode: Literal["rgb", "grey", "symbolic"] = "rgb"
     scale: Annotated[int, Range(1, 64)] = 1
@@ -36,11 +45,11 @@ class ImageSensor(Sensor):
     def channels(self) -> int:
         return 3 if self.mode == "rgb" else 1
 
-    def window(self, game: Game, options: Any) -> dict[str, int]:
+    def window(self, game: Game, options: Options) -> dict[str, int]:
         """The `Lens` fields that say which cells are in view."""
         raise NotImplementedError
 
-    def shape(self, game: Game, options: Any) -> tuple[int, ...]:
+    def shape(self, game: Game, options: Options) -> tuple[int, ...]:
         window = self.window(game, options)
         height, width = window["height"] * self.scale, window["width"] * self.scale
         if max(height, width) > checks.MAX_IMAGE_SIDE:
@@ -50,7 +59,7 @@ class ImageSensor(Sensor):
             )
         return height, width, self.channels * self.stack
 
-    def space(self, game: Game, options: Any) -> spaces.Box:
+    def space(self, game: Game, options: Options) -> spaces.Box:
         return spaces.Box(0, 255, self.shape(game, options), np.uint8)
 
     def attach(self, mount: Mount, seats: list[int]) -> Reader:
@@ -79,7 +88,7 @@ class Camera(ImageSensor):
         if self.at is not None:
             self._set("at", tuple(checks.sequence("A camera's cell", self.at, 2)))
 
-    def window(self, game: Game, options: Any) -> dict[str, int]:
+    def window(self, game: Game, options: Options) -> dict[str, int]:
         window = {
             "height": self.in_front + self.behind + 1,
             "width": 2 * self.side + 1,
@@ -100,7 +109,7 @@ class Camera(ImageSensor):
 class Overhead(ImageSensor):
     """The whole map."""
 
-    def window(self, game: Game, options: Any) -> dict[str, int]:
+    def window(self, game: Game, options: Options) -> dict[str, int]:
         height, width = game.overhead_shape(options)
         return {"height": height, "width": width, "pinned": True}
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -15,6 +14,7 @@ from ..core.spans import Span
 from ..core.stages import Work
 from ..definition.actions import ActionSet, Choices
 from ..definition.game import Game
+from ..definition.options import Options
 from ..definition.world import Agent, World
 from .base import Mount, Probe, Reader, Sensor, own_row
 
@@ -42,10 +42,10 @@ class FittedMask(ActionMask):
 
     numbers: tuple[int, ...] = ()  # the game's, for each of the role's actions
 
-    def shape(self, game: Game, options: Any) -> tuple[int, ...]:
+    def shape(self, game: Game, options: Options) -> tuple[int, ...]:
         return (len(self.numbers),)
 
-    def space(self, game: Game, options: Any) -> spaces.Box:
+    def space(self, game: Game, options: Options) -> spaces.Box:
         return spaces.Box(0, 1, self.shape(game, options), np.int8)
 
     def attach(self, mount: Mount, seats: list[int]) -> Reader:

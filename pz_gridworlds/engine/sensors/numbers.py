@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -17,6 +17,7 @@ from ..core.primitives import copy, fill, part
 from ..core.spans import Span
 from ..core.stages import Work
 from ..definition.game import Game, Kernel
+from ..definition.options import Options
 from ..definition.world import Agent, Numbers, World
 from .base import Mount, Probe, Reader, Sensor, StackDepth, frames_to_drop, own_row
 
@@ -28,6 +29,9 @@ class NumberSensor(Sensor):
     """Subclasses give one frame's space, and a kernel `(w, agent, sensor, out)`.
 
     A stack joins frames along the first axis. Values are clipped to the space.
+
+    Attributes:
+        stack: How many of the latest readings it gives.
     """
 
     _: KW_ONLY
@@ -40,23 +44,26 @@ class NumberSensor(Sensor):
     def dtype(self) -> type[np.generic]:
         return np.float32
 
-    def frame_space(self, game: Game, options: Any) -> spaces.Box:
-        """The space of one reading. Raises if this sensor cannot work in the game."""
+    def frame_space(self, game: Game, options: Options) -> spaces.Box:
+        """Returns the space of one reading.
+
+        Raises if it cannot work in this `game` with its `options`.
+        """
         raise NotImplementedError
 
     def reading(self, game: Game) -> Kernel:
-        """The kernel `(w, agent, sensor, out)` that writes one."""
+        """Returns the kernel `(w, agent, sensor, out)` that writes one reading in this `game`."""
         raise NotImplementedError
 
-    def factors(self, game: Game, options: Any) -> ArrayLike:
+    def factors(self, game: Game, options: Options) -> ArrayLike:
         """What each number of a reading is multiplied by, if they are scaled."""
         return ()
 
-    def shape(self, game: Game, options: Any) -> tuple[int, ...]:
+    def shape(self, game: Game, options: Options) -> tuple[int, ...]:
         first, *rest = self.frame_space(game, options).shape
         return first * self.stack, *rest
 
-    def space(self, game: Game, options: Any) -> spaces.Box:
+    def space(self, game: Game, options: Options) -> spaces.Box:
         frame = self.frame_space(game, options)
         low, high = (np.concatenate([bound] * self.stack) for bound in (frame.low, frame.high))
         return spaces.Box(low, high, dtype=np.float32)
@@ -88,7 +95,7 @@ class Vector(NumberSensor):
     _: KW_ONLY
     scaled: bool = False
 
-    def frame_space(self, game: Game, options: Any) -> spaces.Box:
+    def frame_space(self, game: Game, options: Options) -> spaces.Box:
         space = game.vector_space(options)
         if not self.scaled:
             return space
@@ -96,7 +103,7 @@ class Vector(NumberSensor):
         low, high = (bound.clip(-1, 1).astype(np.float32) for bound in bounds)
         return spaces.Box(low, high)
 
-    def factors(self, game: Game, options: Any) -> ArrayLike:
+    def factors(self, game: Game, options: Options) -> ArrayLike:
         return 1 / game.vector_sizes(options) if self.scaled else ()
 
     def reading(self, game: Game) -> Kernel:

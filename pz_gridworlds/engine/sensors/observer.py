@@ -14,6 +14,7 @@ from ...foundation import checks
 from ..core.storage import Snapshot
 from ..definition.game import Game
 from ..definition.observations import Observation, Sensors, named_sensors
+from ..definition.options import Options
 from .base import Mount, Sensor
 
 
@@ -57,12 +58,12 @@ class Observer:
         return {f"{i}/{name}": array for i, r in readers for name, array in r.state.items()}
 
 
-def space_of(observation: Sensors, game: Game, options: Any) -> spaces.Space[Any]:
+def space_of(observation: Sensors, game: Game, options: Options) -> spaces.Space[Any]:
     boxes = [(name, s.space(game, options)) for name, s in _named_sensors(observation).items()]
     return spaces.Dict(boxes) if isinstance(observation, Mapping) else boxes[0][1]
 
 
-def sensor_bytes(observation: Sensors, game: Game, options: Any) -> int:
+def sensor_bytes(observation: Sensors, game: Game, options: Options) -> int:
     """The most memory that one agent's observation and its history take."""
     return sum(
         2 * math.prod(sensor.shape(game, options)) * np.dtype(sensor.dtype).itemsize

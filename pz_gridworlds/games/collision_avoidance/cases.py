@@ -57,7 +57,9 @@ class Cases(Settings):
 
     @classmethod
     def load(cls, path: PathLike) -> Cases:
-        """Read a CSV file. Cases come in the order of their `set`, if any, and `case`."""
+        """Returns the cases of the CSV file at `path`, in the order of their `set`, if any, and
+        `case`.
+        """
         found: dict[tuple[float, float], dict[float, list[float]]] = defaultdict(dict)
         for place, row in _read_rows(path):
             agents = found[row.get("set", 0), row["case"]]
@@ -75,7 +77,7 @@ class Cases(Settings):
         return cls([[found[key][agent] for agent in sorted(found[key])] for key in sorted(found)])
 
     def save(self, path: PathLike) -> None:
-        """Write a CSV file that `load` reads."""
+        """Write a CSV file that `load` reads, at `path`."""
         with open(path, "w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
             writer.writerow(_COLUMNS)

@@ -230,7 +230,10 @@ GAME = CollisionGame(
 
 
 def generate_cases(count: int, *, seed: int | None = None, **options: Any) -> Cases:
-    """A suite from the game's own generators, which `options` choose and adjust."""
+    """Returns `count` cases from the game's own generators, which `options` choose and adjust.
+
+    A `seed` gives the same ones each time.
+    """
     checks.whole_number("count", count, 1, MAX_CASES)
     sim = Simulation(GAME, GAME.make_options(**options), count)
     sim.reset(seed)

@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from pz_gridworlds.engine import Game, Kernel, Numbers, NumberSensor, Reach, kernel, row_col
+from pz_gridworlds.engine import (
+    Game,
+    Kernel,
+    Numbers,
+    NumberSensor,
+    Options,
+    Reach,
+    kernel,
+    row_col,
+)
 
 from .rules import Action, Commoner, CommonsWorld
 
@@ -17,7 +25,7 @@ from .rules import Action, Commoner, CommonsWorld
 class LastActions(NumberSensor):
     """Each other agent's latest action; `stay` at reset and during a time-out."""
 
-    def frame_space(self, game: Game, options: Any) -> spaces.Box:
+    def frame_space(self, game: Game, options: Options) -> spaces.Box:
         return _one_per_other(self, game, options, max(Action))
 
     def reading(self, game: Game) -> Kernel:
@@ -29,20 +37,22 @@ class InView(NumberSensor):
     """Whether each other agent is inside a turning camera's window.
 
     With `stack=2`, the flags of one step earlier come first.
+
+    The window reaches `in_front`, `behind` and to each `side` as a `Camera`'s does.
     """
 
     in_front: Reach = 7
     behind: Reach = 7
     side: Reach = 7
 
-    def frame_space(self, game: Game, options: Any) -> spaces.Box:
+    def frame_space(self, game: Game, options: Options) -> spaces.Box:
         return _one_per_other(self, game, options, 1)
 
     def reading(self, game: Game) -> Kernel:
         return _in_view
 
 
-def _one_per_other(sensor: NumberSensor, game: Game, options: Any, high: int) -> spaces.Box:
+def _one_per_other(sensor: NumberSensor, game: Game, options: Options, high: int) -> spaces.Box:
     if not issubclass(game.world, CommonsWorld) or options.num_agents < 2:
         raise ValueError(
             f"{type(sensor).__name__} needs Harvest or Cleanup with two or more agents"

@@ -14,6 +14,7 @@ from pz_gridworlds.engine import (
     Kernel,
     Numbers,
     NumberSensor,
+    Options,
     kernel,
     write_pose,
 )
@@ -37,7 +38,7 @@ def vector(w: MatrixWorld, player: Player, out: Numbers) -> None:
 class InteractionInventories(NumberSensor):
     """Its own inventory and its partner's in the step of a hit, and otherwise -1."""
 
-    def frame_space(self, game: Game, options: Any) -> spaces.Box:
+    def frame_space(self, game: Game, options: Options) -> spaces.Box:
         if not isinstance(options, MatrixOptions):
             raise ValueError("InteractionInventories works only in games in the matrix")
         return spaces.Box(-1, MOST, (2, len(options.payoffs)), np.float32)

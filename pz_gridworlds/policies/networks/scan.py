@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
-from ...engine.core.compiler import bind
+from ...engine.core.compiler import Loop, bind
+from ...engine.core.kernels import kernel
+from ...engine.core.primitives import span_opener
+from ...engine.core.spans import Span
 
-Floats = NDArray[np.float32]
+open_floats, open_flags = span_opener(ctypes.c_float), span_opener(ctypes.c_bool)
 
 
 def scan(gates: Tensor, candidates: Tensor, first: Tensor, starts: Tensor) -> Tensor:
@@ -21,7 +24,8 @@ def scan(gates: Tensor, candidates: Tensor, first: Tensor, starts: Tensor) -> Te
 
     `first` is the state before them. Where `starts` is true, the state before a step is zero.
     """
-    if gates.device.type != "cpu" or gates.shape[1] == 1 or first.requires_grad:
+    is_usual = gates.device.type == "cpu" and gates.dtype == first.dtype == torch.float32
+    if not is_usual or gates.shape[1] == 1 or first.requires_grad:
         return scan_in_torch(gates, candidates, first, starts)
     inputs = (each.contiguous() for each in (gates, candidates, first, starts))
     states: Tensor = _Scan.apply(*inputs)  # type: ignore[no-untyped-call]
@@ -40,7 +44,7 @@ class _Scan(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, *inputs: Tensor) -> Tensor:
         states = torch.empty_like(inputs[0])
-        _compiled(_forwards)(*(each.detach().numpy() for each in (*inputs, states)))
+        _run(_forwards, *inputs, states)
         context.save_for_backward(*inputs, states)
         return states
 
@@ -50,46 +54,78 @@ class _Scan(torch.autograd.Function):
         of_gates, of_candidates = torch.empty_like(saved[0]), torch.empty_like(saved[0])
         carried = torch.zeros_like(saved[2])
         tensors = (*saved, gradients[0].contiguous(), carried, of_gates, of_candidates)
-        _compiled(_backwards)(*(each.detach().numpy() for each in tensors))
+        _run(_backwards, *tensors)
         return of_gates, of_candidates, None, None
 
 
+def _run(loop: Callable[..., None], *tensors: Tensor) -> None:
+    _compiled(loop)(*tensors[0].shape, *(tensor.data_ptr() for tensor in tensors))
+
+
 @cache
-def _compiled(loop: Callable[..., None]) -> Callable[..., None]:
-    return bind(loop, "scan")
+def _compiled(loop: Callable[..., None]) -> Loop:
+    return bind(loop)
+
+
+@kernel
+def _row(address: int, row: int, width: int) -> Span[float]:
+    return open_floats(address + 4 * row * width, width)
 
 
 def _forwards(
-    gates: Floats, candidates: Floats, first: Floats, starts: NDArray[np.bool_], states: Floats
+    members: int,
+    steps: int,
+    lanes: int,
+    width: int,
+    gates: int,
+    candidates: int,
+    first: int,
+    starts: int,
+    states: int,
 ) -> None:
-    for m, t, lane in np.ndindex(starts.shape):
-        before = states[m, t - 1, lane] if t else first[m, lane]
-        gate, candidate, state = gates[m, t, lane], candidates[m, t, lane], states[m, t, lane]
-        kept = np.float32(not starts[m, t, lane])
-        for k in range(len(state)):
-            state[k] = kept * before[k] + gate[k] * (candidate[k] - kept * before[k])
+    """After the sizes come the tensors' addresses."""
+    for row in range(members * steps * lanes):
+        member, step, lane = row // (steps * lanes), row // lanes % steps, row % lanes
+        before = (
+            _row(states, row - lanes, width) if step else _row(first, member * lanes + lane, width)
+        )
+        gate, candidate, state = (
+            _row(gates, row, width),
+            _row(candidates, row, width),
+            _row(states, row, width),
+        )
+        kept = np.float32(not open_flags(starts + row, 1)[0])
+        for k in range(width):
+            old = kept * np.float32(before[k])
+            state[k] = old + np.float32(gate[k]) * (np.float32(candidate[k]) - old)
 
 
 def _backwards(
-    gates: Floats,
-    candidates: Floats,
-    first: Floats,
-    starts: NDArray[np.bool_],
-    states: Floats,
-    of_states: Floats,
-    carried: Floats,
-    of_gates: Floats,
-    of_candidates: Floats,
+    members: int,
+    steps: int,
+    lanes: int,
+    width: int,
+    gates: int,
+    candidates: int,
+    first: int,
+    starts: int,
+    states: int,
+    of_states: int,
+    carried: int,
+    of_gates: int,
+    of_candidates: int,
 ) -> None:
-    for m, back, lane in np.ndindex(starts.shape):
-        t = starts.shape[1] - 1 - back
-        before, later = states[m, t - 1, lane] if t else first[m, lane], carried[m, lane]
-        gate, candidate, of_state = gates[m, t, lane], candidates[m, t, lane], of_states[m, t, lane]
-        of_gate, of_candidate = of_gates[m, t, lane], of_candidates[m, t, lane]
-        kept = np.float32(not starts[m, t, lane])
-        for k in range(len(gate)):
-            of_gate[k] = (of_state[k] + later[k]) * (candidate[k] - kept * before[k])
-        for k in range(len(gate)):
-            total = of_state[k] + later[k]
-            of_candidate[k] = total * gate[k]
-            later[k] = kept * (total - total * gate[k])
+    for row in range(members * steps * lanes - 1, -1, -1):
+        step, sequence = row // lanes % steps, row // (steps * lanes) * lanes + row % lanes
+        before = _row(states, row - lanes, width) if step else _row(first, sequence, width)
+        gate, candidate = _row(gates, row, width), _row(candidates, row, width)
+        of_state, later = _row(of_states, row, width), _row(carried, sequence, width)
+        of_gate, of_candidate = _row(of_gates, row, width), _row(of_candidates, row, width)
+        kept = np.float32(not open_flags(starts + row, 1)[0])
+        for k in range(width):
+            total = np.float32(of_state[k]) + np.float32(later[k])
+            of_gate[k] = total * (np.float32(candidate[k]) - kept * np.float32(before[k]))
+        for k in range(width):
+            total = np.float32(of_state[k]) + np.float32(later[k])
+            of_candidate[k] = passed = total * np.float32(gate[k])
+            later[k] = kept * (total - passed)
