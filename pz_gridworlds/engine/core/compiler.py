@@ -30,7 +30,7 @@ from .primitives import compiles, opener
 from .translation import module_of
 
 T = TypeVar("T")
-_compiled: dict[str, CompiledLoop] = {}
+_loaded: dict[str, Any] = {}  # by the name of its file
 
 
 class Loop:
@@ -69,10 +69,8 @@ class CompiledLoop(Loop):
 
     @cached_property
     def address(self) -> int:
-        self._program = self.cached(
-            machine_code.processor(), ".nbc", self._build, machine_code.Program
-        )
-        return self._program.address
+        target = machine_code.processor()
+        return self.cached(target, ".nbc", self._build, machine_code.Program).address
 
     @cached_property
     def entry(self) -> Callable[..., int]:
@@ -94,7 +92,10 @@ class CompiledLoop(Loop):
             with _no_garbage_collection():
                 return build(*module_of(self.function))
 
-        return disk_cache.fetch(name, build_anew, load)
+        if name not in _loaded:
+            _loaded.setdefault(name, disk_cache.fetch(name, build_anew, load))
+        loaded: T = _loaded[name]
+        return loaded
 
     def _build(self, module: llvm.ModuleRef, function: str) -> bytes:
         machine_code.add(
@@ -119,11 +120,7 @@ def bind(
     frozen, digest = freezer.copy(FunctionType(loop.__code__, loop.__globals__ | kernels))
     frozen.__globals__.update(openers)
     layouts = (f"{name}={freezer.describe(cls)}" for name, cls in (records or {}).items())
-    digest = digest_of(digest, *layouts)
-    known = _compiled.get(digest)
-    if known is None or "address" not in vars(known):  # a mistake must be told of this copy's file
-        known = _compiled[digest] = CompiledLoop(frozen, digest, freezer.names)
-    return known
+    return CompiledLoop(frozen, digest_of(digest, *layouts), freezer.names)
 
 
 def call_loop(address: int, first: int, second: int, third: int, fourth: int, fifth: int) -> int:

@@ -95,6 +95,8 @@ class Freezer:
 
     def _freeze(self, value: Any, names: Iterable[str] = ()) -> Frozen:
         """`names` are those that the kernel may look up in a module: `settings.SPEED`."""
+        if type(value) in (int, float):  # most are, so they come first
+            return Frozen(value, repr(value))
         if is_jitted(value):
             copy, digest = self.copy(value.py_func)
             digest = digest_of(digest, repr(value.targetoptions))
@@ -102,7 +104,7 @@ class Freezer:
                 _copies[value, digest] = numba.jit(**value.targetoptions)(copy)
             return Frozen(_copies[value, digest], digest)
         if is_primitive(value):
-            return self._primitive(value)
+            return self._done.get(value) or self._done.setdefault(value, self._primitive(value))
         if isinstance(value, FunctionType) and not _is_library(value.__module__):
             return self._function(value)
         if isinstance(value, ModuleType) and not _is_library(value.__name__):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import json
 import pickle
+from functools import cache
 
 import llvmlite.binding as llvm
 import numba
@@ -35,6 +36,7 @@ def error_at(address: int) -> BaseException:
     return error_from(ctypes.string_at(failure.pickled, failure.size))
 
 
+@cache
 def processor() -> str:
     """All that machine code depends on, besides its IR."""
     return repr((cpu_target.target_context.codegen().magic_tuple(), numba.config.OPT))

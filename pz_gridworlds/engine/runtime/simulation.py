@@ -88,10 +88,10 @@ class Simulation:
         self._seat_agents()
 
         reset = loops.resetter(game.clear(options), game.prepare(options), game.reset)
-        self._clearing, self._populating = (
-            self.mount.stage(reset, loops.Resetting, {"halves": half}) for half in (CLEAR, POPULATE)
-        )
-        self.restarting = self.own_mount.stage(reset, loops.Resetting, {"halves": CLEAR | POPULATE})
+        both = {"halves": CLEAR | POPULATE}
+        self._resetting = self.restarting = self.mount.stage(reset, loops.Resetting, both)
+        if self.own_mount.on_device:
+            self.restarting = self.own_mount.stage(reset, loops.Resetting, both)
         self._apply(options)
         self.observers = [
             Observer(self.own_mount, g.observation, g.seats) for g in self.roster.groups
@@ -282,9 +282,9 @@ class Simulation:
         try:
             if fresh is not None:
                 self.worlds.rows["stream"][which] = fresh[which]
-            self._clearing.run(mask=mask)
+            self._reset_half(CLEAR, mask)
             finishers = list(map(self._load_scene, which.tolist(), scenes or ()))
-            self._populating.run(mask=mask)
+            self._reset_half(POPULATE, mask)
             for finish in finishers:
                 finish()
             if scenes and not allow_ended and self.ignored()[which].all(axis=1).any():
@@ -293,6 +293,14 @@ class Simulation:
             for block, saved in zip(self.worlds.memory, before, strict=True):
                 block[which] = saved
             raise
+
+    def _reset_half(self, half: int, mask: NDArray[np.bool_]) -> None:
+        job = self._resetting.jobs[0]
+        try:
+            job.halves = half
+            self._resetting.run(mask=mask)
+        finally:
+            job.halves = CLEAR | POPULATE
 
     def _load_scene(self, world: int, scene: Scene) -> Callable[[], None]:
         w, names = self.worlds[world], self.roster.names
