@@ -17,12 +17,37 @@ from .helpers import GAMES
 # A shell starts its background jobs deaf to Ctrl-C, which some tests send.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=HealthCheck,
+    max_examples=100,
 )
-settings.load_profile("seeded")
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=20)
 
 
-@pytest.fixture(params=GAMES, scope="session")
+def pytest_addoption(parser):
+    parser.addoption("--exhaustive", action="store_true", help="every test, on every game")
+
+
+def pytest_configure(config):
+    settings.load_profile("seeded" if config.getoption("exhaustive") else "quick")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("exhaustive"):
+        config.hook.pytest_deselected(items=list(filter(is_exhaustive, items)))
+        items[:] = [item for item in items if not is_exhaustive(item)]
+
+
+def is_exhaustive(item):
+    few = item.get_closest_marker("few")
+    game = item.callspec.params.get("game") if hasattr(item, "callspec") else None
+    return bool(item.get_closest_marker("exhaustive") or (few and game and game not in few.args))
+
+
+@pytest.fixture(params=GAMES)
 def game(request):
     """The name of each game in turn."""
     return request.param

@@ -12,15 +12,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import settings
 
-from pz_gridworlds import Camera
+from pz_gridworlds import Camera, registry
+from pz_gridworlds.engine import GridGame
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
-GRID_GAMES = ("snake", "lasertag", "harvest", "cleanup")
-FIRST_GAMES = (*GRID_GAMES, "collision_avoidance")
-GAMES = (*FIRST_GAMES, "treasure_hunt", "foraging", "matrix")  # those whose agents have no roles
-ALL_GAMES = (*GAMES, "soccer")
+GAMES = registry.BUILT_IN
+GRID_GAMES = tuple(name for name in GAMES if isinstance(registry.find(name), GridGame))
+EXHAUSTIVE = pytest.mark.exhaustive  # runs only with --exhaustive
+few = pytest.mark.few  # names the games that a test needs. With any other, it is exhaustive
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)  # which on Windows cannot be caught either
 FLOOR, WALL, OUTSIDE = range(3)
 
@@ -37,9 +39,23 @@ def make_batch(game, num_worlds=4, **options):
     return module(game).batch_env(num_worlds, **options)
 
 
+def plain(game):
+    """Options under which the agents are agent_0, agent_1 and so on, with discrete actions."""
+    found = registry.find(game)
+    options = {"roles": None, "num_agents": 4} if found.options.roles else {}
+    is_continuous = found.action_set(found.make_options()).shape
+    return options | ({"action_mode": "discrete"} if is_continuous else {})
+
+
 def one_array(game):
-    """Options under which an observation is no dict."""
-    return {"observation": Camera(3, 1, 2)} if game == "matrix" else {}
+    """The same, and an observation is no dict."""
+    is_dict = isinstance(registry.find(game).observation, dict)
+    return plain(game) | ({"observation": Camera(3, 1, 2)} if is_dict else {})
+
+
+def examples(count):
+    """Hypothesis's settings: this many examples with --exhaustive, and otherwise a fifth."""
+    return settings(max_examples=count * settings.default.max_examples // 100)
 
 
 def staged(game, agents, seed=0, scene=None, **options):

@@ -13,7 +13,7 @@ from pz_gridworlds import Camera, Maze, Overhead, Vector, registry
 from pz_gridworlds.cli import app
 from pz_gridworlds.foundation.serialise import to_plain
 
-from .helpers import ALL_GAMES, DATA, make
+from .helpers import DATA, GAMES, make
 
 PINNED = DATA / "pinned"
 SENSORS = {"near": Camera(3, 1, 2, mode="grey"), "map": Overhead(mode="symbolic"), "self": Vector()}
@@ -33,7 +33,7 @@ BOTS = {"collision_avoidance": ("orca", "noncoop", "static", "random")}
 ON_THE_PLANE = ("collision_avoidance", "soccer")
 MODULES = [
     "",
-    *(f".{game}_v0" for game in ALL_GAMES),
+    *(f".{game}_v0" for game in GAMES),
     ".engine",
     ".engine.plane",
     ".viewer",
@@ -159,11 +159,9 @@ def flags():
 def present():
     return {
         "episodes": {
-            f"{g}_v0 {'varied' if v else 'default'}": episodes(g, v)
-            for g in ALL_GAMES
-            for v in (0, 1)
+            f"{g}_v0 {'varied' if v else 'default'}": episodes(g, v) for g in GAMES for v in (0, 1)
         },
-        "games": {f"{game}_v0": maps_and_options(game) for game in ALL_GAMES},
+        "games": {f"{game}_v0": maps_and_options(game) for game in GAMES},
         "names": {module: public_names(module) for module in [*MODULES, *FURTHER]},
         "flags": {"pz-gridworlds": flags()},
     }

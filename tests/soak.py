@@ -7,7 +7,7 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 import numpy as np
 
 from . import invariants
-from .helpers import ALL_GAMES, make_batch
+from .helpers import GAMES, make_batch
 
 WORLDS, STEPS_BETWEEN_CHECKS = 256, 997
 VARIANTS = {
@@ -23,7 +23,7 @@ VARIANTS = {
 }
 
 if __name__ == "__main__":
-    for game in ALL_GAMES:
+    for game in GAMES:
         steps = 0
         for options, goal in (({}, 80_000_000), (VARIANTS[game], 100_000_000)):
             batch, rng = make_batch(game, WORLDS, **options), np.random.default_rng(0)

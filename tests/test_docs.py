@@ -12,7 +12,7 @@ from pz_gridworlds import registry
 from pz_gridworlds.cli import app
 from pz_gridworlds.training.recipes import Recipe
 
-from .helpers import ALL_GAMES, ROOT, in_own_network
+from .helpers import EXHAUSTIVE, GAMES, ROOT, in_own_network
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 NEEDS = {
@@ -26,7 +26,7 @@ NEEDS = {
 
 def blocks(language):
     return [
-        pytest.param(block, id=f"{page.stem}-{index}")
+        pytest.param(block, id=f"{page.stem}-{index}", marks=[EXHAUSTIVE] * ("rllib" in block))
         for page in PAGES
         for index, block in enumerate(
             re.findall(f"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.S)
@@ -82,7 +82,7 @@ def test_links(page):
         ], anchor
 
 
-@pytest.mark.parametrize("game", ALL_GAMES)
+@pytest.mark.parametrize("game", GAMES)
 def test_every_option_and_bot_is_documented(game):
     pages = [f"games/{game}", "environments", *(["games/harvest"] if game == "cleanup" else [])]
     text = "".join((ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8") for page in pages)

@@ -9,12 +9,12 @@ from pz_gridworlds.testing import _assert_close
 from pz_gridworlds.viewer import Replay
 
 from . import pinning
-from .helpers import ALL_GAMES, load
+from .helpers import GAMES, load
 from .pinning import PINNED
 
 
 @pytest.mark.parametrize("kind", ["default", "varied"])
-@pytest.mark.parametrize("game", ALL_GAMES)
+@pytest.mark.parametrize("game", GAMES)
 def test_episodes_stay_the_same(game, kind):
     pinned = load("pinned/episodes.json")[f"{game}_v0 {kind}"]
     played = pinning.episodes(game, kind == "varied")
@@ -24,7 +24,7 @@ def test_episodes_stay_the_same(game, kind):
         assert played == pinned
 
 
-@pytest.mark.parametrize("game", ALL_GAMES)
+@pytest.mark.parametrize("game", GAMES)
 def test_options_maps_and_presets_stay(game):
     assert pinning.maps_and_options(game).items() >= load("pinned/games.json")[f"{game}_v0"].items()
 

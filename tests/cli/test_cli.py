@@ -7,9 +7,10 @@ import pytest
 from PIL import Image
 
 from pz_gridworlds import Camera, Maze, Role
+from pz_gridworlds.bench.timing import best_times
 from pz_gridworlds.foundation.serialise import from_plain, from_text, to_plain
 
-from ..helpers import GAMES, command
+from ..helpers import GAMES, command, few
 
 
 def test_list(cli):
@@ -18,6 +19,7 @@ def test_list(cli):
     assert cli("list", "--json")["games"]["lasertag"]["observation"] == [20, 21, 3]
 
 
+@few("lasertag")
 def test_a_seed_fixes_a_run(cli, game):
     run = ("run", game, "--set", "max_cycles=170", "--episodes", 3, "--json", "--seed")
     assert cli(*run, 1) == cli(*run, 1)
@@ -49,7 +51,9 @@ def test_eval_gives_json_a_table_and_a_plot(cli, arguments, key):
     assert len(Image.open("plot.png").getcolors(10**6)) > 50
 
 
-def test_bench_reports_steps_and_copies(cli):
+def test_bench_reports_steps_and_copies(cli, monkeypatch):
+    briefly = lambda *works, seconds: best_times(*works, seconds=0)  # noqa: E731
+    monkeypatch.setattr("pz_gridworlds.bench.steps.best_times", briefly)
     report = cli("bench", "lasertag", "--worlds", 64, "--json")
     assert report["agent_steps_per_second"] == pytest.approx(2 * report["world_steps_per_second"])
     nanoseconds = 1e9 / report["world_steps_per_second"]

@@ -6,6 +6,7 @@ from pz_gridworlds.cli.arguments import find_game
 from pz_gridworlds.environments.factories import Factories
 
 TEMPLATE = """
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated, Literal

@@ -2,19 +2,21 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pz_gridworlds import Camera, Overhead, Vector, harvest_v0
 
 from ..helpers import (
     FLOOR,
-    GRID_GAMES,
     OUTSIDE,
     WALL,
     at,
+    examples,
+    few,
     make,
     make_batch,
+    plain,
     play,
     room,
     staged,
@@ -70,9 +72,10 @@ cameras = st.builds(
 )
 
 
-@pytest.mark.parametrize("game", GRID_GAMES)
-@settings(max_examples=40)
+@pytest.mark.parametrize("game", MAPS)
+@examples(40)
 @given(camera=cameras, seed=st.integers(0, 1000))
+@few("snake", "harvest")
 def test_views_agree_with_the_slow_version(game, camera, seed):
     sensors = {"camera": camera, "map": Overhead(mode="symbolic")}
     more = {"timeout_steps": 3} if game == "harvest" else {}
@@ -89,7 +92,7 @@ def test_views_agree_with_the_slow_version(game, camera, seed):
 
 
 @pytest.mark.parametrize("mode", ["rgb", "grey"])
-@pytest.mark.parametrize(("game", "count"), [(g, 7) for g in GRID_GAMES] + [("lasertag", 36)])
+@pytest.mark.parametrize(("game", "count"), [(g, 7) for g in MAPS] + [("lasertag", 36)])
 def test_each_kind_has_one_colour_of_its_own(game, count, mode):
     sensors = {"kinds": Camera(mode="symbolic"), "pixels": Camera(mode=mode)}
     env = make(game, map=MAPS[game], num_agents=count, observation=sensors)
@@ -129,11 +132,12 @@ def test_scale_and_stack_through_restarts_and_time_outs(mode, scale, stack):
         restarted = infos["world_done"][:, None] | ~infos["alive"]
 
 
+@few("harvest")
 def test_two_cameras_and_a_vector_stack_together(game):
     sensors = {"a": Camera(stack=4), "b": Camera(2, 2, 4, stack=4), "self": Vector(stack=4)}
     env = make(game, observation=sensors)
     env.reset(seed=0)
-    numbers = make(game, observation=Vector()).observation_space("agent_0").shape[0]
+    numbers = make(game, observation=Vector(), **plain(game)).observation_space("agent_0").shape[0]
     for observations, *_ in play(env, 20):
         for agent, seen in observations.items():
             assert [v.shape for v in seen.values()] == [(15, 15, 12), (5, 9, 12), (4 * numbers,)]

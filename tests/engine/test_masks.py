@@ -8,7 +8,7 @@ from pettingzoo.test import api_test
 
 from pz_gridworlds import ActionMask, Camera, Role
 
-from ..helpers import GRID_GAMES, at, make, module, play, room, staged
+from ..helpers import at, few, make, module, plain, play, room, staged
 
 MASKED = {"observation": {"observation": Camera(), "action_mask": ActionMask()}}
 CRAMPED = {
@@ -39,7 +39,7 @@ def test_positions_worked_out_by_hand(game, agent, options, names):
     assert masked(staged(game, [agent], **options, **MASKED)) == names
 
 
-@pytest.mark.parametrize("game", GRID_GAMES)
+@pytest.mark.parametrize("game", CRAMPED)
 def test_a_masked_action_does_what_waiting_does(game):
     env, tried = make(game, num_agents=2, **CRAMPED[game], **MASKED), 0
     env.reset(seed=0)
@@ -76,8 +76,9 @@ def test_off_the_board_only_waiting_is_left_and_a_role_has_its_own_order():
     assert env.first_observations["other_0"]["action_mask"].tolist() == [1, 0]
 
 
+@few("foraging")
 def test_pettingzoo_samples_from_it(game):
-    env = module(game).env(**MASKED, max_cycles=20, render_mode="rgb_array")
+    env = module(game).env(**MASKED, **plain(game), max_cycles=20, render_mode="rgb_array")
     api_test(env, 20)
     assert env.render().any()
 

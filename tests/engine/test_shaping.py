@@ -5,10 +5,11 @@ import pytest
 
 from pz_gridworlds import Role, evaluate
 
-from ..helpers import at, make, make_batch, room, staged, step
+from ..helpers import at, few, make, make_batch, room, staged, step
 from .games import written
 
 BUSY = {
+    "soccer": {"roles": None, "num_agents": 4, "progress_reward": 1.0},
     "snake": {"height": 10, "width": 10, "food_rate": 0.05, "respawn_mode": "all"},
     "lasertag": {"map": room(5, 5, "*"), "num_agents": 4, "initial_hp": 1},
     "harvest": {"map": "garden", "hit_fine": 2.0},
@@ -56,6 +57,7 @@ def shaped(
 
 
 @pytest.mark.parametrize("shaping", SHAPINGS, ids=lambda shaping: "-".join(shaping))
+@few("snake", "harvest", "collision_avoidance")
 def test_shaped_rewards_follow_the_formulas(game, shaping):
     options = BUSY[game] | {"max_cycles": 25}
     plain, batch = make_batch(game, 8, **options), make_batch(game, 8, **options, **shaping)

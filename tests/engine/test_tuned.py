@@ -5,17 +5,17 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from pz_gridworlds import Camera, Maze, Overhead, engine
 from pz_gridworlds.engine.runtime.simulation import simulation_of
 
-from ..helpers import make, make_batch, play
+from ..helpers import examples, make, make_batch, play
 
 
 @pytest.mark.parametrize(("mode", "stack"), [("rgb", 4), ("rgb", 3), ("grey", 5), ("rgb", 9)])
-@settings(max_examples=10)
+@examples(10)
 @given(seed=st.integers(0, 999), reach=st.tuples(*[st.integers(0, 9)] * 3), scale=st.integers(1, 2))
 def test_a_stack_is_the_last_frames_side_by_side(mode, stack, seed, reach, scale):
     sensors = {f"{n}": Camera(*reach, mode=mode, scale=scale, stack=n) for n in (1, stack)}
@@ -28,7 +28,7 @@ def test_a_stack_is_the_last_frames_side_by_side(mode, stack, seed, reach, scale
             np.testing.assert_equal(each["agent_1"][f"{stack}"], np.concatenate(frames, axis=2))
 
 
-@settings(max_examples=25)
+@examples(25)
 @given(seed=st.integers(0, 999), height=st.integers(7, 20), width=st.integers(7, 50))
 def test_the_state_shows_the_scene(seed, height, width):
     maze = Maze(height, width, apple_patches=3)

@@ -9,7 +9,7 @@ import pytest
 from pz_gridworlds import Camera, Maze, Overhead, Pool, Role, Vector
 from pz_gridworlds.collision_avoidance_v0 import Laser
 
-from ..helpers import at, disc, make, make_batch, module, play, same
+from ..helpers import at, disc, few, make, make_batch, module, plain, play, same
 
 BAD_ACTIONS = [99, -1, 2**70, 1.0, 1.5, math.nan, "2", None, True, [1], np.array([1, 2])]
 
@@ -23,15 +23,17 @@ def assert_unchanged(env, attempt, match):
 
 
 @pytest.mark.parametrize("action", BAD_ACTIONS, ids=repr)
+@few("snake", "soccer")
 def test_a_bad_action(game, action):
-    env = make(game)
+    env = make(game, **plain(game))
     env.reset(seed=0)
     actions = dict.fromkeys(env.agents, 2) | {"agent_1": action}
-    assert_unchanged(env, lambda: env.step(actions), "agent_1")
+    assert_unchanged(env, lambda: env.step(actions), "action of agent_1")
 
 
+@few("snake", "soccer")
 def test_a_missing_action_or_an_unknown_agent(game):
-    env = make(game)
+    env = make(game, **plain(game))
     env.reset(seed=0)
     assert_unchanged(env, lambda: env.step({"agent_0": 2}), "agent_1 is missing")
     env.reset(seed=0)
@@ -62,8 +64,9 @@ def test_continuous_actions_are_clipped():
 
 @pytest.mark.parametrize("dtype", [np.int8, np.int32, np.int64, ">i8"])
 @pytest.mark.parametrize("value", [-1, 99])
+@few("snake", "soccer")
 def test_a_bad_action_in_a_batch(game, value, dtype):
-    batch = make_batch(game)
+    batch = make_batch(game, **plain(game))
     batch.reset(seed=0)
     twin, good = copy.deepcopy(batch), batch.sample_actions(0)
     actions = good.astype(dtype)
@@ -77,6 +80,7 @@ def test_a_bad_action_in_a_batch(game, value, dtype):
     assert same(batch.step(np.asfortranarray(good.astype(dtype))), twin.step(good))
 
 
+@few("snake", "soccer")
 def test_anything_before_reset(game):
     for env in (make(game, render_mode="ansi"), module(game).env(), make_batch(game)):
         with pytest.raises(RuntimeError, match=r"reset\(\)"):

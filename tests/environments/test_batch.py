@@ -5,7 +5,7 @@ import pytest
 
 from pz_gridworlds import Camera, Role, Vector
 
-from ..helpers import make_batch, one_array, same
+from ..helpers import few, make_batch, one_array, plain, same
 
 CRASH_AT_ONCE = {"body": [[1, 3], [2, 3], [3, 3]], "facing": "up"}
 FAR_FROM_WALLS = {"body": [[20, 9], [21, 9], [22, 9]], "facing": "up"}
@@ -43,10 +43,12 @@ def test_finished_agents_actions_are_not_checked():
 
 
 @pytest.mark.parametrize("threads", [1, 3])
+@few("snake", "collision_avoidance")
 def test_final_obs_are_those_of_a_batch_that_does_not_restart(game, threads):
     options = {
         "observation": {"view": Camera(3, 3, 3, stack=2), "self": Vector()},
         "max_cycles": 12,
+        **plain(game),
     }
     restarting = make_batch(game, 9, num_threads=threads, **options)
     manual = make_batch(game, 9, autoreset=False, **options)
@@ -73,6 +75,7 @@ def test_a_finished_world_stands_still_until_it_is_reset():
     assert not np.any([rewards, terminated, truncated, infos["alive"]])
 
 
+@few("snake", "collision_avoidance")
 def test_observations_can_go_into_the_callers_buffer(game):
     own, fresh = (make_batch(game, **one_array(game)) for _ in range(2))
     buffer = np.zeros_like(fresh.reset(seed=0)[0])
@@ -113,15 +116,15 @@ def test_each_world_can_have_its_own_scene():
 def test_states_are_those_of_a_batch_that_does_not_restart(game, threads):
     options = {"max_cycles": 9} | ({"respawn_mode": "all", "width": 9} if game == "snake" else {})
     batch = make_batch(game, 6, num_threads=threads, return_state=True, **options)
-    plain = make_batch(game, 6, autoreset=False, **options)
-    plain.reset(seed=0)
-    assert same(batch.reset(seed=0)[1]["state"], plain.state())
+    manual = make_batch(game, 6, autoreset=False, **options)
+    manual.reset(seed=0)
+    assert same(batch.reset(seed=0)[1]["state"], manual.state())
     for turn in range(30):
         if turn == 4:  # from now on, they end at different times
-            for each in (batch, plain):
+            for each in (batch, manual):
                 each.reset(options={"reset_mask": np.arange(6) % 2 == 1})
         actions = batch.sample_actions(turn)
-        infos, done = batch.step(actions)[4], plain.step(actions)[4]["world_done"]
-        assert same(infos["final_state"], plain.state()[done])
-        plain.reset(options={"reset_mask": done})
-        assert same(infos["state"], plain.state())
+        infos, done = batch.step(actions)[4], manual.step(actions)[4]["world_done"]
+        assert same(infos["final_state"], manual.state()[done])
+        manual.reset(options={"reset_mask": done})
+        assert same(infos["state"], manual.state())

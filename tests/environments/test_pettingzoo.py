@@ -10,13 +10,19 @@ from pettingzoo import test as official
 
 from pz_gridworlds import Camera, Overhead, Vector
 
-from ..helpers import make, module, play, same
+from ..helpers import few, make, module, plain, play, same
 
 SEVERAL_SENSORS = {"near": Camera(3, 1, 2), "far": Camera(6, 6, 6, mode="grey"), "self": Vector()}
 
 
-@pytest.mark.parametrize("observation", [None, SEVERAL_SENSORS], ids=["default", "several"])
-@pytest.mark.parametrize("fixed_roster", [False, True])
+@pytest.mark.parametrize(
+    "observation",
+    [None, pytest.param(SEVERAL_SENSORS, marks=few("harvest"))],
+    ids=["default", "several"],
+)
+@pytest.mark.parametrize(
+    "fixed_roster", [False, pytest.param(True, marks=few("snake", "collision_avoidance"))]
+)
 def test_api(game, observation, fixed_roster):
     options = {"observation": observation, "fixed_roster": fixed_roster, "max_cycles": 150}
     official.api_test(module(game).env(**options), num_cycles=300)
@@ -37,6 +43,7 @@ def test_api_of_continuous_actions_and_mixed_populations():
     official.parallel_api_test(mixed, num_cycles=200)
 
 
+@few("harvest", "collision_avoidance")
 def test_seeds(game):
     official.seed_test(module(game).env, num_cycles=100)
     official.parallel_seed_test(module(game).parallel_env, num_cycles=100)
@@ -46,6 +53,7 @@ def test_state(game):
     official.state_test(module(game).env(), make(game), num_cycles=50)
 
 
+@few("harvest", "collision_avoidance")
 def test_max_cycles(game):
     # It plays unseeded, and needs the episode to last: here, nobody can finish early.
     options = {"fixed_roster": True} | (
@@ -65,8 +73,12 @@ def test_the_registry_makes_each_form(game):
     assert isinstance(pettingzoo.make("aec", f"pz_gridworlds/{game}-v0"), pettingzoo.AECEnv)
 
 
+@few("harvest", "collision_avoidance")
 def test_turns_play_the_parallel_game(game):
-    turns, parallel = module(game).env(max_cycles=20), make(game, max_cycles=20)
+    turns, parallel = (
+        module(game).env(max_cycles=20, **plain(game)),
+        make(game, max_cycles=20, **plain(game)),
+    )
     turns.reset(seed=3)
     parallel.reset(seed=3)
     for _ in turns.agent_iter():
@@ -77,6 +89,7 @@ def test_turns_play_the_parallel_game(game):
     assert turns.scene() == parallel.scene()
 
 
+@few("harvest", "collision_avoidance")
 def test_results_are_never_touched_again(game):
     env = make(game, observation={"map": Overhead(stack=2), "self": Vector()})
     first = env.reset(seed=0), play(env, 1)
@@ -104,12 +117,13 @@ def test_after_the_end_only_an_empty_step_is_allowed(game):
         env.step({"agent_0": 0})
 
 
+@few("harvest", "collision_avoidance", "soccer")
 def test_every_sensor_stays_inside_finite_bounds(game):
     sensors = {"self": Vector(), "near": Camera(mode="symbolic"), "map": Overhead(mode="grey")}
     for name in ("LastActions", "InView", "Laser", "Occupancy"):
         sensors |= {name: getattr(module(game), name)()} if hasattr(module(game), name) else {}
     env = make(game, observation=sensors)
-    space = env.observation_space("agent_0")
+    space = env.observation_space(env.possible_agents[0])
     assert all(box.is_bounded() for box in space.values())
     env.reset(seed=0)
     assert all(space.contains(seen) for result in play(env, 60) for seen in result[0].values())

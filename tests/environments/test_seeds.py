@@ -10,7 +10,7 @@ import pytest
 
 from pz_gridworlds import Camera, Maze, Vector
 
-from ..helpers import make, make_batch, one_array, play, python, same
+from ..helpers import few, make, make_batch, one_array, play, python, same
 
 STACKS = {"view": Camera(3, 3, 3, stack=3), "self": Vector(stack=2)}
 
@@ -78,6 +78,7 @@ def test_neighbouring_seeds_share_no_world(game):
     assert len(set(states)) == 64
 
 
+@few("lasertag")
 def test_a_seed_replays_on_a_used_environment_and_in_another_process(game):
     options = {"map": Maze(11, 11, num_respawns=5)} if game in ("lasertag", "harvest") else {}
     new, used = make(game, **options), make(game, **options)
@@ -94,6 +95,7 @@ def test_a_seed_replays_on_a_used_environment_and_in_another_process(game):
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@few("harvest", "collision_avoidance")
 def test_a_copy_made_mid_episode_is_an_independent_twin(game, clone):
     env = make(game, observation=STACKS, colour_mode="random")
     env.reset(seed=2)
@@ -116,6 +118,7 @@ def test_copies_made_before_a_reset_play_different_episodes():
     assert not same(*(twin.reset() for twin in twins))
 
 
+@few("snake", "lasertag", "harvest")
 def test_colours_never_change_an_episode(game):
     found = []
     for mode in ("fixed", "random", "relative"):

@@ -3,6 +3,7 @@
 import inspect
 import pickle
 import pydoc
+import re
 import subprocess
 import sys
 from importlib import import_module
@@ -12,10 +13,10 @@ import pytest
 import pz_gridworlds
 
 from .. import pinning
-from ..helpers import ALL_GAMES, ROOT, module
+from ..helpers import EXHAUSTIVE, GAMES, ROOT, module
 
 
-@pytest.mark.parametrize("game", ALL_GAMES)
+@pytest.mark.parametrize("game", GAMES)
 @pytest.mark.parametrize("name", ["parallel_env", "env", "batch_env"])
 def test_help_shows_each_option_with_its_default(game, name):
     factory, options = getattr(module(game), name), module(game).GAME.options
@@ -25,6 +26,7 @@ def test_help_shows_each_option_with_its_default(game, name):
     assert pickle.loads(pickle.dumps(factory)) is factory
 
 
+@EXHAUSTIVE
 def test_mypy_flags_a_misspelt_option_and_a_wrong_type(tmp_path):
     pytest.importorskip("mypy", reason="needs the lint extra")
     code = """from pz_gridworlds import harvest_v0
@@ -54,6 +56,22 @@ def test_every_public_name_has_a_docstring(name):
             inspect.isclass(value) or inspect.isroutine(value) or isinstance(value, property)
         )
         lacking += [path] * (is_defined and (not text or text.startswith(f"{path}(")))
+    assert lacking == []
+
+
+@pytest.mark.parametrize("name", [*pinning.MODULES, *pinning.FURTHER])
+def test_a_docstring_names_the_arguments_and_the_result(name):
+    loaded = pytest.importorskip(f"pz_gridworlds{name}", exc_type=ModuleNotFoundError)
+    lacking = []
+    for path, parameters in pinning.public_names(name).items():
+        value = inspect.unwrap(pydoc.locate(f"{loaded.__name__}.{path}"))
+        if not parameters or inspect.isabstract(value) or getattr(value, "_is_protocol", False):
+            continue
+        text = " ".join(inspect.getdoc(each) or "" for each in getattr(value, "__mro__", [value]))
+        signature = inspect.signature(value)
+        words = [*signature.parameters.keys() - {"self", "w", "_"}]
+        words += ["Returns"] * (inspect.isroutine(value) and signature.return_annotation != "None")
+        lacking += [(path, word) for word in words if not re.search(rf"\b{word}\b", text)]
     assert lacking == []
 
 

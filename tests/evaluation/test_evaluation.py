@@ -15,7 +15,7 @@ from pz_gridworlds.evaluation.cross_play import correlation
 from pz_gridworlds.evaluation.ratings import elo
 from pz_gridworlds.policies import PolicyError
 
-from ..helpers import command, make, play, public_data, room, staged
+from ..helpers import EXHAUSTIVE, command, few, make, play, public_data, room, staged
 
 DISCS = "collision_avoidance"
 
@@ -85,7 +85,7 @@ def test_the_main_bot_does_better_than_random(game, key, margin):
     assert evaluate(game, episodes=60)[key] > evaluate(game, "random", episodes=60)[key] + margin
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=EXHAUSTIVE)])
 @pytest.mark.parametrize("game", ["harvest", "cleanup"])
 def test_the_dilemmas_are_dilemmas(game, seed):
     report = evaluate(game, schelling=True, episodes=30, seed=seed)
@@ -180,6 +180,7 @@ def test_equal_policies_that_both_earn_stay_level():
     assert report["elo"] == pytest.approx([1000, 1000], abs=1)
 
 
+@few("foraging", "lasertag")
 def test_scenarios_score_random_0_and_the_best_bot_1(game):
     scores = evaluate(game, "random", scenario="all", episodes=8)["scenarios"]
     assert len(scores) == len(registry.find(game).scenarios) >= 4

@@ -6,7 +6,15 @@ from scipy import stats
 
 from pz_gridworlds.evaluation import statistics
 
-SIZES = [3, 5, 10, 30, 100, 500]
+from ..helpers import EXHAUSTIVE
+
+
+def sizes(*counts):
+    """The smallest is the hardest."""
+    return [counts[0], *(pytest.param(count, marks=EXHAUSTIVE) for count in counts[1:])]
+
+
+SIZES = sizes(3, 5, 10, 30, 100, 500)
 LEAST = 0.93
 
 
@@ -62,7 +70,7 @@ def test_ratios(n):
     assert width(intervals) <= 1.1 * 2 * stats.t.ppf(0.975, n - 1) * (1.36 / n) ** 0.5 / 10
 
 
-@pytest.mark.parametrize("n", [3, 10, 30, 500])
+@pytest.mark.parametrize("n", sizes(3, 10, 30, 500))
 @pytest.mark.parametrize("gap", [0, 400])
 def test_ratings(n, gap):
     rng, chance, intervals = np.random.default_rng(n), 1 / (1 + 10 ** (-gap / 400)), []
@@ -76,7 +84,7 @@ def test_ratings(n, gap):
     assert width(intervals) <= 1.2 * 2 * stats.t.ppf(0.975, n - 1) * error
 
 
-@pytest.mark.parametrize("n", [10, 30, 100, 500])
+@pytest.mark.parametrize("n", sizes(10, 30, 100, 500))
 def test_percentiles_of_skewed_times(n):
     times, ranks = stats.gamma(2), (50, 75, 90)
     samples = times.rvs((600, n), random_state=n)

@@ -6,7 +6,7 @@ import pytest
 from pz_gridworlds import Camera, Role, registry
 from pz_gridworlds.collision_avoidance_v0 import generate_cases
 
-from ..helpers import GAMES, at, make, make_batch, room, same, staged, step
+from ..helpers import GAMES, at, make, make_batch, plain, room, same, staged, step
 
 COMMONS = {
     "apple_reward": 2.0, "fire_cost": 2.0, "hit_fine": 9.0, "beam_length": 2, "side_lanes": 0,
@@ -45,6 +45,10 @@ CHANGES = {
         "max_radius": 0.3, "min_speed": 1.9, "max_speed": 0.6, "min_agents": 1,
         "noncoop_share": 0.5, "static_share": 0.5, "orca_share": 0.5, "orca_time_horizon": 0.5,
         "orca_radius_scale": 2.0, "orca_effort": 1.0, "orca_max_turn": 0.1,
+    },
+    "soccer": {
+        "action_mode": "continuous", "goal_width": 2.0, "progress_reward": 1.0, "run_speed": 2.0,
+        "kick_speed": 1.0, "radius": 1.0, "home": 9.0, "camera_cell": 1.0, "num_agents": 6,
     },
     "treasure_hunt": {"map": "small3", "refresh_rate": 2, "pickers": 1},
     "foraging": {
@@ -92,10 +96,11 @@ SETTING = {
 ELSEWHERE = {"roles", "num_teams", "bots", "fixed_roster", "initial_snake_length"}
 ELSEWHERE |= {"collective_reward", "inequity_alpha", "inequity_beta"}
 ELSEWHERE |= {"reward_smoothing", "svo_angle", "svo_weight", "legend", "end_prob"}
+REFUSED = {"soccer": {"dt", "map", "map_cells", "map_resolution"}}
 
 
 def history(game, **options):
-    batch = make_batch(game, 8, **BUSY.get(game, {}) | options)
+    batch = make_batch(game, 8, **plain(game) | BUSY.get(game, {}) | options)
     rng = np.random.default_rng(0)
     return [
         batch.reset(seed=0)[0],
@@ -110,7 +115,8 @@ def test_it_changes_the_episodes(game, name):
 
 
 def test_every_option_is_tried_above(game):
-    assert set(registry.find(game).options.names()) - ELSEWHERE == {*EVERYWHERE, *CHANGES[game]}
+    names = set(registry.find(game).options.names()) - ELSEWHERE - REFUSED.get(game, set())
+    assert names == {*EVERYWHERE, *CHANGES[game]}
 
 
 def test_a_misspelt_option_suggests_the_name(game):

@@ -5,14 +5,14 @@ import json
 import numba
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject
 from hypothesis import strategies as st
 
 from pz_gridworlds import Camera, Maze
 from pz_gridworlds.engine.runtime.simulation import simulation_of
 
 from .. import invariants
-from ..helpers import ALL_GAMES, GAMES, GRID_GAMES, make, play, room, staged
+from ..helpers import GAMES, examples, make, plain, play, room, staged
 
 chance = st.sampled_from([0.0, 0.01, 0.5, 1.0])
 reach = st.integers(0, 20)
@@ -77,6 +77,13 @@ OPTIONS = {
         "min_agents": st.integers(0, 2),
         "orca_share": chance,
     },
+    "soccer": {
+        "action_mode": st.sampled_from(["continuous", "discrete"]),
+        "goal_width": st.sampled_from([2.0, 9.0]),
+        "run_speed": st.sampled_from([1.0, 8.0]),
+        "kick_speed": st.sampled_from([0.0, 20.0]),
+        "radius": st.sampled_from([0.4, 1.0]),
+    },
     "treasure_hunt": {
         "map": maps("..PPPT*", "*") | mazes,
         "refresh_rate": st.integers(1, 3),
@@ -132,16 +139,16 @@ def test_bounds_checking_is_on_in_these_tests():
 
 
 @pytest.mark.parametrize("game", GAMES)
-@settings(max_examples=120)
+@examples(120)
 @given(data=st.data(), seed=st.integers(0, 2**32))
 def test_any_options(game, data, seed):
     required = {"num_agents": st.integers(1, 6)}
     options = data.draw(st.fixed_dictionaries(required, optional=EVERYWHERE | OPTIONS[game]))
     try:
-        env = make(game, **options)
+        env = make(game, **plain(game) | options)
         env.reset(seed=seed)
     except ValueError:
-        return
+        reject()  # so that Hypothesis complains if no options are ever accepted
     assert_plays_legally(game, env, seed)
 
 
@@ -167,8 +174,8 @@ def places(data):
             yield from places(data[key])
 
 
-@pytest.mark.parametrize("game", ALL_GAMES)
-@settings(max_examples=200)
+@pytest.mark.parametrize("game", GAMES)
+@examples(200)
 @given(data=st.data())
 def test_any_scene(game, data):
     env = make(game, colour_mode="random")
@@ -193,12 +200,16 @@ def test_any_scene(game, data):
 @pytest.mark.parametrize("game", GAMES)
 def test_the_bots_keep_the_invariants_too(game):
     bots = list(make(game).game.all_bots)
-    env = make(game, num_agents=4, bots={f"agent_{k + 1}": bot for k, bot in enumerate(bots[:3])})
+    env = make(
+        game,
+        **plain(game) | {"num_agents": 4},
+        bots={f"agent_{k + 1}": bot for k, bot in enumerate(bots[:3])},
+    )
     env.reset(seed=0)
     assert_plays_legally(game, env, 0, steps=300)
 
 
-@pytest.mark.parametrize("game", GRID_GAMES[1:])
+@pytest.mark.parametrize("game", ["lasertag", "harvest", "cleanup"])
 def test_a_board_with_no_free_cell(game):
     options = {"timeout_steps": 3} if game != "lasertag" else {}
     env = make(game, map=room(4, 4, "*" if game == "lasertag" else "@"), num_agents=4, **options)

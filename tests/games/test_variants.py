@@ -11,7 +11,7 @@ import pytest
 from pz_gridworlds import evaluate, harvest_v0, register, registry, snake_v0
 from pz_gridworlds.cli.arguments import find_game
 
-from ..helpers import ROOT, module, play, python
+from ..helpers import EXHAUSTIVE, ROOT, few, module, play, python
 
 LEAN = ROOT / "examples" / "lean_harvest.py"
 PAID = """
@@ -51,6 +51,7 @@ STAY = "env.step(dict.fromkeys(env.agents, 4))[1]['agent_0']"
 
 
 @pytest.mark.parametrize("how", [{}, {"scenario": "all"}])
+@few("foraging")
 def test_a_renamed_game_is_evaluated_as_the_original(game, how):
     register(replace(module(game).GAME, name="renamed"))
     how = how or {"max_cycles": 50}
@@ -58,7 +59,7 @@ def test_a_renamed_game_is_evaluated_as_the_original(game, how):
     assert variant == original | {"game": "renamed_v0"}
 
 
-@pytest.mark.parametrize("where", ["script", "file"])
+@pytest.mark.parametrize("where", [pytest.param("script", marks=EXHAUSTIVE), "file"])
 def test_a_variant_unpickles_in_a_process_that_never_saw_it(tmp_path, where):
     (tmp_path / "paid.py").write_text(PAID)
     define = PAID if where == "script" else FROM_FILE

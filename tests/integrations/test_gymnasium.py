@@ -8,8 +8,10 @@ from gymnasium.wrappers.vector import RecordEpisodeStatistics
 from pz_gridworlds import Camera, Role, Vector
 from pz_gridworlds.integrations.gymnasium import vector_env
 
-from ..helpers import make, make_batch, play, same
+from ..helpers import few, make, make_batch, play, same
 from .reference import assert_same_step, episodes, options_for
+
+pytestmark = few("snake", "collision_avoidance")
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)

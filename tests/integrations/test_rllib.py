@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 
-from ..helpers import in_own_network, make, same
+from ..helpers import EXHAUSTIVE, few, in_own_network, make, same
 from .reference import options_for
 
 pytest.importorskip("ray.rllib", reason="needs the rllib extra")
 
 from pz_gridworlds.integrations.rllib import RLlibEnv
+
+pytestmark = few("snake", "collision_avoidance")
 
 TWO_ROLES = """
 import os
@@ -43,6 +45,7 @@ assert before.shape == (4, 128) and 0 < np.abs(after - before).max() < 0.02
 """
 
 
+@EXHAUSTIVE
 def test_two_workers_and_two_roles_train_save_and_go_on_in_a_cluster(tmp_path):
     in_own_network("-c", TWO_ROLES, cwd=tmp_path)
     assert (tmp_path / "run" / "rllib_checkpoint.json").exists()
@@ -59,6 +62,7 @@ def test_it_plays_the_plain_episode(game):
         assert same(found, wanted)
 
 
+@EXHAUSTIVE
 def test_a_large_error_of_the_value_is_not_clipped(tmp_path):
     code = "from pz_gridworlds.integrations.rllib import ppo_config\n"
     code += "print(ppo_config('harvest').vf_clip_param)"

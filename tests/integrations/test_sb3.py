@@ -4,7 +4,7 @@ import pytest
 
 from pz_gridworlds import Camera, Vector, extras
 
-from ..helpers import make, make_batch
+from ..helpers import few, make, make_batch
 from .reference import assert_same_step, episodes, options_for
 
 pytest.importorskip("stable_baselines3", reason="needs the train extra")
@@ -15,6 +15,8 @@ from stable_baselines3.common.env_checker import check_env
 from stable_baselines3.common.vec_env import VecFrameStack, VecMonitor, VecNormalize
 
 from pz_gridworlds.integrations.sb3 import vec_env
+
+pytestmark = few("snake", "collision_avoidance")
 
 
 def test_it_plays_the_plain_episodes(game):

@@ -4,7 +4,7 @@ from pettingzoo.utils import wrappers
 
 from pz_gridworlds import Camera, Vector
 
-from ..helpers import make, module, play, python, same, staged, step
+from ..helpers import EXHAUSTIVE, few, make, module, plain, play, python, same, staged, step
 from .reference import assert_same_step, episodes, options_for
 
 pytest.importorskip("supersuit", reason="is not installed on every platform")
@@ -12,6 +12,8 @@ pytest.importorskip("supersuit", reason="is not installed on every platform")
 import supersuit
 
 from pz_gridworlds.integrations.supersuit import preprocess, vector_env
+
+pytestmark = few("snake", "collision_avoidance")
 
 
 @pytest.mark.parametrize(
@@ -59,7 +61,7 @@ def test_wrappers_play_to_the_end(game, wrap):
 
 def test_pettingzoos_turn_wrappers(game):
     env = wrappers.OrderEnforcingWrapper(
-        wrappers.AssertOutOfBoundsWrapper(module(game).env(max_cycles=3))
+        wrappers.AssertOutOfBoundsWrapper(module(game).env(max_cycles=3, **plain(game)))
     )
     env.reset(seed=0)
     for _ in env.agent_iter(100):
@@ -116,7 +118,7 @@ def test_padding_a_dead_snake_leaves_the_ending_alone():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("workers", [0, pytest.param(2, marks=EXHAUSTIVE)])
 def test_copies_of_a_seeded_environment_differ_in_our_vector(workers):
     def starts():
         env = make("collision_avoidance", fixed_roster=True)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ..helpers import make
+from ..helpers import few, make
 from .reference import options_for
 
 pytest.importorskip("torchrl", reason="needs the torchrl extra")
@@ -9,6 +9,8 @@ pytest.importorskip("torchrl", reason="needs the torchrl extra")
 from torchrl.envs.utils import check_env_specs
 
 from pz_gridworlds.integrations.torchrl import wrap
+
+pytestmark = few("snake", "collision_avoidance")
 
 
 def test_specs(game):

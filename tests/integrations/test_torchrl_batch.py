@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from pz_gridworlds import ActionMask, Vector, registry
+from pz_gridworlds import ActionMask, Vector
 from pz_gridworlds.engine.definition.observations import each
 
-from ..helpers import ROOT, make, make_batch, python
+from ..helpers import GAMES, ROOT, few, make, make_batch, python
 from .reference import options_for
 
 pytest.importorskip("torchrl", reason="needs the torchrl extra")
@@ -15,7 +15,8 @@ from torchrl.envs.utils import check_env_specs
 from pz_gridworlds.integrations.torchrl import batched_env
 
 SETTINGS = [
-    *((game, options_for(game)) for game in registry.BUILT_IN),
+    *(pytest.param(game, options_for(game), marks=few("snake")) for game in GAMES),
+    ("soccer", {"max_cycles": 12}),
     ("matrix", {"max_cycles": 7}),
     ("lasertag", {"preset": "squads", "max_cycles": 5}),
     ("collision_avoidance", {"preset": "mixed", "bots": {"agent_1": "orca"}, "time_ratio": 0.3}),

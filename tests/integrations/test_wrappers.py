@@ -8,7 +8,7 @@ from pettingzoo.utils import wrappers
 
 from pz_gridworlds import ActionMask, Camera, Vector
 
-from ..helpers import GAMES, ROOT, module
+from ..helpers import GAMES, ROOT, few, module
 from .reference import options_for
 
 pytest.importorskip("supersuit", reason="is not installed on every platform")
@@ -83,12 +83,12 @@ def cases():
     for name, wrapper, api in all_wrappers():
         words = name.lower().replace("_", "")
         options, arguments = next((v for k, v in NEEDS.items() if k in words), (NUMBERS, ()))
-        for game in GAMES:
-            offered = {"render_mode", *module(game).GAME.options.names()}
-            if options.keys() <= offered:
-                yield pytest.param(
-                    name, wrapper, arguments, game, api, options, id=f"{name}-{api}-{game}"
-                )
+        games = [
+            g for g in GAMES if options.keys() <= {"render_mode", *module(g).GAME.options.names()}
+        ]
+        for game in games:  # a wrapper's code is the same for all, so the first one tries it
+            values = name, wrapper, arguments, game, api, options
+            yield pytest.param(*values, id=f"{name}-{api}-{game}", marks=few(games[0]))
 
 
 @pytest.mark.parametrize(("name", "wrapper", "arguments", "game", "api", "options"), list(cases()))

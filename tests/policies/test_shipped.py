@@ -8,7 +8,7 @@ import pytest
 
 from pz_gridworlds import evaluate, harvest_v0, registry
 
-from ..helpers import ALL_GAMES
+from ..helpers import EXHAUSTIVE, GAMES, few
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def with_torch():
 
 
 def test_together_they_stay_under_8_megabytes():
-    assert 0 < sum(os.path.getsize(registry.find(game).trained) for game in ALL_GAMES) < 8e6
+    assert 0 < sum(os.path.getsize(registry.find(game).trained) for game in GAMES) < 8e6
 
 
 @pytest.mark.parametrize(
@@ -29,6 +29,7 @@ def test_together_they_stay_under_8_megabytes():
         ("collision_avoidance", "success_percent", 98.5, {"num_agents": 6}),
     ],
 )
+@few("foraging", "collision_avoidance")
 def test_it_reaches_its_target(with_torch, game, measure, least, keywords):
     assert evaluate(game, "trained", **keywords)[measure] >= least
 
@@ -41,15 +42,22 @@ def test_it_reaches_its_target(with_torch, game, measure, least, keywords):
         ("soccer", "positional", 200, 80),
     ],
 )
+@EXHAUSTIVE
 def test_it_beats_the_bot(with_torch, game, bot, episodes, percent):
     report = evaluate(game, "trained", opponents=[bot], episodes=episodes, max_cycles=1000)
     assert report["win_percent"][0][1] >= percent
 
 
 @pytest.mark.parametrize("game", ["treasure_hunt", "matrix"])
+@EXHAUSTIVE
 def test_it_earns_twice_as_much_as_random(with_torch, game):
     learnt, random = (evaluate(game, name, episodes=10) for name in ("trained", "random"))
     assert learnt["total_return"] > 2 * random["total_return"] > 0
+
+
+def test_it_fits_its_game(with_torch, game):
+    report = evaluate(game, "trained", episodes=1, max_cycles=3)
+    assert "trained" in str(report)
 
 
 def test_it_brings_none_of_the_options_that_it_was_trained_with(with_torch):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from ..helpers import ROOT, in_own_network, wait_until
+from ..helpers import EXHAUSTIVE, ROOT, in_own_network, wait_until
 
 pytest.importorskip("joblib", reason="needs the train extra")
 pytest.importorskip("torch", reason="needs the train extra")
@@ -164,6 +164,7 @@ def test_a_killed_study_finishes_without_training_a_finished_run_twice(cli):
     assert (stamps()[first], len(results())) == (before, 3)
 
 
+@EXHAUSTIVE
 def test_it_runs_on_a_ray_cluster_of_two_nodes(tmp_path):
     pytest.importorskip("ray", reason="needs the rllib extra")
     alone = study(COMMON.replace("[0, 1, 2]", "[0, 1]"))

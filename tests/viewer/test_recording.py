@@ -15,7 +15,7 @@ from pz_gridworlds import Maze, Pool, Role
 from pz_gridworlds.collision_avoidance_v0 import generate_cases
 from pz_gridworlds.viewer import Recorder, Replay
 
-from ..helpers import ALL_GAMES, KILL, command, make, play, wait_until
+from ..helpers import GAMES, KILL, command, few, make, play, wait_until
 from .test_rendering import HEADLESS
 
 UNUSUAL = [
@@ -43,7 +43,7 @@ def record(path, game="lasertag", steps=40, **options):
     return history
 
 
-@pytest.mark.parametrize(("game", "options"), [*((game, {}) for game in ALL_GAMES), *UNUSUAL])
+@pytest.mark.parametrize(("game", "options"), [*((game, {}) for game in GAMES), *UNUSUAL])
 def test_a_replay_goes_to_any_recorded_position(tmp_path, game, options):
     history = record(tmp_path / "a.jsonl", game, **options)
     replay = Replay(tmp_path / "a.jsonl")
@@ -113,6 +113,7 @@ def frames_of(path):
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
+@few("snake", "collision_avoidance")
 def test_a_replays_video_is_the_runs(cli, game):
     cli(
         "run",

@@ -13,7 +13,20 @@ from pz_gridworlds.collision_avoidance_v0 import Laser, Occupancy
 from pz_gridworlds.engine.definition.look import agent_colour
 from pz_gridworlds.viewer import Trajectories
 
-from ..helpers import ROOT, disc, make, make_batch, module, play, python, room, same, staged, step
+from ..helpers import (
+    ROOT,
+    disc,
+    few,
+    make,
+    make_batch,
+    module,
+    play,
+    python,
+    room,
+    same,
+    staged,
+    step,
+)
 
 HEADLESS = {k: v for k, v in os.environ.items() if "DISPLAY" not in k and k != "SDL_VIDEODRIVER"}
 
@@ -22,6 +35,7 @@ def count(picture, colour):
     return (picture == colour).all(axis=-1).sum()
 
 
+@few("lasertag")
 def test_pettingzoos_render_test(game, monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     render_test(lambda render_mode: module(game).env(render_mode=render_mode))
@@ -43,6 +57,7 @@ print(pygame.display.get_init())
     assert python(code, cwd=ROOT, env=HEADLESS).endswith("False")
 
 
+@few("harvest", "soccer")
 def test_rendering_never_changes_an_episode(game):
     sensors = {"view": Camera(stack=2), "self": Vector(stack=2)}
     watched, plain = (make(game, observation=sensors, render_mode=m) for m in ("rgb_array", None))
@@ -58,7 +73,7 @@ def test_every_agent_is_drawn_in_its_colour(game):
     env = make(game, render_mode="rgb_array")
     env.reset(seed=0)
     board = env.render()[:, :-260]
-    assert all(count(board, agent_colour(seat)) > 30 for seat in range(len(env.agents)))
+    assert all(count(board, agent_colour(env.team_of(agent))) > 30 for agent in env.agents)
 
 
 def test_the_panel_shows_what_the_agent_observes():

@@ -19,7 +19,7 @@ from pz_gridworlds.viewer import Replay
 from pz_gridworlds.viewer.play import Play, people
 from pz_gridworlds.viewer.playback import Playback
 
-from ..helpers import wait_until
+from ..helpers import GAMES, few, plain, wait_until
 from .test_recording import record
 from .test_rendering import HEADLESS
 
@@ -106,6 +106,8 @@ def actions(path, agent):
     return [frame["actions"][agent] for frame in frames(path) if frame["step"]]
 
 
+@pytest.mark.parametrize("game", [game for game in GAMES if not plain(game)])
+@few("snake", "cleanup")
 def test_the_agent_does_as_told(display, tmp_path, game):
     path = tmp_path / "played.jsonl"
     with window(
