@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import re
@@ -8,6 +9,9 @@ import sys
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# Collecting imports the large libraries, whose millions of objects would only be sifted in vain.
+gc.disable()
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -39,6 +43,11 @@ def pytest_collection_modifyitems(config, items):
     if not config.getoption("exhaustive"):
         config.hook.pytest_deselected(items=list(filter(is_exhaustive, items)))
         items[:] = [item for item in items if not is_exhaustive(item)]
+
+
+def pytest_collection_finish():
+    gc.freeze()
+    gc.enable()
 
 
 def is_exhaustive(item):
