@@ -27,6 +27,7 @@ from . import disk_cache, machine_code
 from .freezing import Freezer, digest_of, source_digest
 from .lowering import I64
 from .primitives import compiles, opener
+from .records import layout_of
 from .translation import module_of
 
 T = TypeVar("T")
@@ -63,7 +64,7 @@ class Loop:
 class CompiledLoop(Loop):
     """It is compiled, or read from the disk, when it is first needed."""
 
-    def __init__(self, function: FunctionType, digest: str, names: set[str]) -> None:
+    def __init__(self, function: FunctionType, digest: str, names: frozenset[str]) -> None:
         super().__init__(function)
         self.digest, self.names = digest, names
 
@@ -116,11 +117,10 @@ def bind(
     openers = {name: opener(cls) for name, cls in (records or {}).items()}
     if not compiled or numba.config.DISABLE_JIT:
         return Loop(FunctionType(loop.__code__, loop.__globals__ | kernels | openers))
-    freezer = Freezer()
-    frozen, digest = freezer.copy(FunctionType(loop.__code__, loop.__globals__ | kernels))
+    frozen, digest, usage = Freezer().copy(FunctionType(loop.__code__, loop.__globals__ | kernels))
     frozen.__globals__.update(openers)
-    layouts = (f"{name}={freezer.describe(cls)}" for name, cls in (records or {}).items())
-    return CompiledLoop(frozen, digest_of(digest, *layouts), freezer.names)
+    layouts = (f"{name}={layout_of(cls).describe(usage)}" for name, cls in (records or {}).items())
+    return CompiledLoop(frozen, digest_of(digest, *layouts), usage.names)
 
 
 def call_loop(address: int, first: int, second: int, third: int, fourth: int, fifth: int) -> int:

@@ -22,7 +22,7 @@ from numba.extending import is_jitted
 
 from .kernels import PRIMITIVES, WHOLE_RECORD, is_kernel, is_primitive
 from .quick_builtins import QUICK_BUILTINS
-from .records import Layout, layout_of
+from .records import Layout, Usage
 from .translation import teach_numba
 
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba", "llvmlite"}
@@ -31,6 +31,7 @@ _LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba", "llvmlite"}
 class Frozen(NamedTuple):
     value: Any
     digest: str
+    usage: Usage = Usage()
 
 
 _copies: dict[tuple[Any, ...], Any] = {}  # so that loops share their helpers' translations
@@ -40,86 +41,91 @@ class Freezer:
     """Freezes what kernels reach, as it stands now."""
 
     def __init__(self) -> None:
-        self.names: set[str] = set()  # among them, those of all the fields that they use
-        self._uses_whole_records = False
         self._done: dict[FunctionType, Frozen] = {}
-
-    def describe(self, cls: type) -> str:
-        """All that the frozen kernels can assume about a record class."""
-        return layout_of(cls).describe(frozenset(self.names), self._uses_whole_records)
 
     def copy(self, function: FunctionType) -> Frozen:
         """A new function, which Numba has not been told of."""
         code, names = function.__code__, names_in(function.__code__)
-        self.names |= names | _strings_in(code)
-        scope, scope_digest = self._scope(function.__globals__, names)
+        scope = self._scope(function.__globals__, names)
         cells = self._freeze(tuple(c.cell_contents for c in function.__closure__ or ()), names)
         defaults = self._freeze((function.__defaults__, *(function.__kwdefaults__ or {}).items()))
-        digest = digest_of(_code_digest(code), scope_digest, cells.digest, defaults.digest)
+        own = Frozen(code, _code_digest(code), Usage(names | _strings_in(code)))
 
-        scope = (
-            QUICK_BUILTINS | scope | {"__name__": function.__module__, "__builtins__": __builtins__}
-        )
+        usual = {"__name__": function.__module__, "__builtins__": __builtins__}
         closure = tuple(map(CellType, cells.value))
-        copy = FunctionType(code, scope, function.__name__, defaults.value[0], closure)
+        copy = FunctionType(
+            code,
+            QUICK_BUILTINS | scope.value | usual,
+            function.__name__,
+            defaults.value[0],
+            closure,
+        )
         copy.__kwdefaults__ = dict(defaults.value[1:])
-        copy.__qualname__ = f"{function.__qualname__}_{digest}"  # names reach the linker
-        return Frozen(copy, digest)
+        frozen = _made_of(copy, "", [own, scope, cells, defaults])
+        copy.__qualname__ = f"{function.__qualname__}_{frozen.digest}"  # names reach the linker
+        return frozen
 
     def _function(self, function: FunctionType) -> Frozen:
         if function not in self._done:
             self._done[function] = Frozen(function, function.__qualname__)  # if it calls itself
-            copy, digest = self.copy(function)
+            copy, digest, usage = self.copy(function)
             key = function.__code__, function.__code__.co_filename, digest
             if is_kernel(function) and _copies.setdefault(key, copy) is copy:
-                teach_numba(copy)
-            self._done[function] = Frozen(_copies[key] if is_kernel(function) else function, digest)
+                teach_numba(copy, usage)
+            self._done[function] = Frozen(
+                _copies[key] if is_kernel(function) else function, digest, usage
+            )
         return self._done[function]
 
     def _primitive(self, function: FunctionType) -> Frozen:
         """Its code is its emitter's, which may have been made for certain values."""
-        self._uses_whole_records |= function in WHOLE_RECORD
-        values = [cell.cell_contents for cell in function.__closure__ or ()]
-        made_for = self._freeze(tuple(value for value in values if not callable(value)))
-        source = source_digest(PRIMITIVES[function].__code__.co_filename)
-        return Frozen(function, digest_of(function.__name__, source, made_for.digest))
+        if function not in self._done:
+            source = source_digest(PRIMITIVES[function].__code__.co_filename)
+            own = Frozen(function, source, Usage(is_whole=function in WHOLE_RECORD))
+            values = [cell.cell_contents for cell in function.__closure__ or ()]
+            made_for = self._freeze(tuple(value for value in values if not callable(value)))
+            self._done[function] = _made_of(function, function.__name__, [own, made_for])
+        return self._done[function]
 
-    def _scope(self, scope: dict[str, Any], names: Iterable[str]) -> tuple[dict[str, Any], str]:
+    def _scope(self, scope: dict[str, Any], names: Iterable[str]) -> Frozen:
         found = {
             name: self._freeze(scope[name], set(names) - {name})
             for name in sorted(names)
             if name in scope
         }
-        digest = digest_of(*(f"{name}={each.digest}" for name, each in found.items()))
-        return {name: each.value for name, each in found.items()}, digest
+        values = {name: each.value for name, each in found.items()}
+        return _made_of(values, " ".join(found), list(found.values()))
 
     def _freeze(self, value: Any, names: Iterable[str] = ()) -> Frozen:
         """`names` are those that the kernel may look up in a module: `settings.SPEED`."""
         if type(value) in (int, float):  # most are, so they come first
             return Frozen(value, repr(value))
         if is_jitted(value):
-            copy, digest = self.copy(value.py_func)
+            copy, digest, usage = self.copy(value.py_func)
             digest = digest_of(digest, repr(value.targetoptions))
             if (value, digest) not in _copies:
                 _copies[value, digest] = numba.jit(**value.targetoptions)(copy)
-            return Frozen(_copies[value, digest], digest)
+            return Frozen(_copies[value, digest], digest, usage)
         if is_primitive(value):
-            return self._done.get(value) or self._done.setdefault(value, self._primitive(value))
+            return self._primitive(value)
         if isinstance(value, FunctionType) and not _is_library(value.__module__):
             return self._function(value)
         if isinstance(value, ModuleType) and not _is_library(value.__name__):
-            scope, digest = self._scope(vars(value), names)
-            vars(module := ModuleType(value.__name__)).update(scope)
-            return Frozen(module, digest)
+            scope = self._scope(vars(value), names)
+            vars(module := ModuleType(value.__name__)).update(scope.value)
+            return scope._replace(value=module)
         if isinstance(value, tuple):
             items = [self._freeze(item, names) for item in value]
-            digest = digest_of(repr(getattr(value, "_fields", "")), *(i.digest for i in items))
-            return Frozen(getattr(value, "_make", tuple)(item.value for item in items), digest)
-        if isinstance(value, np.ndarray):
-            value = value.copy()
+            copy = getattr(value, "_make", tuple)(item.value for item in items)
+            return _made_of(copy, repr(getattr(value, "_fields", "")), items)
         if isinstance(value, str):
-            self.names.add(value)
-        return Frozen(value, _describe(value))
+            return Frozen(value, repr(value), Usage(frozenset([value])))
+        return Frozen(value.copy() if isinstance(value, np.ndarray) else value, _describe(value))
+
+
+def _made_of(value: Any, label: str, parts: list[Frozen]) -> Frozen:
+    digest = digest_of(label, *(part.digest for part in parts))
+    return Frozen(value, digest, Usage.of_all(part.usage for part in parts))
 
 
 def digest_of(*facts: str) -> str:

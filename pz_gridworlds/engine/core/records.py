@@ -11,11 +11,12 @@ from __future__ import annotations
 import ctypes
 import dataclasses
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import groupby
 from typing import (
     Any,
+    NamedTuple,
 )
 from weakref import WeakValueDictionary
 
@@ -45,6 +46,19 @@ class RecordSpan:
 
     def __iter__(self) -> Iterator[Any]:
         return map(self._layout.view_at, self._addresses)
+
+
+class Usage(NamedTuple):
+    """What some kernels may do with a record."""
+
+    names: frozenset[str] = frozenset()  # among them, those of all the fields that they use
+    is_whole: bool = False  # they also use every field without naming it, as a reset does
+
+    @classmethod
+    def of_all(cls, usages: Iterable[Usage]) -> Usage:
+        usages = list(usages)
+        names = frozenset().union(*(usage.names for usage in usages))
+        return cls(names, any(usage.is_whole for usage in usages))
 
 
 class Layout:
@@ -100,19 +114,19 @@ class Layout:
     def marked(self, mark: Mark) -> list[str]:
         return [name for name, field in self.fields.items() if mark in field.marks]
 
-    def describe(self, names: frozenset[str] = frozenset(), whole: bool = True) -> str:
-        """What compiled code assumes, if it uses only these fields; or with `whole`, all.
+    def describe(self, usage: Usage) -> str:
+        """All that such kernels assume about this layout, once they are compiled.
 
         Options and other references are never used whole. No class's name is part of it.
         """
-        parts = []
+        parts, (names, whole) = [], usage
         for name, field in sorted(self.fields.items()):
             if not (name in names or (whole and field.form != "reference")):
                 continue
             held = field.number.__name__ if field.record is None else ""
             if field.record:
                 inner, is_span = layout_of(field.record), field.form == "span"
-                held = f"{inner.size * is_span} {inner.describe(names, whole and is_span)}"
+                held = f"{inner.size * is_span} {inner.describe(Usage(names, whole and is_span))}"
             marks = sorted(mark.name for mark in field.marks)
             parts.append(f"{name}@{self.offsets[name]}:{field.form}{marks}{field.choices}({held})")
         return " ".join(parts)
@@ -121,7 +135,8 @@ class Layout:
     def identity(self) -> str:
         """Equal only for layouts that any kernel may take for one another."""
         inner = (layout_of(field.record).identity for field in self.fields.values() if field.record)
-        return f"{self.cls.__name__} {list(self.fields)} {self.describe()} {list(inner)}"
+        whole = self.describe(Usage(is_whole=True))
+        return f"{self.cls.__name__} {list(self.fields)} {whole} {list(inner)}"
 
 
 @cached_by_class

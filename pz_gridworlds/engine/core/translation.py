@@ -21,11 +21,25 @@ from numba.core.registry import cpu_target
 from . import lowering  # noqa: F401  (registers the record types with Numba)
 from .contexts import contexts
 from .diagnosis import RulesError, explained, is_engine_code, refuse_outside_randomness
-from .numba_types import typed, widened
+from .numba_types import RecordType, SpanType, typed, widened
+from .records import Usage
 
 
-def teach_numba(function: FunctionType) -> None:
+def teach_numba(function: FunctionType, usage: Usage) -> None:
     """Let compiled code call a function, which must never change afterwards."""
+
+    @cache
+    def translation(args: tuple[Any, ...]) -> Any:
+        """Games whose records agree in all that the function uses share one."""
+        if not all(isinstance(arg, RecordType) or _is_plain(arg) for arg in args):
+            return _translate(function, args)
+        key = tuple(
+            arg.layout.describe(usage) if isinstance(arg, RecordType) else arg for arg in args
+        )
+        result = shared.get(key) or _translate(function, args)
+        if _is_plain(result.signature.return_type):
+            shared[key] = result
+        return result
 
     def signature(*args: Any, **keywords: Any) -> Any:
         try:
@@ -35,16 +49,26 @@ def teach_numba(function: FunctionType) -> None:
         bound.apply_defaults()
         typeof = cpu_target.typing_context.resolve_value_type
         given = (a if isinstance(a, types.Type) else typeof(a) for a in bound.args)
-        return _translate(function, tuple(map(widened, given))).signature.replace(pysig=parameters)
+        kinds = tuple(map(widened, given))
+        return translation(kinds).signature.replace(args=kinds, pysig=parameters)
 
     def call(context: Any, builder: Any, sig: Any, args: Any) -> Any:
-        result = _translate(function, sig.args)
+        result = translation(sig.args)
         context.add_linking_libs([result.library])
         return context.call_internal(builder, result.fndesc, sig, args)
 
     parameters = inspect.signature(function)
+    shared: dict[tuple[Any, ...], Any] = {}
     typed(function, signature, keywords=True)
     lower_builtin(function, types.VarArg(types.Any))(call)
+
+
+def _is_plain(kind: Any) -> bool:
+    """Whether it leads to no record, and is no function that might use one."""
+    if isinstance(kind, types.BaseTuple):
+        return all(map(_is_plain, kind))
+    item = kind.stored if isinstance(kind, SpanType) else kind
+    return isinstance(item, types.Number | types.Boolean | types.NoneType)
 
 
 def module_of(loop: FunctionType) -> tuple[llvm.ModuleRef, str]:
@@ -109,7 +133,6 @@ class _Pipeline(compiler.CompilerBase):
         return [passes]
 
 
-@cache
 def _translate(function: FunctionType, args: tuple[Any, ...]) -> Any:
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True

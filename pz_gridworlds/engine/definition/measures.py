@@ -45,10 +45,10 @@ class SocialDilemma(Measures):
 
     Equality is of the info `resource`, or else of the returns. `rates` and `totals` add
     figures of the game's own: each name's info, summed over the agents, for each step or
-    for the whole episode.
+    for the whole episode. `defector` is the bot that a Schelling diagram sets against the policy.
     """
 
-    defector: str | None = None  # the bot that a Schelling diagram sets against the policy
+    defector: str | None = None
     resource: str | None = None
     rates: Mapping[str, str] = field(default_factory=dict)
     totals: Mapping[str, str] = field(default_factory=dict)

@@ -23,7 +23,7 @@ ERROR_BYTES = 4096
 
 _MATHS = (
     "a?(?:sin|cos|tan)h?|atan2|exp(?:2|10|m1)?|log(?:2|10|1p)?|powi?|sqrt|cbrt|hypot|fmod|remainder"
-    "|floor|ceil|trunc|round|llr(?:int|ound)|erfc?|[lt]gamma|copysign|fabs|ldexp|nextafter"
+    "|floor|ceil|trunc|round|llr(?:int|ound)|erfc?|[lt]?gamma|copysign|fabs|ldexp|nextafter"
 )
 _NATIVE = ("sqrt", "floor", "ceil", "trunc", "copysign", "fabs")  # LLVM's own are exact on a GPU
 _CALL = re.compile(rf"@(llvm\.|numba_)?({_MATHS})(f|\.f32)?(?:\.f64)?(?:\.i32)?\(")
@@ -77,7 +77,8 @@ def _build(module: llvm.ModuleRef, function: str) -> bytes:
 def _with_libdevice_calls(text: str) -> str:
     def rename(call: re.Match[str]) -> str:
         is_native = call[1] == "llvm." and call[2] in _NATIVE
-        return call[0] if is_native else f"@__nv_{call[2]}{'f' * bool(call[3])}("
+        name = "tgamma" if call[2] == "gamma" else call[2]
+        return call[0] if is_native else f"@__nv_{name}{'f' * bool(call[3])}("
 
     # LLVM's remainder for a GPU is not exact.
     text = re.sub(r"frem double (\S+), (\S+)", r"call double @fmod(double \1, double \2)", text)
@@ -87,7 +88,7 @@ def _with_libdevice_calls(text: str) -> str:
 def _refuse_host_code(module: llvm.ModuleRef) -> None:
     names = (function.name for function in module.functions if function.is_declaration)
     if outside := [name for name in names if not name.startswith(("llvm.", "__nv_"))]:
-        uses = {"Py": "print", "NRT": "make an array"}
+        uses = {"numba_gil": "print", "NRT": "make an array"}
         use = next((uses[key] for key in uses if key in "".join(outside)), f"call {outside[0]}")
         raise DeviceError(f"These rules cannot run on a GPU: they {use}, which needs the CPU")
 
