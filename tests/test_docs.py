@@ -15,6 +15,7 @@ from pz_gridworlds.training.recipes import Recipe
 from .helpers import EXHAUSTIVE, GAMES, ROOT, in_own_network
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
+SLOW = ("baselines", "CONTRIBUTING", "curriculum")  # pages whose examples repeat others at length
 NEEDS = {
     "sb3": "stable_baselines3",
     "import train": "stable_baselines3",
@@ -26,7 +27,11 @@ NEEDS = {
 
 def blocks(language):
     return [
-        pytest.param(block, id=f"{page.stem}-{index}", marks=[EXHAUSTIVE] * ("rllib" in block))
+        pytest.param(
+            block,
+            id=f"{page.stem}-{index}",
+            marks=[EXHAUSTIVE] * ("rllib" in block or page.stem in SLOW),
+        )
         for page in PAGES
         for index, block in enumerate(
             re.findall(f"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.S)

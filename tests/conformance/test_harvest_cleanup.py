@@ -7,7 +7,7 @@ import pytest
 
 from pz_gridworlds import Camera
 
-from ..helpers import DATA, assert_near_figure, at, load, make_batch, staged, step
+from ..helpers import DATA, EXHAUSTIVE, assert_near_figure, at, load, make_batch, staged, step
 
 SCENARIOS = load("harvest_cleanup/scenarios.json")["scenarios"]
 SETTINGS = load("harvest_cleanup/reference.json")["settings"]
@@ -42,6 +42,7 @@ def test_scenario(scenario, seed):
 
 
 @pytest.mark.parametrize("setting", SETTINGS, ids=lambda setting: setting["name"])
+@EXHAUSTIVE
 def test_random_play(setting):
     episodes, seats, probabilities = 4000, setting["num_agents"], setting["action_probs"]
     path = DATA / "harvest_cleanup" / setting["map_file"]

@@ -7,7 +7,17 @@ import pytest
 
 from pz_gridworlds import Camera, Maze
 
-from ..helpers import FLOOR, OUTSIDE, WALL, assert_near_figure, load, make_batch, staged, step
+from ..helpers import (
+    EXHAUSTIVE,
+    FLOOR,
+    OUTSIDE,
+    WALL,
+    assert_near_figure,
+    load,
+    make_batch,
+    staged,
+    step,
+)
 
 SCENARIOS = load("snake_lasertag/scenarios.json")["scenarios"]
 REFERENCE = load("snake_lasertag/reference.json")
@@ -162,6 +172,7 @@ def is_connected(floor):
 
 
 @pytest.mark.parametrize("case", REFERENCE["mazes"]["cases"], ids=lambda case: str(case["width"]))
+@EXHAUSTIVE
 def test_random_mazes(case):
     keys = ("height", "width", "complexity", "density", "num_respawns")
     batch = make_batch("lasertag", case["mazes"], map=Maze(**{key: case[key] for key in keys}))

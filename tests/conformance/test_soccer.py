@@ -9,7 +9,7 @@ from pz_gridworlds import Rays, Role, check_game, registry
 from pz_gridworlds.evaluation.episodes import Trial
 from pz_gridworlds.policies import Bot
 
-from ..helpers import assert_near_figure, make, make_batch, step
+from ..helpers import EXHAUSTIVE, assert_near_figure, make, make_batch, step
 
 DISCRETE, TWOS, ODD = (
     {"action_mode": "discrete"},
@@ -33,6 +33,7 @@ DISCRETE, TWOS, ODD = (
         (ODD, ("positional", "positional"), [(75.8, 0.4), (23.4, 0.4), (202.9, 2.0)]),
     ],
 )
+@EXHAUSTIVE
 def test_reference_figures(options, bots, figures):
     game = registry.find("soccer")
     trial = Trial(game, game.make_options(**options), episodes=1000, seed=0)

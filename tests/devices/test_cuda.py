@@ -12,7 +12,7 @@ from pz_gridworlds.engine.runtime.devices.ptx import ptx_of, toolkit_file
 from pz_gridworlds.testing import _on_host
 
 from ..engine.games import written
-from ..helpers import EXHAUSTIVE, make_batch, same
+from ..helpers import EXHAUSTIVE, few, make_batch, same
 from .settings import everything, loops_of
 from .stand_in import CONTEXT, StandIn
 from .test_episodes import assert_play_alike, needs_a_gpu, twins
@@ -47,6 +47,7 @@ def gpu(monkeypatch, ptxas, forgetful):
 
 
 @pytest.mark.parametrize("kind", ["default", pytest.param("everything", marks=EXHAUSTIVE)])
+@few("harvest", "collision_avoidance")
 def test_ptxas_accepts_every_kernel(game, kind, ptxas):
     options = everything(game) if kind == "everything" else {}
     loops = loops_of(make_batch(game, device="cudasim", **options))

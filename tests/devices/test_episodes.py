@@ -40,6 +40,7 @@ def assert_play_alike(batches, steps=5):
         assert same(*(_on_host(batch.step(batch.sample_actions(step))) for batch in batches))
 
 
+@few("harvest", "collision_avoidance")
 def test_the_default_game(game, device):
     compare(game, device)
 

@@ -13,7 +13,7 @@ from pz_gridworlds.engine.runtime.devices.kernel_ir import kernel_ir
 from pz_gridworlds.engine.runtime.devices.simulator import Simulator, _reporting_accesses
 from pz_gridworlds.engine.runtime.simulation import simulation_of
 
-from ..helpers import make_batch
+from ..helpers import few, make_batch
 from .settings import loops_of
 
 
@@ -69,6 +69,7 @@ def test_shared_reads_and_scratch_are_no_race():
     np.testing.assert_equal(launch(work), [[1, 1, 1, 1, 2, 2, 2, 2]] * 2)
 
 
+@few("harvest", "collision_avoidance")
 def test_every_access_to_memory_is_reported(game):
     for loop in loops_of(make_batch(game, device="cudasim")):
         lines = _reporting_accesses(kernel_ir(loop)).splitlines()

@@ -35,6 +35,7 @@ def test_orca_on_the_public_cases(count, collision, stuck, median):
     assert report["extra_time_percentiles"][0] == pytest.approx(median, abs=0.1)
 
 
+@EXHAUSTIVE
 def test_orca_needs_no_compiler(tmp_path):
     bare = {"PATH": "", "NUMBA_CACHE_DIR": str(tmp_path)}
     done = command("eval", DISCS, "--episodes", 20, "--json", env=os.environ | bare)
