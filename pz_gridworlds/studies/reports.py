@@ -17,7 +17,7 @@ from .. import registry
 from ..evaluation import plots, statistics
 from ..foundation.checks import printable
 from ..foundation.files import write_atomically
-from ..training.folder import LOG
+from ..training.run_folder import LOG
 from .conditions import Condition
 
 RESULTS, TABLE, CURVES = "results.csv", "table.md", "curves.png"

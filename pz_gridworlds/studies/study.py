@@ -15,7 +15,7 @@ from .. import extras, registry
 from ..engine.definition.game import Game
 from ..foundation import checks
 from ..foundation.files import PathLike, check_writable, write_atomically
-from ..training.folder import claimed
+from ..training.run_folder import claimed
 from .conditions import Condition, read_study
 from .jobs import RECORDS, Job
 from .reports import CURVES, RESULTS, TABLE, Row, logged, write_reports

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.definition.roster import Group
-from ..policies.blueprints import Blueprint
 from ..policies.networks.building import build
 from ..policies.networks.checkpoints import prefixed, under
 from ..policies.networks.network import EncoderFactory, Tensors
 from ..policies.networks.trained import policy_name
+from ..policies.specs import NetworkSpec
 from .lanes import Lanes
 from .optimisers import Optimiser
 from .recipes import Recipe
@@ -27,7 +27,7 @@ class Plan:
 
     groups: Sequence[Group]
     facts: dict[str, Any]  # their `interface`
-    blueprint: Blueprint
+    spec: NetworkSpec
 
 
 def members_of(groups: Sequence[Group], recipe: Recipe) -> dict[str, str]:
@@ -55,11 +55,11 @@ class Cohort:
         self.plan, self.members = plan, members_of(plan.groups, recipe)
         self.snapshots, self._window = 0, recipe.window * recipe.self_play
         seed, count = int(rng.integers(2**63)), len(self.members)
-        self.network = build(plan.blueprint, count, encoder, seed).to(device)
+        self.network = build(plan.spec, count, encoder, seed).to(device)
         self.optimiser = Optimiser(self.network, recipe.optimiser)
         self._pool = None
         if self._window:  # member k's snapshots are its members from k * window on
-            self._pool = build(plan.blueprint, count * self._window, encoder).to(device).eval()
+            self._pool = build(plan.spec, count * self._window, encoder).to(device).eval()
 
         roles = [group.name for group in plan.groups]
         policy_of = {

@@ -22,7 +22,7 @@ class Samples(NamedTuple):
     log_probs: Tensor
     advantages: Tensor
     returns: Tensor
-    counted: Tensor  # 1 where the agent was playing, and 0 for padding
+    mask: Tensor  # 1 where the agent was playing, and 0 for padding
 
 
 class Experience:
@@ -32,19 +32,21 @@ class Experience:
         self.lanes, self.first_memory = lanes, lanes.memory
         self._steps: list[tuple[Any, ...]] = []
 
-    def add(self, inputs: Inputs, scores: Tensor, actions: NDArray[Any], playing: Any) -> None:
+    def add(self, inputs: Inputs, logits: Tensor, actions: NDArray[Any], playing: Any) -> None:
         lanes = self.lanes
         playing = playing.take(lanes.slots) & lanes.is_real
-        self._steps.append((inputs, scores, actions, lanes.slots.copy(), playing))
+        self._steps.append((inputs, logits, actions, lanes.slots.copy(), playing))
 
     def finish(self) -> None:
-        steps, scores, actions, slots, playing = zip(*self._steps, strict=True)
+        steps, logits, actions, slots, playing = zip(*self._steps, strict=True)
         self._steps = []
         self.inputs = _joined(steps, self.first_memory)
         self.slots, self.playing = np.stack(slots, axis=1), np.stack(playing, axis=1)
         chosen = np.concatenate(actions, axis=1)
         self.actions = self.lanes.tensor(chosen.astype(np.float32) if chosen.ndim == 3 else chosen)
-        self.log_probs, _ = self.lanes.network.judge(torch.cat(scores, dim=1), self.actions)
+        self.log_probs, _ = self.lanes.network.evaluate_actions(
+            torch.cat(logits, dim=1), self.actions
+        )
 
     def of_lanes(self, by_slot: NDArray[Any]) -> NDArray[Any]:
         """From (steps, worlds, agents)."""
@@ -73,31 +75,31 @@ class Experience:
         picks, is_pick = _shuffled(played, rng)
         count = min(max(self.playing.sum(axis=(1, 2)).max() // size, 1), picks.shape[1])
         for part in range(count):
-            chosen, counted = picks[:, part::count], self.lanes.tensor(is_pick[:, part::count])
+            chosen, mask = picks[:, part::count], self.lanes.tensor(is_pick[:, part::count])
             if has_memory:
                 rows = (lanes * np.arange(steps)[:, None] + chosen[:, None]).reshape(
                     len(chosen), -1
                 )
-                memory, counted = self._take(self.first_memory, chosen), counted.repeat(1, steps)
+                memory, mask = self._take(self.first_memory, chosen), mask.repeat(1, steps)
             else:
                 rows, memory = chosen, self.first_memory
-            yield self._subset(samples, rows, memory, counted, steps if has_memory else 1)
+            yield self._subset(samples, rows, memory, mask, steps if has_memory else 1)
 
     def _subset(
-        self, samples: Samples, rows: Indexes, memory: Tensor, counted: Tensor, steps: int
+        self, samples: Samples, rows: Indexes, memory: Tensor, mask: Tensor, steps: int
     ) -> Samples:
-        (seen, _, starts, *central), *others = samples
-        index = self._flat(rows, samples.counted.shape[1])
+        (obs, _, starts, *central), *others = samples
+        index = self._flat(rows, samples.mask.shape[1])
 
         def take(tensor: Any) -> Any:
             return tensor if tensor is None else _rows(tensor, index, rows.shape)
 
         starts = take(starts.flatten(1)).view(len(rows), steps, -1)
         inputs = Inputs(
-            {name: take(each) for name, each in seen.items()}, memory, starts, *map(take, central)
+            {name: take(each) for name, each in obs.items()}, memory, starts, *map(take, central)
         )
         *others, was_playing = map(take, others)
-        return Samples(inputs, *others, was_playing * counted)  # type: ignore[call-arg]
+        return Samples(inputs, *others, was_playing * mask)  # type: ignore[call-arg]
 
     def _take(self, tensor: Tensor, rows: Indexes) -> Tensor:
         return _rows(tensor, self._flat(rows, tensor.shape[1]), rows.shape)
@@ -111,10 +113,10 @@ def _rows(tensor: Tensor, index: Tensor, shape: tuple[int, ...]) -> Tensor:
 
 
 def _joined(steps: tuple[Inputs, ...], memory: Tensor) -> Inputs:
-    seen, _, *others = zip(*steps, strict=True)
+    obs, _, *others = zip(*steps, strict=True)
     joined: Any = (None if parts[0] is None else torch.cat(parts, dim=1) for parts in others)
     return Inputs(
-        {name: torch.cat([s[name] for s in seen], dim=1) for name in seen[0]}, memory, *joined
+        {name: torch.cat([s[name] for s in obs], dim=1) for name in obs[0]}, memory, *joined
     )
 
 

@@ -53,30 +53,30 @@ class Lanes:
         )
         self._locate()
 
-    def gather(self, seen: dict[str, Arrays], rows: Indexes) -> Arrays:
+    def gather(self, obs: dict[str, Arrays], rows: Indexes) -> Arrays:
         """By sensor, these rows of the roles' observations."""
         gathered = {}
-        for name, first in seen[self.roles[0]].items():
-            others = [seen[role][name] for role in self.roles[1:]]
+        for name, first in obs[self.roles[0]].items():
+            others = [obs[role][name] for role in self.roles[1:]]
             joined = np.concatenate([first, *others], axis=1) if others else first
             gathered[name] = joined.reshape(-1, *joined.shape[2:]).take(rows, axis=0)
         return gathered
 
     def last_seen(self, last: dict[str, Arrays], lanes: NDArray[np.bool_]) -> Arrays:
         """What these lanes saw after the last step, before any restart."""
-        seen, done = self.gather(self._worlds.seen, self.rows[lanes]), self._worlds.starting
+        obs, done = self.gather(self._worlds.obs, self.rows[lanes]), self._worlds.starting
         worlds, places = np.divmod(self.rows[lanes], len(self._columns))
         if (ended := done[worlds]).any():
             rows = (done.cumsum() - 1)[worlds[ended]] * len(self._columns) + places[ended]
             for name, array in self.gather(last, rows).items():
-                seen[name][ended] = array
-        return seen
+                obs[name][ended] = array
+        return obs
 
     def look(self) -> Inputs:
         """One step, for the network."""
         worlds = self._worlds
-        seen = {name: self.tensor(a) for name, a in self.gather(worlds.seen, self.rows).items()}
-        inputs = Inputs(seen, self.memory, self.tensor(worlds.starting[self.worlds][:, None]))
+        obs = {name: self.tensor(a) for name, a in self.gather(worlds.obs, self.rows).items()}
+        inputs = Inputs(obs, self.memory, self.tensor(worlds.starting[self.worlds][:, None]))
         if worlds.state is None:
             return inputs
         seats = worlds.seats[self.slots % worlds.shape[1]]
@@ -85,15 +85,15 @@ class Lanes:
         )
 
     def act(self, inputs: Inputs, actions: Arrays) -> tuple[Tensor, Tensor, NDArray[Any]]:
-        """Write into `actions`, by role. Gives the scores, the values and what was chosen."""
-        scores, values, self.memory = self.network(inputs)
-        chosen = self.network.choose(scores, self._rng)
-        if self.network.blueprint.ranges and not np.isfinite(chosen).all():
+        """Write into `actions`, by role. Gives the logits, the values and what was chosen."""
+        logits, values, self.memory = self.network(inputs)
+        chosen = self.network.choose(logits, self._rng)
+        if self.network.spec.ranges and not np.isfinite(chosen).all():
             raise FloatingPointError("its actions are not finite")
         flat = self.network.for_game(chosen).reshape(-1, *chosen.shape[2:])
         for role, (lanes, places) in self._places.items():
             actions[role].reshape(-1, *flat.shape[1:])[places] = flat[lanes]
-        return scores, values, chosen
+        return logits, values, chosen
 
     def reseat(self) -> None:
         """In the worlds that have restarted, each policy's members take its slots at random."""

@@ -15,7 +15,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 from ..evaluation import plots
 from ..foundation.files import read_text, write_atomically
-from .folder import BOARD, CURVE, EVENTS_SUFFIX, LOG
+from .run_folder import BOARD, CURVE, EVENTS_SUFFIX, LOG
 
 _CURVES = ("mean_reward", "return_against_bot", "elo")
 _LABELS = ("steps", "policy", "seconds", "episodes")

@@ -19,7 +19,7 @@ class Optimiser:
     def __init__(self, network: Network, kind: str) -> None:
         self._named = {name: p for name, p in network.named_parameters() if p.requires_grad}
         dense = (module.weight for module in network.modules() if isinstance(module, Dense))
-        width = network.blueprint.hidden
+        width = network.spec.hidden
         square = {w for w in dense if kind == "muon" and min(w.shape[1:]) >= width}
         self._matrices = [p for p in self._named.values() if p in square]
         self._adam = torch.optim.Adam(

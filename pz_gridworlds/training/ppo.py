@@ -26,16 +26,16 @@ STATISTICS = ("value_loss", "entropy", "approx_kl")
 
 def loss(network: Network, samples: Samples, recipe: Recipe) -> tuple[Tensor, Tensor]:
     """The sum of the members' losses, and each one's `STATISTICS`."""
-    scores, values, _ = network(samples.inputs)
-    log_probs, entropy = network.judge(scores, samples.actions)
-    log_ratio = (log_probs - samples.log_probs) * samples.counted
+    logits, values, _ = network(samples.inputs)
+    log_probs, entropy = network.evaluate_actions(logits, samples.actions)
+    log_ratio = (log_probs - samples.log_probs) * samples.mask
     ratio = log_ratio.exp()
     clipped = ratio.clamp(1 - recipe.clip_range, 1 + recipe.clip_range)
     gain = torch.minimum(ratio * samples.advantages, clipped * samples.advantages)
     value_loss = (values - samples.returns).square()
     losses = VALUE_WEIGHT * value_loss - gain - recipe.entropy * entropy
 
-    weights = samples.counted / samples.counted.sum(dim=1, keepdim=True).clamp(min=1)
+    weights = samples.mask / samples.mask.sum(dim=1, keepdim=True).clamp(min=1)
     with torch.no_grad():
         statistics = (torch.stack([value_loss, entropy, ratio - 1 - log_ratio]) * weights).sum(
             dim=2
@@ -67,7 +67,7 @@ def update(
             optimiser.step()
             statistics.append(figures + 0 * total.detach())
     with torch.no_grad():  # only now, so that the update saw the inputs as the rollout did
-        network.show(samples.inputs, samples.counted)
+        network.update_statistics(samples.inputs, samples.mask)
 
     means = torch.stack(statistics).mean(dim=0).cpu().numpy()
     if not np.isfinite(means).all():
@@ -86,8 +86,8 @@ def clip_each_member(parameters: Iterable[Tensor]) -> None:
         gradient.mul_(scale)
 
 
-def _moments(values: NDArray[np.float32], counted: NDArray[np.bool_]) -> tuple[Any, Any]:
+def _moments(values: NDArray[np.float32], mask: NDArray[np.bool_]) -> tuple[Any, Any]:
     """Each member's mean and variance."""
-    weights = counted / np.maximum(counted.sum(axis=(1, 2), keepdims=True), 1, dtype=np.float32)
+    weights = mask / np.maximum(mask.sum(axis=(1, 2), keepdims=True), 1, dtype=np.float32)
     mean = (values * weights).sum(axis=(1, 2), keepdims=True)
     return mean, (np.square(values - mean) * weights).sum(axis=(1, 2), keepdims=True)

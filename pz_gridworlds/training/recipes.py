@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from ..engine.definition.game import Game
 from ..foundation.settings import Probability, Range, Settings
-from ..policies.blueprints import Depth, Memory, Width
+from ..policies.specs import Depth, Memory, Width
 
 Count = Annotated[int, Range(1, 2**20)]
 Small = Annotated[float, Range(0, 1)]

@@ -57,8 +57,8 @@ def collect(
     for time in range(steps):
         for lanes, experience in zip(learners, experiences, strict=True):
             inputs = lanes.look()
-            scores, estimates, chosen = lanes.act(inputs, actions)
-            experience.add(inputs, scores, chosen, worlds.playing)
+            logits, estimates, chosen = lanes.act(inputs, actions)
+            experience.add(inputs, logits, chosen, worlds.playing)
             _put(values[time], lanes, estimates)
         for lanes in snapshots:
             lanes.act(lanes.look(), actions)
@@ -102,8 +102,8 @@ def advantages(
     return estimates
 
 
-def _team_means(values: Floats, counted: Flags, teams: NDArray[Any]) -> Floats:
-    are_mates, weights = (teams == teams[:, None]).astype(np.float32), counted.astype(np.float32)
+def _team_means(values: Floats, mask: Flags, teams: NDArray[Any]) -> Floats:
+    are_mates, weights = (teams == teams[:, None]).astype(np.float32), mask.astype(np.float32)
     return np.asarray((values * weights) @ are_mates / np.maximum(weights @ are_mates, 1))
 
 

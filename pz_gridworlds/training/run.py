@@ -25,8 +25,8 @@ from ..policies.networks import checkpoints  # noqa: E402
 from ..policies.networks.network import EncoderFactory  # noqa: E402
 from . import folder as run_folder  # noqa: E402
 from . import starting  # noqa: E402
-from .checkups import check_up  # noqa: E402
 from .logs import Logs  # noqa: E402
+from .periodic_evaluation import check_up  # noqa: E402
 from .trainer import Trainer  # noqa: E402
 
 Progress = Callable[[int, int, list[dict[str, Any]]], None]

@@ -16,11 +16,11 @@ from ..engine.sensors.images import ImageSensor
 from ..foundation import checks
 from ..foundation.files import PathLike
 from ..foundation.serialise import from_plain, to_plain
-from ..policies.blueprints import Blueprint, blueprint_for, interface
 from ..policies.networks import checkpoints
 from ..policies.networks.member import Member
 from ..policies.networks.network import EncoderFactory, Tensors
 from ..policies.networks.trained import Trained
+from ..policies.specs import NetworkSpec, interface, spec_for
 from .cohorts import Cohort, Plan, members_of
 from .recipes import Recipe, recipe_for
 from .trainer import Trainer
@@ -105,7 +105,7 @@ def resume(request: Request, saved: dict[str, Any], tensors: Tensors) -> Trainer
     plans = []
     for plan in _plans(game, options, recipe, request.encoder):
         entry = saved["members"][next(iter(members_of(plan.groups, recipe)))]
-        plans.append(dataclasses.replace(plan, blueprint=Blueprint.from_json(entry["blueprint"])))
+        plans.append(dataclasses.replace(plan, spec=NetworkSpec.from_json(entry["blueprint"])))
     try:
         trainer = Trainer(
             game, options, recipe, plans, saved["seed"], steps=saved["steps"], **request.parts
@@ -143,8 +143,8 @@ def _plans(game: Game, options: Any, recipe: Recipe, encoder: EncoderFactory | N
                     "One shared policy needs the same sensors and actions in every role, but "
                     f"{group.name!r} differs. Train one for each role instead."
                 )
-        blueprint = blueprint_for(game, options, first, recipe.critic == "central", **sizes)
-        plans.append(Plan([first, *others], facts, blueprint))
+        spec = spec_for(game, options, first, recipe.critic == "central", **sizes)
+        plans.append(Plan([first, *others], facts, spec))
     return plans
 
 
@@ -164,10 +164,10 @@ def _sources(plan: Plan, recipe: Recipe, teachers: list[tuple[str, Member]]) -> 
 
 
 def _misfit(plan: Plan, member: Member) -> str | None:
-    def essentials(blueprint: Blueprint, facts: Mapping[str, Any]) -> dict[str, Any]:
-        inputs = blueprint.inputs.items()
-        shapes = {n: i.shape for n, i in inputs if member.blueprint.inputs.get(n, i).form != "set"}
-        sizes = {key: getattr(blueprint, key) for key in _SHAPE}
+    def essentials(spec: NetworkSpec, facts: Mapping[str, Any]) -> dict[str, Any]:
+        inputs = spec.inputs.items()
+        shapes = {n: i.shape for n, i in inputs if member.spec.inputs.get(n, i).form != "set"}
+        sizes = {key: getattr(spec, key) for key in _SHAPE}
         return {
             "observation": facts["observation"],
             "shape": shapes,
@@ -175,28 +175,28 @@ def _misfit(plan: Plan, member: Member) -> str | None:
             **sizes,
         }
 
-    was, now = essentials(member.blueprint, member.facts), essentials(plan.blueprint, plan.facts)
-    if member.blueprint.encoder == "format_1" and plan.blueprint.state:
+    was, now = essentials(member.spec, member.facts), essentials(plan.spec, plan.facts)
+    if member.spec.encoder == "format_1" and plan.spec.state:
         return "a network of format 1 cannot take a central critic"
     return next((f"its {k} is {was[k]!r}, not {now[k]!r}" for k in was if was[k] != now[k]), None)
 
 
 def _adopting(plan: Plan, member: Member) -> Plan:
     """The teacher's network, with this run's critic."""
-    own, theirs = plan.blueprint, member.blueprint
+    own, theirs = plan.spec, member.spec
     inputs = {
         n: dataclasses.replace(i, shape=own.inputs[n].shape) for n, i in theirs.inputs.items()
     }
-    blueprint = dataclasses.replace(theirs, inputs=inputs, state=own.state, agents=own.agents)
-    return dataclasses.replace(plan, blueprint=blueprint)
+    spec = dataclasses.replace(theirs, inputs=inputs, state=own.state, agents=own.agents)
+    return dataclasses.replace(plan, spec=spec)
 
 
 def _copy_weights(cohort: Cohort, teachers: list[Member]) -> None:
     """A central critic comes along only if the state is as it was."""
-    own = cohort.plan.blueprint
+    own = cohort.plan.spec
     for index, teacher in enumerate(teachers):
         weights = dict(teacher.weights)
-        if (teacher.blueprint.state, teacher.blueprint.agents) != (own.state, own.agents):
+        if (teacher.spec.state, teacher.spec.agents) != (own.state, own.agents):
             fresh = cohort.network.weights_of(index).items()
             weights |= {name: tensor for name, tensor in fresh if name.startswith("critic.")}
         cohort.network.set_weights(index, weights)

@@ -15,9 +15,9 @@ from ..foundation.serialise import to_plain
 from ..policies.networks.network import EncoderFactory, Tensors
 from . import ppo
 from .cohorts import Cohort, Plan
+from .metrics import Tally
 from .recipes import Recipe
 from .rollout import advantages, collect
-from .tally import Tally
 from .worlds import RewardFunction, Worlds
 
 _PHASES = 8  # groups of worlds whose episodes end together
@@ -63,9 +63,9 @@ class Trainer:
         """Start the running statistics from the first observations."""
         for cohort in self.cohorts:
             lanes = cohort.learners
-            counted = self.worlds.playing.take(lanes.slots) & lanes.is_real
+            mask = self.worlds.playing.take(lanes.slots) & lanes.is_real
             with torch.no_grad():
-                cohort.network.show(lanes.look(), lanes.tensor(counted).float())
+                cohort.network.update_statistics(lanes.look(), lanes.tensor(mask).float())
 
     def update(self, total_steps: int) -> None:
         """Play one rollout, and let every member learn from its own part of it."""
@@ -102,7 +102,7 @@ class Trainer:
             "recipe": dataclasses.asdict(self.recipe),
             "interfaces": {name: cohort.plan.facts for name, _, cohort in members},
             "members": {
-                name: {"policy": policy, "blueprint": cohort.plan.blueprint.to_json()}
+                name: {"policy": policy, "blueprint": cohort.plan.spec.to_json()}
                 for name, policy, cohort in members
             },
             "pools": {name: list(range(cohort.pool_size)) for name, _, cohort in members},

@@ -12,7 +12,7 @@ from ..engine.definition.game import Game
 from ..engine.runtime.simulation import simulation_of
 from ..environments.batch import BatchEnv
 from ..environments.protocols import world_infos
-from ..policies.blueprints import by_name
+from ..policies.specs import by_name
 
 Arrays = dict[str, NDArray[Any]]
 # From a step's rewards and infos, to the rewards to learn from.
@@ -24,7 +24,7 @@ class Step(NamedTuple):
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
     infos: Arrays
-    last_seen: dict[str, Arrays]  # like `Worlds.seen`, with a row for each world that is done
+    last_seen: dict[str, Arrays]  # like `Worlds.obs`, with a row for each world that is done
 
 
 class Worlds:
@@ -62,7 +62,7 @@ class Worlds:
         return Step(rewards, terminated, truncated, infos, last_seen)
 
     def _look(self, observations: Any, infos: Arrays, starting: NDArray[np.bool_]) -> None:
-        self.seen, self.state = self._by_role_and_sensor(observations), infos.get("state")
+        self.obs, self.state = self._by_role_and_sensor(observations), infos.get("state")
         self.playing, self.starting = self._merged(self.batch.playing), starting
 
     def _by_role_and_sensor(self, observations: Any) -> dict[str, Arrays]:

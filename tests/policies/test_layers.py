@@ -5,7 +5,7 @@ import pytest
 
 from pz_gridworlds import ActionMask, Camera, Overhead, Vector, registry
 from pz_gridworlds.engine.definition.roster import Roster
-from pz_gridworlds.policies.blueprints import Input, blueprint_for
+from pz_gridworlds.policies.specs import Input, spec_for
 
 pytest.importorskip("safetensors", reason="needs the train extra")
 
@@ -77,11 +77,11 @@ def test_the_lstm_is_torchs():
 
 def test_the_normaliser_knows_all_that_counted():
     normaliser, numbers = Normaliser(2, 3), torch.randn(2, 90, 3) * 4 + 7
-    counted = (torch.rand(2, 90) < 0.6).float()
+    mask = (torch.rand(2, 90) < 0.6).float()
     for part in (slice(10), slice(10, 90)):
-        normaliser.show(numbers[:, part], counted[:, part])
+        normaliser.update_statistics(numbers[:, part], mask[:, part])
     for member in range(2):
-        own = normaliser(numbers)[member][counted[member] == 1].numpy()
+        own = normaliser(numbers)[member][mask[member] == 1].numpy()
         assert [own.mean(axis=0), own.std(axis=0)] == pytest.approx(
             np.outer([0, 1], [1] * 3), abs=1e-3
         )
@@ -111,30 +111,30 @@ def test_a_member_gives_alone_what_it_gives_among_others(memory):
     }
     game = registry.find("lasertag")
     options = game.make_options(observation=sensors)
-    blueprint = blueprint_for(
+    spec = spec_for(
         game, options, Roster(game, options).groups[0], True, hidden=8, layers=1, memory=memory
     )
-    together, alone = build(blueprint, 3), build(blueprint, 1)
+    together, alone = build(spec, 3), build(spec, 1)
     alone.set_weights(0, together.weights_of(2))
-    seen = {
+    obs = {
         name: torch.from_numpy(
             np.random.default_rng(0).integers(2, size=(3, 6, *given.shape)).astype(given.dtype)
         )
-        for name, given in (blueprint.inputs | {"state": blueprint.state}).items()
+        for name, given in (spec.inputs | {"state": spec.state}).items()
     }
-    state = seen.pop("state")
+    state = obs.pop("state")
     others = (
         torch.randn(3, 2, together.memory_size),
         torch.rand(3, 3, 2) < 0.3,
         state,
         torch.randint(2, (3, 6)),
     )
-    outputs = together(Inputs(seen, *others))
+    outputs = together(Inputs(obs, *others))
     own = alone(
-        Inputs({name: each[2:] for name, each in seen.items()}, *(each[2:] for each in others))
+        Inputs({name: each[2:] for name, each in obs.items()}, *(each[2:] for each in others))
     )
     torch.testing.assert_close(own, tuple(each[2:] for each in outputs))
-    assert not outputs[0].softmax(dim=2)[seen["m"] == 0].any()
+    assert not outputs[0].softmax(dim=2)[obs["m"] == 0].any()
 
 
 def test_log_probabilities_and_entropies_are_torchs():
@@ -142,21 +142,19 @@ def test_log_probabilities_and_entropies_are_torchs():
     for mode in ("discrete", "continuous"):
         options = game.make_options(action_mode=mode)
         network = build(
-            blueprint_for(
-                game, options, Roster(game, options).groups[0], False, hidden=4, layers=0
-            ),
+            spec_for(game, options, Roster(game, options).groups[0], False, hidden=4, layers=0),
             2,
         )
-        scores = torch.randn(2, 9, network.blueprint.outputs)
+        logits = torch.randn(2, 9, network.spec.outputs)
         if mode == "discrete":
-            law = torch.distributions.Categorical(logits=scores)
+            law = torch.distributions.Categorical(logits=logits)
         else:
             law = torch.distributions.Independent(
-                torch.distributions.Normal(scores, np.exp(-0.5)), 1
+                torch.distributions.Normal(logits, np.exp(-0.5)), 1
             )
         actions = law.sample()
         torch.testing.assert_close(
-            network.judge(scores, actions), (law.log_prob(actions), law.entropy())
+            network.evaluate_actions(logits, actions), (law.log_prob(actions), law.entropy())
         )
 
 
@@ -164,7 +162,7 @@ def test_actions_are_drawn_with_their_probabilities():
     game = registry.find("snake")
     options = game.make_options(boost=False)
     network = build(
-        blueprint_for(game, options, Roster(game, options).groups[0], False, hidden=4, layers=0), 1
+        spec_for(game, options, Roster(game, options).groups[0], False, hidden=4, layers=0), 1
     )
     shares = [0.1, 0.2, 0.7, 0.0]
     drawn = network.choose(

@@ -75,18 +75,18 @@ def test_replayed_log_probabilities_are_those_of_the_rollout(game, options, reci
         trainer.update(10**6)
     (experience,) = collected(trainer).experiences
     network, blank = experience.lanes.network, np.zeros(experience.playing.shape)
-    samples, counted = experience.samples(blank, blank), 0
+    samples, mask = experience.samples(blank, blank), 0
     assert experience.inputs.starts[:, 1:].any()
     for part in experience.minibatches(samples, 25, np.random.default_rng(0)):
         torch.testing.assert_close(
-            network.judge(network(part.inputs)[0], part.actions)[0], part.log_probs
+            network.evaluate_actions(network(part.inputs)[0], part.actions)[0], part.log_probs
         )
-        counted += part.counted.sum()
-    assert counted == experience.playing.sum()
+        mask += part.mask.sum()
+    assert mask == experience.playing.sum()
 
     uncleared = samples.inputs._replace(starts=torch.zeros_like(samples.inputs.starts))
     assert not torch.allclose(
-        network.judge(network(uncleared)[0], samples.actions)[0], samples.log_probs
+        network.evaluate_actions(network(uncleared)[0], samples.actions)[0], samples.log_probs
     )
 
 
@@ -99,8 +99,8 @@ def test_a_truncated_episode_is_worth_its_final_observation_and_state(critic):
     played, checked = collected(trainer, watch=lambda step, _: steps.append(step)), 0
     for time, step in enumerate(steps):
         if (done := step.infos["world_done"]).any():
-            seen = torch.from_numpy(step.last_seen["agent"][""]).transpose(0, 1)
-            inputs = Inputs({"": seen}, torch.zeros(5, done.sum(), 0), None)
+            obs = torch.from_numpy(step.last_seen["agent"][""]).transpose(0, 1)
+            inputs = Inputs({"": obs}, torch.zeros(5, done.sum(), 0), None)
             if critic == "central":
                 state = torch.from_numpy(step.infos["final_state"]).expand(5, -1, -1, -1, -1)
                 inputs = inputs._replace(
@@ -144,9 +144,9 @@ def test_padding_is_never_trained_on():
     parts = list(
         experience.minibatches(experience.samples(blank, blank), 16, np.random.default_rng(0))
     )
-    seen = torch.cat([part.inputs.seen[""][part.counted == 1] for part in parts])
-    assert len(seen) == experience.playing.sum() < 20 * 4 * 4
-    assert not (seen == 1).all(dim=1).any()  # what a dead snake observes
+    obs = torch.cat([part.inputs.obs[""][part.mask == 1] for part in parts])
+    assert len(obs) == experience.playing.sum() < 20 * 4 * 4
+    assert not (obs == 1).all(dim=1).any()  # what a dead snake observes
 
 
 @pytest.mark.parametrize(("latest_share", "seats"), [(0, 4), (0.5, 6), (1, 8)])

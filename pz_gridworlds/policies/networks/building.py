@@ -1,19 +1,19 @@
-"""From a blueprint to a network."""
+"""From a spec to a network."""
 
 from __future__ import annotations
 
 import torch
 
-from ..blueprints import Blueprint
+from ..specs import NetworkSpec
 from .format_1 import FirstNetwork
 from .network import ActorCritic, EncoderFactory, Network
 
 
 def build(
-    blueprint: Blueprint, members: int, encoder: EncoderFactory | None = None, seed: int = 0
+    spec: NetworkSpec, members: int, encoder: EncoderFactory | None = None, seed: int = 0
 ) -> Network:
     """Its first weights depend on `seed` alone, and torch's generator is left as it was."""
-    if (blueprint.encoder == "own") != (encoder is not None):
+    if (spec.encoder == "own") != (encoder is not None):
         raise ValueError(
             "it was trained without an encoder of your own, so pass none"
             if encoder
@@ -22,6 +22,6 @@ def build(
         )
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        if blueprint.encoder == "format_1":
-            return FirstNetwork(blueprint, members)
-        return ActorCritic(blueprint, members, encoder)
+        if spec.encoder == "format_1":
+            return FirstNetwork(spec, members)
+        return ActorCritic(spec, members, encoder)

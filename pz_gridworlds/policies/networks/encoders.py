@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from ...engine.definition.look import FLOOR, OUTSIDE
-from ..blueprints import Input
+from ..specs import Input
 from .layers import Dense, Normaliser, OneByOne, squashed
 from .sparse import sum_rows
 
@@ -18,7 +18,7 @@ _MOST_CELLS = 128  # a picture is halved until it has no more
 
 
 class Encoder(nn.Module):
-    def show(self, inputs: Tensor, counted: Tensor) -> None:
+    def update_statistics(self, inputs: Tensor, mask: Tensor) -> None:
         """Update any running statistics."""
 
 
@@ -97,8 +97,8 @@ class NumberEncoder(Encoder):
         )
         return features
 
-    def show(self, inputs: Tensor, counted: Tensor) -> None:
-        self.normaliser.show(squashed(inputs.flatten(2)), counted)
+    def update_statistics(self, inputs: Tensor, mask: Tensor) -> None:
+        self.normaliser.update_statistics(squashed(inputs.flatten(2)), mask)
 
 
 class SetEncoder(Encoder):
@@ -127,10 +127,10 @@ class SetEncoder(Encoder):
         summary: Tensor = self.summary(torch.cat([own, pooled], dim=2))
         return summary
 
-    def show(self, inputs: Tensor, counted: Tensor) -> None:
+    def update_statistics(self, inputs: Tensor, mask: Tensor) -> None:
         own, rows, is_used = self._parts(inputs)
-        self.own_scale.show(own, counted)
-        self.row_scale.show(rows, (is_used * counted[:, None]).flatten(1))
+        self.own_scale.update_statistics(own, mask)
+        self.row_scale.update_statistics(rows, (is_used * mask[:, None]).flatten(1))
 
     def _parts(self, vectors: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The rows go neighbour by neighbour, and the flags are (members, neighbours, count)."""

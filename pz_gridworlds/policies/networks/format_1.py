@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from ...engine.sensors.images import ImageSensor
 from ...foundation.serialise import from_plain
-from ..blueprints import Blueprint, Input, by_name
+from ..specs import Input, NetworkSpec, by_name
 from .encoders import Convolutions
 from .layers import OneByOne
 from .network import Inputs, Network, Tensors
@@ -78,32 +78,32 @@ class SensorEncoder(nn.Module):
 
 
 class _Towers(nn.Module):
-    def __init__(self, blueprint: Blueprint) -> None:
+    def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
-        self.features_extractor = SensorEncoder(None, blueprint.hidden, blueprint.inputs)
-        sizes = [self.features_extractor.features_dim, *[blueprint.hidden] * blueprint.layers]
+        self.features_extractor = SensorEncoder(None, spec.hidden, spec.inputs)
+        sizes = [self.features_extractor.features_dim, *[spec.hidden] * spec.layers]
 
         def tower() -> nn.Module:
-            layers = ((nn.Linear(size, blueprint.hidden), nn.ReLU()) for size in sizes[:-1])
+            layers = ((nn.Linear(size, spec.hidden), nn.ReLU()) for size in sizes[:-1])
             return nn.Sequential(*(part for layer in layers for part in layer))
 
         self.mlp_extractor = nn.ModuleDict({"policy_net": tower(), "value_net": tower()})
-        self.action_net = nn.Linear(sizes[-1], blueprint.outputs)
+        self.action_net = nn.Linear(sizes[-1], spec.outputs)
         self.value_net = nn.Linear(sizes[-1], 1)
 
-    def forward(self, seen: Tensors) -> Tensor:
-        features = self.features_extractor(seen)
-        scores = self.action_net(self.mlp_extractor["policy_net"](features))
-        return torch.cat([scores, self.value_net(self.mlp_extractor["value_net"](features))], dim=1)
+    def forward(self, obs: Tensors) -> Tensor:
+        features = self.features_extractor(obs)
+        logits = self.action_net(self.mlp_extractor["policy_net"](features))
+        return torch.cat([logits, self.value_net(self.mlp_extractor["value_net"](features))], dim=1)
 
 
 class FirstNetwork(Network):
-    def __init__(self, blueprint: Blueprint, members: int) -> None:
-        super().__init__(blueprint, members)
-        self.body = OneByOne(members, lambda: _Towers(blueprint))
+    def __init__(self, spec: NetworkSpec, members: int) -> None:
+        super().__init__(spec, members)
+        self.body = OneByOne(members, lambda: _Towers(spec))
 
     def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor, Tensor]:
-        outputs = self.body(inputs.seen)
+        outputs = self.body(inputs.obs)
         return outputs[..., :-1], outputs[..., -1], inputs.memory
 
     @staticmethod
@@ -118,10 +118,10 @@ def migrate(description: dict[str, Any], tensors: Tensors) -> tuple[dict[str, An
     """As format 2 would hold the same run."""
     members, renamed = {}, {}
     for name, facts in description["interfaces"].items():
-        blueprint = _blueprint(facts, description["recipe"], f"policy/{name}/log_std" in tensors)
-        members[name] = {"policy": name, "blueprint": blueprint.to_json()}
+        spec = _spec(facts, description["recipe"], f"policy/{name}/log_std" in tensors)
+        members[name] = {"policy": name, "blueprint": spec.to_json()}
         with torch.device("meta"):
-            names = _in_optimiser_order(FirstNetwork(blueprint, 1))
+            names = _in_optimiser_order(FirstNetwork(spec, 1))
         pools = (f"pool/{name}/{index}" for index in range(len(description["pools"][name])))
         for owner in (f"policy/{name}", *pools):
             for key in names:
@@ -134,7 +134,7 @@ def migrate(description: dict[str, Any], tensors: Tensors) -> tuple[dict[str, An
     return description | {"members": members}, renamed
 
 
-def _blueprint(facts: dict[str, Any], recipe: dict[str, Any], is_continuous: bool) -> Blueprint:
+def _spec(facts: dict[str, Any], recipe: dict[str, Any], is_continuous: bool) -> NetworkSpec:
     shapes, inputs = by_name(facts["shape"]), {}
     for name, sensor in by_name(from_plain(facts["observation"])).items():
         if isinstance(sensor, ImageSensor):
@@ -145,7 +145,7 @@ def _blueprint(facts: dict[str, Any], recipe: dict[str, Any], is_continuous: boo
         else:
             inputs[name] = Input("numbers", tuple(shapes[name]))
     count = len(facts["actions"])
-    return Blueprint(
+    return NetworkSpec(
         inputs=inputs,
         outputs=count,
         ranges=((-1.0, 1.0),) * count * is_continuous,

@@ -53,10 +53,10 @@ class Normaliser(nn.Module):
         scaled = (numbers - self.mean).mul_(torch.rsqrt(self.variance + _LEAST_VARIANCE))
         return scaled.clamp_(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
 
-    def show(self, numbers: Tensor, counted: Tensor) -> None:
-        """`counted` is 1 for each row that counts, and 0 for padding."""
-        added = counted.sum(dim=1)[:, None, None]
-        weights = counted[:, None] / added.clamp(min=1)
+    def update_statistics(self, numbers: Tensor, mask: Tensor) -> None:
+        """`mask` is 1 for each row that counts, and 0 for padding."""
+        added = mask.sum(dim=1)[:, None, None]
+        weights = mask[:, None] / added.clamp(min=1)
         mean = weights @ numbers
         variance = weights @ (numbers - mean).square_()
         self.count += added
@@ -84,8 +84,8 @@ class OneByOne(nn.Module):
         outputs = []
         for member in range(self.members):
             own = {name: tensor[member] for name, tensor in tensors.items()}
-            seen = each(lambda tensor, member=member: tensor[member], inputs)
-            outputs.append(torch.func.functional_call(self.module, own, (seen,)))
+            obs = each(lambda tensor, member=member: tensor[member], inputs)
+            outputs.append(torch.func.functional_call(self.module, own, (obs,)))
         return torch.stack(outputs)
 
 
@@ -99,7 +99,7 @@ class MinGRU(nn.Module):
             self.gate.bias.add_(torch.linspace(0, -3, width))
 
     def forward(self, inputs: Tensor, memory: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
-        """The inputs are (members, steps × lanes, width), and `starts` (members, steps, lanes)."""
+        """The inputs are (members, steps × sequences, width), and `starts` (members, steps, sequences)."""
         shape = (*starts.shape, inputs.shape[2])
         gates, candidates = self.gate(inputs).sigmoid_(), self.candidate(inputs)
         states = scan(gates.view(shape), candidates.view(shape), memory, starts)

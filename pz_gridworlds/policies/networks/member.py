@@ -11,8 +11,8 @@ import torch
 from numpy.typing import NDArray
 
 from ...foundation.serialise import from_plain
-from ..blueprints import Blueprint, by_name, interface
 from ..policy import Actor, Policy, Seat
+from ..specs import NetworkSpec, by_name, interface
 from .building import build
 from .network import EncoderFactory, Inputs, Network, Tensors
 
@@ -21,7 +21,7 @@ from .network import EncoderFactory, Inputs, Network, Tensors
 class Member(Policy):
     name: str  # of its checkpoint
     plays: str  # the role or agent that it learnt to play
-    blueprint: Blueprint
+    spec: NetworkSpec
     facts: dict[str, Any]  # its `interface`
     weights: Tensors
     greedy: bool
@@ -30,7 +30,7 @@ class Member(Policy):
     @cached_property
     def network(self) -> Network:
         try:
-            network = build(self.blueprint, 1, self.encoder).eval()
+            network = build(self.spec, 1, self.encoder).eval()
             network.set_weights(0, self.weights)
         except (TypeError, ValueError, RuntimeError, IndexError) as error:
             raise ValueError(f"Cannot use the checkpoint {self.name!r}: {error}") from error
@@ -49,10 +49,10 @@ class Member(Policy):
         for key, value in here.items():
             trained = self.facts.get(key)
             if key == "shape":
-                given = self.blueprint.inputs.items()
+                given = self.spec.inputs.items()
                 shapes = by_name(value)
                 fits = all(i.form == "set" or i.shape == tuple(shapes[n]) for n, i in given)
-            elif key == "actions" and not self.blueprint.ranges:
+            elif key == "actions" and not self.spec.ranges:
                 fits = set(self.facts[key]) <= set(value)
             else:
                 fits = key in seat.game.sensor_options or trained == value
@@ -79,18 +79,18 @@ class NetworkActor:
     def act(self, observations: Any, state: Any) -> tuple[NDArray[Any], NDArray[np.float32]]:
         network, memory = self.network, torch.as_tensor(state)[None]
         starts = torch.zeros((1, 1, memory.shape[1]), dtype=torch.bool)
-        scores, _, memory = network(Inputs(self._checked(observations, len(state)), memory, starts))
-        if not scores.isfinite().all():
+        logits, _, memory = network(Inputs(self._checked(observations, len(state)), memory, starts))
+        if not logits.isfinite().all():
             raise ValueError("The network's output is not finite")
-        actions = network.for_game(network.choose(scores, self.rng, self.greedy))[0]
-        if self.numbers is not None and not network.blueprint.ranges:
+        actions = network.for_game(network.choose(logits, self.rng, self.greedy))[0]
+        if self.numbers is not None and not network.spec.ranges:
             actions = self.numbers[actions]
         return actions, memory[0].numpy()
 
     def _checked(self, observations: Any, count: int) -> Tensors:
         """Compiled layers trust these shapes."""
-        named, seen = by_name(observations), {}
-        for name, given in self.network.blueprint.inputs.items():
+        named, obs = by_name(observations), {}
+        for name, given in self.network.spec.inputs.items():
             array = np.asarray(named.get(name))
             if given.form == "set" and array.ndim == 2:
                 given = replace(given, shape=array.shape[1:])
@@ -99,5 +99,5 @@ class NetworkActor:
                     f"It takes observations {name!r} shaped {(count, *given.shape)}, not "
                     f"{array.shape}. Make the environment with the policy's options."
                 )
-            seen[name] = torch.from_numpy(array.astype(given.dtype))[None]
-        return seen
+            obs[name] = torch.from_numpy(array.astype(given.dtype))[None]
+        return obs

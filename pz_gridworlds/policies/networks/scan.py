@@ -20,7 +20,7 @@ open_floats, open_flags = span_opener(ctypes.c_float), span_opener(ctypes.c_bool
 
 
 def scan(gates: Tensor, candidates: Tensor, first: Tensor, starts: Tensor) -> Tensor:
-    """Each step's state, shaped (members, steps, lanes, width) like the gates and candidates.
+    """Each step's state, shaped (members, steps, sequences, width) like the gates and candidates.
 
     `first` is the state before them. Where `starts` is true, the state before a step is zero.
     """
@@ -75,7 +75,7 @@ def _row(address: int, row: int, width: int) -> Span[float]:
 def _forwards(
     members: int,
     steps: int,
-    lanes: int,
+    sequences: int,
     width: int,
     gates: int,
     candidates: int,
@@ -84,10 +84,12 @@ def _forwards(
     states: int,
 ) -> None:
     """After the sizes come the tensors' addresses."""
-    for row in range(members * steps * lanes):
-        member, step, lane = row // (steps * lanes), row // lanes % steps, row % lanes
+    for row in range(members * steps * sequences):
+        member, step, place = row // (steps * sequences), row // sequences % steps, row % sequences
         before = (
-            _row(states, row - lanes, width) if step else _row(first, member * lanes + lane, width)
+            _row(states, row - sequences, width)
+            if step
+            else _row(first, member * sequences + place, width)
         )
         gate, candidate, state = (
             _row(gates, row, width),
@@ -103,7 +105,7 @@ def _forwards(
 def _backwards(
     members: int,
     steps: int,
-    lanes: int,
+    sequences: int,
     width: int,
     gates: int,
     candidates: int,
@@ -115,9 +117,12 @@ def _backwards(
     of_gates: int,
     of_candidates: int,
 ) -> None:
-    for row in range(members * steps * lanes - 1, -1, -1):
-        step, sequence = row // lanes % steps, row // (steps * lanes) * lanes + row % lanes
-        before = _row(states, row - lanes, width) if step else _row(first, sequence, width)
+    for row in range(members * steps * sequences - 1, -1, -1):
+        step, sequence = (
+            row // sequences % steps,
+            row // (steps * sequences) * sequences + row % sequences,
+        )
+        before = _row(states, row - sequences, width) if step else _row(first, sequence, width)
         gate, candidate = _row(gates, row, width), _row(candidates, row, width)
         of_state, later = _row(of_states, row, width), _row(carried, sequence, width)
         of_gate, of_candidate = _row(of_gates, row, width), _row(of_candidates, row, width)

@@ -12,8 +12,8 @@ from ...engine.definition.game import Game
 from ...foundation import checks
 from ...foundation.files import PathLike
 from ...foundation.serialise import from_plain
-from ..blueprints import Blueprint
 from ..policy import Policy, Seat
+from ..specs import NetworkSpec
 from . import checkpoints
 from .member import Member, NetworkActor
 from .network import EncoderFactory, Tensors
@@ -52,7 +52,7 @@ class Trained(Policy):
                 member: Member(
                     name,
                     entry["policy"],
-                    Blueprint.from_json(entry["blueprint"]),
+                    NetworkSpec.from_json(entry["blueprint"]),
                     dict(description["interfaces"][member]),
                     checkpoints.under(f"policy/{member}", tensors),
                     checks.truth("greedy", recipe["greedy"]),

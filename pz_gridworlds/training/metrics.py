@@ -57,7 +57,7 @@ class Tally:
                     self._figures[name][key].append(values[index])
 
     def rows(self) -> list[dict[str, Any]]:
-        """One for each member, without the figures that nothing has yet been seen of."""
+        """One for each member, without the figures that nothing has yet been obs of."""
         rows = []
         for index, name in enumerate(self.members):
             episodes, sums = self._episodes[index], self._sums[index]

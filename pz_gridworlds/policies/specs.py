@@ -52,7 +52,7 @@ class Input:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Blueprint(Settings):
+class NetworkSpec(Settings):
     inputs: dict[str, Input]
     outputs: Annotated[int, Range(1, 4096)]  # how many actions, or numbers in a continuous one
     ranges: tuple[tuple[float, float], ...] = ()  # of those numbers
@@ -72,7 +72,7 @@ class Blueprint(Settings):
         return dataclasses.asdict(self)
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Blueprint:
+    def from_json(cls, data: Mapping[str, Any]) -> NetworkSpec:
         def read(entry: Mapping[str, Any]) -> Input:
             return Input(**{k: tuple(v) if isinstance(v, list) else v for k, v in entry.items()})  # type: ignore[arg-type]
 
@@ -97,9 +97,9 @@ def interface(game: Game, options: Any, group: Group) -> dict[str, Any]:
     return dict(to_plain(facts | {"actions": group.actions.names}))
 
 
-def blueprint_for(game: Game, options: Any, group: Group, central: bool, **sizes: Any) -> Blueprint:
+def spec_for(game: Game, options: Any, group: Group, central: bool, **sizes: Any) -> NetworkSpec:
     actions, sensors = group.actions, by_name(group.observation)
-    return Blueprint(
+    return NetworkSpec(
         inputs={name: _input(game, options, sensor) for name, sensor in sensors.items()},
         outputs=len(actions.names),
         ranges=tuple(map(tuple, actions.ranges.tolist())) if isinstance(actions, Controls) else (),
