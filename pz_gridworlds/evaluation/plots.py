@@ -10,11 +10,18 @@ from matplotlib.figure import Figure
 
 from ..engine.definition.look import agent_colour
 from ..foundation.checks import printable
+from ..foundation.figures import usual_style
+from ..foundation.files import PathLike
 from .statistics import Report, as_bounds
 
 _MOST_LABELS = 12
 # By task and measure, and then by condition: steps, means and intervals.
 Panels = dict[tuple[str, str], dict[str, Any]]
+
+
+@usual_style
+def save(figure: Figure, path: PathLike) -> None:
+    figure.savefig(path)
 
 
 def colour(index: int) -> Any:
@@ -33,6 +40,7 @@ def panels(
     return figure, axes
 
 
+@usual_style
 def plot(report: Report) -> Figure:
     """Returns the Matplotlib figure that suits a `report` of `evaluate`."""
     kind = report.get("kind") or next(k for key, k in _FIRST_RELEASE_KINDS.items() if key in report)
@@ -41,6 +49,7 @@ def plot(report: Report) -> Figure:
     return figure
 
 
+@usual_style
 def learning_curves(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> Figure:
     """A panel for each key that the log has, with a line for each policy.
 
@@ -66,6 +75,7 @@ def learning_curves(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> Figu
     return figure
 
 
+@usual_style
 def curves_over_seeds(tasks: Panels) -> Figure:
     figure, all_axes = panels(len(tasks) or 1, across=2 if len(tasks) == 4 else 3)
     for axes, ((task, measure), conditions) in zip(all_axes, tasks.items(), strict=False):

@@ -40,7 +40,7 @@ def write_reports(out: Path, conditions: Sequence[Condition], rows: Sequence[Row
     legend = "\nEach figure is a mean over seeds, ± its 95% confidence interval.\n"
     write_atomically(out / TABLE, ("".join(lines) + legend).encode())
 
-    plots.curves_over_seeds(curves(out, conditions, rows)).savefig(out / CURVES)
+    plots.save(plots.curves_over_seeds(curves(out, conditions, rows)), out / CURVES)
 
 
 def curves(out: Path, conditions: Sequence[Condition], rows: Sequence[Row]) -> plots.Panels:

@@ -11,6 +11,7 @@ from ..engine.definition.figures import Circle, Field
 from ..engine.definition.look import WALL_COLOUR, lightened
 from ..engine.runtime.simulation import simulation_of
 from ..foundation import checks
+from ..foundation.figures import usual_style
 from ..foundation.files import PathLike
 from .video import SUFFIXES, Video
 
@@ -57,6 +58,7 @@ class Trajectories:
             if not path or next(reversed(path.values())).badge is None:
                 path[len(self._times) - 1] = cast(Circle, game.figure(w, agent))
 
+    @usual_style
     def figure(self, steps: int | None = None) -> Figure:
         """Returns a Matplotlib figure of the whole episode, or of its first `steps`."""
         from matplotlib.colors import ListedColormap
@@ -83,6 +85,7 @@ class Trajectories:
         axes.set(xlim=middle[0] + (-reach, reach), ylim=middle[1] + (-reach, reach))
         return figure
 
+    @usual_style
     def save(self, path: PathLike) -> None:
         """Write the plot to `path`.
 
