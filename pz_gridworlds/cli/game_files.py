@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import sys
-from importlib.util import module_from_spec, spec_from_file_location
 from types import ModuleType
-from typing import Any
-
-import cloudpickle
 
 from .. import registry
 from ..engine.definition.game import Game
 from ..environments.factories import Factories, register
-from ..foundation.files import checked_path
+from ..foundation.python_files import run_file
 
 
 def find_game(name: str) -> Game:
@@ -20,7 +16,7 @@ def find_game(name: str) -> Game:
     if not name.endswith(".py"):
         return registry.find(name)
     known = registry.added()
-    module = _run(name)
+    module = run_file(name, "game")
     games = {*_games_in(module), *(game for game in registry.added() if game not in known)}
     others = (other for other in list(sys.modules.values()) if other is not module)
     games = games - {game for other in others for game in _games_in(other)} or games
@@ -29,19 +25,6 @@ def find_game(name: str) -> Game:
     for game in games:
         register(game)
     return max(games, key=lambda game: game.version)
-
-
-def _run(name: str) -> ModuleType:
-    path = checked_path(name, "game").resolve()
-    spec: Any = spec_from_file_location(f"pz_gridworlds_user_{path.stem}", path)
-    module = sys.modules[spec.name] = module_from_spec(spec)
-    sys.path.append(str(path.parent))
-    try:
-        spec.loader.exec_module(module)
-    except Exception as error:
-        raise RuntimeError(f"Running {name!r} raised {error!r}") from error
-    cloudpickle.register_pickle_by_value(module)  # no other process could import it
-    return module
 
 
 def _games_in(module: object) -> list[Game]:
