@@ -46,8 +46,7 @@ def check_game(
     """
     game = registry.find(game.name if isinstance(game, Factories) else game)
     register(game)
-    if "device" in game.options.names() and device is not None:  # the game's own option
-        options, device = options | {"device": device}, None
+    device = game.own_keyword("device", device, options)
     chosen = game.make_options(**options)
     # Interpreted first: there, an index out of range raises instead of corrupting memory.
     with _check("the rules run in the interpreter"):

@@ -226,6 +226,10 @@ class BatchEnv(BaseEnv):
         super().__setstate__(state)
         self._set_modes(*state["modes"])
 
+    def _stepper_for(self, plan: Plan) -> Stepper:
+        ask_policies = self._external.act if self._external else None
+        return Stepper(self._sim, plan, self._autoreset, self._return_state, ask_policies)
+
     def _set_modes(self, autoreset: bool, return_state: bool) -> None:
         """Work out all that depends on these two, or on options that can change."""
         sim = self._sim
@@ -235,13 +239,12 @@ class BatchEnv(BaseEnv):
             raise ValueError(f"return_state would hide the game's own info {min(hidden)!r}")
         self._autoreset, self._return_state = autoreset, return_state
         self._outputs = self._plan.outputs(return_state)
-        self._has_numpy_state = return_state and sim.state_stage is None
-        self._takes_two_calls = self._has_numpy_state or self._external is not None
+        self._stepper = self._stepper_for(self._plan)
+        self._has_numpy_state = self._stepper.has_numpy_state
         self._info_names = [name for name in sim.reported if name not in RESULTS]
         self._prepare_steps()
 
     def _prepare_steps(self) -> None:
-        self._stepper = Stepper(self._sim, self._plan, self._autoreset, self._return_state)
         self._reports = _new_reports(self._sim, ["world_done", *self._info_names, *RESULTS])
         self._finals = [np.empty(each.shape, each.dtype) for each in self._outputs]
         self._no_finals = [np.empty_like(each[:0]) for each in self._finals]
@@ -261,7 +264,7 @@ class BatchEnv(BaseEnv):
     def _run(self, actions: ByRole[Any]) -> tuple[int, NDArray[Any] | None]:
         """Gives how many worlds are done, and their last states if NumPy code makes those."""
         try:
-            return self._step_in_halves() if self._takes_two_calls else (self._stepper.step(), None)
+            return self._stepper.run()
         except ValueError:
             self._name_wrong_action(actions)
             raise
@@ -272,16 +275,6 @@ class BatchEnv(BaseEnv):
             list(map(self._sim.check_actions, self._groups, self._per_role("actions", actions)))
         except ValueError as error:
             raise error from None
-
-    def _step_in_halves(self) -> tuple[int, NDArray[Any] | None]:
-        """For Python that runs within a step: policies in `bots`, or a game's own `state`."""
-        self._stepper.check()
-        if self._external:
-            self._external.act()
-        count = self._stepper.play()
-        final_states = self._sim.state() if self._has_numpy_state else None
-        self._stepper.finish()
-        return count, final_states
 
     def _state_among(self, arrays: list[Any]) -> Any:
         return self._sim.state() if self._has_numpy_state else arrays[-1]

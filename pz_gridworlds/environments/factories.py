@@ -79,8 +79,7 @@ class Factories:
         """
         game = registry.find(self.name)
         engine = {"num_worlds": num_worlds, "num_threads": num_threads}
-        if "device" in game.options.names() and device is not None:  # the game's own option
-            options, device = options | {"device": device}, None
+        device = game.own_keyword("device", device, options)
         chosen = game.make_options(**options)
         return make_batch(
             game, chosen, render_mode, autoreset, return_state=return_state, device=device, **engine

@@ -24,7 +24,6 @@ from ..engine.runtime.devices.memory import torch_type
 from ..engine.runtime.devices.simulation import DeviceSimulation
 from ..engine.runtime.devices.simulator import Simulator
 from ..engine.runtime.simulation import REPORT, Simulation
-from ..engine.runtime.stepper import Stepper
 from ..engine.runtime.threads import exclusive
 from ..foundation import checks
 from .batch import RESULTS, SHARED_OUT, BatchEnv
@@ -150,7 +149,7 @@ class TensorBatchEnv(BatchEnv):
         return DeviceSimulation(game, options, device, **engine)
 
     def _prepare_steps(self) -> None:
-        self._stepper = Stepper(self._sim, self._plan, self._autoreset, self._return_state)
+        """Every tensor is made, or given, in its step."""
 
     def _state_among(self, arrays: list[Any]) -> Any:
         return self.state() if self._has_numpy_state else arrays[-1]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -31,6 +31,7 @@ from .options import Options
 from .state import StateSensor
 from .world import Agent, ContinuousAgent, World, nothing, random_bot, random_controls
 
+T = TypeVar("T")
 Kernel = Callable[..., None]
 Invariant = Callable[[Any], bool]
 Scene = dict[str, Any]
@@ -137,6 +138,8 @@ class Game:
     interface_options: ClassVar[tuple[str, ...]] = ("observation", "colour_mode")
     # Those of them that only sensors read, so that each policy in a match may have its own.
     sensor_options: ClassVar[tuple[str, ...]] = interface_options
+    # Options that decide which of `Vector`'s numbers is which, beyond how many there are.
+    vector_options: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         self.adopt_kernel("reset", self.reset, "w")
@@ -249,6 +252,13 @@ class Game:
             bots = {agent: bot for agent, bot in (options.bots or {}).items() if agent in seats}
             options = dataclasses.replace(options, bots=bots or None)
         return options
+
+    def own_keyword(self, name: str, value: T, options: dict[str, Any]) -> T | None:
+        """For a keyword of ours. If the game has an option of that name, it joins `options`."""
+        if value is None or name not in self.options.names():
+            return value
+        options[name] = value
+        return None
 
     def _expanded(self, preset: str | None = None, **keywords: Any) -> dict[str, Any]:
         """With the options that any `preset` and `scenario` stand for."""

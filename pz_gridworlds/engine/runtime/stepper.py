@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
+from typing import Any
+
+from numpy.typing import NDArray
 
 from ..core.stages import Chain, Link
 from .plan import Plan
@@ -19,9 +22,30 @@ class Stepper:
     It holds for one set of options and modes. Each call is compiled when it is first needed.
     """
 
-    def __init__(self, sim: Simulation, plan: Plan, autoreset: bool, with_state: bool) -> None:
+    def __init__(
+        self,
+        sim: Simulation,
+        plan: Plan,
+        autoreset: bool,
+        with_state: bool,
+        ask_policies: Callable[[], None] | None = None,
+    ) -> None:
+        """`ask_policies` has those that run in Python write their actions."""
         self._sim, self._plan, self._with_state = sim, plan, with_state
-        self._autoreset = autoreset
+        self._autoreset, self._ask_policies = autoreset, ask_policies
+        self.has_numpy_state = with_state and sim.state_stage is None
+
+    def run(self) -> tuple[int, NDArray[Any] | None]:
+        """One step. Also gives all worlds' states before any restart, if NumPy code makes them."""
+        if not (self.has_numpy_state or self._ask_policies):
+            return self.step(), None
+        self.check()
+        if self._ask_policies:
+            self._ask_policies()
+        count = self.play()
+        final_states = self._sim.state() if self.has_numpy_state else None
+        self.finish()
+        return count, final_states
 
     @cached_property
     def step(self) -> Call:

@@ -39,6 +39,7 @@ from .tasks import MAPS, MEASURES, PRESETS, SCENARIOS
 class ForagingGame(GridGame):
     uses_spawn_points = False
     interface_options = (*GridGame.interface_options, "sight")
+    vector_options = ("num_food",)
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)
