@@ -15,12 +15,13 @@ from ..engine.definition.game import Game
 from ..engine.definition.options import Options, name_of
 from ..foundation import checks
 from ..foundation.files import PathLike, note_use
+from .algorithms import AlgorithmSpec
 from .policy import Bot, Function, Policy, PolicyError, PolicySpec, Remembering, has_memory
 
 SHIPPED = "trained"  # the policy that comes with a game
 
 
-def resolve(game: Game, spec: PolicySpec | None) -> Policy:
+def resolve(game: Game, spec: PolicySpec | None, algorithm: AlgorithmSpec | None = None) -> Policy:
     """From a bot's name, a Python policy, `module:name` or a path. By default, the main bot."""
     if isinstance(spec, Policy):
         return spec.checked_for(game)
@@ -39,7 +40,7 @@ def resolve(game: Game, spec: PolicySpec | None) -> Policy:
     if isinstance(spec, str) and name in game.all_bots:
         return Bot(name)
     if os.path.exists(name):
-        policy: Policy = load_policy(name)
+        policy: Policy = load_policy(name, algorithm=algorithm)
         return policy.checked_for(game)
     if name == SHIPPED:
         return _shipped(game)
@@ -52,18 +53,34 @@ def resolve(game: Game, spec: PolicySpec | None) -> Policy:
 
 
 def load_policy(
-    path: PathLike, member: str | None = None, *, seed: int | None = None, encoder: Any = None
+    path: PathLike,
+    member: str | None = None,
+    *,
+    seed: int | None = None,
+    encoder: Any = None,
+    algorithm: AlgorithmSpec | None = None,
 ) -> Any:
-    """A checkpoint, or a run's folder, as a policy with `initial_state` and `act`.
+    """Open a checkpoint, or a run's folder.
 
-    `member` names one of the run's policies, which then plays any seat. `options` holds
-    the game's options that it was trained with. `seed` is for calls of `act` by hand.
-    A run with an `encoder` of your own needs it again here.
+    Args:
+        path: Where it is.
+        member: One of the run's policies, which then plays any seat.
+        seed: For calls of `act` by hand.
+        encoder: The one of your own that the run had, if any.
+        algorithm: The method of your own that made the run's network, if any.
+
+    Returns:
+        A policy with `initial_state` and `act`. Its `options` are the game's in its training.
     """
+    if path == SHIPPED and not os.path.exists(path):
+        raise FileNotFoundError(
+            f"{SHIPPED!r} means a policy only beside its game. Name the game's own file, as in "
+            f"load_policy(NAME_v0.GAME.trained), or pass {SHIPPED!r} to evaluate or bots=."
+        )
     extras.require("train", "torch", "safetensors")
     from .networks.trained import Trained
 
-    return Trained.load(path, member, seed, encoder)
+    return Trained.load(path, member, seed, encoder, algorithm)
 
 
 def inherited_options(policies: Sequence[Policy]) -> dict[str, Any]:
@@ -94,7 +111,7 @@ def _shipped(game: Game) -> Policy:
     from .networks.trained import Trained
 
     description, tensors = checkpoints.load(game.trained)
-    return Trained(SHIPPED, description | {"game": game.id, "options": {}}, tensors)
+    return Trained(SHIPPED, description | {"game": game.id}, tensors, brings_options=False)
 
 
 def _imported(name: str) -> Policy:

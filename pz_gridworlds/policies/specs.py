@@ -12,6 +12,7 @@ from gymnasium import spaces
 
 from ..engine.definition.actions import Controls
 from ..engine.definition.game import Game
+from ..engine.definition.options import Options
 from ..engine.definition.roster import Group
 from ..engine.runtime.simulation import num_colours
 from ..engine.sensors.images import ImageSensor
@@ -27,7 +28,7 @@ Depth = Annotated[int, Range(0, 8)]
 ALONE = ""  # the name of a sensor that is in no dict
 
 _RELATIONS = 3  # itself, a team-mate, and anyone else
-_LEVELS = 5  # of a state's further planes that a critic tells apart: nobody, and four facings
+_FACINGS = 5  # the values of a state's third plane: nobody, and four ways
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,33 @@ class Input:
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkSpec(Settings):
+    """What one policy's network takes and gives.
+
+    Attributes:
+        inputs: Each sensor's array. `space` has the same as a Gymnasium space.
+        outputs: How many actions there are, or how many numbers in a continuous one.
+        ranges: Those of these numbers. It is empty for discrete actions.
+        hidden: The width of our network's layers and features.
+        layers: How many lie between its encoder and its heads.
+        memory: Its recurrent layer.
+        encoder: Whose code makes the encoder, or the whole network.
+        normalises_values: Whether its critic learns standardised returns.
+        state: The global state, for a central critic.
+        agents: How many seats such a critic tells apart.
+    """
+
+    _is_named = False
+
     inputs: dict[str, Input]
-    outputs: Annotated[int, Range(1, 4096)]  # how many actions, or numbers in a continuous one
-    ranges: tuple[tuple[float, float], ...] = ()  # of those numbers
+    outputs: Annotated[int, Range(1, 4096)]
+    ranges: tuple[tuple[float, float], ...] = ()
     hidden: Width
     layers: Depth
     memory: Memory = "none"
-    encoder: Literal["built_in", "own", "format_1"] = "built_in"
-    state: Input | None = None  # for a central critic,
-    agents: int = 0  # which is also told whose value it gives
+    encoder: Literal["built_in", "own", "own_network", "format_1"] = "built_in"
+    normalises_values: bool = False
+    state: Input | None = None
+    agents: int = 0
 
     @property
     def space(self) -> spaces.Space[Any]:
@@ -86,7 +105,7 @@ def by_name(observation: Any) -> dict[str, Any]:
     return dict(observation) if isinstance(observation, Mapping) else {ALONE: observation}
 
 
-def interface(game: Game, options: Any, group: Group) -> dict[str, Any]:
+def interface(game: Game, options: Options, group: Group) -> dict[str, Any]:
     """All that a network takes for granted about a seat."""
     for role in options.roles or ():
         if role.name == group.name:
@@ -97,7 +116,9 @@ def interface(game: Game, options: Any, group: Group) -> dict[str, Any]:
     return dict(to_plain(facts | {"actions": group.actions.names}))
 
 
-def spec_for(game: Game, options: Any, group: Group, central: bool, **sizes: Any) -> NetworkSpec:
+def spec_for(
+    game: Game, options: Options, group: Group, central: bool, **sizes: Any
+) -> NetworkSpec:
     actions, sensors = group.actions, by_name(group.observation)
     return NetworkSpec(
         inputs={name: _input(game, options, sensor) for name, sensor in sensors.items()},
@@ -109,7 +130,7 @@ def spec_for(game: Game, options: Any, group: Group, central: bool, **sizes: Any
     )
 
 
-def _input(game: Game, options: Any, sensor: Any) -> Input:
+def _input(game: Game, options: Options, sensor: Any) -> Input:
     shape = tuple(sensor.shape(game, options))
     if isinstance(sensor, ActionMask):
         return Input("mask", shape)
@@ -127,12 +148,12 @@ def _input(game: Game, options: Any, sensor: Any) -> Input:
     return Input("kinds", shape, sensor.scale, (kinds,) * sensor.stack)
 
 
-def _state(game: Game, options: Any) -> Input:
+def _state(game: Game, options: Options) -> Input:
     """Of a grid's planes, the ground is left out: it shows wherever no agent stands."""
     space = game.state_space(options)
     if space.dtype != np.uint8 or len(space.shape) != 3:
         return Input("numbers", space.shape)
-    levels = (_num_kinds(game, options.num_agents), 1, *[_LEVELS] * space.shape[2])
+    levels = (_num_kinds(game, options.num_agents), 1, _FACINGS)
     return Input("planes", space.shape, levels=levels[: space.shape[2]])
 
 

@@ -1,19 +1,46 @@
-"""Training with PPO. `league` and `seating` need no torch, and suit any trainer."""
+"""Training. `League` and `Seating` need no torch, and suit any trainer."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .. import extras
+from ..policies.specs import NetworkSpec
 from .league import League
+from .recipes import setting
 from .seating import Seating
 
 if TYPE_CHECKING:
+    from .algorithms import PPO, Algorithm
+    from .outputs import Outputs
+    from .rollout import Batch, Rollout
     from .run import train
 
-__all__ = ["League", "Seating", "train"]
+__all__ = [
+    "PPO",
+    "Algorithm",
+    "Batch",
+    "League",
+    "NetworkSpec",
+    "Outputs",
+    "Rollout",
+    "Seating",
+    "setting",
+    "train",
+]
+
+# These need torch, so each is imported when it is first asked for.
+_MODULES = {
+    "PPO": "algorithms",
+    "Algorithm": "algorithms",
+    "Batch": "rollout",
+    "Outputs": "outputs",
+    "Rollout": "rollout",
+    "train": "run",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name != "train":
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from .run import train
-
-    return train
+    extras.require("train", "torch", "safetensors", "tensorboard", "filelock")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

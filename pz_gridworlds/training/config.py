@@ -11,9 +11,10 @@ from typing import Any
 from ..foundation import checks
 from ..foundation.files import PathLike, read_text
 from ..foundation.serialise import from_plain, with_calls
+from .recipes import overridden
 
 ONLY_CONDITION = "default"  # the name of a file's settings, if it has no conditions
-_KEYS = ("game", "steps", "seeds", "recipe", "options", "evaluate", "cross_play")
+_KEYS = ("game", "algorithm", "steps", "seeds", "recipe", "options", "evaluate", "cross_play")
 _MAX_BYTES = 2**20
 
 
@@ -57,11 +58,11 @@ def _merged(common: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]
     merged = {**common, **own}
     if not isinstance(merged.get("game", ""), str):
         raise TypeError("game must be a name or the path of a .py file")
+    if not isinstance(merged.get("algorithm", ""), str):
+        raise TypeError("algorithm must be a name, or file.py:Class")
     for key in ("recipe", "options"):
-        merged[key] = {
-            **checks.mapping(key, common.get(key, {})),
-            **checks.mapping(key, own.get(key, {})),
-        }
+        usual, changes = (checks.mapping(key, each.get(key, {})) for each in (common, own))
+        merged[key] = overridden(usual, changes) if key == "recipe" else {**usual, **changes}
     usual, changes = common.get("evaluate", {}), own.get("evaluate", {})
     if isinstance(changes, list):
         usual, changes = changes, {}

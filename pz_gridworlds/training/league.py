@@ -38,19 +38,27 @@ class League:
         self.pools: dict[str, deque[Player]] = {name: deque(maxlen=window) for name in latest}
 
     def add_snapshot(self, name: str, frozen: Actor) -> Player:
-        """It keeps the learner's present rating for good, and so anchors later ones."""
+        """Add a `frozen` policy to the pool of the learner of this `name`.
+
+        Returns:
+            Its player, which keeps the learner's present rating for good, and so anchors later
+            ones.
+        """
         self.pools[name].append(Player(frozen, self.latest[name].rating))
         return self.pools[name][-1]
 
     def draw(self, name: str, rng: np.random.Generator) -> Player:
-        """Choose opponents for a role, among its latest policy and its snapshots."""
+        """Returns the latest policy of this `name` or one of its snapshots, drawn from `rng`."""
         pool = self.pools[name]
         if not pool or rng.random() < self.latest_share:
             return self.latest[name]
         return pool[rng.integers(len(pool))]
 
     def record(self, name: str, outcome: float, opponents: list[Player]) -> None:
-        """`outcome` is 1, a half or 0. Games against nothing but the latest do not count."""
+        """Rate the learner of this `name` by an `outcome` against `opponents`.
+
+        It is 1, a half or 0. Games against nothing but the latest policies do not count.
+        """
         if any(opponent not in self.latest.values() for opponent in opponents):
             player, rating = self.latest[name], np.mean([other.rating for other in opponents])
             player.rating += _RATING_STEP * float(outcome - expected_outcome(player.rating, rating))

@@ -19,7 +19,6 @@ from .run_folder import BOARD, CURVE, EVENTS_SUFFIX, LOG
 
 _CURVES = ("mean_reward", "return_against_bot", "elo")
 _LABELS = ("steps", "policy", "seconds", "episodes")
-# `entropy_loss` is minus the entropy, as the first release logged it.
 _FIRST = (*_LABELS, "mean_return", *_CURVES, "value_loss", "entropy_loss", "approx_kl")
 
 
@@ -41,8 +40,9 @@ class Logs:
 
     def add(self, rows: list[dict[str, Any]]) -> None:
         for row in rows:
-            if "entropy" in row:
-                row["entropy_loss"] = -row["entropy"]
+            if "entropy_loss" in row:
+                row["entropy"] = -row["entropy_loss"]
+            self._columns += [key for key in row if key not in self._columns]
             for key in row.keys() - _LABELS:
                 self._board.add_scalar(f"{row['policy']}/{key}", row[key], row["steps"])
         self.rows += rows
@@ -59,7 +59,7 @@ class Logs:
         self._board.close()
         if self.rows:
             keys = [*_CURVES, *self._measures[1:], "entropy", "approx_kl", "explained_variance"]
-            plots.learning_curves(self.rows, keys).savefig(self._folder / CURVE)
+            plots.save(plots.learning_curves(self.rows, keys), self._folder / CURVE)
 
     def _earlier_rows(self) -> list[dict[str, Any]]:
         """As far as they can be read. A log that is not as we wrote it is kept as a copy."""
@@ -69,10 +69,11 @@ class Logs:
         try:
             text = read_text(self._csv, "log")
             for row in csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1])):
-                if not {*_LABELS} <= row.keys() <= {*self._columns}:
+                if not {*_LABELS} <= row.keys() or None in row:
                     raise ValueError("its columns have changed")
                 numbers = {k: float(v) for k, v in row.items() if k != "policy" and v != ""}
                 counts = {key: int(row[key]) for key in ("steps", "episodes")}
+                self._columns += [key for key in row if key not in self._columns]
                 rows.append(numbers | counts | {"policy": row["policy"]})
             if not text.endswith("\n"):
                 raise ValueError("it is cut short")

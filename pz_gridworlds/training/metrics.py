@@ -1,87 +1,109 @@
-"""What has happened to each member, in each seat, since the log's last rows."""
+"""What has happened to each policy, in each seat, since the log's last rows.
+
+An update's figures stay on the device until its end, and are then read together.
+"""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import torch
+from torch import Tensor
 
-from ..engine.definition.game import Game
-from ..engine.runtime.simulation import UNSHAPED
-from .cohorts import Cohort
-from .worlds import Step, Worlds
+from .assignment import is_surely_empty
+from .rollout import Rollout
+
+VITAL = "!"  # before the name of a figure that must be finite, such as a term of the loss
 
 
-class Tally:
+class Metrics:
     """Episodes that a head start has shortened are left out of the sums over episodes."""
 
     def __init__(
-        self, game: Game, worlds: Worlds, cohorts: Sequence[Cohort], is_short: NDArray[np.bool_]
+        self, members: Sequence[str], agents: Sequence[str], infos: Sequence[str], is_short: Tensor
     ) -> None:
-        self._worlds, self._cohorts, self._is_whole = worlds, cohorts, ~is_short
-        self._infos = game.measures.infos
-        self.measures = ["mean_return", "unshaped_return", *self._infos]
-        self.members = [name for cohort in cohorts for name in cohort.members]
-        self._running = np.zeros((len(self.measures), *worlds.shape))
-        self._were_restarts = True
+        self.members, self._agents, self._infos = list(members), agents, infos
+        self.measures = ["mean_return", "unshaped_return", *infos]
+        self._is_whole = ~is_short
+        self._running = torch.zeros(
+            (len(self.measures), len(is_short), len(agents)), device=is_short.device
+        )
+        self._unread: list[tuple[Sequence[str], int, Tensor]] = []
         self._clear()
 
-    def add(self, step: Step, playing: NDArray[np.bool_]) -> None:
-        """The lanes still sit where they did in this step."""
-        infos, members = step.infos, len(self.members) + 1  # the last stands for all snapshots
-        if self._were_restarts:
-            self._seat_members()
-        values = (step.rewards, infos.get(UNSHAPED, step.rewards), *(infos[n] for n in self._infos))
-        for running, value in zip(self._running, values, strict=True):
-            running += value
-        self._rewards += np.bincount(
-            self._member_of.ravel(), (step.rewards * playing).ravel(), members
-        )
-        if (ended := (step.terminated | step.truncated) & self._is_whole[:, None]).any():
-            places = self._member_of[ended], np.nonzero(ended)[1]
-            np.add.at(self._sums, places, self._running[:, ended].T)
-            np.add.at(self._episodes, places, 1)
-        if (done := infos["world_done"]).any():
-            self._running[:, done], self._is_whole[done], self._were_restarts = 0, True, True
+    def add_figures(self, names: Sequence[str], values: Tensor, first: int = 0) -> None:
+        """`values` is (names, members), for the members from number `first` on."""
+        self._unread.append((names, first, values.detach()))
 
-    def add_update(
-        self, cohort: Cohort, figures: dict[str, NDArray[Any]], steps: NDArray[Any]
-    ) -> None:
-        for index, name in enumerate(cohort.members):
-            self._steps[self.members.index(name)] += steps[index]
-            for key, values in figures.items():
-                if steps[index] and np.isfinite(values[index]):
-                    self._figures[name][key].append(values[index])
+    def finish_update(self, rollout: Rollout) -> tuple[int, str | None]:
+        """Gives the rollout's agent steps, and the first vital figure that is not finite."""
+        counts = torch.cat([group.is_active.sum(dim=1) for group in rollout.groups])
+        rewards = torch.cat([group.member_means(rollout.rewards) for group in rollout.groups])
+        unread, self._unread = self._unread, []
+        tensors = [counts, rewards, self._episode_sums(rollout), *(each[2] for each in unread)]
+        flat = torch.cat([tensor.flatten().float() for tensor in tensors]).cpu().numpy()
+        steps, means, sums, *figures = np.split(
+            flat.astype(float), np.cumsum([t.numel() for t in tensors])[:-1]
+        )
+
+        self._steps += steps
+        self._rewards += means * steps
+        self._sums += sums.reshape(len(self._sums), -1, len(self._agents))[:, :-1]
+        not_finite = None
+        for (names, first, _), values in zip(unread, figures, strict=True):
+            for name, row in zip(names, values.reshape(len(names), -1).tolist(), strict=True):
+                for member, value in enumerate(row, first):
+                    if not math.isfinite(value):
+                        not_finite = not_finite or (name if name.startswith(VITAL) else None)
+                    elif steps[member]:
+                        self._figures[member][name.removeprefix(VITAL)].append(value)
+        return int(steps.sum()), not_finite and not_finite.removeprefix(VITAL)
 
     def rows(self) -> list[dict[str, Any]]:
-        """One for each member, without the figures that nothing has yet been obs of."""
+        """One for each member, without the figures that nothing has yet been seen of."""
         rows = []
-        for index, name in enumerate(self.members):
-            episodes, sums = self._episodes[index], self._sums[index]
+        for member, name in enumerate(self.members):
+            episodes, sums = self._sums[0, member], self._sums[1:, member]
             row: dict[str, Any] = {"policy": name, "episodes": int(episodes.sum())}
-            row |= {key: float(np.mean(values)) for key, values in self._figures[name].items()}
-            if self._steps[index]:
-                row["mean_reward"] = float(self._rewards[index] / self._steps[index])
+            row |= {key: float(np.mean(values)) for key, values in self._figures[member].items()}
+            if self._steps[member]:
+                row["mean_reward"] = float(self._rewards[member] / self._steps[member])
             if episodes.any():
-                row |= zip(self.measures, (sums.sum(axis=0) / episodes.sum()).tolist(), strict=True)
+                row |= zip(self.measures, (sums.sum(axis=1) / episodes.sum()).tolist(), strict=True)
             for seat in np.flatnonzero(episodes):
-                keys = (f"{key}/{self._worlds.agents[seat]}" for key in self.measures)
-                row |= zip(keys, (sums[seat] / episodes[seat]).tolist(), strict=True)
+                keys = (f"{key}/{self._agents[seat]}" for key in self.measures)
+                row |= zip(keys, (sums[:, seat] / episodes[seat]).tolist(), strict=True)
             rows.append(row)
         self._clear()
         return rows
 
-    def _seat_members(self) -> None:
-        self._member_of, self._were_restarts = np.full(self._worlds.shape, len(self.members)), False
-        for cohort in self._cohorts:
-            lanes, first = cohort.learners, self.members.index(next(iter(cohort.members)))
-            self._member_of.put(lanes.slots[lanes.is_real], first + np.nonzero(lanes.is_real)[0])
+    def _episode_sums(self, rollout: Rollout) -> Tensor:
+        """The count of ended episodes, and then each measure's sum, by member and agent."""
+        infos = (rollout.infos[name] for name in self._infos)
+        values = torch.stack(
+            [rollout.rewards, rollout.unshaped_rewards, *(each.float() for each in infos)], dim=1
+        )
+        has_ended, agents = rollout.terminated | rollout.truncated, len(self._agents)
+        sums = values.new_zeros((1 + len(self.measures), (len(self.members) + 1) * agents))
+        if is_surely_empty(has_ended) and is_surely_empty(rollout.world_done):
+            self._running += values.sum(dim=0)
+            return sums
+        counts = torch.empty_like(has_ended)
+        for step, is_done in enumerate(rollout.world_done):
+            values[step] += self._running
+            self._running = values[step].masked_fill(is_done[:, None], 0)
+            counts[step] = has_ended[step] & self._is_whole[:, None]
+            self._is_whole = self._is_whole | is_done
+        places = rollout.members * agents + torch.arange(agents, device=sums.device)
+        ended = torch.cat([counts[None], values.transpose(0, 1) * counts]).flatten(1)
+        return sums.index_add_(1, places.flatten(), ended)
 
     def _clear(self) -> None:
-        shape = len(self.members) + 1, self._worlds.shape[1]
-        self._rewards, self._steps = np.zeros(shape[0]), np.zeros(shape[0])
-        self._episodes, self._sums = np.zeros(shape), np.zeros((*shape, len(self.measures)))
-        self._figures: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+        members = len(self.members)
+        self._rewards, self._steps = np.zeros(members), np.zeros(members)
+        self._sums = np.zeros((1 + len(self.measures), members, len(self._agents)))
+        self._figures: dict[int, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
+from ..policies.networks.copies import shares_of
 from ..policies.networks.layers import Dense
 from ..policies.networks.network import Network, Tensors
 
@@ -26,51 +25,69 @@ class Optimiser:
             [p for p in self._named.values() if p not in square], eps=1e-5, fused=True
         )
         self._momenta = {weight: torch.zeros_like(weight) for weight in self._matrices}
-        self.learning_rate = 0.0
-
-    def zero_grad(self) -> None:
-        for parameter in self._named.values():
-            parameter.grad = None
+        self._shares = [shares_of(network, self._named, k) for k in range(network.members)]
 
     @torch.no_grad()
-    def step(self) -> None:
-        self._adam.param_groups[0]["lr"] = self.learning_rate
+    def step(self, learning_rate: float, max_gradient_norm: float) -> None:
+        """It uses up the gradients."""
+        self._clip(max_gradient_norm)
+        self._adam.param_groups[0]["lr"] = learning_rate
         self._adam.step()
         for weight, momentum in self._momenta.items():
             if weight.grad is not None:
                 momentum.lerp_(weight.grad, 1 - _MOMENTUM)
                 direction = _orthogonalised(weight.grad.lerp(momentum, _MOMENTUM))
-                weight.sub_(direction, alpha=_MUON_RATE * self.learning_rate)
+                weight.sub_(direction, alpha=_MUON_RATE * learning_rate)
+        for parameter in self._named.values():
+            parameter.grad = None
 
     def state_of(self, member: int) -> Tensors:
-        state: Tensors = {}
-        for name, parameter in self._named.items():
-            parts = self._adam.state.get(parameter) or {}
-            if parameter in self._momenta:
-                parts = {"momentum": self._momenta[parameter]}
-            state |= {
-                f"{name}/{key}": t if key == "step" else t[member] for key, t in parts.items()
-            }
-        return state
+        return {
+            f"{name}/{key}": tensor if key == "step" else share.of(tensor)
+            for name, share in self._shares[member].items()
+            for key, tensor in self._state(share.tensor).items()
+        }
 
     def restore(self, members: list[Tensors]) -> None:
         """A member that had not learnt yet has no state."""
-        for name, parameter in self._named.items():
-            if parameter in self._momenta:
-                self._momenta[parameter] = _stacked(parameter, members, f"{name}/momentum")
-            elif steps := [each[f"{name}/step"] for each in members if f"{name}/step" in each]:
-                state: Any = {"step": torch.stack(steps).max().float().to(parameter.device)}
-                for key in ("exp_avg", "exp_avg_sq"):
-                    state[key] = _stacked(parameter, members, f"{name}/{key}")
-                self._adam.state[parameter] = state
+        for shares, saved in zip(self._shares, members, strict=True):
+            for name, share in shares.items():
+                parameter = share.tensor
+                if f"{name}/step" in saved and not self._state(parameter):
+                    state = {key: torch.zeros_like(parameter) for key in ("exp_avg", "exp_avg_sq")}
+                    self._adam.state[parameter] = state | {"step": parameter.new_zeros(())}
+                for key, tensor in self._state(parameter).items():
+                    if (old := saved.get(f"{name}/{key}")) is None:
+                        continue
+                    if key == "step":  # members that share a tensor share its count
+                        tensor.clamp_(min=float(old))
+                    else:
+                        share.of(tensor).copy_(old)
 
+    def _state(self, parameter: Tensor) -> Tensors:
+        if parameter in self._momenta:
+            return {"momentum": self._momenta[parameter]}
+        return self._adam.state.get(parameter) or {}
 
-def _stacked(parameter: Tensor, members: list[Tensors], key: str) -> Tensor:
-    stacked = torch.zeros_like(parameter)
-    for own, saved in zip(stacked, members, strict=True):
-        if key in saved:
-            own.copy_(saved[key])
-    return stacked
+    def _clip(self, most: float) -> None:
+        """Each member's whole gradient is scaled down to this length, if it is longer."""
+        shares = [
+            (member, share.tensor.grad, share.row)
+            for member, own in enumerate(self._shares)
+            for share in own.values()
+            if share.tensor.grad is not None
+        ]
+        stacked = [grad.view(len(grad), -1) for _, grad, row in shares if row == 0]
+        apart = [(member, grad) for member, grad, row in shares if row is None]
+        squares = sum(torch.linalg.vector_norm(each, dim=1).square_() for each in stacked)
+        squares = squares if stacked else shares[0][1].new_zeros(len(self._shares))
+        for member, grad in apart:
+            squares[member] += torch.linalg.vector_norm(grad).square_()
+        scales = (most / (squares.sqrt_() + 1e-6)).clamp_(max=1)
+        for gradient in stacked:
+            gradient.mul_(scales[:, None])
+        for member, grad in apart:
+            grad.mul_(scales[member])
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:

@@ -16,8 +16,10 @@ from .trainer import Trainer
 _SEED = 2**32  # beyond those of training and of evaluation
 
 
-def check_up(trainer: Trainer) -> dict[str, float]:
-    policy = Trained("the learner", trainer.description(), trainer.weights(), trainer.encoder)
+def against_bots(trainer: Trainer) -> dict[str, float]:
+    policy = Trained(
+        "the learner", trainer.description(), trainer.weights(), trainer.method.code(trainer.recipe)
+    )
     figures = {"return_against_bot": _return_against_bot(trainer, policy)}
     return figures | ({"elo": _rating(trainer, policy)} if trainer.recipe.self_play else {})
 

@@ -1,57 +1,139 @@
-"""How to train: the settings of PPO, the network and self-play. Each game has its departures."""
+"""How to train: the settings that every algorithm has, and PPO's. Each game has its departures."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import dataclasses
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from ..engine.definition.game import Game
-from ..foundation.settings import Probability, Range, Settings
+from ..foundation import checks
+from ..foundation.settings import Fixed, Probability, Range, Settings
 from ..policies.specs import Depth, Memory, Width
 
+T = TypeVar("T")
 Count = Annotated[int, Range(1, 2**20)]
 Small = Annotated[float, Range(0, 1)]
+Weight = Annotated[float, Range(0, 1e6)]
+
+_STORED_AS = {"minibatch_size": "batch_size"}  # the field's name, and that of our first release
+
+
+def setting(default: T, description: str) -> T:
+    """Returns a field of a recipe, with its `default` and the `description` that `--help` shows."""
+    value: T = dataclasses.field(default=default, metadata={"description": description})
+    return value
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe(Settings):
-    """The settings of a run. docs/training.md explains each."""
+class CommonRecipe(Settings):
+    """The settings of every algorithm. `descriptions()` says what each means."""
 
-    sharing: Literal["all", "role", "none"] = "role"  # who shares a policy
-    population: Annotated[int, Range(1, 100)] = 1  # independent members of each policy
-    self_play: bool = False
-    window: Annotated[int, Range(1, 100)] = 8  # snapshots in each pool
-    latest_share: Probability = 0.5
-    snapshot_every: Count = 10  # updates
+    _is_named = False
 
-    worlds: Count = 64
-    rollout_steps: Annotated[int, Range(2, 2**14)] = 32  # of each world, for one update
-    batch_size: Annotated[int, Range(2, 2**20)] = 1024  # agent steps of each member
-    epochs: Annotated[int, Range(1, 100)] = 2
-    optimiser: Literal["adam", "muon"] = "adam"
-    learning_rate: Small = 1e-3  # falls to a twentieth by the end
-    gamma: Probability = 0.97
-    gae_lambda: Probability = 0.9
-    clip_range: Probability = 0.2
-    entropy: Small = 0.01
-    reward_scale: Annotated[float, Range(0, 1e6)] = 1.0
-    advantage_floor: Annotated[float, Range(0, 1e6)] = 0.0  # added to their deviation
+    sharing: Fixed[Literal["all", "role", "none"]] = setting(
+        "role", "Who shares a policy: all agents, each role, or none for independent learners"
+    )
+    population: Fixed[Annotated[int, Range(1, 100)]] = setting(
+        1, "Independent members of each policy, which change seats at random between episodes"
+    )
+    self_play: Fixed[bool] = setting(False, "Whether learners also meet snapshots of their past")
+    window: Fixed[Annotated[int, Range(1, 100)]] = setting(8, "The snapshots kept of each policy")
+    latest_share: Fixed[Probability] = setting(
+        0.5, "The share of worlds in which self-play's learners meet each other, and no snapshot"
+    )
+    snapshot_every: Count = setting(10, "The updates between two snapshots")
 
-    hidden: Width = 128
-    layers: Depth = 1
-    memory: Memory = "none"
-    critic: Literal["own", "team", "central"] = "own"
-    greedy: bool = False  # once trained, take the likeliest action instead of sampling
+    worlds: Fixed[Count] = setting(64, "The worlds that play at once")
+    rollout_steps: Fixed[Annotated[int, Range(2, 2**14)]] = setting(
+        32, "The steps of each world that one update learns from"
+    )
+    batch_size: Annotated[int, Range(2, 2**20)] = setting(
+        1024, "The agent steps of each policy in a minibatch. Its other name is batch_size"
+    )
+    epochs: Annotated[int, Range(1, 100)] = setting(2, "The passes over each rollout")
+    optimiser: Fixed[Literal["adam", "muon"]] = setting(
+        "adam", "Muon, for the hidden layers, is slower for each step but often learns sooner"
+    )
+    learning_rate: Small = setting(
+        1e-3, "Unless it has a schedule, it falls to a twentieth by the end"
+    )
+    max_gradient_norm: Weight = setting(0.5, "Each policy's gradient is scaled down to this length")
+    gamma: Probability = setting(0.97, "The discount factor")
+    reward_scale: Weight = setting(1.0, "Multiplies the rewards that are learnt from")
+    schedule: Fixed[Mapping[str, Sequence[float]] | None] = setting(
+        None,
+        "Settings or options that move linearly, each as [from, to, over how many agent steps]",
+    )
+
+    hidden: Fixed[Width] = setting(128, "The width of the network's layers")
+    layers: Fixed[Depth] = setting(1, "The layers between the encoder and the heads")
+    memory: Fixed[Memory] = setting("none", "A recurrent layer, cleared where an episode starts")
+    greedy: Fixed[bool] = setting(
+        False, "Once trained, take the likeliest action, and do not sample"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        moves = checks.mapping("schedule", self.schedule or {})
+        self._set("schedule", {key: _move(key, move) for key, move in moves.items()} or None)
+
+    @property
+    def minibatch_size(self) -> int:
+        """The agent steps of each policy in a minibatch."""
+        return self.batch_size
+
+    @classmethod
+    def descriptions(cls) -> dict[str, tuple[Any, str]]:
+        """Returns each setting's default and meaning."""
+        shown_as = {stored: name for name, stored in _STORED_AS.items()}
+        return {
+            shown_as.get(field.name, field.name): (
+                field.default,
+                field.metadata.get("description", ""),
+            )
+            for field in dataclasses.fields(cls)
+        }
+
+    @classmethod
+    def as_fields(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns the `given` settings under their fields' names. An unknown one raises."""
+        checks.mapping("recipe", given, dict.fromkeys([*cls.descriptions(), *cls.names()]))
+        fields = {_STORED_AS.get(key, key): value for key, value in given.items()}
+        if any(fields[_STORED_AS.get(key, key)] != value for key, value in given.items()):
+            raise ValueError("minibatch_size and batch_size are one setting. Give only one of them")
+        # A command line reads the word none as None, which a choice such as `memory` is not.
+        return {
+            k: "none" if v is None and k in ("memory", "sharing") else v for k, v in fields.items()
+        }
 
 
-def recipe_for(game: Game, options: Any, given: Mapping[str, Any]) -> Recipe:
-    """The caller's settings, over those of the game that suit these options."""
-    usual = dict(game.recipe)
-    if options.bots or options.num_agents == 1 or options.num_teams == 1:
-        usual["self_play"] = False
-    wanted = Recipe(**usual | dict(given))
-    shares_nothing = wanted.sharing == "none" or wanted.population > 1
-    if usual.get("critic") == "team" and (shares_nothing or not options.collective_reward):
-        usual["critic"] = "own"
-    return Recipe(**usual | dict(given))
+@dataclass(frozen=True, kw_only=True)
+class Recipe(CommonRecipe):
+    """The settings of PPO. `descriptions()` says what each means."""
+
+    gae_lambda: Probability = setting(0.9, "The λ of generalised advantage estimation")
+    clip_range: Probability = setting(0.2, "The ε within which a probability ratio may move")
+    entropy: Small = setting(0.01, "The weight of the entropy bonus")
+    value_weight: Weight = setting(0.5, "The weight of the value loss")
+    advantage_floor: Weight = setting(
+        0.0,
+        "Is added to the advantages' deviation, so that noise is not magnified before any reward",
+    )
+    normalise_values: Fixed[bool] = setting(True, "Whether the critic learns standardised returns")
+    critic: Fixed[Literal["own", "team", "central"]] = setting(
+        "own", "team takes the mean of a team's values, and central also reads state(), as in MAPPO"
+    )
+
+
+def overridden(usual: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A change wins under either name of its setting."""
+    changed = {_STORED_AS.get(key, key) for key in changes}
+    return {k: v for k, v in usual.items() if _STORED_AS.get(k, k) not in changed} | dict(changes)
+
+
+def _move(key: str, move: Any) -> list[float]:
+    what = f"The schedule of {checks.shown(key)}"
+    first, last, steps = checks.sequence(f"{what} (from, to, steps)", move, 3)
+    ends = [checks.real_number(what, end, -1e12, 1e12) for end in (first, last)]
+    return [*ends, checks.real_number(f"{what}, in its steps,", steps, 1, 2**53)]

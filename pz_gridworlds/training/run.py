@@ -2,40 +2,42 @@
 
 from __future__ import annotations
 
+import dataclasses
+import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
-from .. import extras, registry
+from .. import registry
 from ..engine.definition.game import Game
-from ..evaluation.ratings import AVERAGE_RATING
+from ..engine.runtime.devices.base import Device
 from ..foundation import checks
 from ..foundation.files import PathLike, checked_path
-from .recipes import Recipe
-from .worlds import RewardFunction
-
-extras.require("train", "torch", "safetensors", "tensorboard", "filelock")
-
-import torch  # noqa: E402
-
-from ..policies.networks import checkpoints  # noqa: E402
-from ..policies.networks.network import EncoderFactory  # noqa: E402
-from . import folder as run_folder  # noqa: E402
-from . import starting  # noqa: E402
-from .logs import Logs  # noqa: E402
-from .periodic_evaluation import check_up  # noqa: E402
-from .trainer import Trainer  # noqa: E402
+from ..policies.algorithms import AlgorithmSpec
+from ..policies.networks import checkpoints
+from ..policies.networks.building import usual_settings
+from ..policies.networks.own import EncoderFactory
+from . import run_folder, starting
+from .algorithms import BUILT_IN, find_algorithm
+from .logs import Logs
+from .periodic_evaluation import against_bots
+from .reward_hook import RewardFunction
+from .trainer import Method, Trainer
 
 Progress = Callable[[int, int, list[dict[str, Any]]], None]
 Callback = Callable[[Trainer], Any]
 
+_log = logging.getLogger("pz_gridworlds")
 _LOG_POINTS, _MILESTONES = 100, 10
-_STEPS_BETWEEN_CHECKUPS = 2_000_000  # so that they take a small share of the time
+_STEPS_BETWEEN_EVALUATIONS = 2_000_000  # so that they take a small share of the time
 
 
+@usual_settings()
 def train(
     game: str | Game,
     steps: int | None,
@@ -52,16 +54,34 @@ def train(
     reward: RewardFunction | None = None,
     encoder: EncoderFactory | None = None,
     callback: Callback | None = None,
+    algorithm: AlgorithmSpec | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """Train until the run has learnt from `steps` agent steps. See docs/training.md.
+    """Train policies for a game. See docs/training.md. Ctrl-C saves, and then raises as usual.
 
-    Further keywords are the game's options. Ctrl-C saves, then raises as usual.
-    `init` is a checkpoint or a run's folder whose weights it starts from.
-    `reward(rewards, infos)` gives the rewards to learn from, shaped (worlds, agents).
-    `encoder(space)` gives a torch module from a batch of observations to features.
-    `callback(trainer)` runs after each update, and stops the run by returning True.
-    `progress` gets the steps so far, their total, and the log's newest rows.
+    Args:
+        game: A game or its name.
+        steps: The agent steps to learn from in all. A resumed run may keep its own, with None.
+        out: The run's folder.
+        recipe: Settings of the algorithm, over the game's.
+        seed: Decides the whole run. Without one it is 0.
+        device: Where the worlds play and the networks learn.
+        resume: Whether to go on with the run in `out`.
+        overwrite: Whether to replace it.
+        save_seconds: The time between checkpoints.
+        progress: Gets the steps so far, their total, and the log's newest rows.
+        init: A checkpoint or a run's folder whose weights it starts from.
+        reward: From each step's rewards and infos to the rewards to learn from, shaped (worlds,
+            agents).
+        encoder: From the observation space to a torch module that gives features. With it, cameras
+            keep their RGB default.
+        callback: Gets the trainer after each update, and stops the run by returning True.
+        algorithm: `"ppo"`, a subclass of `Algorithm`, or `"file.py:Class"`.
+        **options: The game's options.
+
+    Returns:
+        The game's name, the steps, the seconds, the checkpoint's path, and under `policies` the
+        log's last rows.
     """
     game, folder = registry.find(game), Path(out)
     own: dict[str, Any] = {"init": init, "reward": reward, "encoder": encoder, "callback": callback}
@@ -71,14 +91,14 @@ def train(
     for name in ("reward", "encoder", "callback"):
         if own[name] is not None and not callable(own[name]):
             raise TypeError(f"{name} must be a function, not {checks.shown(own[name])}")
+    algorithm = game.own_keyword("algorithm", algorithm, options)
     request = starting.Request(
         game,
         options,
-        checks.mapping("recipe", recipe or {}, Recipe.names()),
+        checks.mapping("recipe", recipe or {}),
         seed if seed is None else checks.whole_number("seed", seed, 0, np.inf),
         _checked_device(device),
-        own["encoder"],
-        own["reward"],
+        Method(find_algorithm(algorithm or "ppo"), own["encoder"], own["reward"]),
     )
     checks.real_number("save_seconds", save_seconds, 0, np.inf)
     if resume and overwrite:
@@ -94,26 +114,32 @@ def train(
         _check_size(trainer)
     with run_folder.claimed(folder):
         if resume:
-            trainer, notes = _resumed(request, folder)
+            trainer, notes = _resumed(request, folder, algorithm is not None)
         else:
             run_folder.check_free(folder, overwrite)
             run_folder.clear(folder)
-        notes["planned_steps"] = steps or notes["planned_steps"]
-        return _Run(trainer, notes, folder, save_seconds).go(progress, own["callback"])
+        total = steps or notes["planned_steps"]
+        if total <= trainer.steps:
+            _log.warning(
+                "There is nothing to do: the run has learnt from %s steps.", f"{trainer.steps:,}"
+            )
+        else:
+            notes["planned_steps"] = total
+        return _Run(trainer, notes, folder, total, save_seconds).go(progress, own["callback"])
 
 
 class _Run:
     """`notes` are what a checkpoint holds besides the trainer's own description."""
 
     def __init__(
-        self, trainer: Trainer, notes: dict[str, Any], folder: Path, save_seconds: float
+        self, trainer: Trainer, notes: dict[str, Any], folder: Path, total: int, save_seconds: float
     ) -> None:
         self._trainer, self._notes, self._folder = trainer, notes, folder
-        self._total, self._save_seconds = notes["planned_steps"], save_seconds
-        self._checked_up = trainer.steps
+        self._total, self._save_seconds = total, save_seconds
+        self._evaluated_at = trainer.steps
         (folder / run_folder.HISTORY).mkdir(exist_ok=True)
         self._logs = Logs(
-            folder, trainer.steps, trainer.tally.measures, trainer.batch.possible_agents
+            folder, trainer.steps, trainer.metrics.measures, trainer.batch.possible_agents
         )
         earlier = notes.get("seconds") or (
             self._logs.rows[-1].get("seconds", 0) if self._logs.rows else 0
@@ -127,14 +153,12 @@ class _Run:
             self._save()
             if trainer.steps == 0:
                 self._keep_milestone()
-            with torch.random.fork_rng(devices=[]):  # an encoder of the user's may draw from it
-                torch.default_generator.manual_seed((trainer.seed + trainer.steps) % 2**63)
+            with _seeded(trainer):
                 while not is_over:
                     before = trainer.steps
                     trainer.update(self._total)
-                    is_over = (
-                        callback and callback(trainer)
-                    ) is True or trainer.steps >= self._total
+                    is_stopped = callback is not None and _is_true(callback(trainer))
+                    is_over = is_stopped or trainer.steps >= self._total
                     rows = self._record(before, is_over) or rows
                     if progress:
                         progress(trainer.steps, self._total, rows)
@@ -165,7 +189,7 @@ class _Run:
         if is_milestone:
             self._keep_milestone()
         if is_milestone or self._has_passed(before, _LOG_POINTS):
-            is_due = self._trainer.steps - self._checked_up >= _STEPS_BETWEEN_CHECKUPS
+            is_due = self._trainer.steps - self._evaluated_at >= _STEPS_BETWEEN_EVALUATIONS
             rows = self._log(is_over or (is_milestone and is_due))
         return rows
 
@@ -175,14 +199,14 @@ class _Run:
 
     def _log(self, with_bots: bool) -> list[dict[str, Any]]:
         trainer, common = self._trainer, {}
-        if trainer.recipe.self_play:  # the last that was measured
-            common["elo"] = self._notes.get("elo", AVERAGE_RATING)
+        if "elo" in self._notes:  # the last that was measured
+            common["elo"] = self._notes["elo"]
         if with_bots:
-            common |= check_up(trainer)
-            self._checked_up = trainer.steps
+            common |= against_bots(trainer)
+            self._evaluated_at = trainer.steps
             self._notes |= {"elo": common["elo"]} if "elo" in common else {}
         common |= {"steps": trainer.steps, "seconds": round(time.monotonic() - self._began, 1)}
-        rows = [row | common for row in trainer.tally.rows()]
+        rows = [row | common for row in trainer.metrics.rows()]
         self._logs.add(rows)
         return rows
 
@@ -195,15 +219,43 @@ class _Run:
         self._write(self._folder / run_folder.HISTORY / name, self._trainer.weights())
 
     def _write(self, path: Path, tensors: dict[str, torch.Tensor]) -> None:
-        if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        ours = (tensor for name, tensor in tensors.items() if not name.startswith("algorithm/"))
+        if not all(tensor.isfinite().all() for tensor in ours):
             raise FloatingPointError("its weights are not finite")
         notes = self._notes | {"seconds": round(time.monotonic() - self._began, 1)}
         checkpoints.save(path, self._trainer.description() | notes, tensors)
 
 
-def _resumed(request: starting.Request, folder: Path) -> tuple[Trainer, dict[str, Any]]:
+@contextmanager
+def _seeded(trainer: Trainer) -> Iterator[None]:
+    """Torch's generators, from which the user's code may draw too. They are left as they were."""
+    gpus = [trainer.device] if trainer.device.type == "cuda" else []
+    seed = int(np.random.default_rng([trainer.seed, trainer.steps, 1]).integers(2**63))
+    with torch.random.fork_rng(devices=gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.default_generators[gpu.index].manual_seed(seed)
+        yield
+
+
+def _is_true(answer: object) -> bool:
+    """A callback may end in a call that gives some number, and that stops nothing."""
+    is_truth = isinstance(answer, bool) or getattr(answer, "dtype", None) in (
+        np.dtype(bool),
+        torch.bool,
+    )
+    return is_truth and bool(answer)
+
+
+def _resumed(
+    request: starting.Request, folder: Path, is_named: bool
+) -> tuple[Trainer, dict[str, Any]]:
+    """Unless the caller names one, a built-in algorithm is the checkpoint's."""
     saved, tensors = checkpoints.load(folder)
     try:
+        if not is_named and saved["algorithm"] in BUILT_IN:
+            method = dataclasses.replace(request.method, algorithm=BUILT_IN[saved["algorithm"]])
+            request = dataclasses.replace(request, method=method)
         trainer = starting.resume(request, saved, tensors)
         kept = ("chose_sensors", "own_reward", "seconds", "elo")
         notes = {key: saved[key] for key in kept if key in saved}
@@ -212,7 +264,9 @@ def _resumed(request: starting.Request, folder: Path) -> tuple[Trainer, dict[str
         raise ValueError(f"The checkpoint in {str(folder)!r} is damaged: {error!r}") from error
 
 
-def _checked_device(device: str) -> str:
+def _checked_device(device: str | Device) -> str | Device:
+    if isinstance(device, Device) or device == "cudasim":
+        return device
     if device == "auto":
         return "cuda" if torch.cuda.is_available() else "cpu"
     try:
@@ -220,7 +274,7 @@ def _checked_device(device: str) -> str:
     except (RuntimeError, AssertionError, ImportError) as error:
         reason = str(error).partition("\n")[0][:200]
         raise ValueError(f"Cannot use the device {checks.shown(device)}: {reason}") from error
-    return device
+    return str(device)
 
 
 def _check_size(trainer: Trainer) -> None:

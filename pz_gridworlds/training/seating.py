@@ -24,6 +24,9 @@ class Seating:
     `self_play`, the learner plays for one team, another in each episode: its
     team-mates are the latest policies, and the other teams are drawn from the league.
     Without, it has all of its seats, and the latest policies have the rest.
+
+    It steps a `batch`, and takes all other policies from the `league`, in which the learner has the
+    name `learner`.
     """
 
     autoreset = True
@@ -77,7 +80,9 @@ class Seating:
         return self._teams.take(self._side)
 
     def reset(self, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
-        """As the batch's, for the learner's agents."""
+        """Returns what the batch's `reset` does with a `seed` and `options`, for the learner's
+        agents.
+        """
         if options and "reset_mask" in options:
             raise ValueError("Seating restarts its worlds itself, so it takes no reset_mask")
         self._observations, infos = self.batch.reset(seed, options)
@@ -88,7 +93,10 @@ class Seating:
         return self._own(self._observations), infos
 
     def step(self, actions: Any) -> tuple[Any, ...]:
-        """Take the learner's actions, ask the opponents for theirs, and step the batch."""
+        """Take the learner's `actions`, ask the opponents for theirs, and step the batch.
+
+        Returns the batch's results for the learner's agents.
+        """
         everyone = {role: self._actions_of(role, actions) for role in self._roles}
         has_roles = isinstance(self.batch.agent_names, dict)
         self._observations, *results, infos = self.batch.step(

@@ -3,30 +3,37 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from ..engine.definition.game import Game
 from ..engine.definition.observations import each
-from ..engine.definition.roster import Roster
+from ..engine.definition.options import Options
+from ..engine.definition.roster import Group, Roster
 from ..engine.grid.game import GridGame
+from ..engine.runtime.devices.base import Device
 from ..engine.sensors.images import ImageSensor
+from ..engine.sensors.observer import sensor_bytes
 from ..foundation import checks
 from ..foundation.files import PathLike
 from ..foundation.serialise import from_plain, to_plain
 from ..policies.networks import checkpoints
-from ..policies.networks.member import Member
-from ..policies.networks.network import EncoderFactory, Tensors
+from ..policies.networks.network import Tensors
 from ..policies.networks.trained import Trained
 from ..policies.specs import NetworkSpec, interface, spec_for
-from .cohorts import Cohort, Plan, members_of
-from .recipes import Recipe, recipe_for
-from .trainer import Trainer
-from .worlds import RewardFunction
+from .algorithms import name_of
+from .policy_group import GroupPlan
+from .recipes import CommonRecipe
+from .schedule import check_schedule
+from .trainer import Method, Trainer
+from .warm_start import INHERITED, SHAPE, adopted, copy_weights, teachers_of
 
-_SHAPE = ("hidden", "layers", "memory")  # the recipe's keys that a checkpoint's weights fix
+_STEP_BYTES = 256  # of an agent's step in a rollout, besides its observations and the network's
 
 
 @dataclass(frozen=True)
@@ -37,166 +44,196 @@ class Request:
     options: Mapping[str, Any]
     recipe: Mapping[str, Any]
     seed: int | None
-    device: str = "cpu"
-    encoder: EncoderFactory | None = None
-    reward: RewardFunction | None = None
+    device: str | Device = "cpu"
+    method: Method = Method()
 
     @property
-    def parts(self) -> dict[str, Any]:
-        return {"device": self.device, "encoder": self.encoder, "reward": self.reward}
+    def settings(self) -> dict[str, Any]:
+        return self.method.algorithm.Recipe.as_fields(self.recipe)
 
 
 def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, dict[str, Any]]:
     """Also gives what the run's checkpoints should remember of how it began."""
-    game, base, given, teachers = (
-        request.game,
-        dict(request.game.training_options),
-        request.recipe,
-        [],
-    )
+    game, method, given = request.game, request.method, request.settings
+    base, earlier, chose_sensors = dict(game.training_options), None, False
     if init is not None:
         saved, tensors = checkpoints.load(init)
-        earlier = Trained(os.fspath(init), saved, tensors)
+        earlier, chose_sensors = (
+            Trained(os.fspath(init), saved, tensors),
+            saved.get("chose_sensors", False),
+        )
         base = {k: v for k, v in base.items() if k not in game.sensor_options}
         base |= {k: v for k, v in earlier.options.items() if k in game.interface_options}
-        given = {**{k: v for k, v in saved["recipe"].items() if k in _SHAPE}, **given}
-        teachers = list(earlier.members.items())
+        inherited = INHERITED & set(method.algorithm.Recipe.names())
+        given = {k: v for k, v in saved["recipe"].items() if k in inherited} | given
     options = game.options_over(base, request.options)
     is_chosen = {**base, **request.options}.get("observation") is not None
-    chooses_sensors = not is_chosen and init is None and not request.encoder
-    if chooses_sensors := chooses_sensors and isinstance(game, GridGame):
-        usual = options.observation or game.observation
-        options = dataclasses.replace(options, observation=each(_symbolic, usual))
+    if isinstance(game, GridGame) and not (is_chosen or earlier or method.encoder):
+        options, chose_sensors = _with_symbolic_views(game, options), True
 
-    recipe = recipe_for(game, options, given)
-    plans = _plans(game, options, recipe, request.encoder)
-    sources = [_sources(plan, recipe, teachers) for plan in plans] if teachers else []
-    if teachers:
-        plans = [_adopting(plan, members[0]) for plan, members in zip(plans, sources, strict=True)]
-    trainer = Trainer(game, options, recipe, plans, request.seed or 0, **request.parts)
+    recipe = method.algorithm.Recipe(**method.algorithm.usual_recipe(game, options, given) | given)
+    plans = _role_plans(game, options, recipe, method)
+    teachers = {}
+    if earlier:
+        teachers = {
+            k: v
+            for plan in plans
+            for k, v in teachers_of(plan, recipe, earlier, game, options).items()
+        }
+        plans = [adopted(plan, teachers[next(iter(plan.members(recipe)))]) for plan in plans]
+    trainer = Trainer(
+        game, options, recipe, _joined(plans), request.seed or 0, method, request.device
+    )
     trainer.calibrate()
-    for cohort, members in zip(trainer.cohorts, sources, strict=False):
-        _copy_weights(cohort, members)
-    chose_sensors = chooses_sensors or (init is not None and saved.get("chose_sensors", False))
-    return trainer, {"chose_sensors": chose_sensors, "own_reward": request.reward is not None}
+    for group in trainer.groups if teachers else ():
+        copy_weights(group, teachers)
+    return trainer, {"chose_sensors": chose_sensors, "own_reward": method.reward is not None}
 
 
 def resume(request: Request, saved: dict[str, Any], tensors: Tensors) -> Trainer:
     """Whatever the caller repeats must agree with the run, and its Python parts must come again."""
-    game = request.game
-    before = from_plain(saved["options"]) if saved["game"] == game.id else {}
-    if before.get("bots"):  # a file must not choose what Python runs
-        before["bots"] = {agent: bot for agent, bot in before["bots"].items() if game.has_bot(bot)}
-    options, recipe = game.options_over(before, request.options), Recipe(**saved["recipe"])
-    was = {
-        "game": saved["game"],
-        "seed": saved["seed"],
-        "own_reward": saved.get("own_reward", False),
+    game, method = request.game, request.method
+    was = {key: saved[key] for key in ("game", "algorithm", "seed")} | {
+        "own_reward": saved.get("own_reward", False)
     }
-    was |= saved["options"] | dataclasses.asdict(recipe)
-    now = {"game": game.id, "seed": saved["seed"] if request.seed is None else request.seed}
-    now |= {"own_reward": request.reward is not None} | to_plain(options)
-    now |= dataclasses.asdict(recipe) | dict(request.recipe)
-    for key in {**was, **now}:
-        if was.get(key) != now.get(key):
-            old, new = (checks.shown(facts.get(key, "the default")) for facts in (was, now))
-            raise ValueError(f"Cannot resume: the run's {key} is {old}, not {new}")
+    now = {
+        "game": game.id,
+        "algorithm": name_of(method.algorithm),
+        "own_reward": method.reward is not None,
+    }
+    _check_same(was, now | {"seed": saved["seed"] if request.seed is None else request.seed})
+    first, options = _resumed_options(request, saved)
+    recipe = method.algorithm.Recipe(**saved["recipe"])
+    _check_same(*map(dataclasses.asdict, (recipe, dataclasses.replace(recipe, **request.settings))))
 
     plans = []
-    for plan in _plans(game, options, recipe, request.encoder):
-        entry = saved["members"][next(iter(members_of(plan.groups, recipe)))]
+    for plan in _role_plans(game, options, recipe, method):
+        entry = saved["members"][next(iter(plan.members(recipe)))]
         plans.append(dataclasses.replace(plan, spec=NetworkSpec.from_json(entry["blueprint"])))
     try:
         trainer = Trainer(
-            game, options, recipe, plans, saved["seed"], steps=saved["steps"], **request.parts
+            game,
+            options,
+            recipe,
+            _joined(plans),
+            saved["seed"],
+            method,
+            request.device,
+            saved["steps"],
         )
-        for cohort in trainer.cohorts:
-            cohort.restore(tensors, saved["pools"])
+        trainer.restore(saved, tensors)
     except ValueError as error:
         raise ValueError(f"Cannot resume: {error}") from error
-    trainer.turns = int(saved["turns"])
+    trainer.first_options = first
     return trainer
 
 
-def _symbolic(sensor: Any) -> Any:
-    """The same view, as the kinds that the quickest encoder reads."""
-    return (
-        dataclasses.replace(sensor, mode="symbolic") if isinstance(sensor, ImageSensor) else sensor
+def _resumed_options(request: Request, saved: dict[str, Any]) -> tuple[Options, Options]:
+    """Those that the run began with, and those it has reached. The caller may repeat either."""
+    game, first, last = request.game, saved.get("first_options", saved["options"]), saved["options"]
+    before = from_plain(first)
+    if before.get("bots"):  # a file must not choose what Python runs
+        before["bots"] = {agent: bot for agent, bot in before["bots"].items() if game.has_bot(bot)}
+    options = game.options_over(before, request.options)
+    if (
+        saved.get("chose_sensors") and request.options.get("observation") is None
+    ):  # a preset has its own
+        options = _with_symbolic_views(game, options)
+    moved = [key for key in {**first, **last} if first.get(key) != last.get(key)]
+    given = to_plain(options)
+    repeats_last = [key for key in moved if given.get(key) == last.get(key)]
+    _check_same(
+        *({k: v for k, v in own.items() if k not in repeats_last} for own in (first, given))
+    )
+    began, reached = (
+        dataclasses.replace(
+            options, **{k: from_plain(own.get(k, getattr(game.options, k))) for k in moved}
+        )
+        for own in (first, last)
+    )
+    return began, reached
+
+
+def _check_same(was: Mapping[str, Any], now: Mapping[str, Any]) -> None:
+    if changed := [key for key in {**was, **now} if was.get(key) != now.get(key)]:
+        old, new = (checks.shown(facts.get(changed[0], "the default")) for facts in (was, now))
+        advice = ". Pass it as --algorithm FILE.py:CLASS" * (changed[0] == "algorithm")
+        raise ValueError(f"Cannot resume: the run's {changed[0]} is {old}, not {new}{advice}")
+
+
+def _with_symbolic_views(game: Game, options: Options) -> Options:
+    """The same views, as the kinds that the quickest encoder reads."""
+
+    def symbolic(sensor: Any) -> Any:
+        return (
+            dataclasses.replace(sensor, mode="symbolic")
+            if isinstance(sensor, ImageSensor)
+            else sensor
+        )
+
+    return dataclasses.replace(
+        options, observation=each(symbolic, options.observation or game.observation)
     )
 
 
-def _plans(game: Game, options: Any, recipe: Recipe, encoder: EncoderFactory | None) -> list[Plan]:
+def _role_plans(
+    game: Game, options: Options, recipe: CommonRecipe, method: Method
+) -> list[GroupPlan]:
+    """One for each role, or with `sharing="all"` one for all."""
     if options.fixed_roster:
         raise ValueError("Training leaves out finished agents itself: drop fixed_roster")
-    groups = Roster(game, options).groups
-    if not groups:
+    roles = Roster(game, options).groups
+    if not roles:
         raise ValueError("Bots hold every seat, so nobody is left to train")
-    sizes = {key: getattr(recipe, key) for key in _SHAPE} | {
-        "encoder": "own" if encoder else "built_in"
-    }
-    plans = []
-    for first, *others in [groups] if recipe.sharing == "all" else ([group] for group in groups):
-        facts = interface(game, options, first)
-        for group in others:
-            if interface(game, options, group) != facts:
-                raise ValueError(
-                    "One shared policy needs the same sensors and actions in every role, but "
-                    f"{group.name!r} differs. Train one for each role instead."
-                )
-        spec = spec_for(game, options, first, recipe.critic == "central", **sizes)
-        plans.append(Plan([first, *others], facts, spec))
+    check_schedule(recipe, options)
+    _check_size(game, options, roles, recipe, method.algorithm.needs_state(recipe))
+    sizes = {key: getattr(recipe, key) for key in SHAPE} | {"encoder": method.code(recipe).kind}
+    sizes["normalises_values"] = getattr(recipe, "normalise_values", False)
+    is_central, plans = getattr(recipe, "critic", None) == "central", []
+    for first, *others in [roles] if recipe.sharing == "all" else ([role] for role in roles):
+        facts = {role.name: interface(game, options, role) for role in (first, *others)}
+        if unlike := [name for name, own in facts.items() if own != facts[first.name]]:
+            raise ValueError(
+                "One shared policy needs the same sensors and actions in every role, but "
+                f"{unlike[0]!r} differs. Train one for each role instead."
+            )
+        plans.append(
+            GroupPlan([first, *others], facts, spec_for(game, options, first, is_central, **sizes))
+        )
     return plans
 
 
-def _sources(plan: Plan, recipe: Recipe, teachers: list[tuple[str, Member]]) -> list[Member]:
-    """For each member: its namesake, or else those of its role, or else all that fit, in turn."""
-    misfits = {name: _misfit(plan, member) for name, member in teachers}
-    fitting = {name: member for name, member in teachers if not misfits[name]}
-    if not fitting:
-        name, member = teachers[0]
-        raise ValueError(f"Cannot start from {member.name!r}: {misfits[name]}")
-    roles = {group.name for group in plan.groups}
-    kin = [m for m in fitting.values() if m.plays.partition("_")[0] in roles] or list(
-        fitting.values()
+def _joined(plans: list[GroupPlan]) -> list[GroupPlan]:
+    """Roles whose networks have one shape run in one call."""
+
+    def kind(plan: GroupPlan) -> Any:
+        return plan.spec, list(plan.spec.inputs)
+
+    joined = []
+    while plans:
+        alike, plans = (
+            [p for p in plans if (kind(p) == kind(plans[0])) is is_alike]
+            for is_alike in (True, False)
+        )
+        facts = {name: own for plan in alike for name, own in plan.facts.items()}
+        joined.append(
+            GroupPlan([role for plan in alike for role in plan.roles], facts, alike[0].spec)
+        )
+    return joined
+
+
+def _check_size(
+    game: Game, options: Options, roles: list[Group], recipe: CommonRecipe, with_state: bool
+) -> None:
+    of_agent = _STEP_BYTES + 16 * recipe.hidden * (recipe.memory != "none")
+    of_world = sum(
+        len(r.seats) * (of_agent + sensor_bytes(r.observation, game, options)) for r in roles
     )
-    names = members_of(plan.groups, recipe)
-    return [fitting.get(name) or kin[index % len(kin)] for index, name in enumerate(names)]
-
-
-def _misfit(plan: Plan, member: Member) -> str | None:
-    def essentials(spec: NetworkSpec, facts: Mapping[str, Any]) -> dict[str, Any]:
-        inputs = spec.inputs.items()
-        shapes = {n: i.shape for n, i in inputs if member.spec.inputs.get(n, i).form != "set"}
-        sizes = {key: getattr(spec, key) for key in _SHAPE}
-        return {
-            "observation": facts["observation"],
-            "shape": shapes,
-            "actions": facts["actions"],
-            **sizes,
-        }
-
-    was, now = essentials(member.spec, member.facts), essentials(plan.spec, plan.facts)
-    if member.spec.encoder == "format_1" and plan.spec.state:
-        return "a network of format 1 cannot take a central critic"
-    return next((f"its {k} is {was[k]!r}, not {now[k]!r}" for k in was if was[k] != now[k]), None)
-
-
-def _adopting(plan: Plan, member: Member) -> Plan:
-    """The teacher's network, with this run's critic."""
-    own, theirs = plan.spec, member.spec
-    inputs = {
-        n: dataclasses.replace(i, shape=own.inputs[n].shape) for n, i in theirs.inputs.items()
-    }
-    spec = dataclasses.replace(theirs, inputs=inputs, state=own.state, agents=own.agents)
-    return dataclasses.replace(plan, spec=spec)
-
-
-def _copy_weights(cohort: Cohort, teachers: list[Member]) -> None:
-    """A central critic comes along only if the state is as it was."""
-    own = cohort.plan.spec
-    for index, teacher in enumerate(teachers):
-        weights = dict(teacher.weights)
-        if (teacher.spec.state, teacher.spec.agents) != (own.state, own.agents):
-            fresh = cohort.network.weights_of(index).items()
-            weights |= {name: tensor for name, tensor in fresh if name.startswith("critic.")}
-        cohort.network.set_weights(index, weights)
+    if with_state:
+        space = game.state_space(options)
+        of_world += 2 * math.prod(space.shape) * np.dtype(space.dtype).itemsize
+    if (size := of_world * recipe.worlds * recipe.rollout_steps) > checks.MAX_BATCH_BYTES:
+        raise ValueError(
+            f"A rollout would take {size / 2**30:,.1f} GiB, and the limit is "
+            f"{checks.MAX_BATCH_BYTES // 2**30} GiB. Lower worlds or rollout_steps."
+        )

@@ -1,9 +1,11 @@
-"""PPO for all of a game's learners at once. `Trainer.update` is the whole algorithm."""
+"""A run's worlds, policies and algorithm. `Trainer.update` is one round of playing and learning."""
 
 from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,120 +13,235 @@ import torch
 from numpy.typing import NDArray
 
 from ..engine.definition.game import Game
+from ..engine.definition.measures import Competition
+from ..engine.definition.options import Options
+from ..engine.runtime.devices.base import Device
 from ..foundation.serialise import to_plain
-from ..policies.networks.network import EncoderFactory, Tensors
-from . import ppo
-from .cohorts import Cohort, Plan
-from .metrics import Tally
-from .recipes import Recipe
-from .rollout import advantages, collect
-from .worlds import RewardFunction, Worlds
+from ..policies.networks.building import OwnCode
+from ..policies.networks.checkpoints import prefixed, under
+from ..policies.networks.network import Tensors
+from ..policies.networks.own import EncoderFactory
+from .algorithms import BUILT_IN, PPO, Algorithm, name_of
+from .collecting import collect, inputs_at
+from .guard import Guard
+from .learner import Learner
+from .metrics import VITAL, Metrics
+from .policy_group import GroupPlan, PolicyGroup
+from .recipes import CommonRecipe
+from .reward_hook import RewardFunction, hooked_rewards
+from .rollout import Rollout
+from .schedule import scheduled
+from .self_play import learning_slots
+from .worlds import Worlds, batch_for
 
 _PHASES = 8  # groups of worlds whose episodes end together
-_LAST_RATE = 0.05  # of the first
+
+
+@dataclass(frozen=True)
+class Method:
+    """The Python code of a run, which no checkpoint holds."""
+
+    algorithm: type[Algorithm] = PPO
+    encoder: EncoderFactory | None = None
+    reward: RewardFunction | None = None
+
+    def code(self, recipe: CommonRecipe) -> OwnCode:
+        """What its networks are built with."""
+        network = self.algorithm.network
+        is_own = network.__func__ is not Algorithm.network.__func__  # type: ignore[attr-defined]
+        if is_own and self.encoder:
+            raise ValueError(
+                f"{self.algorithm.__name__} has a network of its own, so it takes no encoder"
+            )
+        return OwnCode(self.encoder, partial(network, recipe=recipe) if is_own else None)
 
 
 class Trainer:
-    """`batch` is the environment, and `steps` counts those learnt from."""
+    """`batch` is the environment. `steps` counts agent steps learnt from, in `updates` rounds."""
 
     def __init__(
         self,
         game: Game,
-        options: Any,
-        recipe: Recipe,
-        plans: Sequence[Plan],
+        options: Options,
+        recipe: CommonRecipe,
+        plans: Sequence[GroupPlan],
         seed: int,
-        *,
-        device: str = "cpu",
+        method: Method,
+        device: str | Device = "cpu",
         steps: int = 0,
-        encoder: EncoderFactory | None = None,
-        reward: RewardFunction | None = None,
     ) -> None:
-        self.game, self.options, self.recipe, self.seed = game, options, recipe, seed
-        self.steps, self.turns, self.encoder = steps, 0, encoder
-        self._rng = np.random.default_rng([seed, steps])  # a resumed run meets new episodes
-        self.worlds = worlds = Worlds(
-            game, options, recipe.worlds, recipe.critic == "central", reward
+        self.game, self.first_options, self.recipe, self.seed = game, options, recipe, seed
+        self.method, self.updates, self._guard = method, 0, Guard(method.algorithm.__name__)
+        self._blaming = partial(self._guard.blaming, method.algorithm not in BUILT_IN.values())
+        rng = np.random.default_rng([seed, steps])  # a resumed run meets new episodes
+        self.device = _torch_device(device)
+        self.batch = batch_for(
+            game, options, recipe.worlds, method.algorithm.needs_state(recipe), device
         )
-        self.batch = worlds.batch
-        is_learning = _learning_slots(worlds, recipe)
-        self.cohorts = [
-            Cohort(plan, worlds, is_learning, recipe, encoder, device, self._rng) for plan in plans
-        ]
-        self._teams = worlds.teams * bool(options.num_teams) if recipe.critic == "team" else None
+        self.worlds = worlds = Worlds(
+            self.batch, [p.roles for p in plans], recipe.rollout_steps, self.device
+        )
+        is_learning = learning_slots(worlds.teams, recipe)
 
         # Staggered, so that every rollout sees all parts of an episode.
-        length = 0 if game.always_ends else options.max_cycles or 0
-        head_starts = self._rng.integers(_PHASES, size=recipe.worlds) * (length // _PHASES)
-        worlds.reset(int(self._rng.integers(2**31, 2**32)), head_starts)  # no evaluation's seed
-        self.tally = Tally(game, worlds, self.cohorts, head_starts > 0)
+        count = _count_phases(plans, recipe, is_learning)
+        phases = rng.permutation(recipe.worlds) % count
+        head_starts = phases * ((0 if game.always_ends else options.max_cycles or 0) // count)
+        worlds.reset(int(rng.integers(2**31, 2**32)), head_starts)  # no evaluation's seed
+        members = [name for plan in plans for name in plan.members(recipe)]
+        self.metrics = Metrics(
+            members, worlds.agents, game.measures.infos, worlds.tensor(head_starts > 0)
+        )
+        teams = worlds.tensor(worlds.teams * _has_sides(game, options, recipe))
+        self._learner = Learner(game, self.batch, recipe, teams, self.metrics, self._guard)
+        self._learner.steps = steps
 
+        code = method.code(recipe)
+        with self._blaming(), torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(int(rng.integers(2**63)))
+            self.algorithm = method.algorithm(self._learner)
+            self.groups = [
+                PolicyGroup(
+                    plan, recipe, code, self.algorithm.heads, self.device, int(rng.integers(2**63))
+                )
+                for plan in plans
+            ]
+            self.algorithm.setup()
+        for group, columns in zip(self.groups, worlds.columns, strict=True):
+            group.seat(is_learning[:, columns], phases, rng)
+
+    @property
+    def options(self) -> Any:
+        """The game's, with any changes by a schedule or a callback."""
+        return self.batch.options
+
+    @property
+    def steps(self) -> int:
+        return self._learner.steps
+
+    @property
+    def turns(self) -> int:
+        """`updates`, as release 0.2 called it."""
+        return self.updates
+
+    @torch.no_grad()
     def calibrate(self) -> None:
         """Start the running statistics from the first observations."""
-        for cohort in self.cohorts:
-            lanes = cohort.learners
-            mask = self.worlds.playing.take(lanes.slots) & lanes.is_real
-            with torch.no_grad():
-                cohort.network.update_statistics(lanes.look(), lanes.tensor(mask).float())
+        worlds = self.worlds
+        for number, group in enumerate(self.groups):
+            playing = worlds.playing(slice(-1, None))[0].index_select(
+                1, worlds.column_tensors[number]
+            )
+            mask = group.learners.of_slots(playing) & group.learners.is_real
+            group.network.update_statistics(
+                inputs_at(worlds, number, group.learners, worlds.steps), mask.float()
+            )
 
     def update(self, total_steps: int) -> None:
-        """Play one rollout, and let every member learn from its own part of it."""
-        recipe, cohorts = self.recipe, self.cohorts
+        """Play one rollout, and let the algorithm learn from it."""
+        recipe, changes = scheduled(self.recipe, self.options, self.steps, total_steps)
+        self._learner.recipe = recipe
+        if changes:
+            self.batch.set_options(**changes)
         if recipe.self_play and (
-            self.turns % recipe.snapshot_every == 0 or not cohorts[0].snapshots
+            self.updates % recipe.snapshot_every == 0 or not self.groups[0].pool
         ):
-            for cohort in cohorts:
-                cohort.take_snapshot()
-        learners = [cohort.learners for cohort in cohorts]
-        opponents = [lanes for cohort in cohorts for lanes in cohort.opponents]
-        rollout = collect(self.worlds, learners, opponents, recipe.rollout_steps, self.tally.add)
-        rollout.rewards *= recipe.reward_scale
-        estimates = advantages(rollout, recipe.gamma, recipe.gae_lambda, self._teams)
+            for group in self.groups:
+                group.take_snapshot()
 
-        rate = recipe.learning_rate * max(1 - self.steps / total_steps, _LAST_RATE)
-        for cohort, experience in zip(cohorts, rollout.experiences, strict=True):
-            if experience.playing.any():
-                cohort.optimiser.learning_rate = rate
-                own = experience.of_lanes(estimates), experience.of_lanes(rollout.values[:-1])
-                figures = ppo.update(experience, cohort.optimiser, *own, recipe, self._rng)
-                played = experience.playing.sum(axis=(1, 2))
-                self.tally.add_update(cohort, figures, played)
-                self.steps += int(played.sum())
-        self.turns += 1
+        rollout = self.collect()
+        with self._blaming():
+            self._learner.log(rollout, self.algorithm.update(rollout) or {})
+        with torch.no_grad():  # only now, so that the update saw the inputs as the rollout did
+            for group in rollout.groups:
+                if group.policies.network.has_statistics:
+                    group.policies.network.update_statistics(
+                        group.whole().inputs, group.is_active.float()
+                    )
+        steps, not_finite = self.metrics.finish_update(rollout)
+        self.batch.synchronize()
+        if not_finite:
+            raise FloatingPointError(
+                f"its loss is not finite, first in the {not_finite} of {self._guard.name}"
+            )
+        self._learner.steps += steps
+        self.updates += 1
+
+    def collect(self) -> Rollout:
+        """The next rollout, with the rewards to learn from."""
+        with self._blaming():
+            rollout = collect(self.worlds, self.groups, self.algorithm, self._guard)
+        if self.method.reward:
+            rollout.rewards = hooked_rewards(self.method.reward, rollout)
+        with self._blaming():
+            rewards = self._guard.checked(
+                "rewards", self.algorithm.rewards(rollout), rollout.rewards.shape
+            )
+        rewards = rewards.detach().float().masked_fill(~rollout.active, 0)
+        self._learner.log(rollout, {"learnt_reward": rewards}, VITAL)
+        rollout.learnt_rewards = rewards * self._learner.recipe.reward_scale
+        return rollout
 
     def description(self) -> dict[str, Any]:
-        members = [(name, policy, c) for c in self.cohorts for name, policy in c.members.items()]
-        bots = self.options.bots or {}
+        members = [
+            (name, *own, group) for group in self.groups for name, own in group.members.items()
+        ]
+        bots, options, first = (
+            self.options.bots or {},
+            to_plain(self.options),
+            to_plain(self.first_options),
+        )
         return {
             "game": self.game.id,
-            "options": to_plain(self.options),
+            "algorithm": name_of(self.method.algorithm),
+            "options": options,
+            **({} if first == options else {"first_options": first}),
             "guests": [agent for agent, bot in bots.items() if not self.game.has_bot(bot)],
             "recipe": dataclasses.asdict(self.recipe),
-            "interfaces": {name: cohort.plan.facts for name, _, cohort in members},
+            "interfaces": {name: group.plan.facts[role] for name, _, role, group in members},
             "members": {
-                name: {"policy": policy, "blueprint": cohort.plan.spec.to_json()}
-                for name, policy, cohort in members
+                name: {"policy": policy, "blueprint": group.plan.spec.to_json()}
+                for name, policy, _, group in members
             },
-            "pools": {name: list(range(cohort.pool_size)) for name, _, cohort in members},
+            "pools": {name: list(range(len(group.pool or ()))) for name, *_, group in members},
             "seed": self.seed,
             "steps": self.steps,
-            "turns": self.turns,
+            "turns": self.updates,
         }
 
     def weights(self) -> Tensors:
-        return {name: t for cohort in self.cohorts for name, t in cohort.weights().items()}
+        return {name: t for group in self.groups for name, t in group.weights().items()}
 
     def all_tensors(self) -> Tensors:
-        return {name: t for cohort in self.cohorts for name, t in cohort.all_tensors().items()}
+        with self._blaming():
+            own = prefixed("algorithm", self.algorithm.state_dict())
+        return {name: t for group in self.groups for name, t in group.all_tensors().items()} | own
+
+    def restore(self, saved: dict[str, Any], tensors: Tensors) -> None:
+        for group in self.groups:
+            group.restore(tensors, saved["pools"])
+        with self._blaming():
+            self.algorithm.load_state_dict(under("algorithm", tensors))
+        self.updates = int(saved["turns"])
 
 
-def _learning_slots(worlds: Worlds, recipe: Recipe) -> NDArray[np.bool_]:
-    """In self-play, some worlds have one team of learners, each team in turn, against snapshots."""
-    is_learning = np.ones(worlds.shape, bool)
-    if recipe.self_play:
-        teams = np.unique(worlds.teams)
-        if len(teams) < 2:
-            raise ValueError("Self-play needs two or more teams that bots do not fill")
-        against_pool = round((1 - recipe.latest_share) * recipe.worlds)
-        is_learning[:against_pool] = worlds.teams == np.resize(teams, against_pool)[:, None]
-    return is_learning
+def _torch_device(device: str | Device) -> torch.device:
+    if isinstance(device, Device):
+        return device.torch_device
+    return torch.empty(0, device="cpu" if device == "cudasim" else device).device
+
+
+def _has_sides(game: Game, options: Options, recipe: CommonRecipe) -> bool:
+    """Without teams of the game's, agents are one team unless they compete."""
+    competes = isinstance(game.measures, Competition) and not options.collective_reward
+    return bool(options.num_teams or recipe.self_play or competes)
+
+
+def _count_phases(
+    plans: Sequence[GroupPlan], recipe: CommonRecipe, is_learning: NDArray[np.bool_]
+) -> int:
+    """A member keeps its seats' phases, so each needs seats in all of them to meet every other."""
+    if recipe.population == 1:
+        return _PHASES
+    policies = sum(len(plan.members(recipe)) for plan in plans)
+    return int(np.clip(is_learning.sum() // policies // 2, 1, _PHASES))

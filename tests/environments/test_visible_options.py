@@ -68,6 +68,8 @@ def test_a_docstring_names_the_arguments_and_the_result(name):
         if not parameters or inspect.isabstract(value) or getattr(value, "_is_protocol", False):
             continue
         text = " ".join(inspect.getdoc(each) or "" for each in getattr(value, "__mro__", [value]))
+        if hasattr(value, "descriptions"):  # a recipe's settings carry their own
+            text += " ".join(f"{k} {said}" for k, (_, said) in value.descriptions().items() if said)
         signature = inspect.signature(value)
         words = [*signature.parameters.keys() - {"self", "w", "_"}]
         words += ["Returns"] * (inspect.isroutine(value) and signature.return_annotation != "None")

@@ -14,9 +14,10 @@ import torch
 from pz_gridworlds.policies.networks.building import build
 from pz_gridworlds.policies.networks.encoders import SetEncoder, SparseEncoder
 from pz_gridworlds.policies.networks.layers import LSTM, Normaliser
-from pz_gridworlds.policies.networks.network import Inputs
+from pz_gridworlds.policies.networks.network import Forward, Inputs
 from pz_gridworlds.policies.networks.scan import scan, scan_in_torch
 from pz_gridworlds.policies.networks.sparse import sum_rows, sum_rows_in_torch
+from pz_gridworlds.training import Outputs
 
 
 @pytest.fixture(autouse=True)
@@ -165,7 +166,8 @@ def test_actions_are_drawn_with_their_probabilities():
         spec_for(game, options, Roster(game, options).groups[0], False, hidden=4, layers=0), 1
     )
     shares = [0.1, 0.2, 0.7, 0.0]
-    drawn = network.choose(
-        torch.tensor(shares).log().expand(1, 20_000, 4), np.random.default_rng(0)
-    )
-    assert np.bincount(drawn[0], minlength=4) / 20_000 == pytest.approx(shares, abs=0.01)
+    logits = torch.tensor(shares).log().expand(1, 20_000, 4)
+    noise = torch.from_numpy(network.noise(np.random.default_rng(0), logits.shape))
+    in_training = Outputs(network, Forward(logits, *[None] * 3)).sample()
+    for drawn in (network.sample(logits, noise), in_training):
+        assert np.bincount(drawn[0], minlength=4) / 20_000 == pytest.approx(shares, abs=0.01)

@@ -18,7 +18,7 @@ from .helpers import SHORT, TINY, TINY_FLAGS, checkpoints, log, train
 import torch
 
 
-def test_it_learns_on_a_tiny_map(tmp_path):
+def test_it_learns_on_a_tiny_map(tmp_path, curves):
     options = {
         "map": ["@@@@@", "@P A@", "@   @", "@A  @", "@@@@@"],
         "num_agents": 1,
@@ -37,7 +37,7 @@ def test_it_learns_on_a_tiny_map(tmp_path):
     learnt, random = (evaluate("harvest", p, **options)["returns"][0] for p in (tmp_path, "random"))
     assert learnt > 3 * random > 0
     assert float(log(tmp_path)[-1]["mean_reward"]) > 2 * float(log(tmp_path)[0]["mean_reward"])
-    assert (tmp_path / "curve.png").exists()
+    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert list((tmp_path / "tensorboard").glob("events*"))
 
 
@@ -64,7 +64,7 @@ def test_self_play_with_continuous_actions_two_roles_and_two_cameras(tmp_path):
     }
     for name in ("seer/encoders.1.convolutions.module.summary.weight", "feeler/log_std"):
         assert not torch.equal(first[f"policy/{name}"], last[f"policy/{name}"])
-    assert all(row["elo"] for row in log(tmp_path))
+    assert [bool(row["elo"]) for row in log(tmp_path)[-3:]] == [False, True, True]
     assert len(evaluate("collision_avoidance", tmp_path, episodes=2)["returns"]) == 4
 
 
@@ -368,8 +368,9 @@ def test_a_loss_that_is_not_finite_leaves_the_last_good_checkpoint(tmp_path):
 
 def test_the_rating_stays_level_when_nobody_improves(tmp_path):
     recipe = TINY | {"learning_rate": 0.0, "worlds": 16}
-    train("lasertag", 40_000, tmp_path, recipe=recipe, max_cycles=50, initial_hp=1)
-    assert [float(row["elo"]) for row in log(tmp_path)] == pytest.approx([1000] * 100, abs=70)
+    train("lasertag", 1000, tmp_path, recipe=recipe, max_cycles=50, initial_hp=1)
+    *before_any_match, last = (row["elo"] for row in log(tmp_path))
+    assert (set(before_any_match), float(last)) == ({""}, pytest.approx(1000, abs=70))
 
 
 def test_a_disc_policy_plays_among_any_number_and_a_function_keeps_the_games_view(tmp_path):

@@ -15,11 +15,12 @@ from ...foundation.files import PathLike, checked_path, refuse_other_kinds, writ
 from .format_1 import migrate
 from .network import Tensors
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 LATEST = "checkpoint.safetensors"  # in a run's folder
 MAX_BYTES = 4 * 2**30
 _KEY = "pz_gridworlds"
-_OPTIONS = "options"  # a tensor of JSON text, since maps and cases may outgrow the header
+# Each is a tensor of JSON text, since maps and cases may outgrow the header.
+_TEXTS = ("options", "first_options")
 DAMAGE = (KeyError, TypeError, ValueError, AttributeError, RuntimeError, IndexError)
 _FOREIGN = (
     "It holds pickles, which can run any code, so we never open it. Load it in a function of "
@@ -33,9 +34,10 @@ _ADVICE = {
 
 def save(path: Path, description: dict[str, Any], tensors: Tensors) -> None:
     header = {"format": FORMAT_VERSION, **description}
-    text = bytearray(json.dumps(header.pop(_OPTIONS, {})).encode())
     own = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    own[_OPTIONS] = torch.frombuffer(text, dtype=torch.uint8)
+    for name in (_TEXTS[0], *header.keys() & _TEXTS[1:]):
+        text = bytearray(json.dumps(header.pop(name, {})).encode())
+        own[name] = torch.frombuffer(text, dtype=torch.uint8)
     write_atomically(path, safetensors.torch.save(own, {_KEY: json.dumps(header)}))
 
 
@@ -52,10 +54,15 @@ def load(path: PathLike) -> tuple[dict[str, Any], Tensors]:
             # Cloned, since Windows cannot replace a file that is still mapped.
             tensors = {name: opened.get_tensor(name).clone() for name in names}
         if version == 1:
-            return migrate(description, tensors)
+            description, tensors = migrate(description, tensors)
+        elif version in (2, FORMAT_VERSION):
+            texts = [name for name in _TEXTS if name in tensors or name == _TEXTS[0]]
+            description |= {name: json.loads(tensors.pop(name).numpy().tobytes()) for name in texts}
+        if version in (1, 2):  # they held only PPO, which did not normalise its values
+            description["recipe"]["normalise_values"] = False
+            return description | {"algorithm": "ppo"}, tensors
         if version == FORMAT_VERSION:
-            options = json.loads(tensors.pop(_OPTIONS).numpy().tobytes())
-            return description | {_OPTIONS: options}, tensors
+            return description, tensors
     except (safetensors.SafetensorError, *DAMAGE) as error:
         refuse_other_kinds(file, "checkpoint", _ADVICE)
         raise ValueError(

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from ...engine.definition.look import FLOOR, OUTSIDE
 from ..specs import Input
-from .layers import Dense, Normaliser, OneByOne, squashed
+from .copies import Copies
+from .layers import Dense, Normaliser, squashed
 from .sparse import sum_rows
 
 _ROW_GAIN = 1.5  # since only a part of a view's cells hold anything
@@ -45,6 +46,27 @@ class SparseEncoder(Encoder):
         return sum_rows(self.table, cells.flatten(2, 3), self.lookup)
 
 
+class PlanesEncoder(SparseEncoder):
+    """For a grid's state. The planes beyond those of `levels` hold counts, such as inventories."""
+
+    def __init__(self, members: int, given: Input, width: int) -> None:
+        super().__init__(members, given, width)
+        self.kinds = len(given.levels)
+        counts = math.prod(given.shape[:2]) * (given.shape[2] - self.kinds)
+        self.counts = None
+        if counts:
+            deviation = _ROW_GAIN / math.sqrt(math.prod(given.shape))
+            self.counts = nn.Parameter(torch.randn(members, counts, width) * deviation)
+
+    def forward(self, planes: Tensor) -> Tensor:
+        features = super().forward(planes[..., : self.kinds])
+        if self.counts is None:
+            return features
+        return torch.baddbmm(
+            features, planes[..., self.kinds :].flatten(2).float().log1p_(), self.counts
+        )
+
+
 class PixelEncoder(Encoder):
     """Convolutions for RGB and grey views, in which bare floor reads as zero."""
 
@@ -55,7 +77,7 @@ class PixelEncoder(Encoder):
         self.scale = given.scale
         self.register_buffer("floor", torch.tensor(given.levels).float(), persistent=False)
         shape = given.shape[0] // given.scale, given.shape[1] // given.scale, given.shape[2]
-        self.convolutions = OneByOne(members, lambda: Convolutions(*shape, width))
+        self.convolutions = Copies(members, lambda: Convolutions(*shape, width))
 
     def forward(self, pictures: Tensor) -> Tensor:
         cells = pictures[:, :, :: self.scale, :: self.scale]
@@ -146,7 +168,7 @@ class SetEncoder(Encoder):
 def encoder_for(members: int, given: Input, width: int) -> Encoder:
     kinds = {
         "kinds": SparseEncoder,
-        "planes": SparseEncoder,
+        "planes": PlanesEncoder,
         "pixels": PixelEncoder,
         "set": SetEncoder,
     }

@@ -19,9 +19,9 @@ from torch import Tensor, nn
 from ...engine.sensors.images import ImageSensor
 from ...foundation.serialise import from_plain
 from ..specs import Input, NetworkSpec, by_name
+from .copies import Copies, shares_of
 from .encoders import Convolutions
-from .layers import OneByOne
-from .network import Inputs, Network, Tensors
+from .network import Forward, Inputs, Network, Tensors
 
 _EMBEDDING = 4
 _PREFIX = "body.module."
@@ -100,18 +100,14 @@ class _Towers(nn.Module):
 class FirstNetwork(Network):
     def __init__(self, spec: NetworkSpec, members: int) -> None:
         super().__init__(spec, members)
-        self.body = OneByOne(members, lambda: _Towers(spec))
+        self.body = Copies(members, lambda: _Towers(spec))
 
-    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor, Tensor]:
+    def layers(self, inputs: Inputs) -> Forward:
         outputs = self.body(inputs.obs)
-        return outputs[..., :-1], outputs[..., -1], inputs.memory
+        return Forward(outputs[..., :-1], outputs[..., -1], inputs.memory, outputs)
 
-    @staticmethod
-    def gumbel(rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray[Any]:
-        return rng.gumbel(size=shape)
-
-    def for_game(self, actions: NDArray[Any]) -> NDArray[Any]:
-        return actions
+    def noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray[Any]:
+        return super().noise(rng, shape) if self.spec.ranges else rng.gumbel(size=shape)
 
 
 def migrate(description: dict[str, Any], tensors: Tensors) -> tuple[dict[str, Any], Tensors]:
@@ -157,7 +153,7 @@ def _spec(facts: dict[str, Any], recipe: dict[str, Any], is_continuous: bool) ->
 
 def _in_optimiser_order(network: FirstNetwork) -> list[str]:
     """A picture's embedding came before its convolutions."""
-    names = [name for name, _ in network.named_parameters()]
+    names = list(shares_of(network, dict(network.named_parameters()), 0))
     for name in [name for name in names if name.endswith(".kinds.weight")]:
         names.remove(name)
         names.insert(names.index(name.replace("kinds", "convolutions.0")), name)

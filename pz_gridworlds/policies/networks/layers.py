@@ -7,13 +7,10 @@ on another's numbers. So one call runs them all, and they still share nothing.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from ...engine.definition.observations import each
 from .scan import scan
 
 _MOST_DEVIATIONS = 5.0
@@ -37,7 +34,7 @@ def squashed(numbers: Tensor) -> Tensor:
 
 
 class Normaliser(nn.Module):
-    """Scales each number by the mean and variance of all that its member has been shown."""
+    """Scales each number by the mean and variance of all that its member has met."""
 
     count: Tensor
     mean: Tensor
@@ -65,30 +62,6 @@ class Normaliser(nn.Module):
         self.mean.lerp_(mean, share)
 
 
-class OneByOne(nn.Module):
-    """Any ordinary module, with weights of its own for each member, run member by member."""
-
-    def __init__(self, members: int, build: Callable[[], nn.Module]) -> None:
-        super().__init__()
-        self.members, built = members, [build() for _ in range(members)]
-        self.module = built[0]
-        for modules in zip(*(list(one.modules()) for one in built), strict=True):
-            for name, first in list(modules[0].named_parameters(recurse=False)):
-                stacked = torch.stack([getattr(module, name).detach() for module in modules])
-                setattr(modules[0], name, nn.Parameter(stacked, first.requires_grad))
-            for name, _ in list(modules[0].named_buffers(recurse=False)):
-                setattr(modules[0], name, torch.stack([getattr(m, name) for m in modules]))
-
-    def forward(self, inputs: Any) -> Tensor:
-        tensors = dict([*self.module.named_parameters(), *self.module.named_buffers()])
-        outputs = []
-        for member in range(self.members):
-            own = {name: tensor[member] for name, tensor in tensors.items()}
-            obs = each(lambda tensor, member=member: tensor[member], inputs)
-            outputs.append(torch.func.functional_call(self.module, own, (obs,)))
-        return torch.stack(outputs)
-
-
 class MinGRU(nn.Module):
     """After Feng et al. (2024). Its gates read only the input, so a sequence is one scan."""
 
@@ -99,7 +72,7 @@ class MinGRU(nn.Module):
             self.gate.bias.add_(torch.linspace(0, -3, width))
 
     def forward(self, inputs: Tensor, memory: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
-        """The inputs are (members, steps × sequences, width), and `starts` (members, steps, sequences)."""
+        """`inputs` is (members, steps × sequences, width). `starts` has those two axes apart."""
         shape = (*starts.shape, inputs.shape[2])
         gates, candidates = self.gate(inputs).sigmoid_(), self.candidate(inputs)
         states = scan(gates.view(shape), candidates.view(shape), memory, starts)

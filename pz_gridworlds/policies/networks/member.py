@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,11 +11,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ...engine.definition.game import Game
+from ...engine.definition.options import Options
+from ...engine.sensors.numbers import Vector
 from ...foundation.serialise import from_plain
 from ..policy import Actor, Policy, Seat
 from ..specs import NetworkSpec, by_name, interface
-from .building import build
-from .network import EncoderFactory, Inputs, Network, Tensors
+from .building import OwnCode, build, usual_settings
+from .network import Inputs, Network, Tensors
 
 
 @dataclass(eq=False)
@@ -25,12 +29,13 @@ class Member(Policy):
     facts: dict[str, Any]  # its `interface`
     weights: Tensors
     greedy: bool
-    encoder: EncoderFactory | None
+    code: OwnCode
+    trained_with: Mapping[str, Any]  # the game's options, where they were not the defaults
 
     @cached_property
     def network(self) -> Network:
         try:
-            network = build(self.spec, 1, self.encoder).eval()
+            network = build(self.spec, 1, self.code).eval()
             network.set_weights(0, self.weights)
         except (TypeError, ValueError, RuntimeError, IndexError) as error:
             raise ValueError(f"Cannot use the checkpoint {self.name!r}: {error}") from error
@@ -58,6 +63,15 @@ class Member(Policy):
                 fits = key in seat.game.sensor_options or trained == value
             if not fits:
                 return f"it was trained with {key} = {trained!r}, but the game has {value!r}"
+        return self.misreading(seat.game, seat.options)
+
+    def misreading(self, game: Game, options: Options) -> str | None:
+        """Why its `Vector` would hold other things here, even if it held as many."""
+        sensors = by_name(from_plain(self.facts["observation"])).values()
+        for key in game.vector_options if any(isinstance(s, Vector) for s in sensors) else ():
+            trained = self.trained_with.get(key, getattr(game.options, key))
+            if trained != (value := getattr(options, key)):
+                return f"it was trained with {key} = {trained!r}, but the game has {value!r}"
         return None
 
     def actor(self, seat: Seat) -> Actor:
@@ -75,15 +89,22 @@ class NetworkActor:
     def initial_state(self, count: int) -> NDArray[np.float32]:
         return np.zeros((count, self.network.memory_size), np.float32)
 
-    @torch.inference_mode()
     def act(self, observations: Any, state: Any) -> tuple[NDArray[Any], NDArray[np.float32]]:
-        network, memory = self.network, torch.as_tensor(state)[None]
-        starts = torch.zeros((1, 1, memory.shape[1]), dtype=torch.bool)
-        logits, _, memory = network(Inputs(self._checked(observations, len(state)), memory, starts))
-        if not logits.isfinite().all():
-            raise ValueError("The network's output is not finite")
-        actions = network.for_game(network.choose(logits, self.rng, self.greedy))[0]
-        if self.numbers is not None and not network.spec.ranges:
+        network = self.network
+        with usual_settings(), torch.inference_mode():
+            memory = torch.as_tensor(state)[None]
+            starts = torch.zeros((1, 1, memory.shape[1]), dtype=torch.bool)
+            logits, _, memory, _ = network(
+                Inputs(self._checked(observations, len(state)), memory, starts)
+            )
+            if not logits.isfinite().all():
+                raise ValueError("The network's output is not finite")
+            noise = None if self.greedy else torch.from_numpy(network.noise(self.rng, logits.shape))
+            actions = network.sample(logits, noise)[0].numpy()
+        if network.spec.ranges:
+            middle, reach = network.action_scale
+            actions = middle + actions * reach
+        elif self.numbers is not None:
             actions = self.numbers[actions]
         return actions, memory[0].numpy()
 

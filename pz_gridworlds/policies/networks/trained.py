@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import os
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,14 @@ from ...engine.definition.game import Game
 from ...foundation import checks
 from ...foundation.files import PathLike
 from ...foundation.serialise import from_plain
+from ..algorithms import AlgorithmSpec, own_algorithm
 from ..policy import Policy, Seat
 from ..specs import NetworkSpec
 from . import checkpoints
+from .building import OwnCode
 from .member import Member, NetworkActor
-from .network import EncoderFactory, Tensors
+from .network import Tensors
+from .own import EncoderFactory, NetworkFactory
 
 SHARED = "shared"
 
@@ -37,13 +41,15 @@ class Trained(Policy):
         name: str,
         description: dict[str, Any],
         tensors: Tensors,
-        encoder: EncoderFactory | None = None,
+        code: OwnCode = OwnCode(),  # noqa: B008
+        brings_options: bool = True,
     ) -> None:
         self.name, self._is_mixed, self._rng = name, False, np.random.default_rng()
         try:
             recipe = description["recipe"]
             self.game = str(description["game"])
-            self._options = dict(from_plain(checks.mapping("options", description["options"])))
+            options = checks.mapping("options", description["options"])
+            self._options = dict(from_plain(options)) if brings_options else {}
             self._bots = dict(self._options.pop("bots", None) or {})
             self._external = list(description.get("guests", ()))
             self._chose_sensors = bool(description.get("chose_sensors"))
@@ -56,7 +62,8 @@ class Trained(Policy):
                     dict(description["interfaces"][member]),
                     checkpoints.under(f"policy/{member}", tensors),
                     checks.truth("greedy", recipe["greedy"]),
-                    encoder,
+                    code,
+                    options,
                 )
                 for member, entry in description["members"].items()
             }
@@ -70,8 +77,11 @@ class Trained(Policy):
         member: str | None = None,
         seed: int | None = None,
         encoder: EncoderFactory | None = None,
+        algorithm: AlgorithmSpec | None = None,
     ) -> Trained:
-        policy = cls(os.fspath(path), *checkpoints.load(path), encoder)
+        description, tensors = checkpoints.load(path)
+        code = OwnCode(encoder, own_network(os.fspath(path), description, algorithm))
+        policy = cls(os.fspath(path), description, tensors, code)
         if member is not None:
             policy.members = {
                 member: policy.members[checks.one_of("member", member, policy.members)]
@@ -130,3 +140,23 @@ class Trained(Policy):
             raise ValueError(f"Choose a member of {self.name!r}: {', '.join(self.members)}")
         (member,) = self.members.values()
         return NetworkActor(member.network, self._rng, member.greedy)
+
+
+def own_network(
+    name: str, description: dict[str, Any], algorithm: AlgorithmSpec | None
+) -> NetworkFactory | None:
+    """If a checkpoint's network is that of a user's algorithm, what builds it."""
+    try:
+        specs = [member["blueprint"] for member in description["members"].values()]
+        if all(spec["encoder"] != "own_network" for spec in specs):
+            return None
+        needed, recipe = str(description["algorithm"]), dict(description["recipe"])
+    except checkpoints.DAMAGE as error:
+        raise ValueError(f"The checkpoint {name!r} is damaged: {error!r}") from error
+    cls = None if algorithm is None else own_algorithm(algorithm)
+    if cls is None or cls.__name__ != needed:
+        raise ValueError(
+            f"{name!r} has the network of the algorithm {checks.shown(needed)}, and a file cannot "
+            f"hold code. Pass --algorithm FILE.py:{needed}, or in Python algorithm={needed}."
+        )
+    return partial(cls.network, recipe=cls.Recipe(**recipe))

@@ -1,0 +1,130 @@
+"""What the trainer does for an algorithm: running its policies' networks, learning and logging."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..engine.definition.game import Game
+from ..environments.batch import BatchEnv
+from .assignment import rows_of
+from .guard import AlgorithmError, Guard
+from .metrics import VITAL, Metrics
+from .outputs import Outputs
+from .recipes import CommonRecipe
+from .rollout import Batch, Rollout
+
+Figures = Mapping[str, Any]
+# The trainer's own columns of the log.
+_TAKEN = (
+    "steps",
+    "policy",
+    "seconds",
+    "episodes",
+    "mean_reward",
+    "return_against_bot",
+    "elo",
+    "entropy",
+)
+_NAME = re.compile(r"\w[\w ./-]*")  # which a spreadsheet takes for no formula
+
+
+class Learner:
+    def __init__(
+        self,
+        game: Game,
+        batch: BatchEnv,
+        recipe: CommonRecipe,
+        teams: Tensor,
+        metrics: Metrics,
+        guard: Guard,
+    ) -> None:
+        self.game, self.batch, self.agents, self.device = (
+            game,
+            batch,
+            batch.possible_agents,
+            teams.device,
+        )
+        self.recipe, self.teams, self.steps = recipe, teams, 0
+        self._metrics, self._guard = metrics, guard
+
+    def evaluate(self, batch: Batch | Rollout) -> Outputs:
+        if isinstance(batch, Rollout):
+            if len(batch.groups) > 1:
+                raise ValueError(
+                    "The roles differ in their spaces, so evaluate each of rollout.parts"
+                )
+            (batch,) = batch.parts
+        network = batch.group.policies.network
+        return Outputs(network, network(batch.inputs), batch.by_member, batch.from_members)
+
+    def optimise(self, batch: Batch, terms: Figures, weights: Figures) -> None:
+        if not isinstance(terms, Mapping) or not terms:
+            raise AlgorithmError(
+                f"The loss of the algorithm {self._guard.name} must be a dict of terms"
+            )
+        means = self._means(batch, terms)
+        self._record(batch, [VITAL + name for name in terms], means)
+        factors = torch.ones_like(means)
+        for row, name in enumerate(terms):
+            if name in weights:
+                factors[row] = weights[name]
+        means.backward(factors)  # type: ignore[no-untyped-call]
+        batch.group.policies.optimiser.step(
+            self.recipe.learning_rate, self.recipe.max_gradient_norm
+        )
+
+    @torch.no_grad()
+    def log(self, steps: Batch | Rollout, figures: Figures, prefix: str = "") -> None:
+        names = [prefix + name for name in figures]
+        if isinstance(steps, Batch):
+            self._record(steps, names, self._means(steps, figures))
+            return
+        for name, figure in zip(names, figures.values(), strict=True):
+            values = self._for_each_step(name.removeprefix(VITAL), figure, steps.active)
+            means = torch.cat([group.member_means(values) for group in steps.groups])
+            self._metrics.add_figures([name], means[None])
+
+    @torch.no_grad()
+    def normalise_values(self, rollout: Rollout, returns: Tensor) -> None:
+        for group in rollout.groups:
+            if scale := group.policies.network.value_scale:
+                scale.follow(rows_of(returns.flatten(), group.cells), group.is_active.float())
+
+    def _means(self, batch: Batch, figures: Figures) -> Tensor:
+        """(figures, members)."""
+        rows = [
+            batch.by_member(
+                self._for_each_step(name, figure, batch.active, batch.group.actions.shape[3:])
+            )
+            for name, figure in figures.items()
+        ]
+        return (torch.stack(rows) * batch.weights).sum(dim=2)
+
+    def _for_each_step(
+        self, name: str, figure: Any, active: Tensor, numbers: Sequence[int] = ()
+    ) -> Tensor:
+        """A continuous action has several `numbers`, over which a term may be averaged."""
+        if (
+            not isinstance(name, str)
+            or name in _TAKEN
+            or name in self._metrics.measures
+            or not _NAME.fullmatch(name)
+        ):
+            raise AlgorithmError(
+                f"The algorithm {self._guard.name} cannot log a figure as {name!r}. Rename it"
+            )
+        if isinstance(figure, int | float):
+            return torch.full(active.shape, float(figure), device=self.device)
+        figure = self._guard.checked(
+            repr(name), figure, active.shape, (*active.shape, *numbers), ()
+        ).float()
+        return figure.mean(dim=-1) if figure.ndim > active.ndim else figure.expand(active.shape)
+
+    def _record(self, batch: Batch, names: Sequence[str], means: Tensor) -> None:
+        first = self._metrics.members.index(next(iter(batch.group.policies.members)))
+        self._metrics.add_figures(names, means, first)

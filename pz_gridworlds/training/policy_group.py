@@ -1,0 +1,147 @@
+"""Policies of one shape, which learn side by side in one network, and their snapshots."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from ..engine.definition.roster import Group
+from ..policies.networks.building import OwnCode, build
+from ..policies.networks.checkpoints import prefixed, under
+from ..policies.networks.copies import Copies
+from ..policies.networks.network import Tensors
+from ..policies.networks.trained import policy_name
+from ..policies.specs import NetworkSpec
+from .assignment import Assignment
+from .optimisers import Optimiser
+from .recipes import CommonRecipe
+from .self_play import Pool
+
+HeadFactory = Callable[[NetworkSpec], Mapping[str, nn.Module]]
+_CHANGING = {
+    "dropout": (nn.modules.dropout._DropoutNd, nn.RNNBase, nn.MultiheadAttention),
+    "batch normalisation": nn.modules.batchnorm._BatchNorm,
+}
+
+
+@dataclass(frozen=True)
+class GroupPlan:
+    """The roles whose networks have one spec, and each role's `interface`."""
+
+    roles: Sequence[Group]
+    facts: Mapping[str, dict[str, Any]]
+    spec: NetworkSpec
+
+    def policies(self, recipe: CommonRecipe) -> dict[str, str]:
+        """Each agent's policy, in the order of the seats."""
+        seats = sorted(
+            (s, g.name, a) for g in self.roles for s, a in zip(g.seats, g.agents, strict=True)
+        )
+        return {agent: policy_name(recipe.sharing, role, agent) for _, role, agent in seats}
+
+    def members(self, recipe: CommonRecipe) -> dict[str, tuple[str, str]]:
+        """Each member's name, with the names of its policy and of a role that it plays."""
+        roles = {agent: role.name for role in self.roles for agent in role.agents}
+        policies = {policy: roles[agent] for agent, policy in self.policies(recipe).items()}
+        suffixes = [f".{k}" for k in range(recipe.population)] if recipe.population > 1 else [""]
+        return {name + end: (name, role) for name, role in policies.items() for end in suffixes}
+
+
+class PolicyGroup:
+    def __init__(
+        self,
+        plan: GroupPlan,
+        recipe: CommonRecipe,
+        code: OwnCode,
+        heads: HeadFactory,
+        device: torch.device,
+        seed: int,
+    ) -> None:
+        self.plan, self.members, self._recipe, self._device = (
+            plan,
+            plan.members(recipe),
+            recipe,
+            device,
+        )
+        count = len(self.members)
+        self.network = build(plan.spec, count, code, seed)
+        made = [heads(plan.spec) for _ in range(count)]
+        for name in made[0]:
+            self.network.heads[name] = Copies(count, iter(own[name] for own in made).__next__)
+        _warn_if_changing(self.network)
+        self.network.to(device)
+        self.optimiser = Optimiser(self.network, recipe.optimiser)
+        scale = self.network.action_scale if plan.spec.ranges else None
+        self.action_scale = scale and [
+            torch.from_numpy(each).to(device, torch.float32) for each in scale
+        ]
+        self.pool = None
+        if recipe.self_play:
+            self.pool = Pool(
+                build(plan.spec, count * recipe.window, code).to(device), recipe.window
+            )
+
+    def seat(
+        self, is_learning: NDArray[np.bool_], phases: NDArray[np.int64], rng: np.random.Generator
+    ) -> None:
+        """`is_learning` is (worlds, this group's agents). Snapshots play the other slots."""
+        policies = np.array(list(self.plan.policies(self._recipe).values()))
+        own, others = (
+            [np.flatnonzero(slots & (policies == name)) for name in dict.fromkeys(policies)]
+            for slots in (is_learning, ~is_learning)
+        )
+        if min(map(len, own)) < self._recipe.population:
+            raise ValueError(f"{len(phases)} worlds leave some policy no seat. Raise `worlds`")
+        rest = phases, len(policies), self._device, rng
+        self.learners, self.snapshots = Assignment(self.network, own, *rest), None
+        if self.pool is not None and any(map(len, others)):
+            self.snapshots = Assignment(self.pool.network, others, *rest)
+
+    def take_snapshot(self) -> None:
+        assert self.pool is not None
+        self.pool.add([self.network.weights_of(member) for member in range(len(self.members))])
+
+    def weights(self) -> Tensors:
+        tensors: Tensors = {}
+        for member, name in enumerate(self.members):
+            tensors |= prefixed(f"policy/{name}", self.network.weights_of(member))
+        return tensors
+
+    def all_tensors(self) -> Tensors:
+        """With the optimiser's state and the pool."""
+        tensors = self.weights()
+        for member, name in enumerate(self.members):
+            tensors |= prefixed(f"optimiser/{name}", self.optimiser.state_of(member))
+            for age, snapshot in enumerate(self.pool.snapshots_of(member) if self.pool else ()):
+                tensors |= prefixed(f"pool/{name}/{age}", snapshot)
+        return tensors
+
+    def restore(self, tensors: Tensors, pools: Mapping[str, Sequence[Any]]) -> None:
+        for member, name in enumerate(self.members):
+            self.network.set_weights(member, under(f"policy/{name}", tensors))
+        self.optimiser.restore([under(f"optimiser/{name}", tensors) for name in self.members])
+        if self.pool is not None:
+            for age in range(min(len(pools[name]) for name in self.members)):
+                self.pool.add([under(f"pool/{name}/{age}", tensors) for name in self.members])
+
+
+def _warn_if_changing(network: nn.Module) -> None:
+    for layer in network.modules():
+        rate = getattr(layer, "p", getattr(layer, "dropout", 1))
+        if kind := next(
+            (name for name, kinds in _CHANGING.items() if isinstance(layer, kinds)), None
+        ):
+            if layer.training and rate:
+                warnings.warn(
+                    f"The network has {kind}, so its policy changes between acting and learning. "
+                    "PPO's ratios and approx_kl then measure that noise.",
+                    stacklevel=1,
+                )
+                return
