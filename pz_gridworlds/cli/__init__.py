@@ -47,7 +47,7 @@ app.command("play")(play.command)
 app.command("replay")(replay.command)
 app.command("bench")(bench.command)
 app.command("eval")(evaluate.command)
-app.command("train")(train.command)
+app.command("train", epilog=train.settings_help())(train.command)
 app.command("study")(study.command)
 
 

@@ -36,6 +36,12 @@ SeatPolicies = Annotated[
         help=f"{POLICY_FORMS}. Several take the seats in turn. [default: the main bot]",
     ),
 ]
+Algorithm = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE.py:CLASS", help="Your method, for a checkpoint that has its network."
+    ),
+]
 RecordPath = Annotated[Path | None, typer.Option(help="Save a recording, for `replay`.")]
 VideoPath = Annotated[Path | None, typer.Option(help="Write a .gif or .mp4. Needs no display.")]
 BoardOnly = Annotated[
@@ -74,6 +80,7 @@ def line_up(
     chosen: Mapping[str, Any],
     usual: Mapping[str, Any],
     claimed: Sequence[str] = (),
+    algorithm: str | None = None,
 ) -> tuple[Any, dict[str, Policy]]:
     """The options, and each agent's policy. `chosen` beats `usual`, which beats a checkpoint.
 
@@ -83,9 +90,9 @@ def line_up(
     for spec in specs or ():
         agent, equals, policy = spec.partition("=")
         if equals and not Path(spec).exists():
-            seated[agent] = resolve(game, policy)
+            seated[agent] = resolve(game, policy, algorithm)
         else:
-            in_turn.append(resolve(game, spec))
+            in_turn.append(resolve(game, spec, algorithm))
     if "scenario" in chosen:
         in_turn = [policy.mixed() for policy in in_turn]
     inherited = inherited_options([*in_turn, *seated.values()])

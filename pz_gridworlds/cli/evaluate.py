@@ -30,6 +30,7 @@ def command(
         typer.Option(help=f"{arg.POLICY_FORMS}. May be repeated. [default: the main bot]"),
     ] = None,
     opponent: Annotated[list[str] | None, typer.Option(help=_OPPONENT_HELP)] = None,
+    algorithm: arg.Algorithm = None,
     episodes: Annotated[int | None, typer.Option(help="For each line-up.")] = None,
     schelling: Annotated[
         bool, typer.Option("--schelling", help="The Schelling diagram of a social dilemma.")
@@ -58,12 +59,12 @@ def command(
             schelling=schelling,
             scenario=scenario,
             progress=lambda share: progress(advance=share),
-            **options,
+            **({"algorithm": algorithm} if algorithm else {}) | options,
         )
     if plot:
         from ..evaluation import plots
 
-        plots.plot(report).savefig(plot)
+        plots.save(plots.plot(report), plot)
     if as_json:
         print_json(report)
         return

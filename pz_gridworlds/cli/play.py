@@ -16,6 +16,7 @@ from . import arguments as arg
 def command(
     game: arg.GameName,
     policy: arg.SeatPolicies = None,
+    algorithm: arg.Algorithm = None,
     players: Annotated[
         int | None, typer.Option(min=0, max=2, help="People at the keyboard. [default: 1]")
     ] = None,
@@ -39,7 +40,9 @@ def command(
 
     found = arg.find_game(game)
     chosen = arg.keywords(found, assignments, preset, scenario)
-    options, seated = arg.line_up(found, policy, chosen, found.evaluation_options, seat or ())
+    options, seated = arg.line_up(
+        found, policy, chosen, found.evaluation_options, seat or (), algorithm
+    )
     free = [agent for agent in seated if agent not in (options.bots or ())]
     count = (len(seat) if seat else 1) if players is None else players
     seats = [checks.one_of("free seat", agent, free) for agent in seat or free[:count]]

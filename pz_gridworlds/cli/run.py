@@ -17,6 +17,7 @@ from .terminal import print_json, print_table, progress_bar
 def command(
     game: arg.GameName,
     policy: arg.SeatPolicies = None,
+    algorithm: arg.Algorithm = None,
     episodes: Annotated[int, typer.Option(min=1)] = 1,
     assignments: arg.Assignments = None,
     preset: arg.Preset = None,
@@ -32,7 +33,7 @@ def command(
     """Play episodes without a window, and print each agent's return."""
     found = arg.find_game(game)
     chosen = arg.keywords(found, assignments, preset, scenario)
-    options, seated = arg.line_up(found, policy, chosen, {})
+    options, seated = arg.line_up(found, policy, chosen, {}, algorithm=algorithm)
     match = Match(found, options, list(seated.values()), seed=seed)
     files: AbstractContextManager[Callable[[], None]] = nullcontext(lambda: None)
     if video or record or plot:

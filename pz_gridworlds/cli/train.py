@@ -9,10 +9,20 @@ from typing import Annotated, Any
 import typer
 
 from ..training.config import read_config
+from ..training.recipes import Recipe, overridden
 from . import arguments as arg
 from .terminal import number, print_json, print_table, progress_bar
 
 _SHOWN = ("policy", "mean_reward", "return_against_bot", "elo")
+
+
+def settings_help() -> str:
+    """PPO's settings, for the end of `--help`."""
+    lines = (
+        f"{name} [{default}]: {meaning}."
+        for name, (default, meaning) in Recipe.descriptions().items()
+    )
+    return "\n\n".join(["Settings for --recipe, with the defaults that a game may change:", *lines])
 
 
 def command(
@@ -30,6 +40,10 @@ def command(
     steps: Annotated[
         int | None, typer.Option(min=1, help="Agent steps in all. A resumed run keeps its own.")
     ] = None,
+    algorithm: Annotated[
+        str | None,
+        typer.Option(help="ppo (the default), or your own as FILE.py:CLASS or MODULE:CLASS."),
+    ] = None,
     sharing: Annotated[
         str | None, typer.Option(help="Who shares a policy: all, role (the default) or none.")
     ] = None,
@@ -38,18 +52,20 @@ def command(
     ] = None,
     recipe: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="A setting of PPO or self-play. May be repeated."),
+        typer.Option(metavar="NAME=VALUE", help="One of the settings below. May be repeated."),
     ] = None,
     assignments: arg.Assignments = None,
     preset: arg.Preset = None,
     seed: arg.Seed = None,
-    device: Annotated[str, typer.Option(help="Torch's name for it, or auto.")] = "cpu",
+    device: Annotated[
+        str, typer.Option(help="cpu, cuda, another of torch's names, or auto.")
+    ] = "cpu",
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace it.")] = False,
     save_seconds: Annotated[float, typer.Option(help="The time between checkpoints.")] = 30,
     as_json: arg.AsJson = False,
 ) -> None:
-    """Train with PPO. Ctrl-C saves and exits."""
+    """Train with PPO, or with a method of your own. Ctrl-C saves and exits."""
     if condition and not config:
         raise ValueError("--condition chooses from the file of --config")
     filed = read_config(config, condition) if config else {}
@@ -60,12 +76,14 @@ def command(
     found.options.check_names({k: v for k, v in options.items() if k not in ("preset", "scenario")})
     steps = filed.get("steps") if steps is None else steps
     flags = {"sharing": sharing, "self_play": self_play}
-    settings = filed.get("recipe", {}) | arg.parsed(recipe)
+    settings = overridden(filed.get("recipe", {}), arg.parsed(recipe))
     settings |= {name: v for name, v in flags.items() if v is not None}
     if steps is None and not resume:
         raise ValueError("Say how long to train, as in --steps 2000000")
 
     from ..training import train
+
+    own = {"init": init, "algorithm": algorithm or filed.get("algorithm")}
 
     with progress_bar(f"Training {found.name}", as_json) as bar:
 
@@ -86,7 +104,7 @@ def command(
                 overwrite=overwrite,
                 save_seconds=save_seconds,
                 progress=progress,
-                **({"init": init} if init else {}) | options,
+                **{name: value for name, value in own.items() if value} | options,
             )
         except KeyboardInterrupt:
             print("Interrupted. Add --resume to go on from the last checkpoint.", file=sys.stderr)

@@ -12,6 +12,7 @@ from ..engine.definition.game import Game
 from ..engine.definition.measures import CrossPlay, Measures, Navigation, SocialDilemma
 from ..foundation import checks
 from ..policies import PolicySpec, inherited_options, resolve, warn_of_missing_bots
+from ..policies.algorithms import AlgorithmSpec
 from . import cross_play, navigation, returns, scenarios, social
 from .episodes import Progress, Trial
 from .statistics import FEW, Report, lacks_an_interval
@@ -40,6 +41,7 @@ def evaluate(
     schelling: bool = False,
     scenario: str | None = None,
     progress: Progress | None = None,
+    algorithm: AlgorithmSpec | None = None,
     **options: Any,
 ) -> Report:
     """Measure a policy, or several. See docs/evaluation.md.
@@ -54,15 +56,19 @@ def evaluate(
         schelling: Whether to add a Schelling diagram, in a social dilemma.
         scenario: The name of a scenario to score, or `"all"`.
         progress: Is told how much more of the work is done.
+        algorithm: A method of your own, for a checkpoint that has its network.
         **options: The game's options, over those that a checkpoint was trained with.
 
     Returns:
         The figures, as a dict that JSON can hold.
     """
     game = registry.find(game)
+    algorithm = game.own_keyword("algorithm", algorithm, options)
     specs: Any = policy if isinstance(policy, list | tuple) else [policy]
-    policies = [resolve(game, spec) for spec in specs or [None]]
-    rivals = [resolve(game, spec) for spec in checks.sequence("opponents", opponents or ())]
+    policies = [resolve(game, spec, algorithm) for spec in specs or [None]]
+    rivals = [
+        resolve(game, spec, algorithm) for spec in checks.sequence("opponents", opponents or ())
+    ]
     inherited = inherited_options([*policies, *rivals])
     if episodes is not None:
         episodes = checks.whole_number("episodes", episodes, 1, MAX_EPISODES)

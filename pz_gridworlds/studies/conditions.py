@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import hashlib
+import inspect
 import json
 import os
 import re
@@ -12,17 +13,28 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from .. import registry
 from ..engine.definition.game import Game
 from ..evaluation.evaluate import MAX_EPISODES, evaluate
 from ..foundation import checks
 from ..foundation.files import PathLike
 from ..foundation.serialise import to_plain
+from ..policies.networks.building import usual_settings
 from ..training import starting
+from ..training.algorithms import PPO, find_algorithm, name_of
 from ..training.config import blaming, read_conditions
-from ..training.recipes import Recipe
+from ..training.trainer import Method
 
 MAX_RUNS = 10_000
+# The settings that release 0.2 lacked, with the values that it had built in.
+_AS_RELEASED = {
+    "normalise_values": False,
+    "value_weight": 0.5,
+    "max_gradient_norm": 0.5,
+    "schedule": None,
+}
 _EVALUATION_KEYS = ("name", "opponents", "episodes", "seed", "schelling", "scenario", "preset")
 
 
@@ -30,6 +42,7 @@ _EVALUATION_KEYS = ("name", "opponents", "episodes", "seed", "schelling", "scena
 class Condition:
     name: str
     game: str | bytes  # packed, so that any process can play it
+    algorithm: bytes  # pickled, likewise
     steps: int
     seeds: list[int]
     recipe: dict[str, Any]
@@ -39,6 +52,8 @@ class Condition:
     # Digests of all that decides a run's weights, and of all that then decides its measures.
     training_digest: str
     evaluation_digest: str
+    # If release 0.2 could have read it, the condition as it meant: with values not normalised.
+    as_released: Condition | None = None
 
     @property
     def stem(self) -> str:
@@ -79,8 +94,10 @@ def _checked(name: str, game: Game, own: Mapping[str, Any]) -> Condition:
     cross_play = checks.truth("cross_play", own.get("cross_play", False))
     if len(set(seeds)) < max(len(seeds), 1 + cross_play):
         raise ValueError("seeds must list one or more, each once, and for cross_play two or more")
-    recipe = dict(checks.mapping("recipe", own["recipe"], Recipe.names()))
-    trainer, _ = starting.begin(starting.Request(game, own["options"], recipe, seeds[0]))
+    recipe, algorithm = dict(own["recipe"]), find_algorithm(own.get("algorithm", "ppo"))
+    request = starting.Request(game, own["options"], recipe, seeds[0], method=Method(algorithm))
+    with usual_settings():
+        trainer, _ = starting.begin(request)
     if cross_play and len(set(trainer.worlds.teams % 2)) < 2:
         raise ValueError("cross_play needs learners in two or more teams")
 
@@ -96,17 +113,29 @@ def _checked(name: str, game: Game, own: Mapping[str, Any]) -> Condition:
     if not evaluations:
         raise ValueError("evaluate must be a table, or a list of one or more")
 
-    training = [
-        game.id,
-        _with_contents(own["game"]),
-        steps,
-        trainer.options,
-        dataclasses.asdict(trainer.recipe),
-    ]
-    return Condition(
-        name, registry.pack(game), steps, seeds, recipe, own["options"], evaluations, cross_play,
-        digest_of(training), digest_of(_with_contents(evaluations)),
+    settings = dataclasses.asdict(trainer.recipe)
+    training = [game.id, _with_contents(own["game"]), steps, trainer.options]
+    method = [name_of(algorithm), _code_of(algorithm)]
+    condition = Condition(
+        name, registry.pack(game), cloudpickle.dumps(algorithm), steps, seeds,
+        recipe, own["options"], evaluations, cross_play,
+        digest_of([*training, settings, method]), digest_of(_with_contents(evaluations)),
     )  # fmt: skip
+    if algorithm is not PPO or any(recipe.get(k, v) != v for k, v in _AS_RELEASED.items()):
+        return condition
+    digest = digest_of([*training, {k: v for k, v in settings.items() if k not in _AS_RELEASED}])
+    earlier = dataclasses.replace(condition, recipe=recipe | _AS_RELEASED, training_digest=digest)
+    return dataclasses.replace(condition, as_released=earlier)
+
+
+def _code_of(algorithm: type) -> list[Any]:
+    """The contents of the files that define a user's algorithm and its bases."""
+    own = (
+        cls
+        for cls in algorithm.__mro__
+        if cls.__module__.partition(".")[0] not in ("pz_gridworlds", "builtins")
+    )
+    return [_with_contents(getattr(inspect.getmodule(cls), "__file__", None)) for cls in own]
 
 
 def _rehearse(game: Game, options: Mapping[str, Any], keywords: Mapping[str, Any]) -> None:

@@ -6,9 +6,11 @@ import contextlib
 import dataclasses
 import json
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import torch
 from filelock import FileLock
@@ -20,7 +22,7 @@ from ..evaluation.navigation import PERCENTILES
 from ..evaluation.statistics import Report
 from ..foundation.files import write_atomically
 from ..policies.networks.checkpoints import LATEST
-from ..training import train
+from ..training import PPO, train
 from .conditions import Condition, digest_of
 
 RECORDS = ".study"  # the folder of the manifest, the locks and the finished jobs' figures
@@ -80,6 +82,12 @@ class Job:
         seeds = self.among if self.seed is None else [self.seed]
         return [self.condition.folder(self.out, seed) / LATEST for seed in seeds]
 
+    @cached_property
+    def _algorithm(self) -> dict[str, Any]:
+        """As a keyword. The default needs none, and a game may have an option of that name."""
+        algorithm = cloudpickle.loads(self.condition.algorithm)
+        return {} if algorithm is PPO else {"algorithm": algorithm}
+
     def _train_and_evaluate(self) -> Figures:
         own, game, (checkpoint,) = (
             self.condition,
@@ -87,12 +95,13 @@ class Job:
             self._checkpoints,
         )
         keywords: Any = {"resume" if checkpoint.exists() else "overwrite": True, **own.options}
+        keywords |= self._algorithm
         run = train(
             game, own.steps, checkpoint.parent, recipe=own.recipe, seed=self.seed, **keywords
         )
         figures: Figures = {}
         for prefix, keywords in own.evaluations.items():
-            measures = _flattened(evaluate(game, checkpoint, **keywords))
+            measures = _flattened(evaluate(game, checkpoint, **self._algorithm | keywords))
             figures |= {prefix + name: value for name, value in measures}
         return figures | {"steps": run["steps"], "seconds": round(run["seconds"], 1)}
 
@@ -106,7 +115,9 @@ class Job:
             k: v for k, v in first.items() if k not in ("opponents", "scenario", "schelling")
         }
         report = evaluate(
-            dataclasses.replace(game, measures=measures), self._checkpoints, **keywords
+            dataclasses.replace(game, measures=measures),
+            self._checkpoints,
+            **self._algorithm | keywords,
         )
         table = np.array(report["joint_returns"])
         own = table.diagonal()

@@ -51,7 +51,7 @@ def run_study(
         The rows of `results.csv`.
     """
     jobs, folder = checks.whole_number("jobs", jobs, 1, 2**16), Path(out).resolve()
-    conditions = read_study(path, find_game)
+    conditions = [_as_begun(condition, folder) for condition in read_study(path, find_game)]
     runs = [Job(condition, folder, seed) for condition in conditions for seed in condition.seeds]
     with _backend(address), claimed(folder):
         _enter_in_manifest(folder, runs)
@@ -73,6 +73,22 @@ def run_study(
         saved = f"{len(rows)} of {len(runs)} runs are in {str(folder / RESULTS)!r}."
         raise StudyError("\n".join([f"{saved} Run the study again to retry these:", *failures]))
     return rows
+
+
+def _as_begun(condition: Condition, folder: Path) -> Condition:
+    """One that an earlier release began goes on with that release's settings."""
+    earlier, known = condition.as_released, _manifest(folder)
+    begun = (
+        digest
+        for name, digest in known.items()
+        if name.startswith(f"{condition.stem}.seed") and (folder / name).exists()
+    )
+    return earlier if earlier and earlier.training_digest in begun else condition
+
+
+def _manifest(folder: Path) -> dict[str, str]:
+    path = folder / RECORDS / _MANIFEST
+    return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
 def _meeting(condition: Condition, runs: Sequence[Job]) -> Job:
@@ -109,7 +125,7 @@ def _enter_in_manifest(folder: Path, runs: Sequence[Job]) -> None:
         folder / RECORDS / _MANIFEST,
         [folder / name for name in (RESULTS, TABLE, CURVES)],
     )
-    known = json.loads(path.read_bytes()) if path.exists() else {}
+    known = _manifest(folder)
     if not known and (foreign := next(filter(Path.exists, reports), None)):
         raise FileExistsError(f"{str(foreign)!r} is in the way, and no study wrote it. Move it.")
     check_writable(*reports)
