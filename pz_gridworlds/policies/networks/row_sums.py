@@ -6,17 +6,21 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.datamodel.models import PrimitiveModel
+from numba.extending import register_model
+from numpy.typing import NDArray
 
 from ...engine.core.lowering import I64, check_index, offset
 from ...engine.core.primitives import compiles, signed
 from ...engine.core.simd import splat
 from ...engine.core.spans import Span
 
-MOST_LANES = WORD = 64
-RowKernel = Callable[[Span[float], Span[int], int, Span[float], int], None]
+MOST_LANES, WORD = 128, 64
+Row = NDArray[np.float32]
 
 
 def other_than(kinds: Span[int], at: int, first: int, second: int) -> int:
@@ -44,51 +48,51 @@ def _lowest_bit(context: Any, builder: Any, sig: Any, bits: Any) -> Any:
     return builder.cttz(bits, cgutils.true_bit)
 
 
+class RowType(types.Type):
+    """Some float32 numbers, which compiled code keeps in the processor's vector registers."""
+
+    def __init__(self, lanes: int) -> None:
+        super().__init__(f"Row({lanes})")
+        self.vector = ir.VectorType(ir.FloatType(), lanes)
+
+
+register_model(RowType)(lambda models, row: PrimitiveModel(models, row, row.vector))
+
+
 @cache
-def row_kernels(lanes: int) -> tuple[RowKernel, RowKernel]:
-    """Each works on `lanes` numbers: of the table from `shift` past each start, and of `row`."""
-    vector = ir.VectorType(ir.FloatType(), lanes)
+def row_kernels(lanes: int) -> dict[str, Callable[..., Any]]:
+    """By name. Each works on a row of `lanes` numbers."""
+    row_type = RowType(lanes)
 
-    def add_up(
-        table: Span[float], starts: Span[int], shift: int, row: Span[float], at: int
-    ) -> None:
+    def zero_row() -> Row:
+        return np.zeros(lanes, np.float32)
+
+    def plus_row(row: Row, numbers: Span[float], at: int) -> Row:
+        return row + np.array([numbers[at + lane] for lane in range(lanes)], np.float32)
+
+    def put_row(row: Row, numbers: Span[float], at: int) -> None:
         for lane in range(lanes):
-            row[at + lane] = sum(table[start + shift + lane] for start in starts)
-
-    def add_to(
-        table: Span[float], starts: Span[int], shift: int, row: Span[float], at: int
-    ) -> None:
-        for start in starts:
-            for lane in range(lanes):
-                table[start + shift + lane] += row[at + lane]
+            numbers[at + lane] = row[lane]
 
     def place(context: Any, builder: Any, span: Any, index: Any) -> Any:
         data, length = cgutils.unpack_tuple(builder, span, 2)
         check_index(context, builder, builder.add(index, I64(lanes - 1)), length)
-        return builder.bitcast(
-            offset(builder, data, builder.mul(index, I64(4))), vector.as_pointer()
-        )
+        start = offset(builder, data, builder.mul(index, I64(4)))
+        return builder.bitcast(start, row_type.vector.as_pointer())
 
-    def each_place(context: Any, builder: Any, table: Any, starts: Any, shift: Any) -> Any:
-        data, count = cgutils.unpack_tuple(builder, starts, 2)
-        with cgutils.for_range(builder, count) as loop:
-            start = builder.load(builder.gep(builder.bitcast(data, I64.as_pointer()), [loop.index]))
-            yield place(context, builder, table, builder.add(start, shift))
+    @compiles(zero_row, row_type)
+    def _zero_row(context: Any, builder: Any, sig: Any) -> Any:
+        return row_type.vector(None)
 
-    @compiles(add_up)
-    def _add_up(context: Any, builder: Any, sig: Any, *args: Any) -> None:
-        total = cgutils.alloca_once(builder, vector)
-        builder.store(vector(None), total)
-        for entry in each_place(context, builder, *args[:3]):
-            builder.store(builder.fadd(builder.load(total), builder.load(entry, align=4)), total)
-        builder.store(builder.load(total), place(context, builder, *args[3:]), align=4)
+    @compiles(plus_row, row_type)
+    def _plus_row(context: Any, builder: Any, sig: Any, row: Any, *where: Any) -> Any:
+        return builder.fadd(row, builder.load(place(context, builder, *where), align=4))
 
-    @compiles(add_to)
-    def _add_to(context: Any, builder: Any, sig: Any, *args: Any) -> None:
-        row = builder.load(place(context, builder, *args[3:]), align=4)
-        for entry in each_place(context, builder, *args[:3]):
-            builder.store(builder.fadd(builder.load(entry, align=4), row), entry, align=4)
+    @compiles(put_row)
+    def _put_row(context: Any, builder: Any, sig: Any, row: Any, *where: Any) -> None:
+        builder.store(row, place(context, builder, *where), align=4)
 
-    add_up.__name__ += f"_{lanes}"  # a primitive's digest is of its name
-    add_to.__name__ += f"_{lanes}"
-    return add_up, add_to
+    kernels: dict[str, Any] = {each.__name__: each for each in (zero_row, plus_row, put_row)}
+    for kernel in kernels.values():
+        kernel.__name__ += f"_{lanes}"  # a primitive's digest is of its name
+    return kernels

@@ -8,18 +8,18 @@ from __future__ import annotations
 
 import ctypes
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from ...engine.core.compiler import Loop, bind
-from ...engine.core.primitives import part, span_opener
-from ...engine.core.stages import data_address
+from ...engine.core.primitives import span_opener
+from ...engine.core.spans import Span
 from ...engine.definition.look import FLOOR, OUTSIDE
-from .row_sums import MOST_LANES, WORD, RowKernel, lowest_bit, other_than, row_kernels
+from .row_sums import MOST_LANES, WORD, Row, lowest_bit, other_than, row_kernels
 
 
 def sum_rows(table: Tensor, views: Tensor, lookup: Tensor) -> Tensor:
@@ -59,20 +59,22 @@ class _SumRows(torch.autograd.Function):
 
 
 def _run(table: Tensor, views: Tensor, lookup: Tensor, sums: Tensor, backwards: bool) -> None:
-    loop = _compiled(math.gcd(table.shape[2], MOST_LANES), backwards)
-    starts = np.empty(views.shape[2] * views.shape[3], np.int64)
-    addresses = (tensor.data_ptr() for tensor in (table, views, lookup, sums))
-    loop(*addresses, data_address(starts), *views.shape, *table.shape[1:])
+    loop = _compiled(math.gcd(table.shape[2], MOST_LANES), views.shape[3] == 1, backwards)
+    loop(*(t.data_ptr() for t in (table, views, lookup, sums)), *views.shape, *table.shape[1:])
 
 
 @cache
-def _compiled(lanes: int, backwards: bool) -> Loop:
-    return bind(_loop, LANES=lanes, add=row_kernels(lanes)[backwards])
+def _compiled(lanes: int, has_one_channel: bool, backwards: bool) -> Loop:
+    constants = {"LANES": lanes, "HAS_ONE_CHANNEL": has_one_channel, "BACKWARDS": backwards}
+    return bind(_loop, **constants, **row_kernels(lanes))
 
 
 LANES: int
-add: RowKernel
-
+HAS_ONE_CHANNEL: bool
+BACKWARDS: bool  # then each of the sums is added to the table's rows
+zero_row: Callable[[], Row]
+plus_row: Callable[[Row, Span[float], int], Row]
+put_row: Callable[[Row, Span[float], int], None]
 
 open_floats, open_bytes, open_ints = map(
     span_opener, (ctypes.c_float, ctypes.c_uint8, ctypes.c_int64)
@@ -84,7 +86,6 @@ def _loop(
     views_at: int,
     lookup_at: int,
     sums_at: int,
-    scratch_at: int,
     members: int,
     count: int,
     cells: int,
@@ -92,31 +93,31 @@ def _loop(
     rows: int,
     width: int,
 ) -> None:
-    size = cells * channels
-    table, sums = (
-        open_floats(table_at, members * rows * width),
-        open_floats(sums_at, members * count * width),
-    )
-    kinds, places = (
-        open_bytes(views_at, members * count * size),
-        open_ints(lookup_at, 256 * channels),
-    )
-    starts = open_ints(scratch_at, size)
-    stride = rows // cells  # from one cell's rows to the next cell's
+    channels = 1 if HAS_ONE_CHANNEL else channels  # a constant, by which dividing costs nothing
+    size, stride = cells * channels, rows // cells  # from one cell's rows to the next cell's
+    table = open_floats(table_at, members * rows * width)
+    sums = open_floats(sums_at, members * count * width)
+    kinds = open_bytes(views_at, members * count * size)
+    places = open_ints(lookup_at, 256 * channels)
     blank = OUTSIDE if channels == 1 and places[OUTSIDE] < 0 else FLOOR
-    for view in range(members * count):
-        found, first = 0, view // count * rows
-        for block in range(0, size, WORD):  # most cells are background, so it skips them in bulk
-            at, left = view * size + block, min(size - block, WORD)
+    for block in range(0, size, WORD):  # whose rows stay in the fastest cache for all the views
+        within = -1 if size - block >= WORD else (1 << size - block) - 1
+        for piece in range(0, members * count * width, LANES):
+            view, shift = piece // width, piece % width
+            at, first = view * size + block, view // count * rows
+            # Most cells are background, so they are skipped in bulk.
             bits = other_than(kinds, at, FLOOR, blank) if at + WORD <= len(kinds) else -1
-            bits &= -1 if left == WORD else (1 << left) - 1
+            bits &= within
+            row = plus_row(zero_row(), sums, piece) if block or BACKWARDS else zero_row()
             while bits:
                 bit = lowest_bit(bits)
                 bits &= bits - 1
-                cell = block + bit if channels == 1 else (block + bit) // channels
+                cell = (block + bit) // channels
                 place = places[256 * (block + bit - cell * channels) + kinds[at + bit]]
-                if place >= 0:
-                    starts[found] = (first + cell * stride + place) * width
-                    found += 1
-        for shift in range(0, width, LANES):
-            add(table, part(starts, 0, found), shift, sums, view * width + shift)
+                start = (first + cell * stride + place) * width + shift
+                if place >= 0 and BACKWARDS:
+                    put_row(plus_row(row, table, start), table, start)
+                elif place >= 0:
+                    row = plus_row(row, table, start)
+            if not BACKWARDS:
+                put_row(row, sums, piece)
