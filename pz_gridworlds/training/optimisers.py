@@ -9,6 +9,7 @@ from ..policies.networks.copies import shares_of
 from ..policies.networks.layers import Dense
 from ..policies.networks.network import Network, Tensors
 
+_ADAM = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0}
 _MUON_RATE = 5.0  # times the recipe's learning rate
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
@@ -20,54 +21,45 @@ class Optimiser:
         dense = (module.weight for module in network.modules() if isinstance(module, Dense))
         width = network.spec.hidden
         square = {w for w in dense if kind == "muon" and min(w.shape[1:]) >= width}
-        self._matrices = [p for p in self._named.values() if p in square]
-        self._adam = torch.optim.Adam(
-            [p for p in self._named.values() if p not in square], eps=1e-5, fused=True
-        )
-        self._momenta = {weight: torch.zeros_like(weight) for weight in self._matrices}
+        self._states = {p: _first_state(p, p in square) for p in self._named.values()}
         self._shares = [shares_of(network, self._named, k) for k in range(network.members)]
 
     @torch.no_grad()
     def step(self, learning_rate: float, max_gradient_norm: float) -> None:
         """It uses up the gradients."""
         self._clip(max_gradient_norm)
-        self._adam.param_groups[0]["lr"] = learning_rate
-        self._adam.step()
-        for weight, momentum in self._momenta.items():
-            if weight.grad is not None:
-                momentum.lerp_(weight.grad, 1 - _MOMENTUM)
-                direction = _orthogonalised(weight.grad.lerp(momentum, _MOMENTUM))
+        for_adam = []
+        for weight, state in self._states.items():
+            if (gradient := weight.grad) is None:
+                continue
+            weight.grad = None
+            if "momentum" in state:
+                momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
+                direction = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))
                 weight.sub_(direction, alpha=_MUON_RATE * learning_rate)
-        for parameter in self._named.values():
-            parameter.grad = None
+            else:
+                for_adam.append((weight, gradient, *state.values()))
+        if for_adam:
+            _adam_step(for_adam, learning_rate)
 
     def state_of(self, member: int) -> Tensors:
         return {
             f"{name}/{key}": tensor if key == "step" else share.of(tensor)
             for name, share in self._shares[member].items()
-            for key, tensor in self._state(share.tensor).items()
+            for key, tensor in self._states[share.tensor].items()
         }
 
     def restore(self, members: list[Tensors]) -> None:
-        """A member that had not learnt yet has no state."""
+        """A member that had not learnt yet may have no state."""
         for shares, saved in zip(self._shares, members, strict=True):
             for name, share in shares.items():
-                parameter = share.tensor
-                if f"{name}/step" in saved and not self._state(parameter):
-                    state = {key: torch.zeros_like(parameter) for key in ("exp_avg", "exp_avg_sq")}
-                    self._adam.state[parameter] = state | {"step": parameter.new_zeros(())}
-                for key, tensor in self._state(parameter).items():
+                for key, tensor in self._states[share.tensor].items():
                     if (old := saved.get(f"{name}/{key}")) is None:
                         continue
                     if key == "step":  # members that share a tensor share its count
                         tensor.clamp_(min=float(old))
                     else:
                         share.of(tensor).copy_(old)
-
-    def _state(self, parameter: Tensor) -> Tensors:
-        if parameter in self._momenta:
-            return {"momentum": self._momenta[parameter]}
-        return self._adam.state.get(parameter) or {}
 
     def _clip(self, most: float) -> None:
         """Each member's whole gradient is scaled down to this length, if it is longer."""
@@ -79,15 +71,36 @@ class Optimiser:
         ]
         stacked = [grad.view(len(grad), -1) for _, grad, row in shares if row == 0]
         apart = [(member, grad) for member, grad, row in shares if row is None]
-        squares = sum(torch.linalg.vector_norm(each, dim=1).square_() for each in stacked)
-        squares = squares if stacked else shares[0][1].new_zeros(len(self._shares))
+        lengths = [torch.linalg.vector_norm(each, dim=1) for each in stacked]
+        squares = torch.stack(lengths or [shares[0][1].new_zeros(len(self._shares))])
+        squares = squares.square_().sum(dim=0)
         for member, grad in apart:
             squares[member] += torch.linalg.vector_norm(grad).square_()
-        scales = (most / (squares.sqrt_() + 1e-6)).clamp_(max=1)
+        scales = (most / (squares.sqrt_() + 1e-6)).clamp_(max=1)[:, None]
         for gradient in stacked:
-            gradient.mul_(scales[:, None])
+            gradient.mul_(scales)
         for member, grad in apart:
-            grad.mul_(scales[member])
+            grad.mul_(scales[member, 0])
+
+
+def _first_state(weight: Tensor, is_muons: bool) -> Tensors:
+    if is_muons:
+        return {"momentum": torch.zeros_like(weight)}
+    moments = {key: torch.zeros_like(weight) for key in ("exp_avg", "exp_avg_sq")}
+    return moments | {"step": torch.zeros((), device=weight.device)}
+
+
+def _adam_step(entries: list[tuple[Tensor, ...]], learning_rate: float) -> None:
+    """The kernel of `torch.optim.Adam(fused=True)`.
+
+    That class takes longer than the kernel does for our networks, and imports torch's compiler.
+    """
+    weights, gradients, means, squares, steps = zip(*entries, strict=True)
+    torch._foreach_add_(steps, 1)
+    torch._fused_adam_(
+        weights, gradients, means, squares, (), steps,
+        lr=learning_rate, amsgrad=False, maximize=False, **_ADAM,  # type: ignore[arg-type]
+    )  # fmt: skip
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:

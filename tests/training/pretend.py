@@ -3,8 +3,6 @@
 They report torch's `meta` device, which needs no driver, and refuse to mix with the CPU's.
 """
 
-from unittest import mock
-
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
@@ -49,16 +47,6 @@ class Pretending(TorchDispatchMode):
     def __init__(self):
         super().__init__()
         self.waits = []
-        # Adam's fused kernel, which a GPU has, is then the CPU's.
-        self._fused = mock.patch("torch.optim.adam._device_dtype_check_for_fused")
-
-    def __enter__(self):
-        self._fused.start()
-        return super().__enter__()
-
-    def __exit__(self, *error):
-        self._fused.stop()
-        return super().__exit__(*error)
 
     def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
         keywords, packet = keywords or {}, operation.overloadpacket
