@@ -61,17 +61,11 @@ class Outputs:
         """Returns actions that are drawn from the policies."""
         logits = self._forward.logits
         if self._network.spec.ranges:
-            noise = torch.randn_like(logits)
-        else:
-            noise = (
-                torch.rand(logits.shape, device=logits.device)
-                .add_(1e-20)
-                .log_()
-                .neg_()
-                .log_()
-                .neg_()
-            )
-        return self._from_members(self._network.sample(logits, noise))
+            return self._from_members(self._network.sample(logits, torch.randn_like(logits)))
+        # The first action whose cumulative probability exceeds a uniform number.
+        sums = logits.mT.softmax(dim=1).cumsum(dim=1)
+        drawn = torch.rand_like(sums[:, -1:]).mul_(sums[:, -1:])
+        return self._from_members((sums[:, :-1] <= drawn).sum(dim=1))
 
     def evaluate_actions(self, actions: Tensor) -> tuple[Tensor, Tensor]:
         """Returns the log-probabilities of these `actions`, and the policies' entropies."""

@@ -39,7 +39,7 @@ class ActorCritic(Network):
             features, memory = self.recurrent(features, memory, inputs.starts)
         for layer in self.hidden:
             features = layer(features).relu_()
-        logits, values = self.head(features).split([self.spec.outputs, 1], dim=2)
+        logits, values = self.head.split(features, self.spec.outputs, 1)
         return Forward(logits, values.squeeze(2), memory, features)
 
     def update_statistics(self, inputs: Inputs, mask: Tensor) -> None:

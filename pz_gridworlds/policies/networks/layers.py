@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from .scan import scan
 
+_NARROW = 16  # a product with fewer columns takes MKL up to six times as long, so it is padded
 _MOST_DEVIATIONS = 5.0
 _LEAST_VARIANCE = 1e-3
 
@@ -26,6 +27,12 @@ class Dense(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         return torch.baddbmm(self.bias, inputs, self.weight)
+
+    def split(self, inputs: Tensor, *sizes: int) -> tuple[Tensor, ...]:
+        """The outputs, in parts of these sizes."""
+        spare = max(_NARROW - sum(sizes), 0)
+        bias, weight = (torch.constant_pad_nd(t, (0, spare)) for t in (self.bias, self.weight))
+        return torch.baddbmm(bias, inputs, weight).split_with_sizes([*sizes, spare], dim=2)[:-1]
 
 
 def squashed(numbers: Tensor) -> Tensor:
