@@ -23,9 +23,17 @@ _ROUND = 256_000  # world steps: at 256 worlds, a whole episode of 1,000 steps
 
 
 def batch_work(
-    game: Game, worlds: int, threads: int = 1, seed: int | None = 0, **options: Any
+    game: Game,
+    worlds: int,
+    threads: int = 1,
+    seed: int | None = 0,
+    in_place: bool = False,
+    **options: Any,
 ) -> Round:
-    """A round of steps with random actions, drawn beforehand. `options` may name a `device`."""
+    """A round of steps with random actions, drawn beforehand. `options` may name a `device`.
+
+    With `in_place`, every step writes into the arrays of the first.
+    """
     batch = Factories(game.id).batch_env(worlds, num_threads=threads, **options)
     batch.reset(seed)
     rng = np.random.default_rng(seed)
@@ -33,9 +41,11 @@ def batch_work(
     steps = min(steps, _SIMULATED_STEPS) if options.get("device") == "cudasim" else steps
     actions = [batch.sample_actions(rng) for _ in range(steps)]
 
+    out = batch.step(actions[0]) if in_place else None
+
     def work() -> None:
         for each in actions:
-            batch.step(each)
+            batch.step(each, out=out)
         batch.synchronize()
 
     return work, steps * worlds, steps * worlds * batch.num_agents

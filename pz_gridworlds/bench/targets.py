@@ -31,7 +31,7 @@ _OPTIONS: dict[str, dict[str, tuple[dict[str, Any], float]]] = {
     "harvest": {
         "return_state": ({"return_state": True}, 1.4),
         "Camera(stack=4)": ({"observation": Camera(stack=4)}, 2),
-        "16 worlds": ({"worlds": 16}, 1.3),
+        "16 worlds, with out=": ({"worlds": 16, "in_place": True}, 1.3),
     },
     "snake": {"three seekers": ({"bots": {f"agent_{seat}": "seeker" for seat in (1, 2, 3)}}, 8)},
     "collision_avoidance": {
