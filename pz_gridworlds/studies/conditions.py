@@ -52,8 +52,8 @@ class Condition:
     # Digests of all that decides a run's weights, and of all that then decides its measures.
     training_digest: str
     evaluation_digest: str
-    # If release 0.2 could have read it, the condition as it meant: with values not normalised.
-    as_released: Condition | None = None
+    # If release 0.2 could have read it, what it may have meant then.
+    as_released: tuple[Condition, ...] = ()
 
     @property
     def stem(self) -> str:
@@ -123,9 +123,16 @@ def _checked(name: str, game: Game, own: Mapping[str, Any]) -> Condition:
     )  # fmt: skip
     if algorithm is not PPO or any(recipe.get(k, v) != v for k, v in _AS_RELEASED.items()):
         return condition
-    digest = digest_of([*training, {k: v for k, v in settings.items() if k not in _AS_RELEASED}])
-    earlier = dataclasses.replace(condition, recipe=recipe | _AS_RELEASED, training_digest=digest)
-    return dataclasses.replace(condition, as_released=earlier)
+    meanings = []
+    for usual in ({}, *game.earlier_recipes):
+        then = {k: v for k, v in usual.items() if k not in request.settings}
+        known = {k: v for k, v in (settings | then).items() if k not in _AS_RELEASED}
+        changes: Any = {
+            "recipe": then | recipe | _AS_RELEASED,
+            "training_digest": digest_of([*training, known]),
+        }
+        meanings.append(dataclasses.replace(condition, **changes))
+    return dataclasses.replace(condition, as_released=tuple(meanings))
 
 
 def _code_of(algorithm: type) -> list[Any]:

@@ -77,13 +77,12 @@ def run_study(
 
 def _as_begun(condition: Condition, folder: Path) -> Condition:
     """One that an earlier release began goes on with that release's settings."""
-    earlier, known = condition.as_released, _manifest(folder)
-    begun = (
+    begun = [
         digest
-        for name, digest in known.items()
+        for name, digest in _manifest(folder).items()
         if name.startswith(f"{condition.stem}.seed") and (folder / name).exists()
-    )
-    return earlier if earlier and earlier.training_digest in begun else condition
+    ]
+    return next((c for c in condition.as_released if c.training_digest in begun), condition)
 
 
 def _manifest(folder: Path) -> dict[str, str]:

@@ -1,4 +1,5 @@
 import csv
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,12 +8,13 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from ..helpers import EXHAUSTIVE, ROOT, in_own_network, wait_until
+from ..helpers import DATA, EXHAUSTIVE, ROOT, in_own_network, wait_until
 
 pytest.importorskip("joblib", reason="needs the train extra")
 pytest.importorskip("torch", reason="needs the train extra")
 
 from pz_gridworlds import evaluate, registry
+from pz_gridworlds.policies.networks import checkpoints
 from pz_gridworlds.studies import StudyError, run_study
 from pz_gridworlds.studies.conditions import read_study
 from pz_gridworlds.studies.reports import curves
@@ -194,3 +196,46 @@ def test_the_committed_results_are_those_of_their_files():
         wanted = [(n, str(s)) for n, own in read_conditions(file).items() for s in own["seeds"]]
         assert [(row["condition"], row["seed"]) for row in rows] == wanted, file
     assert files
+
+
+METHOD = """
+from pz_gridworlds.training import PPO
+
+class Cheerful(PPO):
+    def rewards(self, rollout):
+        return rollout.rewards * 0 + 7
+"""
+METHODS = (
+    COMMON.replace("[0, 1, 2]", "[0]")
+    + """
+[conditions.mine]
+algorithm = "method.py:Cheerful"
+[conditions.plain]
+"""
+)
+
+
+@pytest.mark.parametrize("jobs", [1, pytest.param(2, marks=EXHAUSTIVE)])
+def test_a_condition_has_its_own_algorithm_which_must_not_change(jobs):
+    def learnt(name):
+        lines = Path(f"out/{name}.seed0/progress.csv").read_text(encoding="utf-8").splitlines()
+        return [float(row["learnt_reward"]) for row in csv.DictReader(lines)]
+
+    Path("method.py").write_text(METHOD)
+    study(METHODS, jobs=jobs)
+    assert learnt("mine") == pytest.approx([7] * len(learnt("mine")))
+    assert max(learnt("plain")) < 1
+    Path("method.py").write_text(METHOD.replace("7", "8"))
+    with pytest.raises(ValueError, match="mine"):
+        study(METHODS)
+
+
+def test_a_study_of_the_second_release_goes_on_with_its_settings():
+    shutil.copytree(DATA / "pinned" / "study_1", "out")
+    text = Path("out/study.toml").read_text(encoding="utf-8")
+    before, finished = results(), stamps()
+    study(text.replace("seeds = [0]", "seeds = [0, 1]"))
+    assert (results()[:1], stamps().items() > finished.items()) == (before, True)
+    old, new = (checkpoints.load(f"out/default.seed{seed}")[0]["recipe"] for seed in (0, 1))
+    assert {key: new[key] for key in old} == old
+    assert (new["worlds"], new["normalise_values"]) == (128, False)

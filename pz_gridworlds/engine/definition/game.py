@@ -94,6 +94,7 @@ class Game:
         measures: How it is evaluated.
         scenarios: Tests of a policy among unfamiliar bots, by name.
         recipe: Its departures from the training recipe.
+        earlier_recipes: What was otherwise in it before, so that studies from then can go on.
         training_options: What `train` uses unless the caller says. A checkpoint carries them to
             `eval` and `play`.
         trained: The checkpoint behind the policy of that name.
@@ -128,6 +129,7 @@ class Game:
     measures: Measures = Competition()
     scenarios: Mapping[str, Scenario] = field(default_factory=dict)
     recipe: Mapping[str, Any] = field(default_factory=dict)
+    earlier_recipes: tuple[Mapping[str, Any], ...] = field(default=(), kw_only=True)
     training_options: Mapping[str, Any] = field(default_factory=dict)
     trained: PathLike | None = None
 

@@ -58,7 +58,8 @@ GAME = HarvestGame(
     invariants=INVARIANTS,
     measures=MEASURES,
     scenarios=SCENARIOS,
-    recipe=RECIPE,
+    recipe=RECIPE | {"worlds": 160, "batch_size": 2560, "learning_rate": 0.003},
+    earlier_recipes=({key: RECIPE[key] for key in ("worlds", "batch_size", "learning_rate")},),
     training_options={"colour_mode": "relative"},
     trained=Path(__file__).with_name("trained.safetensors"),
 )
