@@ -22,6 +22,7 @@ NEEDS = {
     "supersuit": "supersuit",
     "torchrl": "torchrl",
     "rllib": "ray",
+    "torch": "torch",
 }
 
 
@@ -99,4 +100,6 @@ def test_every_option_and_bot_is_documented(game):
 
 def test_every_setting_of_training_is_documented():
     text = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
-    assert [name for name in Recipe.names() if f"`{name}`" not in text] == []
+    text, settings = text.replace("`", ""), Recipe.descriptions().items()
+    row = r"^\| {} \| \S+ \| {} \|$".format
+    assert [k for k, (_, s) in settings if not re.search(row(k, re.escape(s)), text, re.M)] == []
