@@ -38,6 +38,7 @@ nav:
       - games/foraging.md
       - games/matrix.md
   - How to:
+      - how_to/own_method.md
       - how_to/own_algorithm.md
       - how_to/curriculum.md
       - how_to/shape_rewards.md
@@ -49,6 +50,7 @@ nav:
       - viewer.md
       - evaluation.md
       - training.md
+      - gpu.md
       - studies.md
       - integrations.md
       - own_game.md
