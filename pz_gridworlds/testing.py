@@ -181,7 +181,7 @@ def _compare_with_batch(game: Game, options: Options, steps: int) -> None:
     rng = np.random.default_rng(0)
 
     def of_world_zero(arrays: Any) -> dict[str, Any]:
-        names = batch.agent_names
+        names: Any = batch.agent_names
         pairs = [(names[r], arrays[r]) for r in names] if options.roles else [(names, arrays)]
         return {
             a: value for agents, array in pairs for a, value in zip(agents, array[0], strict=True)

@@ -32,7 +32,7 @@ def batch_work(
 ) -> Round:
     """A round of steps with random actions, drawn beforehand. `options` may name a `device`.
 
-    With `in_place`, every step writes into the arrays of the first.
+    With `in_place`, every step writes its observations into one array.
     """
     batch = Factories(game.id).batch_env(worlds, num_threads=threads, **options)
     batch.reset(seed)
@@ -41,7 +41,7 @@ def batch_work(
     steps = min(steps, _SIMULATED_STEPS) if options.get("device") == "cudasim" else steps
     actions = [batch.sample_actions(rng) for _ in range(steps)]
 
-    out = batch.step(actions[0]) if in_place else None
+    out = batch.step(actions[0])[0] if in_place else None
 
     def work() -> None:
         for each in actions:
@@ -167,7 +167,7 @@ def gain_over_supersuit_vectors(game: Game, worlds: int = 64) -> float:
     single = supersuit.pettingzoo_env_to_vec_env_v1(factories.parallel_env(fixed_roster=True))
     theirs = supersuit.concat_vec_envs_v1(single, worlds, base_class="stable_baselines3")
     batch = factories.batch_env(worlds)
-    actions = [batch.sample_actions().ravel() for _ in range(40)]
+    actions = [np.asarray(batch.sample_actions()).ravel() for _ in range(40)]
 
     def work(env: Any) -> None:
         for each in actions:

@@ -68,6 +68,7 @@ def all_rows(game: Game, copies: float) -> Iterator[Row]:
     row, at_least = partial(Row, game.name), partial(Row, game.name, is_minimum=True)
     yield row("batch step", copies, "copies", _COPIES.get(game.name, _USUAL_COPIES))
     if game.name == "snake":
+        assert isinstance(game.observation, Camera)
         camera = replace(game.observation, mode="symbolic")
         (symbolic,) = steps.throughputs(steps.batch_work(game, steps.WORLDS, observation=camera))
         yield row("batch step, symbolic view", symbolic["copies"], "copies", 3.5)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -28,7 +28,7 @@ def command(
     from .. import bench
 
     games = [arg.find_game(name) for name in ([game] if game else registry.BUILT_IN)]
-    on_device = {"device": device} if device else {}
+    on_device: dict[str, Any] = {"device": device} if device else {}
     options = [arg.keywords(each, assignments, preset) | on_device for each in games]
     rows: list[bench.Row] = []
     with progress_bar("Timing batches", as_json) as progress:

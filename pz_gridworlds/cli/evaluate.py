@@ -49,6 +49,7 @@ def command(
     if plot:
         checks.one_of("kind of plot", plot.suffix.lower(), FIGURE_SUFFIXES)
         check_writable(plot)
+    options |= {"algorithm": algorithm} if algorithm else {}
     with progress_bar(f"Evaluating {found.name}", as_json) as progress:
         report = evaluate(
             found,
@@ -59,7 +60,7 @@ def command(
             schelling=schelling,
             scenario=scenario,
             progress=lambda share: progress(advance=share),
-            **({"algorithm": algorithm} if algorithm else {}) | options,
+            **options,
         )
     if plot:
         from ..evaluation import plots

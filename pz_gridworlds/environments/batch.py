@@ -128,11 +128,15 @@ class BatchEnv(BaseEnv):
         self._stepper.observe()
         if self._render_mode == "human":
             self.render()
-        return self._pack(arrays), {
-            "state": self._state_among(arrays)
-        } if self._return_state else {}
+        infos = {"state": self._state_among(arrays)} if self._return_state else {}
+        return self._pack(arrays), infos
 
-    def step(self, actions: ByRole[ArrayLike], *, out: ByRole[Observation] | None = None) -> Step:
+    def step(
+        self,
+        actions: ArrayLike | Mapping[str, ArrayLike],
+        *,
+        out: ByRole[Observation] | None = None,
+    ) -> Step:
         """Play one step in every world.
 
         With `autoreset`, a world that ends restarts at once, and its observations are those of the
@@ -253,7 +257,9 @@ class BatchEnv(BaseEnv):
 
     def _take(self, actions: ByRole[Any]) -> list[NDArray[Any]]:
         """Give compiled code the actions, whose values it checks."""
-        taken = [actions] if self._has_no_roles_or_bots else self._per_role("actions", actions)
+        taken: list[Any] = (
+            [actions] if self._has_no_roles_or_bots else self._per_role("actions", actions)
+        )
         for index, (group, number, shape, dtype) in enumerate(self._takes):
             given = taken[index]
             if not _fits(given, shape, dtype):
@@ -281,7 +287,9 @@ class BatchEnv(BaseEnv):
 
     def _buffers(self, out: ByRole[Any]) -> list[Any]:
         """Give compiled code an array for each output: the caller's, checked, or a new one."""
-        arrays = [] if out is None else [out] if self._is_one_array else self._unpack(out)
+        arrays: list[Any] = (
+            [] if out is None else [out] if self._is_one_array else self._unpack(out)
+        )
         for index, (_, shape, dtype, number, _) in enumerate(self._outputs):
             if index == len(arrays):
                 arrays.append(np.empty(shape, dtype))
@@ -321,7 +329,7 @@ class BatchEnv(BaseEnv):
         if self._sim.options.roles is None:
             return [given]
         checks.mapping(what, given, self.agent_names)
-        if missing := self.agent_names.keys() - given.keys():
+        if missing := set(self.agent_names) - given.keys():
             raise ValueError(f"{what} has nothing for the role {min(missing)!r}")
         return [given[role] for role in self.agent_names]
 

@@ -247,7 +247,8 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
 
     def _observe(self, chain: Chain) -> Observations:
         """Run a chain that ends with the sensors, into new arrays."""
-        arrays, observations = [], {}
+        arrays: list[Any] = []
+        observations: Observations = {}
         for number, shape, dtype in self._outputs:
             arrays.append(array := np.empty(shape, dtype))
             chain.arrays[number] = data_address(array)
@@ -257,7 +258,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
                 for slot, agent in slots:
                     observations[agent] = {name: arrays[k][slot] for name, k in source.items()}
             else:
-                views = arrays[source]
+                views = arrays[source]  # type: ignore[index]
                 for slot, agent in slots:
                     observations[agent] = views[slot]
         if len(observations) == len(self.agents) and len(self._sources) == 1:

@@ -225,8 +225,8 @@ class TensorBatchEnv(BatchEnv):
             shapes = [(self.num_worlds, len(group.seats)) for group in self._groups]
             tensors = [target] if name == "world_done" else self._per_role(f"out's {name}", target)
             for tensor, shape in zip(tensors, shapes, strict=False):
-                if not self._fits(tensor, shape := shape[: column.ndim], column.dtype):
-                    wanted = f"{column.dtype} tensor on {self.device} shaped {shape}"
+                if not self._fits(tensor, own := shape[: column.ndim], column.dtype):
+                    wanted = f"{column.dtype} tensor on {self.device} shaped {own}"
                     raise ValueError(f"out needs a {wanted} for {name!r}")
 
     def _into(self, target: Tensors, name: str, columns: Mapping[str, Tensor]) -> Tensors:

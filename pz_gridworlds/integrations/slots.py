@@ -109,7 +109,7 @@ class Slots:
         mask = (options or {}).get("reset_mask")
         which = slice(None) if mask is None else mask
         self._has_terminated[which] = ~self.batch.playing[which]
-        return each(_flat, observations)
+        return each(_flat, observations)  # type: ignore[no-any-return]
 
     def frames(self) -> list[Any]:
         """For each slot, its world as `render_mode` shows it."""

@@ -39,9 +39,9 @@ def collect(
         for name in ("values", "next_values", "log_probs")
     }
     for player in players:
-        rollout.groups.append(group := player.finish(rollout))
-        for name, values in player.estimates(group).items():
-            group.write_cells(values, tensors[name])
+        rollout.groups.append(played := player.finish(rollout))
+        for name, values in player.estimates(played).items():
+            played.write_cells(values, tensors[name])
     for name, flat in tensors.items():
         setattr(rollout, name, flat[:-1].view_as(rollout.active))
     return rollout
@@ -93,14 +93,14 @@ class _Player:
         self._memories.append(learners.memory)
         if snapshots:
             self._play(snapshots, step)
-        actions = self._actions[step, :-1].unflatten(0, self._shape)
+        actions = torch.unflatten(self._actions[step, :-1], 0, self._shape)
         if (scale := self._group.action_scale) is None:
             return actions
         # One that is not finite stops the run when the update's figures are read.
         return torch.addcmul(scale[0], actions.nan_to_num(0, 0, 0), scale[1])
 
     def finish(self, rollout: Rollout) -> GroupRollout:
-        actions = self._actions[:, :-1].unflatten(1, self._shape).contiguous()
+        actions = torch.unflatten(self._actions[:, :-1], 1, self._shape).contiguous()
         slots = torch.stack(self._slots, dim=1)
         group = GroupRollout(rollout, self._group, self._number, slots, self._memories[0], actions)
         if self._group.snapshots:

@@ -61,8 +61,8 @@ def _merged(common: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]
     if not isinstance(merged.get("algorithm", ""), str):
         raise TypeError("algorithm must be a name, or file.py:Class")
     for key in ("recipe", "options"):
-        usual, changes = (checks.mapping(key, each.get(key, {})) for each in (common, own))
-        merged[key] = overridden(usual, changes) if key == "recipe" else {**usual, **changes}
+        below, above = (checks.mapping(key, each.get(key, {})) for each in (common, own))
+        merged[key] = overridden(below, above) if key == "recipe" else {**below, **above}
     usual, changes = common.get("evaluate", {}), own.get("evaluate", {})
     if isinstance(changes, list):
         usual, changes = changes, {}

@@ -43,13 +43,8 @@ class Learner:
         metrics: Metrics,
         guard: Guard,
     ) -> None:
-        self.game, self.batch, self.agents, self.device = (
-            game,
-            batch,
-            batch.possible_agents,
-            teams.device,
-        )
-        self.recipe, self.teams, self.steps = recipe, teams, 0
+        self.game, self.batch, self.agents = game, batch, batch.possible_agents
+        self.recipe, self.teams, self.device, self.steps = recipe, teams, teams.device, 0
         self._metrics, self._guard = metrics, guard
 
     def evaluate(self, batch: Batch | Rollout) -> Outputs:
@@ -120,10 +115,9 @@ class Learner:
             )
         if isinstance(figure, int | float):
             return torch.full(active.shape, float(figure), device=self.device)
-        figure = self._guard.checked(
-            repr(name), figure, active.shape, (*active.shape, *numbers), ()
-        ).float()
-        return figure.mean(dim=-1) if figure.ndim > active.ndim else figure.expand(active.shape)
+        shapes = active.shape, (*active.shape, *numbers), ()
+        values = self._guard.checked(repr(name), figure, *shapes).float()
+        return values.mean(dim=-1) if values.ndim > active.ndim else values.expand(active.shape)
 
     def _record(self, batch: Batch, names: Sequence[str], means: Tensor) -> None:
         first = self._metrics.members.index(next(iter(batch.group.policies.members)))

@@ -74,7 +74,7 @@ class Metrics:
                 row["mean_reward"] = float(self._rewards[member] / self._steps[member])
             if episodes.any():
                 row |= zip(self.measures, (sums.sum(axis=1) / episodes.sum()).tolist(), strict=True)
-            for seat in np.flatnonzero(episodes):
+            for seat in np.flatnonzero(episodes).tolist():
                 keys = (f"{key}/{self._agents[seat]}" for key in self.measures)
                 row |= zip(keys, (sums[:, seat] / episodes[seat]).tolist(), strict=True)
             rows.append(row)

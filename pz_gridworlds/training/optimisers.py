@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -9,7 +11,7 @@ from ..policies.networks.copies import shares_of
 from ..policies.networks.layers import Dense
 from ..policies.networks.network import Network, Tensors
 
-_ADAM = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0}
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0}
 _MUON_RATE = 5.0  # times the recipe's learning rate
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
@@ -21,7 +23,9 @@ class Optimiser:
         dense = (module.weight for module in network.modules() if isinstance(module, Dense))
         width = network.spec.hidden
         square = {w for w in dense if kind == "muon" and min(w.shape[1:]) >= width}
-        self._states = {p: _first_state(p, p in square) for p in self._named.values()}
+        self._states: dict[Tensor, Tensors] = {
+            p: _first_state(p, p in square) for p in self._named.values()
+        }
         self._shares = [shares_of(network, self._named, k) for k in range(network.members)]
 
     @torch.no_grad()
@@ -99,7 +103,7 @@ def _adam_step(entries: list[tuple[Tensor, ...]], learning_rate: float) -> None:
     torch._foreach_add_(steps, 1)
     torch._fused_adam_(
         weights, gradients, means, squares, (), steps,
-        lr=learning_rate, amsgrad=False, maximize=False, **_ADAM,  # type: ignore[arg-type]
+        lr=learning_rate, amsgrad=False, maximize=False, **_ADAM,
     )  # fmt: skip
 
 

@@ -25,9 +25,9 @@ from .recipes import CommonRecipe
 from .self_play import Pool
 
 HeadFactory = Callable[[NetworkSpec], Mapping[str, nn.Module]]
-_CHANGING = {
+_CHANGING: dict[str, tuple[type, ...]] = {
     "dropout": (nn.modules.dropout._DropoutNd, nn.RNNBase, nn.MultiheadAttention),
-    "batch normalisation": nn.modules.batchnorm._BatchNorm,
+    "batch normalisation": (nn.modules.batchnorm._BatchNorm,),
 }
 
 
@@ -64,12 +64,8 @@ class PolicyGroup:
         device: torch.device,
         seed: int,
     ) -> None:
-        self.plan, self.members, self._recipe, self._device = (
-            plan,
-            plan.members(recipe),
-            recipe,
-            device,
-        )
+        self.plan, self.members = plan, plan.members(recipe)
+        self._recipe, self._device = recipe, device
         count = len(self.members)
         self.network = build(plan.spec, count, code, seed)
         made = [heads(plan.spec) for _ in range(count)]
@@ -135,10 +131,8 @@ class PolicyGroup:
 def _warn_if_changing(network: nn.Module) -> None:
     for layer in network.modules():
         rate = getattr(layer, "p", getattr(layer, "dropout", 1))
-        if kind := next(
-            (name for name, kinds in _CHANGING.items() if isinstance(layer, kinds)), None
-        ):
-            if layer.training and rate:
+        for kind, classes in _CHANGING.items():
+            if isinstance(layer, classes) and layer.training and rate:
                 warnings.warn(
                     f"The network has {kind}, so its policy changes between acting and learning. "
                     "PPO's ratios and approx_kl then measure that noise.",

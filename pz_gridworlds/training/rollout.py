@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
@@ -54,6 +54,10 @@ class Rollout:
         self.rewards, self.terminated = columns["reward"], columns["terminated"]
         self.truncated, self.unshaped_rewards = columns["truncated"], columns["unshaped_reward"]
         self.infos = {name: columns[name] for name in worlds.info_names}
+
+    if TYPE_CHECKING:
+
+        def __setattr__(self, name: str, value: Any) -> None: ...
 
     def __getattr__(self, name: str) -> Any:
         if name in ("obs", "next_obs", "actions", "logits"):

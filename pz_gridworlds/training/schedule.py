@@ -24,7 +24,9 @@ def check_schedule(recipe: CommonRecipe, options: Options) -> None:
 
 def scheduled(recipe: R, options: Options, steps: int, total: int) -> tuple[R, dict[str, Any]]:
     """After so many agent steps: the recipe, and the options that have moved."""
-    settings = {"learning_rate": recipe.learning_rate * max(1 - steps / total, _LAST_RATE)}
+    settings: dict[str, Any] = {
+        "learning_rate": recipe.learning_rate * max(1 - steps / total, _LAST_RATE)
+    }
     changes: dict[str, Any] = {}
     for key, (first, last, length) in (recipe.schedule or {}).items():
         owner, values = (recipe, settings) if key in recipe.names() else (options, changes)

@@ -153,11 +153,9 @@ class Trainer:
         with self._blaming():
             self._learner.log(rollout, self.algorithm.update(rollout) or {})
         with torch.no_grad():  # only now, so that the update saw the inputs as the rollout did
-            for group in rollout.groups:
-                if group.policies.network.has_statistics:
-                    group.policies.network.update_statistics(
-                        group.whole().inputs, group.is_active.float()
-                    )
+            for played in rollout.groups:
+                if (network := played.policies.network).has_statistics:
+                    network.update_statistics(played.whole().inputs, played.is_active.float())
         steps, not_finite = self.metrics.finish_update(rollout)
         self.batch.synchronize()
         if not_finite:
@@ -186,11 +184,8 @@ class Trainer:
         members = [
             (name, *own, group) for group in self.groups for name, own in group.members.items()
         ]
-        bots, options, first = (
-            self.options.bots or {},
-            to_plain(self.options),
-            to_plain(self.first_options),
-        )
+        options, first = to_plain(self.options), to_plain(self.first_options)
+        bots = self.options.bots or {}
         return {
             "game": self.game.id,
             "algorithm": name_of(self.method.algorithm),

@@ -172,7 +172,7 @@ class Worlds:
     def _column(self, reports: Tensor, name: str) -> Tensor:
         field, start = self._sim.report_type.fields[name][:2]  # type: ignore[index]
         column = reports[:, start : start + field.itemsize].view(torch_type(field.base))
-        return column.unflatten(1, field.shape)
+        return column.view(len(column), *field.shape)
 
     def _joined(
         self, groups: Sequence[Group], written: dict[str, list[Readings]]
@@ -207,7 +207,7 @@ def batch_for(
     game: Game, options: Options, count: int, with_state: bool, device: str | Device
 ) -> BatchEnv:
     """On the learner's device if the worlds can move there. If not, a line says why."""
-    keywords = {"num_worlds": count, "return_state": with_state}
+    keywords: dict[str, Any] = {"num_worlds": count, "return_state": with_state}
     if device != "cpu":
         try:
             if isinstance(device, str) and not device.startswith("cuda"):

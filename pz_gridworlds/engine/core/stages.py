@@ -66,7 +66,7 @@ class Stage:
             {"open_job": job, "open_world": worlds.layout.cls},
             compiled=compiled,
             work=work,
-            open_array=span_opener(np.ctypeslib.as_ctypes_type(self.dtype)),
+            open_array=span_opener(np.ctypeslib.as_ctypes_type(self.dtype)),  # type: ignore[arg-type]
         )
         self._jobs, self._all = self.jobs.addresses.tolist(), range(len(worlds.rows))
 
@@ -195,7 +195,7 @@ def _run_chain(plan: int, first: int, last: int) -> int:
 
 def data_address(array: NDArray[Any]) -> int:
     """`array.ctypes.data`, in a third of the time. It must be writable and contiguous."""
-    return ctypes.addressof(_no_bytes(array))
+    return ctypes.addressof(_no_bytes(array))  # type: ignore[arg-type]
 
 
 _no_bytes = (ctypes.c_char * 0).from_buffer

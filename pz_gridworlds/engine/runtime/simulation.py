@@ -51,6 +51,8 @@ class Simulation:
         play_out: Whether a world plays on once only bots are left in it.
     """
 
+    _own_chain: Chain | None
+
     def __init__(
         self,
         game: Game,
@@ -209,9 +211,9 @@ class Simulation:
 
         By default all worlds play, and otherwise those at some of `self.addresses`.
         """
-        chain = self._own_chain = self._own_chain or self.chain(
-            blank_addresses(REPORT + 1), self.playing_links
-        )
+        if self._own_chain is None:
+            self._own_chain = self.chain(blank_addresses(REPORT + 1), self.playing_links)
+        chain = self._own_chain
         chain.arrays[REPORT] = at = data_address(self._report if report is None else report)
         chain.arrays[DONE] = at + self.done_at
         if addresses is None or addresses is self.addresses:
@@ -381,7 +383,7 @@ class Simulation:
         shaped = is_shaped(by_role, self.game.step)
         bots = [Link(self._choosing(bot)) for bot in sorted(in_play, key=self.game.bot_number)]
         self.playing_links = [*bots, Link(self._stepping(shaped), REPORT)]
-        self._own_chain: Chain | None = None
+        self._own_chain = None
         self._name_infos(shaped)
         self.options = options
         self.worlds.refer("options", [options])

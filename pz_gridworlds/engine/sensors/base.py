@@ -45,7 +45,7 @@ class Mount:
 
     def stage(self, work: Work, job: type[Job], setup: Mapping[str, Any], **array: Any) -> Stage:
         """A kernel's pass over these worlds. Further keywords are those of `Stage`."""
-        target = {"compiled": self.compiled, "on_device": self.on_device}
+        target: dict[str, Any] = {"compiled": self.compiled, "on_device": self.on_device}
         return Stage(self.worlds, work, job, setup, threads=self.num_threads, **target, **array)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -48,7 +47,7 @@ def _lowest_bit(context: Any, builder: Any, sig: Any, bits: Any) -> Any:
     return builder.cttz(bits, cgutils.true_bit)
 
 
-class RowType(types.Type):
+class RowType(types.Type):  # type: ignore[misc]
     """Some float32 numbers, which compiled code keeps in the processor's vector registers."""
 
     def __init__(self, lanes: int) -> None:
@@ -60,7 +59,7 @@ register_model(RowType)(lambda models, row: PrimitiveModel(models, row, row.vect
 
 
 @cache
-def row_kernels(lanes: int) -> dict[str, Callable[..., Any]]:
+def row_kernels(lanes: int) -> dict[str, Any]:
     """By name. Each works on a row of `lanes` numbers."""
     row_type = RowType(lanes)
 

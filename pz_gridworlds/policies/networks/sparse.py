@@ -65,8 +65,8 @@ def _run(table: Tensor, views: Tensor, lookup: Tensor, sums: Tensor, backwards: 
 
 @cache
 def _compiled(lanes: int, has_one_channel: bool, backwards: bool) -> Loop:
-    constants = {"LANES": lanes, "HAS_ONE_CHANNEL": has_one_channel, "BACKWARDS": backwards}
-    return bind(_loop, **constants, **row_kernels(lanes))
+    kernels = row_kernels(lanes)
+    return bind(_loop, LANES=lanes, HAS_ONE_CHANNEL=has_one_channel, BACKWARDS=backwards, **kernels)
 
 
 LANES: int

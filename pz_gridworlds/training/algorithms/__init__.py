@@ -7,6 +7,8 @@ from ...policies.algorithms import AlgorithmSpec, own_algorithm
 from .base import Algorithm
 from .ppo import PPO
 
+__all__ = ["BUILT_IN", "PPO", "Algorithm", "find_algorithm", "name_of"]
+
 BUILT_IN: dict[str, type[Algorithm]] = {"ppo": PPO}
 
 

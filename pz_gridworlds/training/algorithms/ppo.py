@@ -53,7 +53,7 @@ class PPO(Algorithm):
             values = self.team_mean(values, rollout.active)
             next_values = self.team_mean(next_values, rollout.active & ~rollout.terminated)
             next_values = next_values.masked_fill(rollout.terminated, 0)
-        advantages = rollout.learnt_rewards + gamma * next_values - values
+        advantages: Tensor = rollout.learnt_rewards + gamma * next_values - values
         decays = gamma * gae_lambda * ~(rollout.terminated | rollout.truncated)
         for step in reversed(range(len(advantages) - 1)):
             advantages[step].addcmul_(decays[step], advantages[step + 1])
