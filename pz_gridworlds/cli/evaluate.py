@@ -45,11 +45,11 @@ def command(
 ) -> None:
     """Measure a policy as the game's papers do, with 95% confidence intervals."""
     found = arg.find_game(game)
-    options = arg.keywords(found, assignments, preset) | ({"cases": cases} if cases else {})
+    options = arg.keywords(found, assignments, preset)
     if plot:
         checks.one_of("kind of plot", plot.suffix.lower(), FIGURE_SUFFIXES)
         check_writable(plot)
-    options |= {"algorithm": algorithm} if algorithm else {}
+    options |= {key: value for key, value in [("cases", cases), ("algorithm", algorithm)] if value}
     with progress_bar(f"Evaluating {found.name}", as_json) as progress:
         report = evaluate(
             found,

@@ -84,14 +84,18 @@ class NetworkSpec(Settings):
 
     @property
     def space(self) -> spaces.Space[Any]:
+        """The space of one observation."""
         boxes = [(name, each.space) for name, each in self.inputs.items()]
         return boxes[0][1] if ALONE in self.inputs else spaces.Dict(boxes)
 
     def to_json(self) -> dict[str, Any]:
+        """Returns it as a checkpoint holds it."""
         return dataclasses.asdict(self)
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> NetworkSpec:
+        """Returns the spec for the `data` that `to_json` gave."""
+
         def read(entry: Mapping[str, Any]) -> Input:
             return Input(**{k: tuple(v) if isinstance(v, list) else v for k, v in entry.items()})  # type: ignore[arg-type]
 

@@ -36,6 +36,10 @@ class Outputs:
         by_member: Reshape = _unchanged,
         from_members: Reshape = _unchanged,
     ) -> None:
+        """The trainer makes it from a `network`'s `forward` pass.
+
+        `by_member` and `from_members` lead from the batch's axes to the network's, and back.
+        """
         self._network, self._forward = network, forward
         self._by_member, self._from_members = by_member, from_members
 

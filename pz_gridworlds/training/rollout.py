@@ -49,6 +49,7 @@ class Rollout:
     learnt_rewards: Tensor
 
     def __init__(self, worlds: Worlds) -> None:
+        """The trainer makes it, from the `worlds` that have just played."""
         self.worlds, self.groups = worlds, list["GroupRollout"]()
         columns, self.world_done, self.active = worlds.results()
         self.rewards, self.terminated = columns["reward"], columns["terminated"]
@@ -255,6 +256,10 @@ class Batch:
         memory: Tensor,
         by_member: bool = True,
     ) -> None:
+        """The trainer makes it from some `rows` of a `group`, of which some are `active`.
+
+        `memory` is from before their first step. `by_member` says that policies lead their axes.
+        """
         self.group, self.active, self._rows = group, active, rows
         self._memory, self._is_by_member = memory, by_member
 
@@ -291,10 +296,11 @@ class Batch:
         return self.active / self.active.sum(dim=1, keepdim=True).clamp(min=1)
 
     def by_member(self, tensor: Tensor) -> Tensor:
-        """From this batch's leading axes to the network's."""
+        """Returns a `tensor` with the network's leading axes in place of this batch's."""
         return tensor if self._is_by_member else rows_of(tensor.flatten(0, 2), self.group.rows)
 
     def from_members(self, tensor: Tensor) -> Tensor:
+        """Returns a `tensor` with this batch's leading axes in place of the network's."""
         return tensor if self._is_by_member else self.group.spread(tensor)
 
     @cached_property

@@ -70,6 +70,7 @@ def test_a_docstring_names_the_arguments_and_the_result(name):
         text = " ".join(inspect.getdoc(each) or "" for each in getattr(value, "__mro__", [value]))
         if hasattr(value, "descriptions"):  # a recipe's settings carry their own
             text += " ".join(f"{k} {said}" for k, (_, said) in value.descriptions().items() if said)
+        text += (inspect.isclass(value) and value.__init__.__doc__) or ""
         signature = inspect.signature(value)
         words = [*signature.parameters.keys() - {"self", "w", "_"}]
         words += ["Returns"] * (inspect.isroutine(value) and signature.return_annotation != "None")
