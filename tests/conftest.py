@@ -28,7 +28,7 @@ settings.register_profile(
     suppress_health_check=HealthCheck,
     max_examples=100,
 )
-settings.register_profile("quick", settings.get_profile("seeded"), max_examples=20)
+settings.register_profile("quick", settings.get_profile("seeded"), max_examples=10)
 
 
 def pytest_addoption(parser):
@@ -83,3 +83,21 @@ def cli(capsys, monkeypatch, tmp_path):
         return json.loads(printed.out) if "--json" in arguments else printed.out
 
     return run
+
+
+@pytest.fixture
+def undrawn_curves(request, monkeypatch):
+    """Drawing them takes most of a tiny run's time, so only tests that ask for `curves` do."""
+    from pz_gridworlds.evaluation import plots
+
+    if "curves" not in request.fixturenames:
+        save = plots.save
+        monkeypatch.setattr(plots, "learning_curves", lambda *_: None)
+        monkeypatch.setattr(
+            plots, "save", lambda fig, path: save(fig, path) if fig else path.touch()
+        )
+
+
+@pytest.fixture
+def curves():
+    """A run's learning curves are really drawn."""

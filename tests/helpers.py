@@ -54,7 +54,7 @@ def one_array(game):
 
 
 def examples(count):
-    """Hypothesis's settings: this many examples with --exhaustive, and otherwise a fifth."""
+    """Hypothesis's settings: this many examples with --exhaustive, and otherwise a tenth."""
     return settings(max_examples=count * settings.default.max_examples // 100)
 
 

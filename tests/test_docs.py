@@ -15,7 +15,8 @@ from pz_gridworlds.training.recipes import Recipe
 from .helpers import EXHAUSTIVE, GAMES, ROOT, in_own_network
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
-SLOW = ("baselines", "CONTRIBUTING", "curriculum")  # pages whose examples repeat others at length
+# Pages whose examples repeat other tests at length.
+SLOW = ("baselines", "CONTRIBUTING", "curriculum", "evaluation", "gpu", "training", "viewer")
 NEEDS = {
     "sb3": "stable_baselines3",
     "import train": "stable_baselines3",

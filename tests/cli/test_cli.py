@@ -10,7 +10,7 @@ from pz_gridworlds import Camera, Maze, Role
 from pz_gridworlds.bench.timing import best_times
 from pz_gridworlds.foundation.serialise import from_plain, from_text, to_plain
 
-from ..helpers import GAMES, command, few
+from ..helpers import EXHAUSTIVE, GAMES, command, few
 
 
 def test_list(cli):
@@ -90,6 +90,7 @@ def test_a_mistake_gets_a_message_and_leaves_no_file(cli, arguments, message):
     assert not list(Path().iterdir())
 
 
+@EXHAUSTIVE
 def test_in_a_real_process_json_stands_alone_and_errors_have_no_traceback(tmp_path):
     done = command("run", "snake", "--set", "max_cycles=3", "--video", tmp_path / "a.gif", "--json")
     assert json.loads(done.stdout)["steps"] == [3]

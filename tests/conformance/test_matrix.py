@@ -7,7 +7,7 @@ import pytest
 
 from pz_gridworlds import evaluate, matrix_v0
 
-from ..helpers import at, make, make_batch, staged, step
+from ..helpers import EXHAUSTIVE, at, make, make_batch, staged, step
 
 STAY, FORWARD, FIRE = 0, 1, 7
 HALL = ["@@@@@@@", "@P...P@", "@..a..@", "@P...P@", "@@@@@@@"]
@@ -112,6 +112,7 @@ def test_each_preset_has_the_published_figures(preset):
     )
 
 
+@EXHAUSTIVE
 def test_the_bots_play_the_dilemma_as_theory_says():
     names = ["pure_0", "pure_1", "tit_for_tat", "grudger"]
     table = evaluate("matrix", names, episodes=4, max_cycles=1000)["cross_play"]

@@ -47,7 +47,7 @@ def gpu(monkeypatch, ptxas, forgetful):
 
 
 @pytest.mark.parametrize("kind", ["default", pytest.param("everything", marks=EXHAUSTIVE)])
-@few("harvest", "collision_avoidance")
+@few("harvest")
 def test_ptxas_accepts_every_kernel(game, kind, ptxas):
     options = everything(game) if kind == "everything" else {}
     loops = loops_of(make_batch(game, device="cudasim", **options))
@@ -63,6 +63,7 @@ def test_arithmetic_rounds_as_on_the_cpu(tmp_path, ptxas):
     assert set(re.findall(r"\b(?:add|sub|mul|fma)[.\w]*\.f64", ptx)) == {"add.rn.f64", "mul.rn.f64"}
 
 
+@EXHAUSTIVE
 def test_all_of_pythons_mathematics_runs(tmp_path, ptxas):
     functions = "sin cos tan asin acos atan sinh cosh tanh asinh atanh exp expm1 log log2 log10"
     functions += " log1p erf gamma"

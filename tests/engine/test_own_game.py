@@ -9,12 +9,13 @@ from pz_gridworlds.cli.arguments import find_game
 from pz_gridworlds.engine import Info, Span
 from pz_gridworlds.environments.factories import Factories
 
-from ..helpers import ROOT, at, python, step
+from ..helpers import ROOT, at, few, python, step
 from .games import line_of, written
 
 COINS = ROOT / "examples" / "coins.py"
 
 
+@few("snake", "foraging", "soccer")
 def test_built_in_games_pass_the_checker(game):
     check_game(game, steps=40)
 

@@ -10,7 +10,7 @@ from pz_gridworlds import Camera, Laser, Overhead, Rays, Role, check_game, regis
 from pz_gridworlds.cli.arguments import find_game
 from pz_gridworlds.engine import Controls, Kind, Look, Simulation, basic_kinds, plane
 
-from ..helpers import ROOT, step
+from ..helpers import EXHAUSTIVE, ROOT, step
 
 TAG = ROOT / "examples" / "tag.py"
 BALL = 3
@@ -154,6 +154,7 @@ def test_the_rules_of_tag():
 
 
 @pytest.mark.parametrize("example", ["tag", "lean_harvest"])
+@EXHAUSTIVE
 def test_the_examples_on_the_command_line(cli, example):
     game, short = ROOT / "examples" / f"{example}.py", ("--set", "max_cycles=20")
     played = cli("run", game, *short, "--record", "a.jsonl", "--video", "a.gif", "--json")

@@ -28,6 +28,7 @@ def always(action):
     ("count", "collision", "stuck", "median"),
     [(2, 1.4, 0, 0.394), (4, 3, 3.6, 1.071), (10, 7.4, 7.2, 2.232)],
 )
+@EXHAUSTIVE
 def test_orca_on_the_public_cases(count, collision, stuck, median):
     report = evaluate(DISCS, "orca", cases=public_data(f"cases_{count}.csv"))
     rates = [report["collision_percent"], report["stuck_percent"]]
@@ -42,6 +43,7 @@ def test_orca_needs_no_compiler(tmp_path):
     assert json.loads(done.stdout)["success_percent"] > 50
 
 
+@EXHAUSTIVE
 def test_driving_straight_on_the_public_cases():
     report = evaluate(DISCS, always(2), cases=public_data("cases_2.csv"))
     assert (report["collision_percent"], report["stuck_percent"]) == (86.6, 0)
@@ -72,6 +74,7 @@ def test_orca_chooses_the_velocities_of_the_reference_library():
 
 
 @pytest.mark.parametrize("game", ["snake", "lasertag"])
+@few("lasertag")
 def test_the_main_bot_beats_random(game):
     report = evaluate(game, opponents=["random"], episodes=30, max_cycles=300)
     assert report["win_percent"][0][1] > 95
@@ -181,7 +184,7 @@ def test_equal_policies_that_both_earn_stay_level():
     assert report["elo"] == pytest.approx([1000, 1000], abs=1)
 
 
-@few("foraging", "lasertag")
+@few("lasertag")
 def test_scenarios_score_random_0_and_the_best_bot_1(game):
     scores = evaluate(game, "random", scenario="all", episodes=8)["scenarios"]
     assert len(scores) == len(registry.find(game).scenarios) >= 4

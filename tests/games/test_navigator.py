@@ -1,8 +1,9 @@
 from pz_gridworlds import evaluate
 
-from ..helpers import disc, staged
+from ..helpers import EXHAUSTIVE, disc, staged
 
 
+@EXHAUSTIVE
 def test_it_solves_most_cases_among_pillars():
     report = evaluate("collision_avoidance", "navigator", map="pillars", episodes=200)
     assert report["success_percent"] >= 85

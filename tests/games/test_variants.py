@@ -59,7 +59,8 @@ def test_a_renamed_game_is_evaluated_as_the_original(game, how):
     assert variant == original | {"game": "renamed_v0"}
 
 
-@pytest.mark.parametrize("where", [pytest.param("script", marks=EXHAUSTIVE), "file"])
+@pytest.mark.parametrize("where", ["script", "file"])
+@EXHAUSTIVE
 def test_a_variant_unpickles_in_a_process_that_never_saw_it(tmp_path, where):
     (tmp_path / "paid.py").write_text(PAID)
     define = PAID if where == "script" else FROM_FILE

@@ -29,7 +29,7 @@ def test_together_they_stay_under_8_megabytes():
         ("collision_avoidance", "success_percent", 98.5, {"num_agents": 6}),
     ],
 )
-@few("foraging", "collision_avoidance")
+@few("foraging")
 def test_it_reaches_its_target(with_torch, game, measure, least, keywords):
     assert evaluate(game, "trained", **keywords)[measure] >= least
 
@@ -78,6 +78,7 @@ def test_without_the_extra_the_message_says_what_to_install(cli, monkeypatch):
     cli("eval", "lasertag", "--policy", "trained", fails_with=r'pip install ".\[train\]"')
 
 
+@EXHAUSTIVE
 def test_training_can_go_on_from_it(with_torch, tmp_path):
     from pz_gridworlds.training import train
 

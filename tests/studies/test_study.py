@@ -32,7 +32,7 @@ TWO = COMMON + "[conditions.plain]\n[conditions.small]\noptions = { height = 4, 
 
 
 @pytest.fixture(autouse=True)
-def scratch(tmp_path, monkeypatch):
+def scratch(tmp_path, monkeypatch, undrawn_curves):
     monkeypatch.chdir(tmp_path)
 
 
@@ -153,6 +153,7 @@ def test_a_file_that_no_study_wrote_is_kept():
     assert Path("out/results.csv").read_text(encoding="utf-8") == "mine"
 
 
+@EXHAUSTIVE
 def test_a_killed_study_finishes_without_training_a_finished_run_twice(cli):
     Path("study.toml").write_text(COMMON.replace("3_000", "60_000"))
     line = [sys.executable, "-m", "pz_gridworlds", "study", "study.toml", "--out", "out"]

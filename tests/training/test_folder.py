@@ -7,6 +7,7 @@ import pytest
 
 from pz_gridworlds import Role, Vector, evaluate, load_policy
 
+from ..helpers import EXHAUSTIVE
 from .helpers import SHORT, TINY, checkpoints, log, train
 
 
@@ -145,8 +146,8 @@ def test_a_python_policy_in_the_cast_is_never_loaded_from_the_file(cli):
 @pytest.mark.parametrize(
     ("options", "recipe"),
     [
-        ({"roles": [Role("a"), Role("b", observation=Vector())]}, {}),
-        ({"num_agents": 2}, {"sharing": "none"}),
+        pytest.param({"roles": [Role("a"), Role("b", observation=Vector())]}, {}, marks=EXHAUSTIVE),
+        pytest.param({"num_agents": 2}, {"sharing": "none"}, marks=EXHAUSTIVE),
         ({}, {"population": 2}),
     ],
 )
@@ -166,6 +167,7 @@ def test_a_scenario_draws_its_seats_from_the_members_unless_one_is_named(tmp_pat
     assert -750 < value(tmp_path) < -250
 
 
+@EXHAUSTIVE
 def test_options_too_large_for_a_header_are_saved_and_opened(tmp_path):
     train("harvest", 10, tmp_path, **SHORT)
     saved, tensors = checkpoints.load(tmp_path)

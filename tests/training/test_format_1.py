@@ -55,14 +55,12 @@ def test_it_resumes_with_its_optimiser_and_pools(tmp_path, name):
 
 
 def test_a_new_run_can_start_from_it(tmp_path):
-    train(
-        "lasertag",
-        1,
-        tmp_path,
-        init=PINNED / "checkpoint_1.safetensors",
-        max_cycles=100,
-        recipe={"worlds": 4},
+    teacher, recipe = PINNED / "checkpoint_1.safetensors", {"worlds": 4, "learning_rate": 0.0}
+    train("lasertag", 1, tmp_path, init=teacher, max_cycles=100, recipe=recipe)
+    student, wanted = (
+        evaluate("lasertag", policy, opponents=["random"], episodes=50, max_cycles=100)
+        for policy in (tmp_path, teacher)
     )
-    assert (
-        evaluate("lasertag", tmp_path, opponents=["random"], episodes=50)["win_percent"][0][1] > 80
-    )
+    assert student["win_percent"] == wanted["win_percent"]
+    assert student["win_percent"][0][1] > 80
+    assert not checkpoints.load(tmp_path)[0]["recipe"]["normalise_values"]

@@ -255,7 +255,8 @@ def test_social_influence_is_the_divergence_from_the_counterfactual_mean():
     recipe = INDEPENDENT | {"learning_rate": 0.03}
     algorithm = example["SocialInfluence"]
     trainer = trainer_for("cleanup", recipe, algorithm=algorithm, observation=sensors)
-    trainer.update(10**6)
+    for _ in range(4):
+        trainer.update(10**6)
     rollout, at = trainer.collect(), (3, 1, 2)  # a step, a world and an agent
     with torch.no_grad():
         outputs = trainer.algorithm.evaluate(rollout)

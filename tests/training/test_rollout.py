@@ -231,11 +231,12 @@ CUE = engine.GridGame(
 @pytest.mark.parametrize(
     ("memory", "low", "high"),
     [
-        pytest.param("none", 0.44, 0.56, marks=EXHAUSTIVE),
+        ("none", 0.44, 0.56),
         ("mingru", 0.9, 1),
-        pytest.param("lstm", 0.9, 1, marks=EXHAUSTIVE),
+        ("lstm", 0.9, 1),
     ],
 )
+@EXHAUSTIVE
 def test_only_memory_recalls_a_cue_that_was_shown_once(tmp_path, memory, low, high):
     register(CUE)
     train(CUE, 200_000, tmp_path, recipe={"memory": memory})

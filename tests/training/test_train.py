@@ -11,7 +11,7 @@ import pytest
 
 from pz_gridworlds import ActionMask, Camera, Laser, Overhead, Role, Vector, evaluate, load_policy
 
-from ..helpers import KILL, make_batch, same, wait_until
+from ..helpers import EXHAUSTIVE, KILL, make_batch, same, wait_until
 from .helpers import SHORT, TINY, TINY_FLAGS, checkpoints, log, train
 
 # isort: split
@@ -146,7 +146,7 @@ def test_run_and_eval_take_a_folder_or_a_file(cli, run):
             "hidden is 8",
         ),
         (
-            "train lasertag --out RUN --overwrite --steps 9 --recipe population=99"
+            "train lasertag --out RUN --overwrite --steps 9 --recipe population=9"
             " --recipe worlds=2",
             "no seat",
         ),
@@ -201,6 +201,7 @@ def test_a_save_that_dies_leaves_the_previous_checkpoint_whole(run, monkeypatch)
 
 
 @pytest.mark.parametrize(("stop", "seconds"), [(signal.SIGINT, 999), (KILL, 0)])
+@EXHAUSTIVE
 def test_an_interrupted_run_goes_on(cli, stop, seconds):
     line = ["train", "lasertag", "--out", "run", "--set", "max_cycles=6", *TINY_FLAGS]
     forever = [
@@ -223,6 +224,16 @@ def test_an_interrupted_run_goes_on(cli, stop, seconds):
     steps = [int(row["steps"]) for row in log("run")]
     assert (np.diff(steps) > 0).all()
     json.dumps(checkpoints.load("run")[0], allow_nan=False)
+
+
+def test_ctrl_c_saves_the_run(tmp_path):
+    def interrupt(trainer):
+        if trainer.updates == 2:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train("harvest", 10**6, tmp_path, callback=interrupt, **SHORT)
+    assert checkpoints.load(tmp_path)[0]["steps"] == 2 * 8 * 4 * 5
 
 
 def test_masked_actions_are_never_taken(tmp_path):
@@ -374,13 +385,17 @@ def test_the_rating_stays_level_when_nobody_improves(tmp_path):
 
 
 def test_a_disc_policy_plays_among_any_number_and_a_function_keeps_the_games_view(tmp_path):
-    train("collision_avoidance", 100, tmp_path / "discs", recipe=TINY)
+    train("collision_avoidance", 100, tmp_path / "discs", **SHORT)
     for count in (1, 10):
         assert (
             len(
-                evaluate("collision_avoidance", tmp_path / "discs", num_agents=count, episodes=2)[
-                    "returns"
-                ]
+                evaluate(
+                    "collision_avoidance",
+                    tmp_path / "discs",
+                    num_agents=count,
+                    episodes=2,
+                    max_cycles=9,
+                )["returns"]
             )
             == count
         )

@@ -57,7 +57,7 @@ print(pygame.display.get_init())
     assert python(code, cwd=ROOT, env=HEADLESS).endswith("False")
 
 
-@few("harvest", "soccer")
+@few("harvest")
 def test_rendering_never_changes_an_episode(game):
     sensors = {"view": Camera(stack=2), "self": Vector(stack=2)}
     watched, plain = (make(game, observation=sensors, render_mode=m) for m in ("rgb_array", None))

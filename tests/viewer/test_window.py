@@ -19,7 +19,7 @@ from pz_gridworlds.viewer import Replay
 from pz_gridworlds.viewer.play import Play, people
 from pz_gridworlds.viewer.playback import Playback
 
-from ..helpers import GAMES, few, plain, wait_until
+from ..helpers import EXHAUSTIVE, GAMES, few, plain, wait_until
 from .test_recording import record
 from .test_rendering import HEADLESS
 
@@ -126,6 +126,7 @@ def test_a_footballer_does_as_told(display, tmp_path):
     assert actions(path, "striker_0")[1:] == [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]]
 
 
+@EXHAUSTIVE
 def test_two_people_with_quick_taps_and_held_keys_in_real_time(display, tmp_path):
     path = tmp_path / "played.jsonl"
     with window(display, "play", "lasertag", "--players", 2, "--record", path) as xdotool:
