@@ -16,6 +16,8 @@ from .policy_group import PolicyGroup
 from .rollout import GroupRollout, Rollout
 from .worlds import Worlds
 
+_ESTIMATES = ("values", "next_values", "log_probs")
+
 
 @torch.no_grad()
 def collect(
@@ -28,16 +30,13 @@ def collect(
     for step in range(worlds.steps):
         worlds.step(step, [player.act(step) for player in players])
         for group in groups:
-            for assignment in filter(None, (group.learners, group.snapshots)):
-                if assignment.moves:
+            for assignment in (group.learners, group.snapshots):
+                if assignment and assignment.moves:
                     assignment.reseat(worlds.starts(step + 1))
 
     rollout = Rollout(worlds)
     size = rollout.active.numel() + 1  # the last entry takes the padding
-    tensors = {
-        name: torch.zeros(size, device=worlds.device)
-        for name in ("values", "next_values", "log_probs")
-    }
+    tensors = {name: torch.zeros(size, device=worlds.device) for name in _ESTIMATES}
     for player in players:
         rollout.groups.append(played := player.finish(rollout))
         for name, values in player.estimates(played).items():
@@ -50,11 +49,9 @@ def collect(
 def inputs_at(worlds: Worlds, number: int, assignment: Assignment, step: int) -> Inputs:
     """One step of the policy group with this number, for its network."""
     obs = {name: assignment.of_slots(each.now[step]) for name, each in worlds.obs[number].items()}
-    starts = (
-        assignment.of_worlds(worlds.starts(step))[:, None]
-        if assignment.network.memory_size
-        else None
-    )
+    starts = None
+    if assignment.network.memory_size:
+        starts = assignment.of_worlds(worlds.starts(step))[:, None]
     inputs = Inputs(obs, assignment.memory, starts)
     if worlds.state is None or assignment.network.critic is None:
         return inputs
@@ -105,9 +102,8 @@ class _Player:
         group = GroupRollout(rollout, self._group, self._number, slots, self._memories[0], actions)
         if self._group.snapshots:
             is_learner = group.spread(group.is_real)
-            rollout.active.index_copy_(
-                2, group.agents, rollout.active.index_select(2, group.agents) & is_learner
-            )
+            is_active = rollout.active.index_select(2, group.agents) & is_learner
+            rollout.active.index_copy_(2, group.agents, is_active)
         return group
 
     def estimates(self, group: GroupRollout) -> dict[str, Tensor]:
@@ -117,11 +113,8 @@ class _Player:
         actions = rows_of(group.actions.flatten(0, 2), group.rows)
         last = self._value(inputs_at(self._worlds, self._number, learners, self._worlds.steps))
         values = torch.cat([*self._values, last], dim=1)
-        ends = (
-            rows_of(flags.flatten(), group.cells)
-            for flags in (group.rollout.terminated, group.rollout.truncated)
-        )
-        terminated, truncated = (flags & group.is_real for flags in ends)
+        terminated = group.by_member(group.rollout.terminated) & group.is_real
+        truncated = group.by_member(group.rollout.truncated) & group.is_real
         next_values = values[:, last.shape[1] :].masked_fill(terminated, 0)
         if not is_surely_empty(truncated):
             next_values = self._bootstrapped(group, next_values, truncated)

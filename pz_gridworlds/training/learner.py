@@ -11,25 +11,15 @@ from torch import Tensor
 
 from ..engine.definition.game import Game
 from ..environments.batch import BatchEnv
-from .assignment import rows_of
 from .guard import AlgorithmError, Guard
-from .metrics import VITAL, Metrics
+from .metrics import CURVES, LABELS, VITAL, Metrics
 from .outputs import Outputs
 from .recipes import CommonRecipe
 from .rollout import Batch, Rollout
 
 Figures = Mapping[str, Any]
 # The trainer's own columns of the log.
-_TAKEN = (
-    "steps",
-    "policy",
-    "seconds",
-    "episodes",
-    "mean_reward",
-    "return_against_bot",
-    "elo",
-    "entropy",
-)
+_TAKEN = {*LABELS, *CURVES, "entropy"}
 _NAME = re.compile(r"\w[\w ./-]*")  # which a spreadsheet takes for no formula
 
 
@@ -69,9 +59,8 @@ class Learner:
             if name in weights:
                 factors[row] = weights[name]
         means.backward(factors)  # type: ignore[no-untyped-call]
-        batch.group.policies.optimiser.step(
-            self.recipe.learning_rate, self.recipe.max_gradient_norm
-        )
+        optimiser = batch.group.policies.optimiser
+        optimiser.step(self.recipe.learning_rate, self.recipe.max_gradient_norm)
 
     @torch.no_grad()
     def log(self, steps: Batch | Rollout, figures: Figures, prefix: str = "") -> None:
@@ -88,28 +77,20 @@ class Learner:
     def normalise_values(self, rollout: Rollout, returns: Tensor) -> None:
         for group in rollout.groups:
             if scale := group.policies.network.value_scale:
-                scale.follow(rows_of(returns.flatten(), group.cells), group.is_active.float())
+                scale.follow(group.by_member(returns), group.is_active.float())
 
     def _means(self, batch: Batch, figures: Figures) -> Tensor:
         """(figures, members)."""
-        rows = [
-            batch.by_member(
-                self._for_each_step(name, figure, batch.active, batch.group.actions.shape[3:])
-            )
-            for name, figure in figures.items()
-        ]
-        return (torch.stack(rows) * batch.weights).sum(dim=2)
+        numbers = batch.group.actions.shape[3:]
+        rows = (self._for_each_step(*figure, batch.active, numbers) for figure in figures.items())
+        return (torch.stack([*map(batch.by_member, rows)]) * batch.weights).sum(dim=2)
 
     def _for_each_step(
         self, name: str, figure: Any, active: Tensor, numbers: Sequence[int] = ()
     ) -> Tensor:
         """A continuous action has several `numbers`, over which a term may be averaged."""
-        if (
-            not isinstance(name, str)
-            or name in _TAKEN
-            or name in self._metrics.measures
-            or not _NAME.fullmatch(name)
-        ):
+        is_taken = name in _TAKEN or name in self._metrics.measures
+        if is_taken or not (isinstance(name, str) and _NAME.fullmatch(name)):
             raise AlgorithmError(
                 f"The algorithm {self._guard.name} cannot log a figure as {name!r}. Rename it"
             )

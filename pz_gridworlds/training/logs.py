@@ -15,11 +15,10 @@ from torch.utils.tensorboard import SummaryWriter
 
 from ..evaluation import plots
 from ..foundation.files import read_text, write_atomically
+from .metrics import CURVES, LABELS
 from .run_folder import BOARD, CURVE, EVENTS_SUFFIX, LOG
 
-_CURVES = ("mean_reward", "return_against_bot", "elo")
-_LABELS = ("steps", "policy", "seconds", "episodes")
-_FIRST = (*_LABELS, "mean_return", *_CURVES, "value_loss", "entropy_loss", "approx_kl")
+_FIRST = (*LABELS, "mean_return", *CURVES, "value_loss", "entropy_loss", "approx_kl")
 
 
 class Logs:
@@ -43,7 +42,7 @@ class Logs:
             if "entropy_loss" in row:
                 row["entropy"] = -row["entropy_loss"]
             self._columns += [key for key in row if key not in self._columns]
-            for key in row.keys() - _LABELS:
+            for key in row.keys() - LABELS:
                 self._board.add_scalar(f"{row['policy']}/{key}", row[key], row["steps"])
         self.rows += rows
         text = io.StringIO()
@@ -58,7 +57,7 @@ class Logs:
     def close(self) -> None:
         self._board.close()
         if self.rows:
-            keys = [*_CURVES, *self._measures[1:], "entropy", "approx_kl", "explained_variance"]
+            keys = [*CURVES, *self._measures[1:], "entropy", "approx_kl", "explained_variance"]
             plots.save(plots.learning_curves(self.rows, keys), self._folder / CURVE)
 
     def _earlier_rows(self) -> list[dict[str, Any]]:
@@ -69,7 +68,7 @@ class Logs:
         try:
             text = read_text(self._csv, "log")
             for row in csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1])):
-                if not {*_LABELS} <= row.keys() or None in row:
+                if not {*LABELS} <= row.keys() or None in row:
                     raise ValueError("its columns have changed")
                 numbers = {k: float(v) for k, v in row.items() if k != "policy" and v != ""}
                 counts = {key: int(row[key]) for key in ("steps", "episodes")}

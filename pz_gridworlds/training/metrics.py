@@ -17,6 +17,9 @@ from torch import Tensor
 from .assignment import is_surely_empty
 from .rollout import Rollout
 
+# The log's first columns, and those that its figure shows first.
+LABELS = ("steps", "policy", "seconds", "episodes")
+CURVES = ("mean_reward", "return_against_bot", "elo")
 VITAL = "!"  # before the name of a figure that must be finite, such as a term of the loss
 
 

@@ -123,9 +123,8 @@ class GroupRollout:
         self.rollout, self.policies, self.memory, self.actions = rollout, policies, memory, actions
         self.readings, self._columns = worlds.obs[number], worlds.columns[number]
         self.shape = steps, count, agents = actions.shape[:3]
-        self.rows = (
-            slots + count * agents * torch.arange(steps, device=slots.device)[:, None]
-        ).flatten(1)
+        first_rows = count * agents * torch.arange(steps, device=slots.device)
+        self.rows = (first_rows[:, None] + slots).flatten(1)
         self.is_real = policies.learners.is_real.repeat(1, steps)
         self.agents = worlds.column_tensors[number]
         self.cells = self.cells_of(self.rows)
@@ -133,7 +132,7 @@ class GroupRollout:
 
     @cached_property
     def is_active(self) -> Tensor:
-        return rows_of(self.rollout.active.flatten(), self.cells) & self.is_real
+        return self.by_member(self.rollout.active) & self.is_real
 
     @cached_property
     def weights(self) -> Tensor:
@@ -166,23 +165,25 @@ class GroupRollout:
             return rows
         return rows // agents * all_agents + rows_of(self.agents, rows % agents)
 
+    def by_member(self, values: Tensor) -> Tensor:
+        """From (steps, worlds, all agents) to (members, steps × sequences)."""
+        return rows_of(values.flatten(), self.cells)
+
     def member_means(self, values: Tensor) -> Tensor:
-        return (rows_of(values.flatten(), self.cells) * self.weights).sum(dim=1)
+        return (self.by_member(values) * self.weights).sum(dim=1)
 
     def write_cells(self, values: Tensor, flat: Tensor) -> None:
         """From (members, steps × sequences). `flat` has a last entry more, for the padding."""
-        flat.index_copy_(
-            0, self.cells.masked_fill(~self.is_real, len(flat) - 1).flatten(), values.flatten()
-        )
+        targets = self.cells.masked_fill(~self.is_real, len(flat) - 1)
+        flat.index_copy_(0, targets.flatten(), values.flatten())
 
     def spread(self, values: Tensor) -> Tensor:
         """From (members, steps × sequences, ...) to (steps, worlds, agents, ...)."""
         size, rest = self.shape.numel(), values.shape[2:]
         if not self.policies.learners.is_plain:
             targets = self.rows.masked_fill(~self.is_real, size).flatten()
-            values = values.new_zeros(size + 1, *rest).index_copy(0, targets, values.flatten(0, 1))[
-                :-1
-            ]
+            padded = values.new_zeros(size + 1, *rest)
+            values = padded.index_copy(0, targets, values.flatten(0, 1))[:-1]
         return values.reshape(*self.shape, *rest)
 
     def inputs(self, rows: Tensor, memory: Tensor, after: bool = False) -> Inputs:
@@ -192,20 +193,16 @@ class GroupRollout:
 
         def read(readings: Readings, places: Tensor, axes: int) -> Tensor:
             now = rows_of(readings.now[int(after) :].flatten(0, axes), places)
-            return (
-                now
-                if is_done is None
-                else _where(is_done, rows_of(readings.final.flatten(0, axes), places), now)
-            )
+            if is_done is None:
+                return now
+            return _where(is_done, rows_of(readings.final.flatten(0, axes), places), now)
 
         starts = None
         if memory.shape[2]:
-            starts = rows_of(self._starts, moments).view(len(rows), -1, memory.shape[1]) & (
-                not after
-            )
-        inputs = Inputs(
-            {name: read(each, rows, 2) for name, each in self.readings.items()}, memory, starts
-        )
+            starts = rows_of(self._starts, moments) & (not after)
+            starts = starts.view(len(rows), -1, memory.shape[1])
+        obs = {name: read(each, rows, 2) for name, each in self.readings.items()}
+        inputs = Inputs(obs, memory, starts)
         if worlds.state is None or self.policies.network.critic is None:
             return inputs
         seats = rows_of(worlds.seats, rows_of(self.agents, rows % self.shape[2]))
@@ -218,11 +215,9 @@ class GroupRollout:
 
     def minibatches(self, size: int) -> Iterator[Batch]:
         (members, sequences, memory_size), steps = self.memory.shape, self.shape[0]
-        units = (
-            self.is_active.view(members, steps, sequences).any(dim=1)
-            if memory_size
-            else self.is_active
-        )
+        units = self.is_active
+        if memory_size:
+            units = units.view(members, steps, sequences).any(dim=1)
         places, is_chosen = chosen_first(units, shuffled=True)
         most = self.is_active.sum(dim=1).max() if units.device.type == "cpu" else steps * sequences
         count = min(max(int(most) // size, 1), places.shape[1])
@@ -284,9 +279,8 @@ class Batch:
     @cached_property
     def inputs(self) -> Inputs:
         """For the network."""
-        return self.group.inputs(
-            self._rows if self._is_by_member else self.group.rows, self._memory
-        )
+        rows = self._rows if self._is_by_member else self.group.rows
+        return self.group.inputs(rows, self._memory)
 
     @cached_property
     def weights(self) -> Tensor:

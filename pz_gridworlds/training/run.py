@@ -141,10 +141,8 @@ class _Run:
         self._logs = Logs(
             folder, trainer.steps, trainer.metrics.measures, trainer.batch.possible_agents
         )
-        earlier = notes.get("seconds") or (
-            self._logs.rows[-1].get("seconds", 0) if self._logs.rows else 0
-        )
-        self._began = time.monotonic() - earlier
+        last_row = self._logs.rows[-1] if self._logs.rows else {}
+        self._began = time.monotonic() - (notes.get("seconds") or last_row.get("seconds", 0))
 
     def go(self, progress: Progress | None, callback: Callback | None) -> dict[str, Any]:
         trainer, is_over = self._trainer, self._trainer.steps >= self._total
@@ -240,11 +238,8 @@ def _seeded(trainer: Trainer) -> Iterator[None]:
 
 def _is_true(answer: object) -> bool:
     """A callback may end in a call that gives some number, and that stops nothing."""
-    is_truth = isinstance(answer, bool) or getattr(answer, "dtype", None) in (
-        np.dtype(bool),
-        torch.bool,
-    )
-    return is_truth and bool(answer)
+    kind = getattr(answer, "dtype", type(answer))
+    return kind in (bool, torch.bool) and bool(answer)
 
 
 def _resumed(

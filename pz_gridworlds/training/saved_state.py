@@ -47,7 +47,7 @@ def restore_attributes(owner: Any, state: Tensors) -> None:
             continue
         if isinstance(value, nn.Parameter):  # an optimiser may hold it
             value.data.copy_(saved)
+        elif type(value) in _NUMBERS:
+            setattr(owner, name, saved.item())
         else:
-            setattr(
-                owner, name, saved.item() if type(value) in _NUMBERS else saved.to(owner.device)
-            )
+            setattr(owner, name, saved.to(owner.device))

@@ -23,6 +23,7 @@ from ..foundation import checks
 from ..foundation.files import PathLike
 from ..foundation.serialise import from_plain, to_plain
 from ..policies.networks import checkpoints
+from ..policies.networks.member import Member
 from ..policies.networks.network import Tensors
 from ..policies.networks.trained import Trained
 from ..policies.specs import NetworkSpec, interface, spec_for
@@ -58,10 +59,8 @@ def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, dict
     base, earlier, chose_sensors = dict(game.training_options), None, False
     if init is not None:
         saved, tensors = checkpoints.load(init)
-        earlier, chose_sensors = (
-            Trained(os.fspath(init), saved, tensors),
-            saved.get("chose_sensors", False),
-        )
+        earlier = Trained(os.fspath(init), saved, tensors)
+        chose_sensors = saved.get("chose_sensors", False)
         base = {k: v for k, v in base.items() if k not in game.sensor_options}
         base |= {k: v for k, v in earlier.options.items() if k in game.interface_options}
         inherited = INHERITED & set(method.algorithm.Recipe.names())
@@ -73,13 +72,10 @@ def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, dict
 
     recipe = method.algorithm.Recipe(**method.algorithm.usual_recipe(game, options, given) | given)
     plans = _role_plans(game, options, recipe, method)
-    teachers = {}
+    teachers: dict[str, Member] = {}
     if earlier:
-        teachers = {
-            k: v
-            for plan in plans
-            for k, v in teachers_of(plan, recipe, earlier, game, options).items()
-        }
+        for plan in plans:
+            teachers |= teachers_of(plan, recipe, earlier, game, options)
         plans = [adopted(plan, teachers[next(iter(plan.members(recipe)))]) for plan in plans]
     trainer = Trainer(
         game, options, recipe, _joined(plans), request.seed or 0, method, request.device
@@ -93,15 +89,13 @@ def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, dict
 def resume(request: Request, saved: dict[str, Any], tensors: Tensors) -> Trainer:
     """Whatever the caller repeats must agree with the run, and its Python parts must come again."""
     game, method = request.game, request.method
-    was = {key: saved[key] for key in ("game", "algorithm", "seed")} | {
-        "own_reward": saved.get("own_reward", False)
-    }
     now = {
         "game": game.id,
         "algorithm": name_of(method.algorithm),
+        "seed": saved["seed"] if request.seed is None else request.seed,
         "own_reward": method.reward is not None,
     }
-    _check_same(was, now | {"seed": saved["seed"] if request.seed is None else request.seed})
+    _check_same({key: saved.get(key, False) for key in now}, now)
     first, options = _resumed_options(request, saved)
     recipe = method.algorithm.Recipe(**saved["recipe"])
     _check_same(*map(dataclasses.asdict, (recipe, dataclasses.replace(recipe, **request.settings))))
@@ -110,17 +104,9 @@ def resume(request: Request, saved: dict[str, Any], tensors: Tensors) -> Trainer
     for plan in _role_plans(game, options, recipe, method):
         entry = saved["members"][next(iter(plan.members(recipe)))]
         plans.append(dataclasses.replace(plan, spec=NetworkSpec.from_json(entry["blueprint"])))
+    plans, seed, steps = _joined(plans), saved["seed"], saved["steps"]
     try:
-        trainer = Trainer(
-            game,
-            options,
-            recipe,
-            _joined(plans),
-            saved["seed"],
-            method,
-            request.device,
-            saved["steps"],
-        )
+        trainer = Trainer(game, options, recipe, plans, seed, method, request.device, steps)
         trainer.restore(saved, tensors)
     except ValueError as error:
         raise ValueError(f"Cannot resume: {error}") from error
@@ -135,10 +121,8 @@ def _resumed_options(request: Request, saved: dict[str, Any]) -> tuple[Options, 
     if before.get("bots"):  # a file must not choose what Python runs
         before["bots"] = {agent: bot for agent, bot in before["bots"].items() if game.has_bot(bot)}
     options = game.options_over(before, request.options)
-    if (
-        saved.get("chose_sensors") and request.options.get("observation") is None
-    ):  # a preset has its own
-        options = _with_symbolic_views(game, options)
+    if saved.get("chose_sensors") and request.options.get("observation") is None:
+        options = _with_symbolic_views(game, options)  # again, since a preset has its own
     moved = [key for key in {**first, **last} if first.get(key) != last.get(key)]
     given = to_plain(options)
     repeats_last = [key for key in moved if given.get(key) == last.get(key)]
@@ -165,11 +149,8 @@ def _with_symbolic_views(game: Game, options: Options) -> Options:
     """The same views, as the kinds that the quickest encoder reads."""
 
     def symbolic(sensor: Any) -> Any:
-        return (
-            dataclasses.replace(sensor, mode="symbolic")
-            if isinstance(sensor, ImageSensor)
-            else sensor
-        )
+        is_view = isinstance(sensor, ImageSensor)
+        return dataclasses.replace(sensor, mode="symbolic") if is_view else sensor
 
     return dataclasses.replace(
         options, observation=each(symbolic, options.observation or game.observation)
@@ -211,14 +192,11 @@ def _joined(plans: list[GroupPlan]) -> list[GroupPlan]:
 
     joined = []
     while plans:
-        alike, plans = (
-            [p for p in plans if (kind(p) == kind(plans[0])) is is_alike]
-            for is_alike in (True, False)
-        )
+        alike = [plan for plan in plans if kind(plan) == kind(plans[0])]
+        plans = [plan for plan in plans if kind(plan) != kind(alike[0])]
+        roles = [role for plan in alike for role in plan.roles]
         facts = {name: own for plan in alike for name, own in plan.facts.items()}
-        joined.append(
-            GroupPlan([role for plan in alike for role in plan.roles], facts, alike[0].spec)
-        )
+        joined.append(GroupPlan(roles, facts, alike[0].spec))
     return joined
 
 

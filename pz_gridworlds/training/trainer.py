@@ -128,14 +128,12 @@ class Trainer:
     def calibrate(self) -> None:
         """Start the running statistics from the first observations."""
         worlds = self.worlds
+        (playing,) = worlds.playing(slice(-1, None))
         for number, group in enumerate(self.groups):
-            playing = worlds.playing(slice(-1, None))[0].index_select(
-                1, worlds.column_tensors[number]
-            )
-            mask = group.learners.of_slots(playing) & group.learners.is_real
-            group.network.update_statistics(
-                inputs_at(worlds, number, group.learners, worlds.steps), mask.float()
-            )
+            learners, columns = group.learners, worlds.column_tensors[number]
+            mask = learners.of_slots(playing.index_select(1, columns)) & learners.is_real
+            inputs = inputs_at(worlds, number, learners, worlds.steps)
+            group.network.update_statistics(inputs, mask.float())
 
     def update(self, total_steps: int) -> None:
         """Play one rollout, and let the algorithm learn from it."""
@@ -143,9 +141,8 @@ class Trainer:
         self._learner.recipe = recipe
         if changes:
             self.batch.set_options(**changes)
-        if recipe.self_play and (
-            self.updates % recipe.snapshot_every == 0 or not self.groups[0].pool
-        ):
+        is_due = self.updates % recipe.snapshot_every == 0 or not self.groups[0].pool
+        if recipe.self_play and is_due:
             for group in self.groups:
                 group.take_snapshot()
 
@@ -172,9 +169,8 @@ class Trainer:
         if self.method.reward:
             rollout.rewards = hooked_rewards(self.method.reward, rollout)
         with self._blaming():
-            rewards = self._guard.checked(
-                "rewards", self.algorithm.rewards(rollout), rollout.rewards.shape
-            )
+            rewards = self.algorithm.rewards(rollout)
+        self._guard.checked("rewards", rewards, rollout.active.shape)
         rewards = rewards.detach().float().masked_fill(~rollout.active, 0)
         self._learner.log(rollout, {"learnt_reward": rewards}, VITAL)
         rollout.learnt_rewards = rewards * self._learner.recipe.reward_scale

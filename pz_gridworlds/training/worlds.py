@@ -116,10 +116,8 @@ class Worlds:
 
     def begin(self) -> None:
         """The end of the last rollout becomes the start of the next."""
-        for readings in (
-            *(r for obs in self.obs for r in obs.values()),
-            *filter(None, [self.state]),
-        ):
+        sensors = [readings for obs in self.obs for readings in obs.values()]
+        for readings in [*sensors, self.state] if self.state else sensors:
             readings.now[0] = readings.now[-1]
         self._ignored[0] = self._ignored[-1]
         self._first_starts = self._done[-1].to(self.device, copy=True)
@@ -131,9 +129,8 @@ class Worlds:
     def step(self, step: int, actions: Sequence[Tensor]) -> None:
         """`actions` has a tensor for each of the groups of roles."""
         for own, (source, places) in zip(self._actions, self._sources, strict=True):
-            own.copy_(
-                actions[source] if places is None else actions[source].index_select(1, places)
-            )
+            given = actions[source]
+            own.copy_(given if places is None else given.index_select(1, places))
         self._collect(step, self._direct.step(*self._addresses[step]))
 
     def results(self) -> tuple[Tensors, Tensor, Tensor]:
@@ -161,9 +158,10 @@ class Worlds:
                 (source.now[step + 1], target.now[step + 1]),
                 (source.final[step], target.final[step]),
             ):
-                new.copy_(old) if places is None else new.index_copy_(
-                    1, places, old.to(self.device)
-                )
+                if places is None:
+                    new.copy_(old)
+                else:
+                    new.index_copy_(1, places, old.to(self.device))
         if self.state and self._sim.state_stage is None:
             self.state.now[step + 1] = self.tensor(self._sim.state())
             if final_states is not None:

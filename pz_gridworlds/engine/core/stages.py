@@ -170,12 +170,8 @@ open_words = span_opener(ctypes.c_int64)
 
 def _run_chain(plan: int, first: int, last: int) -> int:
     head = open_words(plan, 5)
-    arrays, stretch, checks, count = (
-        open_words(head[0], head[1]),
-        head[2],
-        head[3],
-        head[3] + head[4],
-    )
+    arrays = open_words(head[0], head[1])
+    stretch, checks, count = head[2], head[3], head[3] + head[4]
     words = open_words(plan + 8 * len(head), _LINK_WORDS * count)
     start, link = first, 0
     while start < last:

@@ -118,12 +118,9 @@ class Simulation:
     @cached_property
     def state_stage(self) -> Stage | None:
         """None if the game's `state` is NumPy code."""
-        is_compiled = self.game.has_compiled_state
-        return (
-            self.game.state_sensor(self.options).stage(self.own_mount.stage)
-            if is_compiled
-            else None
-        )
+        if not self.game.has_compiled_state:
+            return None
+        return self.game.state_sensor(self.options).stage(self.own_mount.stage)
 
     def taking(self, group: Group, *, writes: bool = True) -> Stage:
         """The stage that checks a group's actions, and writes them unless told not to."""
