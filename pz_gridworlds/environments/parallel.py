@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,13 +12,14 @@ from pettingzoo import ParallelEnv
 from pettingzoo.utils.conversions import parallel_to_aec_wrapper
 
 from ..engine.core.reports import RowReader
-from ..engine.core.stages import Chain, data_address
+from ..engine.core.stages import Link, blank_arrays, data_address
 from ..engine.definition.actions import Choices
 from ..engine.definition.game import Game, Scene
 from ..engine.definition.observations import Observation
 from ..engine.definition.options import Options
 from ..engine.runtime.plan import Plan
 from ..engine.runtime.simulation import REPORT
+from ..engine.runtime.stepper import Call
 from ..engine.runtime.threads import IN_USE, exclusive
 from ..foundation import checks
 from .base import BaseEnv
@@ -74,9 +74,14 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
             a: (record, self._action_sets[a].usual) for a, record in self._records.items()
         }
         self._plan = plan = Plan(sim)
+        # Each is compiled when it is first needed. A `cached_property` would slow all attributes.
+        self._observing: Call | None = None
+        self._stepping: Call | None = None
         self._unread_report = sim.blank_report()  # `RowReader` reads the records themselves
         plan.arrays[REPORT] = data_address(self._unread_report)
-        self._outputs = [(each.now, each.shape[1:], each.dtype) for each in plan.sensors]
+        self._outputs = [
+            (each.now, blank_arrays(each.shape[1:], each.dtype)) for each in plan.sensors
+        ]
         numbers = plan.by_role(range(len(plan.sensors)))
         self._sources = [
             (list(enumerate(group.agents)), observer.pack(own))
@@ -122,6 +127,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         self.agents = [a for a in self.possible_agents if keep_all or self._must_act(a)]
         if self._render_mode == "human":
             self.render()
+        self._observing = self._observing or self._ending_in_sensors([])
         results = self._observe(self._observing), {agent: {} for agent in self.agents}  # type: ignore[var-annotated]
         if len(self.agents) < len(self.possible_agents):
             return _OfThosePresent(results[0]), _OfThosePresent(results[1])
@@ -150,6 +156,8 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
                 self._take(actions)
             if self._external:
                 self._external.act()
+            if self._stepping is None:
+                self._stepping = self._ending_in_sensors(self._sim.playing_links)
             observations = self._observe(self._stepping)
             report, seats = self._report.read(), self._seat
 
@@ -171,7 +179,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         """Make `changes` to options that alter no shape, from the next step on."""
         super().set_options(**changes)
         self._report = self._row_reader()
-        vars(self).pop("_stepping", None)
+        self._stepping = None
 
     def check_action(self, agent: str, action: Any) -> None:
         """Raise what `step` would for this action."""
@@ -236,23 +244,19 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
             else:
                 record.controls[: record.num_controls] = action
 
-    @cached_property
-    def _observing(self) -> Chain:
-        return self._sim.chain(self._plan.arrays, self._plan.observing(with_state=False))
+    def _ending_in_sensors(self, links: Sequence[Link]) -> Call:
+        plan = self._plan
+        return self._sim.chain(plan.arrays, [*links, *plan.observing(with_state=False)]).over(0, 1)
 
-    @cached_property
-    def _stepping(self) -> Chain:
-        links = [*self._sim.playing_links, *self._plan.observing(with_state=False)]
-        return self._sim.chain(self._plan.arrays, links)
-
-    def _observe(self, chain: Chain) -> Observations:
+    def _observe(self, run: Call) -> Observations:
         """Run a chain that ends with the sensors, into new arrays."""
         arrays: list[Any] = []
+        addresses = self._plan.arrays
+        for number, blanks in self._outputs:
+            addresses[number], array = next(blanks)
+            arrays.append(array)
+        run()
         observations: Observations = {}
-        for number, shape, dtype in self._outputs:
-            arrays.append(array := np.empty(shape, dtype))
-            chain.arrays[number] = data_address(array)
-        chain.run(0, 1)
         for slots, source in self._sources:
             if type(source) is dict:
                 for slot, agent in slots:

@@ -7,7 +7,9 @@ The kernel is `work(w, job, part, array)`. Its `job` is a record of whatever els
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Callable, Mapping, Sequence
+import itertools
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
@@ -25,6 +27,7 @@ Work = Callable[[Any, Any, int, Any], None]
 Addresses: TypeAlias = "ctypes.Array[ctypes.c_int64]"
 NO_ARRAY, DONE = 0, 1  # a chain's first arrays: none at all, and which worlds are done
 _LINK_WORDS = 4
+_BLOCK_BYTES = 2**15  # which whoever keeps one small array keeps alive
 
 
 class Job(Record):
@@ -141,7 +144,7 @@ class Chain:
         self, arrays: Addresses, links: Sequence[Link], checks: Sequence[Link], stretch: int
     ) -> None:
         self.arrays, self._links = arrays, [*checks, *links]
-        self._entry = _chain_loop(type(links[0].stage.loop) is not Loop).entry
+        self._loop = _chain_loop(type(links[0].stage.loop) is not Loop)
         head = [ctypes.addressof(self.arrays), len(self.arrays), stretch, len(checks), len(links)]
         self._plans = [
             np.array(head + [word for link in self._links for word in _words(link, thread)])
@@ -151,9 +154,18 @@ class Chain:
 
     def run(self, first: int, last: int, thread: int = 0) -> int:
         """Gives how many of these worlds are done, if the array DONE is there."""
-        if (done := self._entry(self._addresses[thread], first, last)) < 0:
-            raise error_at(-done)
-        return done
+        return self._loop(self._addresses[thread], first, last)
+
+    def over(self, first: int, last: int) -> Callable[[], int]:
+        """`run` for these worlds, as a quicker call."""
+        entry = self._loop.entry_with(self._addresses[0], first, last)
+
+        def run(chain: Chain = self) -> int:  # which holds the plan's memory
+            if (done := entry()) < 0:
+                raise error_at(-done)
+            return done
+
+        return run
 
 
 def _words(link: Link, thread: int) -> tuple[int, ...]:
@@ -192,6 +204,18 @@ def _run_chain(plan: int, first: int, last: int) -> int:
 def data_address(array: NDArray[Any]) -> int:
     """`array.ctypes.data`, in a third of the time. It must be writable and contiguous."""
     return ctypes.addressof(_no_bytes(array))  # type: ignore[arg-type]
+
+
+def blank_arrays(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Iterator[tuple[int, Any]]:
+    """New arrays without end, each after its address. Small ones are made several at a time."""
+    size = math.prod(shape) * dtype.itemsize
+    count = min(max(_BLOCK_BYTES // max(size, 1), 1), 16)
+
+    def block() -> Iterator[tuple[int, Any]]:
+        arrays = np.empty((count, *shape), dtype)
+        return zip(itertools.count(data_address(arrays), size), arrays, strict=False)
+
+    return itertools.chain.from_iterable(iter(block, None))
 
 
 _no_bytes = (ctypes.c_char * 0).from_buffer

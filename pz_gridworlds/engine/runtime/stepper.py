@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
@@ -59,7 +59,7 @@ class Stepper:
     @cached_property
     def check(self) -> Call:
         chain = self._sim.chain(self._plan.arrays, self._plan.taking(writes=False))
-        return partial(chain.run, 0, self._sim.num_worlds)
+        return chain.over(0, self._sim.num_worlds)
 
     @cached_property
     def play(self) -> Call:
@@ -81,7 +81,7 @@ class Stepper:
     def _call(self, links: Sequence[Link], checks: Sequence[Link] = ()) -> Call:
         chain, shares = self._sim.chain(self._plan.arrays, links, checks), self._sim.shares
         if len(shares) == 1:
-            return partial(chain.run, 0, self._sim.num_worlds)
+            return chain.over(0, self._sim.num_worlds)
         return lambda: sum(in_parallel(_run_share, len(shares), chain, shares))
 
 

@@ -102,3 +102,6 @@ class Launches:
         for start, array, mask in self._links:
             start(self.arrays[array], self.arrays[mask])
         return 0
+
+    def over(self, *worlds: int) -> Callable[[], int]:
+        return self.run
