@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ..training.config import read_config
-from ..training.recipes import Recipe, overridden
+from ..training.recipes import CommonRecipe, QRecipe, Recipe, overridden
 from . import arguments as arg
 from .terminal import number, print_json, print_table, progress_bar
 
@@ -18,11 +18,19 @@ _SHOWN = ("policy", "mean_reward", "return_against_bot", "elo")
 
 def settings_help() -> str:
     """PPO's settings, for the end of `--help`."""
-    lines = (
-        f"{name} [{default}]: {meaning}."
-        for name, (default, meaning) in Recipe.descriptions().items()
-    )
-    return "\n\n".join(["Settings for --recipe, with the defaults that a game may change:", *lines])
+    common, lines = CommonRecipe.descriptions(), []
+    for title, recipe in [
+        ("Settings for --recipe. A game or an algorithm may change these defaults:", CommonRecipe),
+        ("For ppo:", Recipe),
+        ("For iql, vdn and qmix:", QRecipe),
+    ]:
+        own = [
+            item
+            for item in recipe.descriptions().items()
+            if recipe is CommonRecipe or item[0] not in common
+        ]
+        lines += [title, *(f"{name} [{default}]: {meaning}." for name, (default, meaning) in own)]
+    return "\n\n".join(lines)
 
 
 def command(
@@ -42,7 +50,9 @@ def command(
     ] = None,
     algorithm: Annotated[
         str | None,
-        typer.Option(help="ppo (the default), or your own as FILE.py:CLASS or MODULE:CLASS."),
+        typer.Option(
+            help="ppo (the default), iql, vdn, qmix, or your own as FILE.py:CLASS or MODULE:CLASS."
+        ),
     ] = None,
     sharing: Annotated[
         str | None, typer.Option(help="Who shares a policy: all, role (the default) or none.")

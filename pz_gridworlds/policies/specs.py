@@ -63,6 +63,7 @@ class NetworkSpec(Settings):
         hidden: The width of our network's layers and features.
         layers: How many lie between its encoder and its heads.
         memory: Its recurrent layer.
+        layer_norm: Whether each of its layers' outputs is standardised.
         encoder: Whose code makes the encoder, or the whole network.
         normalises_values: Whether its critic learns standardised returns.
         state: The global state, for a central critic.
@@ -77,6 +78,7 @@ class NetworkSpec(Settings):
     hidden: Width
     layers: Depth
     memory: Memory = "none"
+    layer_norm: bool = False
     encoder: Literal["built_in", "own", "own_network", "format_1"] = "built_in"
     normalises_values: bool = False
     state: Input | None = None
@@ -128,7 +130,7 @@ def spec_for(
         inputs={name: _input(game, options, sensor) for name, sensor in sensors.items()},
         outputs=len(actions.names),
         ranges=tuple(map(tuple, actions.ranges.tolist())) if isinstance(actions, Controls) else (),
-        state=_state(game, options) if central else None,
+        state=state_input(game, options) if central else None,
         agents=options.num_agents * central,
         **sizes,
     )
@@ -152,7 +154,7 @@ def _input(game: Game, options: Options, sensor: Any) -> Input:
     return Input("kinds", shape, sensor.scale, (kinds,) * sensor.stack)
 
 
-def _state(game: Game, options: Options) -> Input:
+def state_input(game: Game, options: Options) -> Input:
     """Of a grid's planes, the ground is left out: it shows wherever no agent stands."""
     space = game.state_space(options)
     if space.dtype != np.uint8 or len(space.shape) != 3:

@@ -31,6 +31,7 @@ MAX_RUNS = 10_000
 # The settings that release 0.2 lacked, with the values that it had built in.
 _AS_RELEASED = {
     "normalise_values": False,
+    "layer_norm": False,
     "value_weight": 0.5,
     "max_gradient_norm": 0.5,
     "schedule": None,

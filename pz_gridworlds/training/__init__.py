@@ -10,13 +10,18 @@ from .recipes import setting
 from .seating import Seating
 
 if TYPE_CHECKING:
-    from .algorithms import PPO, Algorithm
+    from .algorithms import IQL, PPO, QMIX, VDN, Algorithm
+    from .batches import Batch, WorldBatch
     from .outputs import Outputs
-    from .rollout import Batch, Rollout
+    from .rollout import Rollout
     from .run import train
+    from .state_encoder import StateEncoder
 
 __all__ = [
+    "IQL",
     "PPO",
+    "QMIX",
+    "VDN",
     "Algorithm",
     "Batch",
     "League",
@@ -24,6 +29,8 @@ __all__ = [
     "Outputs",
     "Rollout",
     "Seating",
+    "StateEncoder",
+    "WorldBatch",
     "setting",
     "train",
 ]
@@ -32,7 +39,12 @@ __all__ = [
 _MODULES = {
     "PPO": "algorithms",
     "Algorithm": "algorithms",
-    "Batch": "rollout",
+    "IQL": "algorithms",
+    "VDN": "algorithms",
+    "QMIX": "algorithms",
+    "Batch": "batches",
+    "WorldBatch": "batches",
+    "StateEncoder": "state_encoder",
     "Outputs": "outputs",
     "Rollout": "rollout",
     "train": "run",

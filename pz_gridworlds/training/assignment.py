@@ -7,6 +7,7 @@ in one call. A sequence is a line of experience with its own memory, and sits in
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -48,6 +49,7 @@ class Assignment:
         self.is_real = torch.from_numpy(is_real).to(device)
         self.memory = torch.zeros((*table.shape, network.memory_size), device=device)
         self._place(torch.from_numpy(table).to(device))
+        self._table, self._is_real, self._in_worlds = table, is_real, dict[Any, Any]()
 
     def of_slots(self, tensor: Tensor) -> Tensor:
         """From (worlds, agents, ...) to (members, sequences, ...)."""
@@ -63,6 +65,19 @@ class Assignment:
             by_slot[:-1] = values[0]
         else:
             by_slot.index_copy_(0, self._targets, values.flatten(0, 1))
+
+    def in_worlds(self, first: int, stride: int) -> tuple[Tensor, Tensor, Tensor]:
+        """Of every `stride`th world, if nobody moves: each member's sequences there, their slots
+        among those worlds' own, and which are no padding."""
+        if (first, stride) not in self._in_worlds:
+            worlds, agents = np.divmod(self._table, self._agents)
+            is_there = self._is_real & (worlds % stride == first)
+            count = max(is_there.sum(axis=1).max(), 1)
+            sequences = np.argsort(~is_there, axis=1, kind="stable")[:, :count]
+            slots = (worlds // stride * self._agents + agents) * is_there
+            found = sequences, *(np.take_along_axis(a, sequences, 1) for a in (slots, is_there))
+            self._in_worlds[first, stride] = [torch.tensor(a).to(self.slots.device) for a in found]
+        return tuple(self._in_worlds[first, stride])
 
     def reseat(self, restarted: Tensor) -> None:
         """In these worlds, the members of each policy exchange its slots at random."""

@@ -10,10 +10,11 @@ from torch import Tensor
 from ..policies.networks.network import Forward, Inputs
 from .algorithms.base import Algorithm
 from .assignment import Assignment, chosen_first, is_surely_empty, rows_of
+from .group_rollout import GroupRollout
 from .guard import Guard
 from .outputs import Outputs
 from .policy_group import PolicyGroup
-from .rollout import GroupRollout, Rollout
+from .rollout import Rollout
 from .worlds import Worlds
 
 _ESTIMATES = ("values", "next_values", "log_probs")
@@ -101,7 +102,7 @@ class _Player:
         slots = torch.stack(self._slots, dim=1)
         group = GroupRollout(rollout, self._group, self._number, slots, self._memories[0], actions)
         if self._group.snapshots:
-            is_learner = group.spread(group.is_real)
+            is_learner = group.layout.from_members(group.is_real)
             is_active = rollout.active.index_select(2, group.agents) & is_learner
             rollout.active.index_copy_(2, group.agents, is_active)
         return group
@@ -109,7 +110,7 @@ class _Player:
     def estimates(self, group: GroupRollout) -> dict[str, Tensor]:
         """Each is (members, steps × sequences)."""
         learners, logits = self._group.learners, torch.cat(self._logits, dim=1)
-        group.logits = group.spread(logits)
+        group.logits = group.layout.from_members(logits)
         actions = rows_of(group.actions.flatten(0, 2), group.rows)
         last = self._value(inputs_at(self._worlds, self._number, learners, self._worlds.steps))
         values = torch.cat([*self._values, last], dim=1)

@@ -11,11 +11,12 @@ from torch import Tensor
 
 from ..engine.definition.game import Game
 from ..environments.batch import BatchEnv
+from .batches import Batch, WorldBatch
 from .guard import AlgorithmError, Guard
 from .metrics import CURVES, LABELS, VITAL, Metrics
 from .outputs import Outputs
 from .recipes import CommonRecipe
-from .rollout import Batch, Rollout
+from .rollout import Rollout
 
 Figures = Mapping[str, Any]
 # The trainer's own columns of the log.
@@ -37,17 +38,17 @@ class Learner:
         self.recipe, self.teams, self.device, self.steps = recipe, teams, teams.device, 0
         self._metrics, self._guard = metrics, guard
 
-    def evaluate(self, batch: Batch | Rollout) -> Outputs:
-        if isinstance(batch, Rollout):
-            if len(batch.groups) > 1:
+    def evaluate(self, batch: Batch | WorldBatch | Rollout) -> Outputs:
+        if not isinstance(batch, Batch):
+            if len(parts := batch.parts) > 1:
                 raise ValueError(
                     "The roles differ in their spaces, so evaluate each of rollout.parts"
                 )
-            (batch,) = batch.parts
-        network = batch.group.policies.network
-        return Outputs(network, network(batch.inputs), batch.by_member, batch.from_members)
+            (batch,) = parts
+        network = batch._group.policies.network
+        return Outputs(network, network(batch._inputs), batch._by_member, batch._from_members)
 
-    def optimise(self, batch: Batch, terms: Figures, weights: Figures) -> None:
+    def optimise(self, batch: Batch | WorldBatch, terms: Figures, weights: Figures) -> None:
         if not isinstance(terms, Mapping) or not terms:
             raise AlgorithmError(
                 f"The loss of the algorithm {self._guard.name} must be a dict of terms"
@@ -59,13 +60,14 @@ class Learner:
             if name in weights:
                 factors[row] = weights[name]
         means.backward(factors)  # type: ignore[no-untyped-call]
-        optimiser = batch.group.policies.optimiser
-        optimiser.step(self.recipe.learning_rate, self.recipe.max_gradient_norm)
+        for part in _parts(batch):
+            optimiser = part._group.policies.optimiser
+            optimiser.step(self.recipe.learning_rate, self.recipe.max_gradient_norm)
 
     @torch.no_grad()
-    def log(self, steps: Batch | Rollout, figures: Figures, prefix: str = "") -> None:
+    def log(self, steps: Batch | WorldBatch | Rollout, figures: Figures, prefix: str = "") -> None:
         names = [prefix + name for name in figures]
-        if isinstance(steps, Batch):
+        if not isinstance(steps, Rollout):
             self._record(steps, names, self._means(steps, figures))
             return
         for name, figure in zip(names, figures.values(), strict=True):
@@ -79,11 +81,15 @@ class Learner:
             if scale := group.policies.network.value_scale:
                 scale.follow(group.by_member(returns), group.is_active.float())
 
-    def _means(self, batch: Batch, figures: Figures) -> Tensor:
+    def _means(self, batch: Batch | WorldBatch, figures: Figures) -> Tensor:
         """(figures, members)."""
-        numbers = batch.group.actions.shape[3:]
-        rows = (self._for_each_step(*figure, batch.active, numbers) for figure in figures.items())
-        return (torch.stack([*map(batch.by_member, rows)]) * batch.weights).sum(dim=2)
+        parts, means = _parts(batch), []
+        numbers = parts[0]._group.actions.shape[3:]
+        rows = [self._for_each_step(*figure, batch.active, numbers) for figure in figures.items()]
+        for part in parts:
+            own = rows if len(parts) == 1 else [r.index_select(2, part._group.agents) for r in rows]
+            means.append((torch.stack([*map(part._by_member, own)]) * part._weights).sum(dim=2))
+        return means[0] if len(parts) == 1 else torch.cat(means, dim=1)
 
     def _for_each_step(
         self, name: str, figure: Any, active: Tensor, numbers: Sequence[int] = ()
@@ -100,6 +106,10 @@ class Learner:
         values = self._guard.checked(repr(name), figure, *shapes).float()
         return values.mean(dim=-1) if values.ndim > active.ndim else values.expand(active.shape)
 
-    def _record(self, batch: Batch, names: Sequence[str], means: Tensor) -> None:
-        first = self._metrics.members.index(next(iter(batch.group.policies.members)))
+    def _record(self, batch: Batch | WorldBatch, names: Sequence[str], means: Tensor) -> None:
+        first = self._metrics.members.index(next(iter(_parts(batch)[0]._group.policies.members)))
         self._metrics.add_figures(names, means, first)
+
+
+def _parts(batch: Batch | WorldBatch) -> list[Batch]:
+    return [batch] if isinstance(batch, Batch) else batch.parts

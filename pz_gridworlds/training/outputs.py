@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ..engine.definition.observations import each
 from ..foundation import checks
-from ..policies.networks.network import Forward, Network
+from ..policies.networks.network import MASKED, Forward, Network
 
 Reshape = Callable[[Tensor], Tensor]
 
@@ -54,6 +54,11 @@ class Outputs:
     @cached_property
     def features(self) -> Tensor:
         return self._from_members(self._forward.features)
+
+    @property
+    def allowed(self) -> Tensor:
+        """Shaped like the logits: whether no action mask rules out that action."""
+        return self.logits > MASKED
 
     @property
     def value_variance(self) -> Tensor | float:

@@ -1,4 +1,4 @@
-"""How to train: the settings that every algorithm has, and PPO's. Each game has its departures."""
+"""How to train: the settings that every algorithm has, and the built-in algorithms' own."""
 
 from __future__ import annotations
 
@@ -69,6 +69,7 @@ class CommonRecipe(Settings):
     hidden: Fixed[Width] = setting(128, "The width of the network's layers")
     layers: Fixed[Depth] = setting(1, "The layers between the encoder and the heads")
     memory: Fixed[Memory] = setting("none", "A recurrent layer, cleared where an episode starts")
+    layer_norm: Fixed[bool] = setting(False, "Whether each layer's outputs are standardised")
     greedy: Fixed[bool] = setting(
         False, "Once trained, take the likeliest action, and do not sample"
     )
@@ -124,6 +125,18 @@ class Recipe(CommonRecipe):
     critic: Fixed[Literal["own", "team", "central"]] = setting(
         "own", "team takes the mean of a team's values, and central also reads state(), as in MAPPO"
     )
+
+
+@dataclass(frozen=True, kw_only=True)
+class QRecipe(CommonRecipe):
+    """The settings of IQL, VDN and QMIX. `descriptions()` says what each means."""
+
+    td_lambda: Probability = setting(0.7, "The λ of the returns. With 0, targets look one step on")
+    exploration: Probability = setting(0.01, "The last share of random actions, ε. The first is 1")
+    exploration_steps: Annotated[int, Range(1, 2**53)] = setting(
+        400_000, "The agent steps over which ε falls"
+    )
+    mixer_hidden: Fixed[Width] = setting(32, "The width of QMIX's mixer")
 
 
 def overridden(usual: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -27,7 +27,7 @@ from ..policies.networks.member import Member
 from ..policies.networks.network import Tensors
 from ..policies.networks.trained import Trained
 from ..policies.specs import NetworkSpec, interface, spec_for
-from .algorithms import name_of
+from .algorithms import name_of, settings_of
 from .policy_group import GroupPlan
 from .recipes import CommonRecipe
 from .schedule import check_schedule
@@ -50,7 +50,7 @@ class Request:
 
     @property
     def settings(self) -> dict[str, Any]:
-        return self.method.algorithm.Recipe.as_fields(self.recipe)
+        return settings_of(self.method.algorithm, self.recipe)
 
 
 def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, dict[str, Any]]:

@@ -100,6 +100,8 @@ class Trainer:
         with self._blaming(), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(int(rng.integers(2**63)))
             self.algorithm = method.algorithm(self._learner)
+            for plan in plans:
+                self.algorithm.check(plan.spec)
             self.groups = [
                 PolicyGroup(
                     plan, recipe, code, self.algorithm.heads, self.device, int(rng.integers(2**63))
@@ -152,7 +154,8 @@ class Trainer:
         with torch.no_grad():  # only now, so that the update saw the inputs as the rollout did
             for played in rollout.groups:
                 if (network := played.policies.network).has_statistics:
-                    network.update_statistics(played.whole().inputs, played.is_active.float())
+                    inputs = played.inputs(played.rows, played.memory)
+                    network.update_statistics(inputs, played.is_active.float())
         steps, not_finite = self.metrics.finish_update(rollout)
         self.batch.synchronize()
         if not_finite:

@@ -14,7 +14,8 @@ from ..policies.specs import NetworkSpec
 from .policy_group import GroupPlan, PolicyGroup
 from .recipes import CommonRecipe
 
-SHAPE = ("hidden", "layers", "memory")  # the recipe's keys that a checkpoint's weights fix
+# The recipe's keys that a checkpoint's weights fix.
+SHAPE = ("hidden", "layers", "memory", "layer_norm")
 INHERITED = {*SHAPE, "normalise_values"}  # a critic in other units would undo what was learnt
 
 

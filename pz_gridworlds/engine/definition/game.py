@@ -93,7 +93,8 @@ class Game:
             it.
         measures: How it is evaluated.
         scenarios: Tests of a policy among unfamiliar bots, by name.
-        recipe: Its departures from the training recipe.
+        recipe: Its departures from PPO's recipe.
+        recipes: Its departures from other algorithms' recipes, by their names in lower case.
         earlier_recipes: What was otherwise in it before, so that studies from then can go on.
         training_options: What `train` uses unless the caller says. A checkpoint carries them to
             `eval` and `play`.
@@ -129,6 +130,7 @@ class Game:
     measures: Measures = Competition()
     scenarios: Mapping[str, Scenario] = field(default_factory=dict)
     recipe: Mapping[str, Any] = field(default_factory=dict)
+    recipes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, kw_only=True)
     earlier_recipes: tuple[Mapping[str, Any], ...] = field(default=(), kw_only=True)
     training_options: Mapping[str, Any] = field(default_factory=dict)
     trained: PathLike | None = None

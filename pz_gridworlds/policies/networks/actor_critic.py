@@ -34,11 +34,11 @@ class ActorCritic(Network):
             self.critic = CentralCritic(members, spec, width)
 
     def layers(self, inputs: Inputs) -> Forward:
-        features, memory = self._encode(inputs.obs).relu_(), inputs.memory
+        features, memory = self._activated(self._encode(inputs.obs)), inputs.memory
         if self.recurrent:
             features, memory = self.recurrent(features, memory, inputs.starts)
         for layer in self.hidden:
-            features = layer(features).relu_()
+            features = self._activated(layer(features))
         logits, values = self.head.split(features, self.spec.outputs, 1)
         return Forward(logits, values.squeeze(2), memory, features)
 
@@ -47,6 +47,11 @@ class ActorCritic(Network):
         for name, encoder in zip(self.sensors, self.encoders, strict=False):
             assert isinstance(encoder, Encoder)
             encoder.update_statistics(inputs.obs[name], mask)
+
+    def _activated(self, sums: Tensor) -> Tensor:
+        if self.spec.layer_norm:
+            sums = nn.functional.layer_norm(sums, sums.shape[2:])
+        return sums.relu_()
 
     def _encode(self, obs: Tensors) -> Tensor:
         if self.own_encoder:

@@ -58,8 +58,8 @@ def load(path: PathLike) -> tuple[dict[str, Any], Tensors]:
         elif version in (2, FORMAT_VERSION):
             texts = [name for name in _TEXTS if name in tensors or name == _TEXTS[0]]
             description |= {name: json.loads(tensors.pop(name).numpy().tobytes()) for name in texts}
-        if version in (1, 2):  # they held only PPO, which did not normalise its values
-            description["recipe"]["normalise_values"] = False
+        if version in (1, 2):  # they held only PPO, which normalised neither values nor layers
+            description["recipe"] |= {"normalise_values": False, "layer_norm": False}
             return description | {"algorithm": "ppo"}, tensors
         if version == FORMAT_VERSION:
             return description, tensors

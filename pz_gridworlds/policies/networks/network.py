@@ -19,7 +19,7 @@ from .layers import Dense, Normaliser
 Tensors = dict[str, Tensor]
 
 FIRST_LOG_DEVIATION = -0.5
-_MASKED = -1e9
+MASKED = -1e9
 _LEAST_VALUE_DEVIATION = 0.01  # so that noise is not magnified before any reward is found
 _LEAST_VALUE_RATE = 0.05  # at which the returns' mean and deviation follow new rollouts
 
@@ -65,7 +65,7 @@ class Network(nn.Module):
     def forward(self, inputs: Inputs) -> Forward:
         logits, values, memory, features = self.layers(inputs)
         for name in self.masks:
-            logits = logits.masked_fill(inputs.obs[name] == 0, _MASKED)
+            logits = logits.masked_fill(inputs.obs[name] == 0, MASKED)
         if self.critic and inputs.state is not None:
             values = self.critic(features, inputs.state, inputs.seats)
         if self.value_scale:

@@ -11,10 +11,11 @@ from ...engine.definition.game import Game
 from ...engine.definition.options import Options
 from ...policies.networks.network import Tensors
 from ...policies.specs import NetworkSpec
+from ..batches import Batch, WorldBatch
 from ..learner import Learner
 from ..outputs import Outputs
 from ..recipes import CommonRecipe
-from ..rollout import Batch, Rollout
+from ..rollout import Rollout
 from ..saved_state import restore_attributes, saved_attributes
 
 Figures = Mapping[str, Tensor | float]
@@ -69,7 +70,10 @@ class Algorithm:
     def usual_recipe(cls, game: Game, options: Options, given: Mapping[str, Any]) -> dict[str, Any]:
         """Returns the settings that suit a `game` with its `options`, beneath the `given` ones."""
         has_opponents = not (options.bots or options.num_agents == 1 or options.num_teams == 1)
-        return {"self_play": has_opponents and game.recipe.get("self_play", False)}
+        usual = {"self_play": has_opponents and game.recipe.get("self_play", False)}
+        for base in reversed(cls.__mro__):
+            usual |= cls.Recipe.as_fields(game.recipes.get(base.__name__.lower(), {}))
+        return usual
 
     @classmethod
     def needs_state(cls, recipe: Any) -> bool:
@@ -86,6 +90,9 @@ class Algorithm:
             the next one as `memory`.
         """
         raise NotImplementedError
+
+    def check(self, spec: NetworkSpec) -> None:
+        """Raise a ValueError if it cannot train a policy of this `spec`."""
 
     def heads(self, spec: NetworkSpec) -> dict[str, nn.Module]:
         """Returns further modules for one policy of this `spec`, which `outputs.head` calls."""
@@ -120,11 +127,13 @@ class Algorithm:
 
     # What the trainer does for it.
 
-    def evaluate(self, batch: Batch | Rollout) -> Outputs:
+    def evaluate(self, batch: Batch | WorldBatch | Rollout) -> Outputs:
         """Returns the networks' present outputs for a `batch`, or for a whole rollout."""
         return self._learner.evaluate(batch)
 
-    def optimise(self, batch: Batch, terms: Figures, weights: Figures | None = None) -> None:
+    def optimise(
+        self, batch: Batch | WorldBatch, terms: Figures, weights: Figures | None = None
+    ) -> None:
         """Take one step down the gradient of a loss, for each policy apart.
 
         Args:
@@ -135,7 +144,7 @@ class Algorithm:
         """
         self._learner.optimise(batch, terms, weights or {})
 
-    def log(self, steps: Batch | Rollout, **figures: Tensor | float) -> None:
+    def log(self, steps: Batch | WorldBatch | Rollout, **figures: Tensor | float) -> None:
         """Add `figures` to progress.csv: scalars, or tensors with a number for all `steps`."""
         self._learner.log(steps, figures)
 

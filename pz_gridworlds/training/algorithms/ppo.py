@@ -14,8 +14,9 @@ from torch import Tensor
 
 from ...engine import Game, Options
 from .. import recipes
+from ..batches import Batch
 from ..outputs import Outputs
-from ..rollout import Batch, Rollout
+from ..rollout import Rollout
 from .base import Algorithm, Figures
 
 

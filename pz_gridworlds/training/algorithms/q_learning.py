@@ -1,0 +1,183 @@
+"""IQL, VDN (Sunehag et al. 2018) and QMIX (Rashid et al. 2018), which differ only in `mix`.
+
+They learn as PQN does (Gallici et al. 2025): from each rollout as it comes, with λ-returns and
+layer normalisation, and with neither replay nor a target network. The logits are the Q-values.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ...engine import Game, Options
+from ...policies.specs import NetworkSpec
+from ..batches import Batch
+from ..outputs import Outputs
+from ..recipes import QRecipe
+from ..rollout import Rollout
+from ..state_encoder import StateEncoder
+from .base import Algorithm, Figures
+
+_USUAL = {
+    "worlds": 512,
+    "rollout_steps": 8,
+    "batch_size": 1024,
+    "epochs": 1,
+    "optimiser": "muon",
+    "learning_rate": 0.002,
+    "gamma": 0.95,
+    "hidden": 64,
+    "layers": 2,
+    "layer_norm": True,
+    "greedy": True,
+}
+
+
+class IQL(Algorithm):
+    """Independent Q-learning: each agent is a team of its own."""
+
+    Recipe = QRecipe
+
+    def setup(self) -> None:
+        """Make `mates`, which is 1 for two agents whose values are mixed, and otherwise 0."""
+        self.mates = torch.eye(len(self.agents), device=self.device)
+
+    def mix(self, values: Tensor, states: Tensor | None) -> Tensor:
+        """Returns each agent's team's value, from the agents' `values` and any global `states`."""
+        return values
+
+    def act(self, outputs: Outputs) -> Tensor:
+        """Returns the best action in the `outputs`, or with probability ε any that is allowed."""
+        best = outputs.logits.argmax(dim=-1)
+        drawn = torch.rand_like(outputs.logits).masked_fill_(~outputs.allowed, -1).argmax(dim=-1)
+        return torch.where(torch.rand(best.shape, device=self.device) < self.epsilon, drawn, best)
+
+    def value_of(self, outputs: Outputs) -> Tensor:
+        """Returns the greatest Q-value in the `outputs`."""
+        return outputs.logits.amax(dim=-1)
+
+    def update(self, rollout: Rollout) -> Figures | None:
+        """Move the teams' values towards the returns of a `rollout`. Returns ε, for the log."""
+        rollout.returns = self.returns(rollout)
+        for _ in range(self.recipe.epochs):
+            for batch in rollout.world_batches(self.recipe.minibatch_size):
+                values = batch.join([self.taken_values(part) for part in batch.parts])
+                mixed = self.mix(values * batch.active, getattr(batch, "state", None))
+                self.optimise(batch, {"td_loss": (mixed - batch.returns).square()})
+        return {"epsilon": self.epsilon}
+
+    @torch.no_grad()
+    def returns(self, rollout: Rollout) -> Tensor:
+        """Returns the λ-return of each agent's team, for each step of a `rollout`.
+
+        G(t) = r(t) + γ ((1 - λ) V(t + 1) + λ G(t + 1)), where V mixes the greatest Q-values, and
+        λ is 0 where an episode or the rollout ends. An episode lasts while any of a team plays.
+        """
+        gamma, survives = self.recipe.gamma, rollout.active & ~rollout.terminated
+        next_values = self.mix(rollout.next_values * survives, getattr(rollout, "next_state", None))
+        next_values = next_values * self.any_of_team(survives)
+        lambdas = self.recipe.td_lambda * self.any_of_team(survives & ~rollout.truncated)
+        returns: Tensor = rollout.learnt_rewards @ self.mates + gamma * next_values
+        for step in reversed(range(len(returns) - 1)):
+            returns[step] += gamma * lambdas[step] * (returns[step + 1] - next_values[step])
+        return returns
+
+    def taken_values(self, batch: Batch) -> Tensor:
+        """Returns the present Q-values of the actions in a `batch`."""
+        return self.evaluate(batch).logits.gather(-1, batch.actions[..., None]).squeeze(-1)
+
+    def any_of_team(self, flags: Tensor) -> Tensor:
+        """Returns, for each agent, whether any of its team's `flags` is set."""
+        return flags.float() @ self.mates > 0
+
+    @property
+    def epsilon(self) -> float:
+        """The present share of random actions."""
+        left = max(1 - self.steps / self.recipe.exploration_steps, 0)
+        return float(left + (1 - left) * self.recipe.exploration)
+
+    def check(self, spec: NetworkSpec) -> None:
+        """Refuse a `spec` with continuous actions, and a population."""
+        if spec.ranges:
+            raise ValueError(
+                f"{type(self).__name__} needs discrete actions. Choose them among the game's "
+                "options, as with action_mode=discrete, or use the algorithm ppo"
+            )
+        if self.recipe.population > 1:
+            raise ValueError(f"{type(self).__name__} trains no population. The algorithm ppo does")
+
+    @classmethod
+    def usual_recipe(cls, game: Game, options: Options, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns settings for a `game` with these `options`, beneath the `given` ones."""
+        return _USUAL | super().usual_recipe(game, options, given)
+
+
+class VDN(IQL):
+    """Value decomposition: a team's value is the sum of its agents' values."""
+
+    def setup(self) -> None:
+        """Where the game sets no teams, all learners form one."""
+        teams = self.teams * bool(self.options.num_teams)
+        self.mates = (teams == teams[:, None]).float()
+
+    def mix(self, values: Tensor, states: Tensor | None) -> Tensor:
+        """Returns the sums of the `values` over each agent's team. It ignores the `states`."""
+        return values @ self.mates
+
+    @classmethod
+    def usual_recipe(cls, game: Game, options: Options, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns IQL's for this `game` and the `given`, but self-play needs teams in `options`."""
+        usual = super().usual_recipe(game, options, given)
+        return usual | {"self_play": usual["self_play"] and bool(options.num_teams)}
+
+
+class Mixer(nn.Module):
+    """Two layers over a team's values, whose weights come from the state and are never negative."""
+
+    def __init__(self, encoder: nn.Module, agents: int, width: int) -> None:
+        super().__init__()
+        self.sizes = [agents * width, width, width, 1]
+        self.hypernetwork = nn.Sequential(encoder, nn.ReLU(), nn.Linear(2 * width, sum(self.sizes)))
+
+    def forward(self, values: Tensor, states: Tensor) -> Tensor:
+        first, first_bias, second, second_bias = self.hypernetwork(states).split(self.sizes, -1)
+        first = first.abs().unflatten(-1, (values.shape[-1], -1))
+        hidden = nn.functional.elu((values[..., None] * first).sum(dim=-2) + first_bias)
+        mixed: Tensor = (hidden * second.abs()).mean(dim=-1) + second_bias[..., 0]
+        return mixed
+
+
+class QMIX(VDN):
+    """A team's value is a monotonic function of its agents' values, which depends on the state."""
+
+    def setup(self) -> None:
+        """Make a mixer for each team."""
+        super().setup()
+        self.rosters = self.mates.unique(dim=0)  # (teams, agents)
+        width = self.recipe.mixer_hidden
+        encoders = (StateEncoder(self.game, self.options, 2 * width) for _ in self.rosters)
+        self.mixers = nn.ModuleList(Mixer(each, len(self.agents), width) for each in encoders)
+        self.adam = torch.optim.Adam(self.mixers.to(self.device).parameters(), foreach=True)
+
+    def mix(self, values: Tensor, states: Tensor | None) -> Tensor:
+        """Returns each agent's team's value, from the agents' `values` and the global `states`."""
+        teams = zip(self.mixers, self.rosters, strict=True)
+        mixed = [mixer(values * roster, states) for mixer, roster in teams]
+        return torch.stack(mixed, dim=-1) @ self.rosters
+
+    def optimise(self, batch: Any, terms: Figures, weights: Figures | None = None) -> None:
+        """The mixers learn from the `terms` of a `batch` too, with the same `weights`."""
+        super().optimise(batch, terms, weights)
+        for mixer in self.mixers:
+            nn.utils.clip_grad_norm_(mixer.parameters(), self.recipe.max_gradient_norm)
+        self.adam.param_groups[0]["lr"] = self.recipe.learning_rate
+        self.adam.step()
+        self.adam.zero_grad()
+
+    @classmethod
+    def needs_state(cls, recipe: Any) -> bool:
+        """Returns True, whatever the `recipe`."""
+        return True
