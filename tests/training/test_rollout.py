@@ -1,14 +1,12 @@
 """What a rollout holds, and who learns from which of its steps."""
 
-from dataclasses import dataclass
-from enum import IntEnum
-
 import numpy as np
 import pytest
 
-from pz_gridworlds import Camera, Laser, Role, Vector, engine, evaluate, register
+from pz_gridworlds import Camera, Laser, Role, Vector, evaluate, register
 
 from ..helpers import EXHAUSTIVE, make_batch
+from .games import CUE
 from .helpers import SNAKES, train, trainer_for
 
 # isort: split
@@ -17,6 +15,7 @@ import torch
 from pz_gridworlds.policies.networks.network import Inputs
 
 LONGER = {"rollout_steps": 20}
+UNLIKE = [Role("seer", 2, observation=Vector()), Role("feeler", observation=Laser(beams=8))]
 
 
 def test_it_holds_what_a_batch_gives_for_its_actions():
@@ -42,8 +41,7 @@ def test_it_holds_what_a_batch_gives_for_its_actions():
 
 
 def test_roles_that_differ_in_their_spaces_have_dicts_by_role():
-    roles = [Role("seer", 2, observation=Vector()), Role("feeler", observation=Laser(beams=8))]
-    trainer = trainer_for("collision_avoidance", {}, roles=roles)
+    trainer = trainer_for("collision_avoidance", {}, roles=UNLIKE)
     rollout = trainer.collect()
     assert {role: t.shape for role, t in rollout.actions.items()} == {
         "seer": (8, 4, 2),
@@ -84,8 +82,8 @@ def test_replayed_log_probabilities_are_those_of_the_rollout(game, options, reci
         seen += batch.active.sum()
     assert seen == 2 * rollout.active.sum()
 
-    assert whole.inputs.starts[:, 1:].any()
-    whole.inputs.starts.zero_()
+    assert whole._inputs.starts[:, 1:].any()
+    whole._inputs.starts.zero_()
     assert not torch.allclose(replayed(whole), whole.log_probs[whole.active])
 
 
@@ -191,43 +189,6 @@ def test_all_members_of_a_large_population_can_meet():
     assert len(pairs) == 24 * 23 // 2
 
 
-@dataclass(frozen=True, kw_only=True)
-class CueOptions(engine.GridOptions):
-    num_agents: engine.AgentCount = 1
-
-
-class CueWorld(engine.GridWorld):
-    cue: int
-
-
-def show_cue(w):
-    engine.spawn(w, w.agents[0])
-    w.cue = engine.below(w, 2)
-    w.ground[engine.cell_at(w, 0, 1)] = 3 + w.cue
-
-
-def ask_later(w):
-    w.ground[engine.cell_at(w, 0, 1)] = engine.FLOOR
-    if w.time == 5:
-        w.agents[0].reward = 1.0 if w.agents[0].action == w.cue else 0.0
-        engine.terminate(w.agents[0])
-
-
-CUE = engine.GridGame(
-    name="cue",
-    options=CueOptions,
-    world=CueWorld,
-    actions=IntEnum("Answer", ["RED", "BLUE"], start=0),
-    reset=show_cue,
-    step=ask_later,
-    observation=Camera(1, 1, 1, rotate=False),
-    maps={"cell": ["P."]},
-    look=engine.Look(
-        (*engine.basic_kinds(), engine.Kind("red", (200, 0, 0)), engine.Kind("blue", (0, 0, 200)))
-    ),
-)
-
-
 @pytest.mark.parametrize(
     ("memory", "low", "high"),
     [
@@ -241,3 +202,26 @@ def test_only_memory_recalls_a_cue_that_was_shown_once(tmp_path, memory, low, hi
     register(CUE)
     train(CUE, 200_000, tmp_path, recipe={"memory": memory})
     assert low <= evaluate(CUE, tmp_path, episodes=1000)["returns"][0] <= high
+
+
+@pytest.mark.parametrize(
+    ("game", "options", "recipe"),
+    [
+        ("snake", SNAKES, {"sharing": "none"}),
+        ("snake", SNAKES, {}),
+        ("collision_avoidance", {"roles": UNLIKE, "num_teams": 2}, {"self_play": True}),
+    ],
+)
+def test_batches_of_whole_worlds_replay_each_step_once(game, options, recipe):
+    trainer = trainer_for(game, recipe | LONGER | {"memory": "mingru", "worlds": 7}, **options)
+    trainer.update(10**6)
+    rollout, evaluate = trainer.collect(), trainer.algorithm.evaluate
+    rollout.number = torch.arange(rollout.active.numel()).view_as(rollout.active)
+    batches = list(rollout.world_batches(45))
+    assert len(batches) > 2
+    assert sorted(torch.cat([b.number.flatten() for b in batches])) == list(
+        rollout.number.flatten()
+    )
+    for batch in batches:
+        values = batch.join([evaluate(part).values for part in batch.parts])
+        torch.testing.assert_close(values[batch.active], batch.values[batch.active])
