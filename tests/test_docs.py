@@ -10,7 +10,7 @@ import typer
 
 from pz_gridworlds import registry
 from pz_gridworlds.cli import app
-from pz_gridworlds.training.recipes import Recipe
+from pz_gridworlds.training.recipes import QRecipe, Recipe
 
 from .helpers import EXHAUSTIVE, GAMES, ROOT, in_own_network
 
@@ -101,6 +101,6 @@ def test_every_option_and_bot_is_documented(game):
 
 def test_every_setting_of_training_is_documented():
     text = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
-    text, settings = text.replace("`", ""), Recipe.descriptions().items()
+    text, settings = text.replace("`", ""), (Recipe.descriptions() | QRecipe.descriptions()).items()
     row = r"^\| {} \| \S+ \| {} \|$".format
     assert [k for k, (_, s) in settings if not re.search(row(k, re.escape(s)), text, re.M)] == []
