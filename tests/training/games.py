@@ -59,7 +59,7 @@ def seat_both(w):
 
 def branch_then_pay(w):
     """Rashid et al. (2018). The cell between the agents shows which game agent 0 has picked."""
-    if w.time == 1:
+    if w.time == 0:
         w.branch = w.agents[0].action
         w.ground[engine.cell_at(w, 0, 1)] = 3 + w.branch
         return
