@@ -9,7 +9,7 @@ from pz_gridworlds.testing import _assert_close
 from pz_gridworlds.viewer import Replay
 
 from . import pinning
-from .helpers import GAMES, load
+from .helpers import EXHAUSTIVE, GAMES, load
 from .pinning import PINNED
 
 
@@ -59,6 +59,7 @@ def test_a_replay_of_format_1_opens():
         assert replay.simulation.scene() == frame["scene"]
 
 
+@EXHAUSTIVE
 def test_a_checkpoint_of_format_1_plays_and_resumes(tmp_path):
     pytest.importorskip("stable_baselines3", reason="needs the train extra")
     from pz_gridworlds.training import train

@@ -20,6 +20,7 @@ def test_list(cli):
 
 
 @few("lasertag")
+@EXHAUSTIVE
 def test_a_seed_fixes_a_run(cli, game):
     run = ("run", game, "--set", "max_cycles=170", "--episodes", 3, "--json", "--seed")
     assert cli(*run, 1) == cli(*run, 1)

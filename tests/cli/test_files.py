@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from ..helpers import EXHAUSTIVE
+
 CSV = "case,agent,px,py,gx,gy,pref_speed,radius\n0,0,-3,0,3,0,1,0.5\n"
 SHORT = ("--set", "max_cycles=3")
 
@@ -82,6 +84,7 @@ def test_another_library_s_model_is_named(cli):
     cli("run", "snake", "--policy", "model.zip", fails_with="Stable-Baselines3.*module:function")
 
 
+@EXHAUSTIVE
 def test_a_checkpoint_opens_no_other_file_and_survives_its_own_fine_tuning(cli):
     pytest.importorskip("safetensors")
     from pz_gridworlds.policies.networks import checkpoints

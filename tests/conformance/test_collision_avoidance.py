@@ -9,7 +9,7 @@ import pytest
 from pz_gridworlds import Role, Vector
 from pz_gridworlds.collision_avoidance_v0 import Laser
 
-from ..helpers import load, make_batch, public_data, staged, step
+from ..helpers import EXHAUSTIVE, load, make_batch, public_data, staged, step
 
 TRACES = load("collision_avoidance/traces.json")["traces"]
 TOLERANCE = 1e-5
@@ -85,6 +85,7 @@ def test_trace(trace):
 
 
 @pytest.mark.parametrize("count", [2, 4, 10])
+@EXHAUSTIVE
 def test_driving_straight_through_the_public_cases(count):
     options = {"cases": public_data(f"cases_{count}.csv"), "closeness": "legacy"}
     options |= {"preset": "evaluation", "action_mode": "command", "autoreset": False}

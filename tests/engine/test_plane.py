@@ -142,6 +142,7 @@ def test_a_game_with_props_passes_the_checker():
     check_game(rink, steps=20, roles=roles)
 
 
+@EXHAUSTIVE
 def test_tag_passes_the_checker_in_under_130_lines():
     assert len(TAG.read_text(encoding="utf-8").splitlines()) < 130
     check_game(find_game(str(TAG)), steps=40)

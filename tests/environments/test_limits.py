@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ..helpers import ROOT, python
+from ..helpers import EXHAUSTIVE, ROOT, python
 
 CASES = """
 import resource
@@ -39,5 +39,6 @@ for game, options, limit in [
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap needs Linux")
+@EXHAUSTIVE
 def test_at_and_past_each_limit():
     assert python(CASES, cwd=ROOT, timeout=300).split() == ["refused"] * 10

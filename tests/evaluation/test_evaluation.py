@@ -49,6 +49,7 @@ def test_driving_straight_on_the_public_cases():
     assert (report["collision_percent"], report["stuck_percent"]) == (86.6, 0)
 
 
+@EXHAUSTIVE
 def test_orca_chooses_the_velocities_of_the_reference_library():
     rng, errors = np.random.default_rng(0), []
     for _ in range(150):
@@ -91,6 +92,7 @@ def test_the_main_bot_does_better_than_random(game, key, margin):
 
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=EXHAUSTIVE)])
 @pytest.mark.parametrize("game", ["harvest", "cleanup"])
+@EXHAUSTIVE
 def test_the_dilemmas_are_dilemmas(game, seed):
     report = evaluate(game, schelling=True, episodes=30, seed=seed)
     cooperate, defect = np.array(report["cooperate_ci"]), np.array(report["defect_ci"])

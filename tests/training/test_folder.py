@@ -151,6 +151,7 @@ def test_a_python_policy_in_the_cast_is_never_loaded_from_the_file(cli):
         ({}, {"population": 2}),
     ],
 )
+@EXHAUSTIVE
 def test_a_scenario_draws_its_seats_from_the_members_unless_one_is_named(tmp_path, options, recipe):
     train("harvest", 10, tmp_path, recipe=TINY | recipe | {"greedy": True}, max_cycles=5, **options)
     saved, tensors = checkpoints.load(tmp_path)

@@ -8,6 +8,7 @@ import pytest
 
 from pz_gridworlds import Vector, evaluate, load_policy
 
+from ..helpers import EXHAUSTIVE
 from .helpers import SHORT, SNAKES, TINY, TINY_FLAGS, checkpoints, log, train
 
 # isort: split
@@ -110,6 +111,7 @@ def test_resuming_with_fewer_steps_keeps_the_plan(tmp_path, caplog):
     assert train("harvest", None, tmp_path, resume=True)["steps"] == 640
 
 
+@EXHAUSTIVE
 def test_a_preset_can_be_repeated_on_resuming(cli):
     line = ["train", "matrix", "--preset", "stag_hunt_repeated", "--out", "run", *TINY_FLAGS]
     line += ["--set", "max_cycles=6"]

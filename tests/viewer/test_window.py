@@ -119,6 +119,7 @@ def test_the_agent_does_as_told(display, tmp_path, game):
     assert actions(path, "agent_1")[1:] == list(ORDERS[game].values())
 
 
+@EXHAUSTIVE
 def test_a_footballer_does_as_told(display, tmp_path):
     path = tmp_path / "played.jsonl"
     with window(display, "play", "soccer", "--seed", 0, "--record", path) as xdotool:
