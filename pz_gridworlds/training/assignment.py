@@ -45,7 +45,7 @@ class Assignment:
         table = np.full(is_real.shape, np.concatenate(shares)[0])
         table[is_real] = np.concatenate(shares)
         self.moves = members > 1
-        self.is_plain = table.shape == (1, self._count)  # one member has all slots, in order
+        self.is_plain = len(table) == 1 and table.size == self._count  # one has all, in order
         self.is_real = torch.from_numpy(is_real).to(device)
         self.memory = torch.zeros((*table.shape, network.memory_size), device=device)
         self._place(torch.from_numpy(table).to(device))

@@ -98,7 +98,8 @@ class GroupRollout:
         agents, all_agents = self.shape[2], self.rollout.active.shape[2]
         if agents == all_agents:
             return rows
-        return rows // agents * all_agents + rows_of(self.agents, rows % agents)
+        cells: Tensor = rows // agents * all_agents + rows_of(self.agents, rows % agents)
+        return cells
 
     def by_member(self, values: Tensor) -> Tensor:
         """From (steps, worlds, all agents) to (members, steps × sequences)."""

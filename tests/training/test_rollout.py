@@ -40,6 +40,26 @@ def test_it_holds_what_a_batch_gives_for_its_actions():
     assert rollout.truncated.sum() == 2 * 4 * 4
 
 
+def test_each_role_gets_its_own_observations_actions_and_rewards():
+    trainer = trainer_for("soccer", LONGER | {"self_play": True, "latest_share": 1.0})
+    trainer.worlds.reset(5, np.zeros(4, int))
+    rollout, batch = trainer.collect(), make_batch("soccer", **vars(trainer.options))
+    obs, _ = batch.reset(seed=5)
+    agents = batch.possible_agents
+    columns = {role: list(map(agents.index, names)) for role, names in batch.agent_names.items()}
+    spaces = batch.single_action_space
+    for step, shares in enumerate((rollout.actions.numpy() + 1) / 2):
+        actions = {}
+        for role, own in columns.items():
+            assert rollout.obs[step][:, own].numpy() == pytest.approx(obs[role], abs=1e-3)
+            actions[role] = spaces[role].low + shares[:, own] * (
+                spaces[role].high - spaces[role].low
+            )
+        obs, rewards, *_ = batch.step(actions)
+        for role, own in columns.items():
+            assert rollout.rewards[step][:, own].numpy() == pytest.approx(rewards[role], abs=1e-4)
+
+
 def test_roles_that_differ_in_their_spaces_have_dicts_by_role():
     trainer = trainer_for("collision_avoidance", {}, roles=UNLIKE)
     rollout = trainer.collect()

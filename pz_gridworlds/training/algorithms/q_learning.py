@@ -156,7 +156,7 @@ class QMIX(VDN):
     def setup(self) -> None:
         """Make a mixer for each team."""
         super().setup()
-        self.rosters = self.mates.unique(dim=0)  # (teams, agents)
+        self.rosters: Tensor = torch.unique(self.mates, dim=0)  # (teams, agents)
         width = self.recipe.mixer_hidden
         encoders = (StateEncoder(self.game, self.options, 2 * width) for _ in self.rosters)
         self.mixers = nn.ModuleList(Mixer(each, len(self.agents), width) for each in encoders)
