@@ -11,7 +11,8 @@ import typer
 from ..engine.definition.game import Game
 from ..engine.definition.roster import Roster
 from ..foundation import checks
-from ..foundation.serialise import from_text
+from ..foundation.serialise import typed
+from ..foundation.settings import Settings
 from ..policies import Policy, inherited_options, resolve, warn_of_missing_bots
 from .game_files import find_game as find_game
 
@@ -55,20 +56,20 @@ PlotPath = Annotated[
 PlotStyle = Annotated[str, typer.Option(help="discs or dots.")]
 
 
-def parsed(assignments: Sequence[str] | None) -> dict[str, Any]:
-    values = {}
+def parsed(assignments: Sequence[str] | None, settings: type[Settings]) -> dict[str, Any]:
+    texts = {}
     for assignment in assignments or ():
         name, equals, text = assignment.partition("=")
         if not equals:
             raise ValueError(f"Write NAME=VALUE, not {checks.shown(assignment)}")
-        values[name.strip()] = from_text(text)
-    return values
+        texts[name.strip()] = text.strip()
+    return typed(settings, texts)
 
 
 def keywords(
     game: Game, assignments: Sequence[str] | None, preset: str | None, scenario: str | None = None
 ) -> dict[str, Any]:
-    values = parsed(assignments)
+    values = parsed(assignments, game.options)
     named = {"preset": values.pop("preset", preset), "scenario": scenario}
     game.options.check_names(values)
     return {key: name for key, name in named.items() if name is not None} | values

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ..foundation.serialise import with_none
 from ..training.config import read_config
 from ..training.recipes import CommonRecipe, QRecipe, Recipe, overridden
 from . import arguments as arg
@@ -82,18 +83,23 @@ def command(
     if not (game := game or filed.get("game")):
         raise ValueError("Say which game to train, as `list` names it")
     found = arg.find_game(game)
-    options = filed.get("options", {}) | arg.keywords(found, assignments, preset)
+    options = with_none(found.options, filed.get("options", {}))
+    options |= arg.keywords(found, assignments, preset)
     found.options.check_names({k: v for k, v in options.items() if k not in ("preset", "scenario")})
     steps = filed.get("steps") if steps is None else steps
-    flags = {"sharing": sharing, "self_play": self_play}
-    settings = overridden(filed.get("recipe", {}), arg.parsed(recipe))
-    settings |= {name: v for name, v in flags.items() if v is not None}
     if steps is None and not resume:
         raise ValueError("Say how long to train, as in --steps 2000000")
 
     from ..training import train
+    from ..training.algorithms import find_algorithm
 
-    own = {"init": init, "algorithm": algorithm or filed.get("algorithm")}
+    named = algorithm or filed.get("algorithm")
+    method = find_algorithm(named or "ppo")
+    own = {"init": init, "algorithm": named and method}
+    flags = {"sharing": sharing, "self_play": self_play}
+    settings = with_none(method.Recipe, filed.get("recipe", {}))
+    settings = overridden(settings, arg.parsed(recipe, method.Recipe))
+    settings |= {name: v for name, v in flags.items() if v is not None}
 
     with progress_bar(f"Training {found.name}", as_json) as bar:
 

@@ -56,6 +56,22 @@ def from_text(text: str) -> Any:
     return text if isinstance(tree, ast.BinOp | ast.Attribute) else _value(tree)
 
 
+def typed(settings: type[Settings], texts: Mapping[str, str]) -> dict[str, Any]:
+    """Texts of a command line, each read as its own setting's type asks."""
+    values = {
+        name: text if settings._takes_text(name, text) else from_text(text)
+        for name, text in texts.items()
+    }
+    return with_none(settings, values)
+
+
+def with_none(settings: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
+    """Values from a TOML file, which has no other way to say None."""
+    keywords = {"preset", "scenario"}.difference(settings.names())
+    unset = {key: None for key in keywords if values.get(key) == "none"}
+    return settings._with_none({**values, **unset})
+
+
 def with_calls(data: Any) -> Any:
     """Data from a file, with each text such as `Camera(5, 5, 5)` read as on the command line."""
     if isinstance(data, dict):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias, TypeVar, get_args, get_origin
 
@@ -29,6 +30,7 @@ Fixed: TypeAlias = Annotated[T, Scope.FIXED]  # shapes depend on it: `set_option
 PerAgent: TypeAlias = Annotated[T, Scope.PER_AGENT]  # a role may have its own value
 Probability: TypeAlias = Annotated[float, Range(0, 1)]
 
+_NONE = "none"
 _ANY_INT = Range(-checks.MAX_STEPS, checks.MAX_STEPS)
 _ANY_FLOAT = Range(-1e9, 1e9)
 
@@ -63,6 +65,27 @@ class Settings(Storable):
         object.__setattr__(self, name, value)
 
     @classmethod
+    def _takes_text(cls, name: str, text: str) -> bool:
+        """Whether this setting would have the text as it stands, however much like a number."""
+        hint = _hints(cls).get(name, (None,))[0]
+        if str in (hint, *get_args(hint)):
+            return text.lower() != _NONE and not text.startswith(("'", '"', "[", "{"))
+        return text in _choices(hint)
+
+    @classmethod
+    def _with_none(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The word none as None where a setting allows that, and otherwise as the word."""
+        values = dict(given)
+        for name, (hint, _) in _hints(cls).items():
+            value = values.get(name, "unset")
+            if value is None or (isinstance(value, str) and value.lower() == _NONE):
+                if hint is Any or type(None) in get_args(hint):
+                    values[name] = None
+                elif value is None and hint is str:
+                    values[name] = _NONE
+        return values
+
+    @classmethod
     def names(cls, scope: Scope | None = None) -> list[str]:
         return [name for name, (_, notes) in _hints(cls).items() if not scope or scope in notes]
 
@@ -84,5 +107,17 @@ def _checked(name: str, value: Any, hint: Any, notes: tuple[Any, ...]) -> Any:
         check = checks.whole_number if hint is int else checks.real_number
         return check(name, value, bounds.low, bounds.high)
     if get_origin(hint) is Literal:
-        return checks.one_of(name, value, get_args(hint))
+        return _chosen(name, value, get_args(hint))
     return value
+
+
+def _chosen(name: str, value: Any, choices: tuple[Any, ...]) -> Any:
+    """A choice such as "2024" or "none" arrives from a file as a number or as None."""
+    by_text = {str(choice): choice for choice in choices}
+    if not isinstance(value, str):
+        value = next((text for text in by_text if text.lower() == str(value).lower()), value)
+    return by_text[checks.one_of(name, value, by_text)]
+
+
+def _choices(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) is Literal else ()

@@ -103,10 +103,7 @@ class CommonRecipe(Settings):
         fields = {_STORED_AS.get(key, key): value for key, value in given.items()}
         if any(fields[_STORED_AS.get(key, key)] != value for key, value in given.items()):
             raise ValueError("minibatch_size and batch_size are one setting. Give only one of them")
-        # A command line reads the word none as None, which a choice such as `memory` is not.
-        return {
-            k: "none" if v is None and k in ("memory", "sharing") else v for k, v in fields.items()
-        }
+        return fields
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,62 @@
+from dataclasses import dataclass
+from typing import Any, Literal, get_args, get_origin, get_type_hints
+
+import pytest
+
+from pz_gridworlds import registry
+from pz_gridworlds.cli.arguments import parsed
+from pz_gridworlds.foundation.serialise import with_none
+from pz_gridworlds.foundation.settings import Settings
+from pz_gridworlds.training.config import read_config
+from pz_gridworlds.training.recipes import QRecipe, Recipe
+
+from ..helpers import GAMES
+
+CLASSES = [Recipe, QRecipe, *(registry.find(name).options for name in GAMES)]
+
+
+@dataclass(frozen=True)
+class Mine(Settings):
+    word: str = ""
+    maybe: str | None = ""
+    limit: int | None = 1
+    anything: Any = 1
+    choice: Literal["none", "007", "1e3", "true", "a-b"] = "a-b"
+    size: Literal[1, 2] = 1
+
+
+def from_toml(settings, line, folder):
+    (folder / "a.toml").write_text(f"[options]\n{line}")
+    return with_none(settings, read_config(folder / "a.toml")["options"])
+
+
+@pytest.mark.parametrize("settings", CLASSES)
+def test_every_choice_of_every_setting_can_be_typed(settings, tmp_path):
+    hints = get_type_hints(settings).items()
+    choices = [(name, c) for name, h in hints if get_origin(h) is Literal for c in get_args(h)]
+    assert choices
+    for name, choice in choices:
+        given = [
+            parsed([f"{name}={choice}"], settings),
+            from_toml(settings, f'{name} = "{choice}"', tmp_path),
+        ]
+        given += [from_toml(settings, f"{name} = {choice}", tmp_path)] if choice.isdigit() else []
+        assert [getattr(settings(**each), name) for each in given] == [choice] * len(given)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "value"),
+    [
+        ("word", "none", "none"),
+        ("word", "12", "12"),
+        ("maybe", "none", None),
+        ("maybe", "1e3", "1e3"),
+        ("limit", "none", None),
+        ("anything", "none", None),
+        ("size", "2", 2),
+        *(("choice", text, text) for text in ("none", "007", "1e3", "true", "a-b")),
+    ],
+)
+def test_text_is_read_by_the_settings_own_type(name, text, value, tmp_path):
+    for given in (parsed([f"{name}={text}"], Mine), from_toml(Mine, f'{name}="{text}"', tmp_path)):
+        assert getattr(Mine(**given), name) == value
