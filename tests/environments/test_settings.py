@@ -58,3 +58,16 @@ def test_outputs_that_share_memory_are_refused():
     batch = make_batch("harvest", 3, num_agents=1, observation={"a": Camera(), "b": Camera()})
     with pytest.raises(ValueError, match="shares memory"):
         batch.reset(0, out={"a": memory, "b": memory})
+
+
+def test_an_option_that_every_role_overrules_gives_a_warning():
+    with pytest.warns(UserWarning, match=r"run_speed=10.0 has no effect.*Role\('striker', run_sp"):
+        make("soccer", run_speed=10)
+    make("soccer", run_speed=10, roles=[Role("quick"), Role("slow", run_speed=2)])
+
+
+def test_three_strategies_on_a_map_for_two_give_a_warning():
+    with pytest.warns(UserWarning, match="no sites of the third kind.*three_repeated"):
+        make("matrix", payoffs=np.eye(3))
+    make("matrix", payoffs=np.eye(3), map="three_repeated")
+    make("matrix", payoffs=np.eye(3), map=["@@@@@", "@P?P@", "@@@@@"])

@@ -6,7 +6,8 @@ import dataclasses
 import itertools
 import os
 import re
-from collections.abc import Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
 
 from ...foundation import checks
@@ -187,10 +188,20 @@ class Options(Settings):
                     seats.append(Seat(name, team if self.num_teams else len(seats), position))
         return seats
 
+    def warn_if_overruled(self, names: Iterable[str]) -> None:
+        """Warn of each of these options that is set in vain, since every role has its own."""
+        for name in (name for name in names if name in self.names(Scope.PER_AGENT)):
+            value, own = getattr(self, name), [_settings_of(role) for role in self.all_roles]
+            differs = (name in each and each[name] != value for each in own)
+            if value != getattr(type(self), name, value) and all(differs):
+                warnings.warn(
+                    f"{name}={checks.shown(value)} has no effect, since every role sets its own. "
+                    f"Set it in roles=, as in Role({self.all_roles[0].name!r}, {name}=...).",
+                    stacklevel=2,
+                )
+
     def for_role(self, role: Role) -> Self:
-        settings = dict(role.settings)
-        if isinstance(role.actions, str):
-            settings["action_mode"] = role.actions
+        settings = _settings_of(role)
         for name in settings:
             checks.one_of(f"setting of role {role.name!r}:", name, self.names(Scope.PER_AGENT))
         return dataclasses.replace(self, **settings) if settings else self
@@ -201,6 +212,13 @@ def name_of(policy: Any) -> str:
         return str(os.fspath(policy))
     name = getattr(policy, "name", None) or getattr(policy, "__name__", None)
     return name if isinstance(name, str) else type(policy).__name__
+
+
+def _settings_of(role: Role) -> dict[str, Any]:
+    return {
+        **role.settings,
+        **({"action_mode": role.actions} if isinstance(role.actions, str) else {}),
+    }
 
 
 def _checked_roles(given: Any) -> tuple[Role, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,12 @@ class MatrixGame(GridGame):
         options = super().make_options(preset, **keywords)
         if len(options.payoffs) == 2 and self.most(options, "c"):
             raise ValueError("The map has sites of a third kind (c), but the payoffs have two")
+        if len(options.payoffs) == 3 and self.most(options, "ab") and not self.most(options, "c"):
+            warnings.warn(
+                "The payoffs have three strategies, but the map has no sites of the third kind "
+                "(c), so that resource is rare or absent. Choose a map such as three_repeated.",
+                stacklevel=2,
+            )
         if options.fixed_sides and not (
             options.num_teams or options.roles or options.num_agents % 2
         ):
