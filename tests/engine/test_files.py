@@ -176,3 +176,16 @@ def test_walls_from_an_image(tmp_path, mode):
     agents = [disc(x, y, x, y + 2) for x, y in ((4, 4), (-4, 4), (4, -4))]
     env = staged("collision_avoidance", agents, map=tmp_path / "walls.png")
     assert step(env, 9, 9, 9)[1] == [-0.25, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("# my map\n....\n.#..\n....\n", 1),
+        ("\nLevel 1\nby me\n\n....\n....\n....\n", 2),
+        ("....\n....\n....\n// the end\n", 4),
+    ],
+)
+def test_a_title_of_a_map_without_walls_is_an_error(text, line):
+    with pytest.raises(ValueError, match=f"line {line}: text outside"):
+        make("foraging", map=text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import textwrap
 import warnings
 from collections.abc import Mapping
@@ -106,6 +107,7 @@ def _parse(text: str, legend: Legend, name: str) -> Rows:
     width = max(map(len, rows))
     check_size(len(rows), width // 2 if legend.walled else width)
     _check_nothing_strays(rows, legend, where, first)
+    _check_for_titles(rows, legend, where, first)
     if not legend.walled:
         rows = [row.ljust(width) for row in rows]
     return checked_rows(rows, legend, where, first)
@@ -121,6 +123,19 @@ def _check_nothing_strays(rows: list[str], legend: Legend, where: str, first: in
         if (not row) if solid[0] < index < solid[-1] else not set(row) <= legend.known:
             problem = "blank line" if not row else "text outside the map's walls"
             raise ValueError(f"{where} {first + index}: {problem}. Remove it.")
+
+
+def _check_for_titles(rows: list[str], legend: Legend, where: str, first: int) -> None:
+    """Without walls to lie outside, a title is told by letters that the map has no use for."""
+    foreign = [{letter for letter in row if letter.isalnum()} - legend.known for row in rows]
+    body = [index for index, letters in enumerate(foreign) if len(letters) < 2]
+    for index in (0, len(rows) - 1) if body else ():
+        has_word = re.search(r"[^\W\d_]{2}", rows[index])
+        if has_word and index not in body and not any(foreign[k] & foreign[index] for k in body):
+            raise ValueError(
+                f"{where} {first + index}: text outside the map. Remove it, or if it is a row, "
+                "say what its letters mean in legend="
+            )
 
 
 def _check_is_rows(rows: Any) -> None:
