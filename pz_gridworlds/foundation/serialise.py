@@ -7,6 +7,8 @@ runs no code of its author's.
 from __future__ import annotations
 
 import ast
+import hashlib
+import json
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -30,6 +32,11 @@ def to_plain(value: Any) -> Any:
     if isinstance(value, str):
         return str(value)
     return value.item() if hasattr(value, "item") else value
+
+
+def digest_of(value: Any) -> str:
+    """Of its plain form, in any process."""
+    return hashlib.sha256(json.dumps(to_plain(value), sort_keys=True).encode()).hexdigest()
 
 
 def from_plain(data: Any, text: type[str] = StoredText) -> Any:

@@ -127,7 +127,7 @@ def spec_for(
 ) -> NetworkSpec:
     actions, sensors = group.actions, by_name(group.observation)
     return NetworkSpec(
-        inputs={name: _input(game, options, sensor) for name, sensor in sensors.items()},
+        inputs={name: input_of(game, options, sensor) for name, sensor in sensors.items()},
         outputs=len(actions.names),
         ranges=tuple(map(tuple, actions.ranges.tolist())) if isinstance(actions, Controls) else (),
         state=state_input(game, options) if central else None,
@@ -136,7 +136,7 @@ def spec_for(
     )
 
 
-def _input(game: Game, options: Options, sensor: Any) -> Input:
+def input_of(game: Game, options: Options, sensor: Any) -> Input:
     shape = tuple(sensor.shape(game, options))
     if isinstance(sensor, ActionMask):
         return Input("mask", shape)

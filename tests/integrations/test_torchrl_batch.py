@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pz_gridworlds import ActionMask, Vector
+from pz_gridworlds import ActionMask, Camera, Vector
 from pz_gridworlds.engine.definition.observations import each
 
 from ..helpers import GAMES, ROOT, few, make, make_batch, python
@@ -91,3 +91,30 @@ def test_benchmarls_mappo_trains(tmp_path):
         .replace("else 12", "else 1")
     )
     assert 0 < float(python(code, cwd=tmp_path).rpartition("Mean return:")[2]) < 1
+
+
+def test_benchmarl_tells_tasks_apart_and_follows_their_config():
+    pytest.importorskip("benchmarl", reason="needs the benchmarl extra")
+    from pz_gridworlds.integrations.benchmarl import task
+
+    options = [{}, {"preset": "8x8-2p-2f-c"}, {"preset": "10x10-3p-3f"}, {"height": 9}]
+    tasks = [task("foraging", **each) for each in options]
+    assert [each.name for each in tasks[:2]] == ["foraging_v0", "foraging_v0_8x8-2p-2f-c"]
+    tasks.append(edited := task("foraging"))
+    edited.config["num_agents"] = 4
+    assert len({each.name for each in tasks}) == 5
+    assert len(edited.get_env_fun(2, False, 0, "cpu")().group_map["agent"]) == 4
+
+
+@pytest.mark.parametrize("mode", ["rgb", "symbolic"])
+def test_benchmarl_gets_states_and_views_that_fill_the_unit_range(mode):
+    pytest.importorskip("benchmarl", reason="needs the benchmarl extra")
+    from torchrl.envs import Compose, TransformedEnv
+
+    from pz_gridworlds.integrations.benchmarl import task
+
+    own = task("lasertag", observation=Camera(9, 9, 9, mode=mode), colour_mode="fixed")
+    bare = own.get_env_fun(8, False, 0, "cpu")()
+    first = TransformedEnv(bare, Compose(*own.get_env_transforms(bare))).reset()
+    for scaled in (first["state"][..., :3], first["agent", "observation"]):
+        assert 0.9 < scaled.max() <= 1
