@@ -13,7 +13,7 @@ from tensordict import TensorDict
 from torchrl.data import Bounded, Categorical, Composite, Unbounded
 from torchrl.envs import EnvBase
 
-from ..engine.runtime.simulation import simulation_of
+from ..engine.runtime.simulation import Simulation, simulation_of
 from ..environments.batch import BatchEnv
 from ..environments.protocols import require_arrays
 
@@ -32,7 +32,7 @@ class BatchedEnv(EnvBase):  # type: ignore[misc]
         require_arrays(batch, "batched_env")
         super().__init__(device=device, batch_size=(batch.num_worlds,))
         batch.autoreset = batch.return_state = False
-        self.batch, self.return_state, self._sim = batch, return_state, simulation_of(batch)
+        self.batch, self.return_state = batch, return_state
         self.group_map = {group.name: list(group.agents) for group in self._sim.roster.groups}
         self._seats = {group.name: group.seats for group in self._sim.roster.groups}
         self._seed: int | None = None
@@ -42,6 +42,11 @@ class BatchedEnv(EnvBase):  # type: ignore[misc]
             if name in self._sim.info_names
         }
         self._make_specs()
+
+    @property
+    def _sim(self) -> Simulation:
+        """Not kept, since only the batch knows how to copy it."""
+        return simulation_of(self.batch)
 
     def render(self, mode: str | None = None) -> Any:
         return self.batch.render()

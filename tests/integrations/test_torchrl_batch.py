@@ -118,3 +118,13 @@ def test_benchmarl_gets_states_and_views_that_fill_the_unit_range(mode):
     first = TransformedEnv(bare, Compose(*own.get_env_transforms(bare))).reset()
     for scaled in (first["state"][..., :3], first["agent", "observation"]):
         assert 0.9 < scaled.max() <= 1
+
+
+@pytest.mark.parametrize("twin_of", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_plays_on_alike(twin_of):
+    env = batched_env(make_batch("foraging"))
+    env.set_seed(0)
+    start = env.rand_action(env.step_mdp(env.rand_step(env.reset())))
+    twin = twin_of(env)
+    for _ in range(3):
+        assert (env.step(start.clone()) == twin.step(start.clone())).all()
