@@ -55,7 +55,8 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
         report |= statistics.mean(f"{event}_against", both_ways(*by_side(event)))
     if (runs := len(policies)) > 1:  # it compares training runs, so opponents stay out of it
         among_runs = together[:, :runs, :runs]
-        report |= statistics.of_means("joint_policy_correlation", correlation, among_runs)
+        if np.isfinite(correlation(among_runs.mean(axis=0))):
+            report |= statistics.of_means("joint_policy_correlation", correlation, among_runs)
     report |= statistics.mean("cross_play", both_ways(first, second))
     report |= statistics.mean("joint_returns", together)
     if not isinstance(trial.game.measures, Competition):
@@ -71,10 +72,9 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
 def correlation(table: NDArray[np.float64]) -> float:
     """The share of the joint return that is lost with a stranger (Lanctot et al. 2017).
 
-    It is 0 where there is nothing to lose.
+    A loss is positive, even among negative returns. Of a return of 0 there is no share but 0.
     """
     is_own = np.eye(len(table), dtype=bool)
     familiar = table[is_own].mean()
-    if familiar == 0:
-        return 0.0
-    return float((familiar - table[~is_own].mean()) / familiar)
+    lost = familiar - table[~is_own].mean()
+    return float(lost / abs(familiar)) if familiar else np.nan if lost else 0.0

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from pz_gridworlds import collision_avoidance_v0, evaluate
+from pz_gridworlds.evaluation.cross_play import correlation
 from pz_gridworlds.evaluation.plots import plot
 
 
@@ -66,3 +67,11 @@ def test_the_generator_stays_within_reach(agents, count):
     batch = collision_avoidance_v0.batch_env(count, num_agents=agents, max_observed=1)
     distances_to_goal = batch.reset(seed=0)[0][..., 2]
     assert distances_to_goal.max() < 3 * (50 + 2 * agents)
+
+
+@pytest.mark.parametrize(
+    ("table", "share"),
+    [([[-1, -5], [-5, -1]], 4), ([[-4, -2], [-2, -4]], -0.5), ([[0, -1], [-1, 0]], np.nan)],
+)
+def test_a_loss_with_strangers_is_positive_among_negative_returns(table, share):
+    assert correlation(np.array(table, float)) == pytest.approx(share, nan_ok=True)
