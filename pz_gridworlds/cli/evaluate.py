@@ -10,6 +10,7 @@ import typer
 
 from ..evaluation import evaluate
 from ..evaluation.navigation import PERCENTILES
+from ..evaluation.returns import is_shaped
 from ..foundation import checks
 from ..foundation.files import FIGURE_SUFFIXES, check_writable
 from . import arguments as arg
@@ -83,16 +84,19 @@ def command(
 
 def _rows(report: dict[str, Any]) -> Iterator[list[Any]]:
     others = [f"among {count} other cooperators" for count in range(len(report.get("defect", ())))]
+    seats = [f"{agent} ({name})" for agent, name in report.get("players", {}).items()]
+    names = {"returns": "shaped returns"} if is_shaped(report) else {}
     labels = {
-        "returns": [f"{agent} ({name})" for agent, name in report.get("players", {}).items()],
+        "returns": seats,
+        "unshaped_returns": seats if names else None,
         "elo": report.get("entrants"),
         "cooperate": others,
         "defect": others,
         "extra_time_percentiles": PERCENTILES,
     }
     for key, value in report.items():
-        name, interval = key.replace("_", " "), report.get(f"{key}_ci")
-        if key in labels and value:
+        name, interval = names.get(key, key.replace("_", " ")), report.get(f"{key}_ci")
+        if labels.get(key) and value:
             for label, each, bounds in zip(labels[key] or (), value, interval or (), strict=True):
                 yield [f"{name}: {label}", each, _span(bounds)]
         elif isinstance(value, int | float) and key not in _SAID_ELSEWHERE:

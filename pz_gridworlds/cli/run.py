@@ -9,6 +9,7 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from ..engine.runtime.simulation import UNSHAPED
 from ..policies.match import Match
 from . import arguments as arg
 from .terminal import print_json, print_table, progress_bar
@@ -42,24 +43,33 @@ def command(
         files = outputs(match.sim, match.players, video, board_only, plot, plot_style, record)
 
     lengths, scores, world = [], [], match.sim.worlds[0]
+    unshaped = np.zeros(len(seated))
     with files as keep, progress_bar(f"Playing {found.name}", as_json) as progress:
         for episode in range(episodes):
             match.reset()
             keep()
             while not match.done[0]:
                 match.step()
+                unshaped += match.sim.agents[UNSHAPED][0] / episodes
                 keep()
                 progress(completed=(episode + world.time / world.step_limit) / episodes)
             lengths.append(world.time)
             scores.append(match.sim.agents["score"][0].tolist())
 
     returns = dict(zip(seated, np.mean(scores, axis=0).tolist(), strict=True))
+    earned = dict(zip(seated, unshaped.tolist(), strict=True))
     if as_json:
         report = {"game": found.id, "seed": seed, "episodes": episodes, "players": match.players}
+        report["unshaped_returns"] = earned
         print_json(report | {"steps": lengths, "returns": returns, "episode_returns": scores})
         return
-    rows = ([agent, match.players[agent], value] for agent, value in returns.items())
+    columns = {"return": returns}
+    if not np.allclose(unshaped, list(returns.values())):
+        columns = {"unshaped return": earned, "shaped return": returns}
+    rows = ([a, match.players[a], *(each[a] for each in columns.values())] for a in seated)
     title = f"{found.id}: {sum(lengths):,} steps in {episodes} episode{'s' * (episodes > 1)}"
-    print_table(["agent", "policy", "return" if episodes == 1 else "mean return"], rows, title)
+    print_table(
+        ["agent", "policy", *("mean " * (episodes > 1) + name for name in columns)], rows, title
+    )
     for path in filter(None, (video, record, plot)):
         print(f"Wrote {str(path)!r}")

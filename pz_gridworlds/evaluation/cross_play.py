@@ -10,14 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.definition.measures import Competition
+from ..engine.runtime.simulation import UNSHAPED
 from ..policies import Bot, Policy
 from . import ratings, returns, statistics
 from .episodes import Trial
 from .statistics import Report
 
+SIDE_OF_BOTS = "Bots hold every seat of one side, so half of each table's games are the bots' own."
+
 
 def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy] | None) -> Report:
-    """Even teams form one side, and odd teams the other. In a competition, more return wins.
+    """Even teams form one side, and odd teams the other. More unshaped return wins.
 
     Tables are indexed [player][opponent], in the order of `entrants`. With no
     opponents named, a lone policy meets every bot.
@@ -35,17 +38,19 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
         for i, j in product(range(count), repeat=2)
     ]
 
-    def by_side(key: str) -> list[NDArray[Any]]:
+    is_free = np.array([name not in trial.options.bot_names for name in trial.roster.names])
+    sides = [~on_second, on_second]
+    own_seats = [side & is_free if (side & is_free).any() else side for side in sides]
+
+    def by_side(key: str, seats: Sequence[Any] = own_seats) -> list[NDArray[Any]]:
         """Each side's mean, shaped (episodes, first side's entrant, second side's)."""
         sums = np.stack([totals[key] for totals in played], axis=1)
-        return [
-            sums[..., s].mean(axis=2).reshape(-1, count, count) for s in (~on_second, on_second)
-        ]
+        return [sums[..., side].mean(axis=2).reshape(-1, count, count) for side in seats]
 
     def both_ways(as_first: NDArray[Any], as_second: NDArray[Any]) -> Any:
         return (as_first * 1.0 + as_second.swapaxes(1, 2)) / 2
 
-    first, second = by_side("return")
+    first, second = by_side(UNSHAPED, sides)
     together = first * (~on_second).sum() + second * on_second.sum()
     outcome = ratings.outcome(first, second)
     report = returns.figures(played[0], trial.game.measures.events)
@@ -57,8 +62,10 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
         among_runs = together[:, :runs, :runs]
         if np.isfinite(correlation(among_runs.mean(axis=0))):
             report |= statistics.of_means("joint_policy_correlation", correlation, among_runs)
-    report |= statistics.mean("cross_play", both_ways(first, second))
+    report |= statistics.mean("cross_play", both_ways(*by_side(UNSHAPED)))
     report |= statistics.mean("joint_returns", together)
+    if not all((side & is_free).any() for side in sides):
+        report["notes"] = [SIDE_OF_BOTS]
     if not isinstance(trial.game.measures, Competition):
         return report
     return report | {

@@ -32,6 +32,7 @@ class Trial:
     episodes: int
     seed: int | None
     progress: Progress = lambda share: None  # told each further share of the work done
+    most_steps: float = np.inf  # of an episode, in a rehearsal
 
     @property
     def roster(self) -> Roster:
@@ -57,6 +58,7 @@ class Trial:
 
         `first` holds the agents' records at the start, and `last` those at the end.
         `case` numbers the episodes, alike for those that repeat a fixed case.
+        `own` tells the seats that the first of the policies has played.
         """
         rounds = -(-self.episodes // _MOST_WORLDS)
         worlds = -(-self.episodes // rounds)
@@ -65,8 +67,12 @@ class Trial:
         for start in range(0, self.episodes, worlds):
             chosen = scenes and [scenes[k % len(scenes)] for k in range(start, start + worlds)]
             match.reset(chosen, self._seed_from(start))
-            parts.append(_episode_totals(match, self.split(rounds).progress))
+            parts.append(_episode_totals(match, self.split(rounds).progress, self.most_steps))
         totals = {key: np.concatenate([p[key] for p in parts])[: self.episodes] for key in parts[0]}
+        first, bots = totals["first"], self.options.bot_names
+        seats = zip(self.roster.names, policies, strict=True)
+        is_given = [policy is policies[0] and agent not in bots for agent, policy in seats]
+        totals["own"] = ~first["finished"] & (first["bot"] == first["seated_bot"]) & is_given
         return totals | {"case": np.arange(self.episodes) % (len(scenes or ()) or self.episodes)}
 
     def _in_turn(self, policies: Sequence[Policy]) -> list[Policy]:
@@ -79,12 +85,12 @@ class Trial:
         return int(np.random.default_rng([self.seed, episode]).integers(2**63))
 
 
-def _episode_totals(match: Match, progress: Progress) -> Totals:
+def _episode_totals(match: Match, progress: Progress, most_steps: float) -> Totals:
     sim, agents = match.sim, match.sim.agents
     totals: Totals = defaultdict(lambda: np.zeros(agents.shape))
     totals["first"] = agents.copy()
     time, shown = 0, 0.0
-    while not match.done.all():
+    while time < most_steps and not match.done.all():
         playing = ~agents["finished"]
         match.step()
         time += 1

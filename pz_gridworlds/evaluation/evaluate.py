@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from .. import registry
 from ..engine.definition.game import Game
 from ..engine.definition.measures import CrossPlay, Measures, Navigation, SocialDilemma
 from ..foundation import checks
-from ..policies import PolicySpec, inherited_options, resolve, warn_of_missing_bots
+from ..policies import Policy, PolicySpec, inherited_options, resolve, warn_of_missing_bots
 from ..policies.algorithms import AlgorithmSpec
 from . import cross_play, navigation, returns, scenarios, social
 from .episodes import Progress, Trial
@@ -22,6 +23,7 @@ _NO_INTERVAL = (
     "Some intervals are left out. One episode gives none, and fewer than "
     f"{FEW} give none for a percentile or where they all agree. Play more episodes."
 )
+_SHAPED = "Rewards are shaped. Only each seat's `returns` are too; all other figures are unshaped."
 # The first that a game's measures are an instance of.
 _MEASURERS = {
     SocialDilemma: social.measure,
@@ -64,68 +66,93 @@ def evaluate(
     """
     game = registry.find(game)
     algorithm = game.own_keyword("algorithm", algorithm, options)
-    specs: Any = policy if isinstance(policy, list | tuple) else [policy]
-    policies = [resolve(game, spec, algorithm) for spec in specs or [None]]
-    rivals = [
-        resolve(game, spec, algorithm) for spec in checks.sequence("opponents", opponents or ())
-    ]
-    inherited = inherited_options([*policies, *rivals])
-    if episodes is not None:
-        episodes = checks.whole_number("episodes", episodes, 1, MAX_EPISODES)
-    if seed is None:  # drawn once, so that all line-ups still share it
-        seed = int(np.random.default_rng().integers(2**32))
+    asked = Evaluation(opponents, episodes, seed, schelling, scenario, options)
+    return asked.of(game, policy, algorithm, progress)
 
-    def trial(keywords: Mapping[str, Any], usual: int) -> Trial:
-        chosen = _options(game, inherited, keywords)
-        if not game.always_ends and chosen.max_cycles is None:
-            raise ValueError("Evaluation needs episodes that end: set max_cycles")
-        count = episodes or len(game.fixed_cases(chosen) or ()) or usual
-        return Trial(game, chosen, count, seed, progress or (lambda share: None))
 
-    report: Report = {"game": game.id, "policy": policies[0].name, "seed": seed}
-    if scenario is not None:
-        if len(policies) > 1 or rivals or schelling or options:
-            raise ValueError("A scenario takes one policy, and sets its own opponents and options")
-        chosen = scenarios.find(game, scenario)
-        scores = {}
-        for name, entry in chosen.items():
-            each = trial({"scenario": name}, 100).split(len(chosen))
-            scores[name] = scenarios.score(each, entry, policies[0].mixed())
-        mean_score = float(np.mean([entry["score"] for entry in scores.values()]))
-        report |= {"kind": "scenarios", "episodes": each.episodes}
-        return _with_notes(report | {"score": mean_score, "scenarios": scores})
+@dataclass(frozen=True)
+class Evaluation:
+    """The arguments of `evaluate` that say what to measure."""
 
-    trained_beside = inherited.pop("bots", None)
-    main = trial(options, game.measures.episodes)
-    report |= {"episodes": main.episodes, "agents": main.roster.names}
-    if schelling:
-        usual = getattr(game.measures, "defector", None)
-        if len(policies) > 1 or len(rivals) > 1 or not (rivals or usual):
-            raise ValueError("A Schelling diagram needs one cooperating policy and one opponent")
-        defector = rivals[0] if rivals else resolve(game, usual)
-        return _with_notes(report | social.schelling(main, policies[0], defector))
-    measure = next(each for kind, each in _MEASURERS.items() if isinstance(game.measures, kind))
-    against = None if opponents is None else rivals
-    if trained_beside:
-        inherited["bots"] = trained_beside
-    as_trained = trial(options, game.measures.episodes) if trained_beside else main
-    warn_of_missing_bots(policies[0], as_trained.options)
-    if trained_beside and measure is cross_play.measure:  # its tables need every seat
-        tables = measure(main.split(2), policies, against)
-        return _with_notes(
-            report
-            | tables
-            | returns.measure(as_trained.split(2), policies)
-            | {"kind": tables["kind"]}
-        )
-    return _with_notes(report | measure(as_trained, policies, against))
+    opponents: Sequence[PolicySpec] | None = None
+    episodes: int | None = None
+    seed: int | None = 0
+    schelling: bool = False
+    scenario: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    most_steps: float = np.inf  # with a few, it is a quick rehearsal
+
+    def of(
+        self,
+        game: Game,
+        policy: PolicySpec | Sequence[PolicySpec] | None,
+        algorithm: AlgorithmSpec | None = None,
+        progress: Progress | None = None,
+    ) -> Report:
+        specs: Any = policy if isinstance(policy, list | tuple) else [policy]
+        policies = [resolve(game, spec, algorithm) for spec in specs or [None]]
+        opponents = checks.sequence("opponents", self.opponents or ())
+        rivals = [resolve(game, spec, algorithm) for spec in opponents]
+        inherited = inherited_options([*policies, *rivals])
+        if self.episodes is not None:
+            checks.whole_number("episodes", self.episodes, 1, MAX_EPISODES)
+        # Drawn once, so that all line-ups still share it.
+        seed = int(np.random.default_rng().integers(2**32)) if self.seed is None else self.seed
+
+        def trial(base: Mapping[str, Any], keywords: Mapping[str, Any], usual: int) -> Trial:
+            chosen = options_for(game, base, keywords)
+            if not game.always_ends and chosen.max_cycles is None:
+                raise ValueError("Evaluation needs episodes that end: set max_cycles")
+            count = int(self.episodes or len(game.fixed_cases(chosen) or ()) or usual)
+            return Trial(game, chosen, count, seed, progress or (lambda _: None), self.most_steps)
+
+        report: Report = {"game": game.id, "policy": policies[0].name, "seed": seed}
+        if self.scenario is not None:
+            if len(policies) > 1 or rivals or self.schelling or self.options:
+                raise ValueError(
+                    "A scenario takes one policy, and sets its own opponents and options"
+                )
+            names = scenarios.find(game, self.scenario)
+            trials = {name: trial(inherited, {"scenario": name}, 100) for name in names}
+            return _with_notes(report | scenarios.measure(trials, policies[0]))
+
+        alone = {name: value for name, value in inherited.items() if name != "bots"}
+        main = as_trained = trial(alone, self.options, game.measures.episodes)
+        report |= {"episodes": main.episodes, "agents": main.roster.names}
+        if self.schelling:
+            return _with_notes(report | _schelling(main, policies, rivals))
+        if inherited.get("bots"):
+            as_trained = trial(inherited, self.options, game.measures.episodes)
+        warn_of_missing_bots(policies[0], as_trained.options)
+        against = None if self.opponents is None else rivals
+        return _with_notes(report | _measured(main, as_trained, policies, against))
+
+
+def _schelling(trial: Trial, policies: Sequence[Policy], rivals: Sequence[Policy]) -> Report:
+    usual = getattr(trial.game.measures, "defector", None)
+    if len(policies) > 1 or len(rivals) > 1 or not (rivals or usual):
+        raise ValueError("A Schelling diagram needs one cooperating policy and one opponent")
+    return social.schelling(trial, policies[0], rivals[0] if rivals else resolve(trial.game, usual))
+
+
+def _measured(
+    main: Trial, as_trained: Trial, policies: Sequence[Policy], rivals: Sequence[Policy] | None
+) -> Report:
+    """`as_trained` has any bots that the policy trained beside."""
+    kinds = _MEASURERS.items()
+    measure = next(each for kind, each in kinds if isinstance(main.game.measures, kind))
+    if as_trained is main or measure is not cross_play.measure:
+        return measure(as_trained, policies, rivals)
+    tables = measure(main.split(2), policies, rivals)  # they need every seat
+    return tables | returns.measure(as_trained.split(2), policies) | {"kind": tables["kind"]}
 
 
 def _with_notes(report: Report) -> Report:
-    return report | ({"notes": [_NO_INTERVAL]} if lacks_an_interval(report) else {})
+    notes = [_NO_INTERVAL] * lacks_an_interval(report) + [_SHAPED] * returns.is_shaped(report)
+    return report | ({"notes": notes + report.get("notes", [])} if notes else {})
 
 
-def _options(game: Game, inherited: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:
+def options_for(game: Game, inherited: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:
     """The caller's keywords win over the evaluation settings, and those over a checkpoint's."""
     base = {k: value for k, value in inherited.items() if k not in game.measures.training_only}
     return game.options_over({**base, **game.evaluation_options}, keywords)

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..engine.definition.measures import Navigation
 from ..policies import Policy
@@ -35,7 +34,7 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
     reports = []
     for entrant, totals, success in zip(entrants, played, solved, strict=True):
         collided, cases = totals[measures.collided] > 0, totals["case"]
-        own = _own_seats(trial, totals["first"])
+        own = totals["own"] & totals["first"]["on_board"]
         late = (totals["steps"] * getattr(options, "dt", 1) - straight_time) * present
         extra = (late.sum(axis=1) / present.sum(axis=1))[solved_by_all]
         report = {
@@ -63,9 +62,3 @@ def _outcomes(prefix: str, success: Any, collision: Any, cases: Any) -> Report:
         **statistics.percent(f"{prefix}collision_percent", collision, cases),
         **statistics.percent(f"{prefix}stuck_percent", ~success & ~collision, cases),
     }
-
-
-def _own_seats(trial: Trial, start: NDArray[Any]) -> Any:
-    """Those of each case that are neither in `bots=` nor lent to a bot by the game."""
-    is_free = [name not in trial.options.bot_names for name in trial.roster.names]
-    return start["on_board"] & (start["bot"] == start["seated_bot"]) & is_free

@@ -12,6 +12,7 @@ from ..engine.definition.look import agent_colour
 from ..foundation.checks import printable
 from ..foundation.figures import usual_style
 from ..foundation.files import PathLike
+from .social import SHAPED_DIAGRAM
 from .statistics import Report, as_bounds
 
 _MOST_LABELS = 12
@@ -93,7 +94,8 @@ def _returns(report: Report) -> Figure:
     figure, (axes,) = panels(1, 5.5)
     players = report.get("players", {})
     names = [f"{a}: {players[a]}" if a in players else a for a in report["agents"]]
-    _bars(axes, names, report["returns"], report["returns_ci"])
+    key = "unshaped_returns" if "unshaped_returns" in report else "returns"  # as first released
+    _bars(axes, names, report[key], report[f"{key}_ci"])
     axes.set_xlabel("mean return")
     return figure
 
@@ -113,7 +115,8 @@ def _schelling(report: Report) -> Figure:
         label = _literal(f"{key} ({report[who]})")
         axes.plot(others, report[key], "os"[index] + "-", color=colour(index), label=label)
         axes.fill_between(others, *as_bounds(report[f"{key}_ci"]), color=colour(index), alpha=0.2)
-    axes.set(xlabel="other cooperators", ylabel="mean return", xticks=others)
+    measure = "mean shaped return" if SHAPED_DIAGRAM in report.get("notes", ()) else "mean return"
+    axes.set(xlabel="other cooperators", ylabel=measure, xticks=others)
     axes.legend(frameon=False)
     return figure
 

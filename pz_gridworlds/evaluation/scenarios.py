@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,17 @@ def find(game: Game, name: str) -> dict[str, Scenario]:
     if name == "all" and known:
         return known
     return {name: known[checks.one_of(f"{game.name} scenario", name, known)]}
+
+
+def measure(trials: Mapping[str, Trial], policy: Policy) -> Report:
+    """`trials` has one for each scenario, by its name."""
+    scores = {
+        name: score(trial.split(len(trials)), trial.game.scenarios[name], policy.mixed())
+        for name, trial in trials.items()
+    }
+    mean = float(np.mean([entry["score"] for entry in scores.values()]))
+    episodes = [*trials.values()][-1].episodes
+    return {"kind": "scenarios", "episodes": episodes, "score": mean, "scenarios": scores}
 
 
 def score(trial: Trial, scenario: Scenario, policy: Policy) -> Report:

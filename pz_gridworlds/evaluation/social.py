@@ -14,6 +14,8 @@ from .episodes import Totals, Trial
 from .returns import figures
 from .statistics import Report
 
+SHAPED_DIAGRAM = "The diagram shows shaped returns, which is what the agents are paid."
+
 
 def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy] | None) -> Report:
     """The policies, and then the opponents, share the seats in turn."""
@@ -55,16 +57,19 @@ def schelling(trial: Trial, cooperator: Policy, defector: Policy) -> Report:
     count = trial.options.num_agents
     if count < 2 or trial.options.bots:
         raise ValueError("A Schelling diagram needs two or more agents, and no seats in bots=")
-    cooperate, defect = [], []
+    cooperate, defect, is_shaped = [], [], False
     for cooperators in range(count + 1):
         line_up = [cooperator] * cooperators + [defector] * (count - cooperators)
-        returns = trial.split(count + 1).play(line_up)["return"]
+        totals = trial.split(count + 1).play(line_up)
+        returns = totals["return"]
+        is_shaped |= not np.allclose(returns, totals["unshaped_reward"])
         if cooperators > 0:
             cooperate.append(returns[:, :cooperators].mean(axis=1))
         if cooperators < count:
             defect.append(returns[:, cooperators:].mean(axis=1))
     report = statistics.mean("cooperate", np.transpose(cooperate))
     report |= statistics.mean("defect", np.transpose(defect))
+    report |= {"notes": [SHAPED_DIAGRAM]} if is_shaped else {}
 
     # A condition holds only where the two intervals lie apart.
     (c_low, c_high), (d_low, d_high) = (_bounds(report, key) for key in ("cooperate", "defect"))

@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from ..engine.definition.roster import Roster
+from ..engine.runtime.simulation import UNSHAPED
 from ..evaluation.episodes import Trial
 from ..evaluation.ratings import AVERAGE_RATING, elo, outcome
 from ..policies import Policy, resolve
@@ -25,13 +26,13 @@ def against_bots(trainer: Trainer) -> dict[str, float]:
 
 
 def _return_against_bot(trainer: Trainer, policy: Policy) -> float:
-    """The first team's mean return, with the game's main bot in all other teams."""
+    """The first team's mean unshaped return, with the game's main bot in all other teams."""
     trial = _trial(trainer, episodes=16, most_steps=1000)
     roster = Roster(trainer.game, trainer.options)
     teams = np.array(roster.teams)
     own = (teams == teams[roster.groups[0].seats[0]]) & (np.array(roster.bots) == 0)
     line_up = [policy if is_own else resolve(trainer.game, None) for is_own in own]
-    return float(trial.play(line_up)["return"][:, own].mean())
+    return float(trial.play(line_up)[UNSHAPED][:, own].mean())
 
 
 def _rating(trainer: Trainer, policy: Policy) -> float:
@@ -42,7 +43,7 @@ def _rating(trainer: Trainer, policy: Policy) -> float:
     points = np.zeros((3, 3))
     for first, second in combinations(range(3), 2):
         for side in (on_second, ~on_second):
-            returns = trial.play([entrants[first if own else second] for own in side])["return"]
+            returns = trial.play([entrants[first if own else second] for own in side])[UNSHAPED]
             won = outcome(returns[:, side].mean(axis=1), returns[:, ~side].mean(axis=1))
             points[first, second] += won.sum()
             points[second, first] += (1 - won).sum()

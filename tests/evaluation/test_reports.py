@@ -75,3 +75,24 @@ def test_the_generator_stays_within_reach(agents, count):
 )
 def test_a_loss_with_strangers_is_positive_among_negative_returns(table, share):
     assert correlation(np.array(table, float)) == pytest.approx(share, nan_ok=True)
+
+
+def test_shaped_returns_say_so_and_decide_no_comparison(cli):
+    plain, shared = (
+        evaluate("lasertag", "hunter", episodes=4, max_cycles=60, collective_reward=is_shared)
+        for is_shared in (False, True)
+    )
+    for key in ("unshaped_returns", "own_return", "cross_play", "win_percent", "joint_returns"):
+        assert shared[key] == plain[key]
+    assert shared["returns"] == pytest.approx([plain["total_return"]] * 2)
+    assert ["shaped" in str(each.get("notes")) for each in (plain, shared)] == [False, True]
+    for command in ("eval", "run"):
+        flags = command, "lasertag", "--episodes", 2, "--seed", 0, "--set", "max_cycles=60"
+        assert "shaped" not in cli(*flags)
+        assert " shaped return" in cli(*flags, "--set", "collective_reward=true")
+
+
+def test_own_figures_leave_out_bots_and_opponents():
+    for others in ({"bots": {"agent_1": "greedy"}}, {"opponents": ["greedy"]}):
+        report = evaluate("foraging", lambda _: 0, episodes=50, **others)  # it stands still
+        assert report["own_return"] == report["own_loaded"] == 0 < report["loaded"]
