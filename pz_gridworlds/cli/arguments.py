@@ -10,11 +10,11 @@ import typer
 
 from ..engine.definition.game import Game
 from ..engine.definition.roster import Roster
+from ..environments.game_files import find_game as find_game
 from ..foundation import checks
 from ..foundation.serialise import typed
 from ..foundation.settings import Settings
 from ..policies import Policy, inherited_options, resolve, warn_of_missing_bots
-from .game_files import find_game as find_game
 
 POLICY_FORMS = "A bot's name, trained, module:function, a checkpoint or a run's folder"
 

@@ -1,4 +1,4 @@
-"""A game named on the command line: by its name, or by the Python file that defines it."""
+"""A game that a user names: by its name, or by the Python file that defines it."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from types import ModuleType
 
 from .. import registry
 from ..engine.definition.game import Game
-from ..environments.factories import Factories, register
 from ..foundation.python_files import run_file
+from .factories import Factories, register
 
 
 def find_game(name: str) -> Game:
