@@ -64,9 +64,13 @@ def find(name: str | Game) -> Game:
     return game
 
 
+def is_built_in(game: Game) -> bool:
+    return (game.name, game.version) in BUILT_IN_GAMES and game is find(game.id)
+
+
 def pack(game: Game) -> str | bytes:
     """What lets any process `unpack` this game, even one that has never seen its file."""
-    if (game.name, game.version) in BUILT_IN_GAMES and game is find(game.id):
+    if is_built_in(game):
         return game.id
     if game not in _packed:
         _packed[game] = cloudpickle.dumps(game)

@@ -90,6 +90,13 @@ class Assignment:
         drawn = slots.gather(1, keys.argsort(dim=1, stable=True))
         self._place(slots.scatter(1, places, drawn).view_as(self.slots))
 
+    def state_dict(self) -> dict[str, Tensor]:
+        return {"slots": self.slots, "memory": self.memory}
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        self.memory = state["memory"].to(self.memory.device)
+        self._place(state["slots"].to(self.memory.device))
+
     def _place(self, slots: Tensor) -> None:
         self.slots, self._worlds = slots, slots // self._agents
         self._targets = slots.masked_fill(~self.is_real, self._count).flatten()

@@ -84,6 +84,15 @@ class Metrics:
         self._clear()
         return rows
 
+    def state_dict(self) -> dict[str, Tensor]:
+        sums = {"rewards": self._rewards, "steps": self._steps, "sums": self._sums}
+        running = {"is_whole": self._is_whole, "running": self._running}
+        return running | {name: torch.from_numpy(array) for name, array in sums.items()}
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        for name, tensor in self.state_dict().items():
+            tensor.copy_(state[name])
+
     def _episode_sums(self, rollout: Rollout) -> Tensor:
         """The count of ended episodes, and then each measure's sum, by member and agent."""
         infos = (rollout.infos[name] for name in self._infos)

@@ -12,6 +12,7 @@ from ..foundation.files import note_use
 from ..policies.networks import checkpoints
 
 LOG, CURVE, HISTORY, BOARD = "progress.csv", "curve.png", "history", "tensorboard"
+PROVENANCE = "provenance.json"
 EVENTS_SUFFIX = ".pz_gridworlds"
 _LOCK = ".pz_gridworlds.lock"
 
@@ -34,7 +35,7 @@ def check_free(folder: Path, overwrite: bool) -> None:
             f"{str(folder)!r} is not empty. Use --resume, --overwrite or another folder."
         )
     is_a_run = checkpoints.is_ours(folder / checkpoints.LATEST)
-    taken = [folder / name for name in (checkpoints.LATEST, LOG, CURVE) if not is_a_run]
+    taken = [folder / name for name in (checkpoints.LATEST, LOG, CURVE, PROVENANCE) if not is_a_run]
     taken += [path for path in _milestones(folder) if not checkpoints.is_ours(path)]
     if path := next(filter(Path.exists, taken), None):
         raise FileExistsError(f"{str(path)!r} is in the way, and no run of ours wrote it. Move it.")
@@ -43,7 +44,7 @@ def check_free(folder: Path, overwrite: bool) -> None:
 def clear(folder: Path) -> None:
     """Remove an earlier run's files, and no others. `check_free` has passed."""
     events = (folder / BOARD).glob(f"events.out.tfevents.*{EVENTS_SUFFIX}")
-    earlier = [*events, *_milestones(folder), folder / LOG, folder / CURVE]
+    earlier = [*events, *_milestones(folder), folder / LOG, folder / CURVE, folder / PROVENANCE]
     for path in (*earlier, folder / checkpoints.LATEST):
         note_use(path, "written")
     for path in earlier:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from ..policies.networks.network import Network, Tensors
@@ -33,6 +35,17 @@ class Pool:
         """The oldest comes first."""
         places = ((self._taken - len(self) + age) % self._window for age in range(len(self)))
         return [self.network.weights_of(learner * self._window + place) for place in places]
+
+    def state_dict(self) -> Tensors:
+        return {"taken": torch.tensor(self._taken)}
+
+    def load_state_dict(self, state: Tensors) -> None:
+        """Move the snapshots to the places that they had after so many were taken."""
+        learners = range(self.network.members // self._window)
+        by_age = copy.deepcopy(list(zip(*map(self.snapshots_of, learners), strict=True)))
+        self._taken = int(state["taken"]) - len(by_age)
+        for weights in by_age:
+            self.add(weights)
 
 
 def learning_slots(teams: NDArray[np.int64], recipe: CommonRecipe) -> NDArray[np.bool_]:

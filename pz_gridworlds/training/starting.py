@@ -47,30 +47,38 @@ class Request:
     seed: int | None
     device: str | Device = "cpu"
     method: Method = Method()
+    digests: Mapping[str, str] | None = None  # from the process that has read the user's code
 
     @property
     def settings(self) -> dict[str, Any]:
         return settings_of(self.method.algorithm, self.recipe)
 
 
+def settled(request: Request) -> tuple[Options, CommonRecipe]:
+    """The options and the recipe of a new run, with all that the caller has left open."""
+    options = request.game.options_over(request.game.training_options, request.options)
+    if _leaves_sensors_open(request):
+        options = _with_symbolic_views(request.game, options)
+    return options, _recipe(request, options, {})
+
+
 def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, dict[str, Any]]:
     """Also gives what the run's checkpoints should remember of how it began."""
-    game, method, given = request.game, request.method, request.settings
-    base, earlier, chose_sensors = dict(game.training_options), None, False
-    if init is not None:
+    game, method, earlier = request.game, request.method, None
+    if init is None:
+        options, recipe = settled(request)
+        chose_sensors = _leaves_sensors_open(request)
+    else:
         saved, tensors = checkpoints.load(init)
         earlier = Trained(os.fspath(init), saved, tensors)
-        chose_sensors = saved.get("chose_sensors", False)
-        base = {k: v for k, v in base.items() if k not in game.sensor_options}
+        base = {k: v for k, v in game.training_options.items() if k not in game.sensor_options}
         base |= {k: v for k, v in earlier.options.items() if k in game.interface_options}
+        options = game.options_over(base, request.options)
         inherited = INHERITED & set(method.algorithm.Recipe.names())
-        given = {k: v for k, v in saved["recipe"].items() if k in inherited} | given
-    options = game.options_over(base, request.options)
-    is_chosen = {**base, **request.options}.get("observation") is not None
-    if isinstance(game, GridGame) and not (is_chosen or earlier or method.encoder):
-        options, chose_sensors = _with_symbolic_views(game, options), True
-
-    recipe = method.algorithm.Recipe(**method.algorithm.usual_recipe(game, options, given) | given)
+        recipe = _recipe(
+            request, options, {k: v for k, v in saved["recipe"].items() if k in inherited}
+        )
+        chose_sensors = saved.get("chose_sensors", False)
     plans = _role_plans(game, options, recipe, method)
     teachers: dict[str, Member] = {}
     if earlier:
@@ -112,6 +120,16 @@ def resume(request: Request, saved: dict[str, Any], tensors: Tensors) -> Trainer
         raise ValueError(f"Cannot resume: {error}") from error
     trainer.first_options = first
     return trainer
+
+
+def _leaves_sensors_open(request: Request) -> bool:
+    is_chosen = {**request.game.training_options, **request.options}.get("observation") is not None
+    return isinstance(request.game, GridGame) and not (is_chosen or request.method.encoder)
+
+
+def _recipe(request: Request, options: Options, inherited: dict[str, Any]) -> CommonRecipe:
+    algorithm, given = request.method.algorithm, inherited | request.settings
+    return algorithm.Recipe(**algorithm.usual_recipe(request.game, options, given) | given)
 
 
 def _resumed_options(request: Request, saved: dict[str, Any]) -> tuple[Options, Options]:

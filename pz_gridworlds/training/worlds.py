@@ -116,8 +116,7 @@ class Worlds:
 
     def begin(self) -> None:
         """The end of the last rollout becomes the start of the next."""
-        sensors = [readings for obs in self.obs for readings in obs.values()]
-        for readings in [*sensors, self.state] if self.state else sensors:
+        for readings in self._all_readings:
             readings.now[0] = readings.now[-1]
         self._ignored[0] = self._ignored[-1]
         self._first_starts = self._done[-1].to(self.device, copy=True)
@@ -142,6 +141,20 @@ class Worlds:
 
     def playing(self, steps: slice) -> Tensor:
         return ~self._ignored[steps].to(self.device).index_select(2, self.seats)
+
+    def state_dict(self) -> Tensors:
+        """The end of the last rollout."""
+        readings = {str(k): each.now[-1] for k, each in enumerate(self._all_readings)}
+        return readings | {"ignored": self._ignored[-1], "done": self._done[-1]}
+
+    def load_state_dict(self, state: Tensors) -> None:
+        for name, tensor in self.state_dict().items():
+            tensor.copy_(state[name])
+
+    @property
+    def _all_readings(self) -> list[Readings]:
+        sensors = [readings for obs in self.obs for readings in obs.values()]
+        return [*sensors, self.state] if self.state else sensors
 
     @property
     def info_names(self) -> list[str]:

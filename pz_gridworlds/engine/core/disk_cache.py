@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import hmac
 import os
 import warnings
 from collections.abc import Callable
@@ -21,6 +22,7 @@ from numba.core.compiler_lock import global_compiler_lock
 T = TypeVar("T")
 # Code with this in it holds an address of this process, such as a C function's.
 HOLDS_ADDRESSES = b"numba.dynamic.globals"
+_KEY = "signing.key"
 _FILES_KEPT = 2000
 _CHECKSUM_BYTES = 32
 
@@ -35,6 +37,19 @@ def fetch(name: str, build: Callable[[], bytes], load: Callable[[bytes], T]) -> 
         if HOLDS_ADDRESSES not in code:
             _write(name, code)
         return loaded
+
+
+def signature(contents: bytes) -> str | None:
+    """For data that compiled code will trust. Only who could plant code here could forge it."""
+    if (folder := _folder()) is None:
+        return None
+    with contextlib.suppress(OSError):
+        (folder / _KEY).touch(0o600, exist_ok=False)
+        (folder / _KEY).write_bytes(os.urandom(_CHECKSUM_BYTES))
+    with contextlib.suppress(OSError):
+        if key := (folder / _KEY).read_bytes():
+            return hmac.new(key, contents, "sha256").hexdigest()
+    return None
 
 
 def _read(name: str) -> bytes | None:

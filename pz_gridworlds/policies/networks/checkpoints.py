@@ -18,6 +18,14 @@ from .network import Tensors
 FORMAT_VERSION = 3
 LATEST = "checkpoint.safetensors"  # in a run's folder
 MAX_BYTES = 4 * 2**30
+# The settings that releases 0.1 and 0.2 lacked, with the values that they had built in.
+FIXED_BEFORE_FORMAT_3 = {
+    "normalise_values": False,
+    "layer_norm": False,
+    "value_weight": 0.5,
+    "max_gradient_norm": 0.5,
+    "schedule": None,
+}
 _KEY = "pz_gridworlds"
 # Each is a tensor of JSON text, since maps and cases may outgrow the header.
 _TEXTS = ("options", "first_options")
@@ -58,9 +66,10 @@ def load(path: PathLike) -> tuple[dict[str, Any], Tensors]:
         elif version in (2, FORMAT_VERSION):
             texts = [name for name in _TEXTS if name in tensors or name == _TEXTS[0]]
             description |= {name: json.loads(tensors.pop(name).numpy().tobytes()) for name in texts}
-        if version in (1, 2):  # they held only PPO, which normalised neither values nor layers
-            description["recipe"] |= {"normalise_values": False, "layer_norm": False}
-            return description | {"algorithm": "ppo"}, tensors
+        if version in (1, 2):  # they held only PPO
+            description["recipe"] |= FIXED_BEFORE_FORMAT_3
+            provenance = [{"versions": {"pz_gridworlds": f"0.{version}.0"}}]
+            return description | {"algorithm": "ppo", "provenance": provenance}, tensors
         if version == FORMAT_VERSION:
             return description, tensors
     except (safetensors.SafetensorError, *DAMAGE) as error:
