@@ -7,7 +7,7 @@ from .engine.sensors.images import Camera, Overhead
 from .engine.sensors.masks import ActionMask
 from .engine.sensors.numbers import Vector
 from .environments.factories import announce, register
-from .evaluation import evaluate
+from .evaluation import evaluate, rollouts
 from .policies import batched, load_policy
 from .registry import BUILT_IN_GAMES
 from .testing import check_game
@@ -30,6 +30,7 @@ __all__ = [
     "evaluate",
     "load_policy",
     "register",
+    "rollouts",
 ]
 
 for _name, _version in BUILT_IN_GAMES:

@@ -359,6 +359,13 @@ class Game:
         """What an agent did in the last step, for a recording."""
         return agent.controls[: agent.num_controls] if agent.num_controls else agent.action
 
+    def actions_taken(self, agents: Any, controls: NDArray[Any], options: Any) -> NDArray[Any]:
+        """What many agents of one role did in the last step, as actions of their own kind.
+
+        A game overrides this if its bots can steer more finely than its actions allow.
+        """
+        return controls if self.action_set(options).shape else np.asarray(agents["action"])
+
     def stage(self, w: Any) -> Backdrop:
         """What to draw under the agents."""
         raise NotImplementedError

@@ -148,6 +148,18 @@ class CollisionGame(PlaneGame):
     def set_agent(self, w: Plane, agent: Disc, values: Mapping[str, Any], name: str) -> None:
         scenes.move_disc(w, agent, values, name)
 
+    def actions_taken(self, discs: Any, controls: Any, options: CollisionOptions) -> Any:
+        """For a bot's command, the nearest that the action mode has."""
+        turn, share = discs["turn"], discs["speed"] / discs["pref_speed"].clip(1e-9)
+        if options.action_mode == "discrete":
+            misses = np.abs(turn[..., None] - rules.TURNS * options.discrete_turn)
+            nearest = (misses + np.abs(share[..., None] - rules.SPEEDS)).argmin(axis=-1)
+            return np.where(discs["was_steered"], nearest, discs["action"])
+        command = turn, discs["speed"]
+        if options.action_mode == "continuous":
+            command = turn / (options.continuous_turn or 1), 2 * share - 1
+        return np.where(discs["was_steered"][..., None], np.stack(command, -1), controls[..., :2])
+
     def action_of(self, disc: Disc) -> Any:
         """For a bot that steers by itself, its command: a change of heading and a speed."""
         return [disc.turn, disc.speed] if disc.was_steered else super().action_of(disc)

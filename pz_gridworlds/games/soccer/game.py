@@ -59,6 +59,12 @@ class SoccerGame(PlaneGame):
     def finish_scene(self, w: Pitch, scene: Scene, names: list[str]) -> None:
         scenes.write_over(w, scene, names)
 
+    def actions_taken(self, players: Any, controls: Any, options: SoccerOptions) -> Any:
+        if options.action_mode == "continuous":
+            return controls
+        # The nearest, which for a player that chose among them is its own.
+        return np.square(controls[..., None, :4] - rules.CONTROLS).sum(axis=-1).argmin(axis=-1)
+
     def action_of(self, player: Player) -> Any:
         return list(player.controls) if player.steered else super().action_of(player)
 
