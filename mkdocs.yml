@@ -43,6 +43,7 @@ nav:
       - how_to/curriculum.md
       - how_to/shape_rewards.md
       - how_to/compare.md
+      - how_to/weights_and_biases.md
   - Manual:
       - environments.md
       - sensors.md

@@ -32,7 +32,7 @@ def blocks(language):
         pytest.param(
             block,
             id=f"{page.stem}-{index}",
-            marks=[EXHAUSTIVE] * ("rllib" in block or page.stem in SLOW),
+            marks=[EXHAUSTIVE] * ("rllib" in block or "wandb" in block or page.stem in SLOW),
         )
         for page in PAGES
         for index, block in enumerate(
@@ -54,7 +54,12 @@ def test_python_examples(code, tmp_path):
     for word, library in NEEDS.items():
         if word in code:
             pytest.importorskip(library, reason="needs an extra")
-    if "rllib" in code:
+    if "wandb" in code:
+        pytest.importorskip("wandb", reason="needs the peers extra")
+        in_own_network("-c", code, cwd=tmp_path)
+        (record,) = tmp_path.glob("wandb/offline-run-*/*.wandb")
+        assert b"agent/unshaped_return" in record.read_bytes()
+    elif "rllib" in code:
         in_own_network("-c", code, cwd=tmp_path)
     else:
         exec(code, {"__name__": "__main__"})
