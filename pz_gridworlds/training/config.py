@@ -11,10 +11,14 @@ from typing import Any
 from ..foundation import checks
 from ..foundation.files import PathLike, read_text
 from ..foundation.serialise import from_plain, with_calls
+from . import sweeps
 from .recipes import overridden
 
 ONLY_CONDITION = "default"  # the name of a file's settings, if it has no conditions
-_KEYS = ("game", "algorithm", "steps", "seeds", "recipe", "options", "evaluate", "cross_play")
+MAX_RUNS = 10_000
+_KEYS = (
+    "game", "algorithm", "steps", "seeds", "recipe", "options", "evaluate", "cross_play", "sweep",
+)  # fmt: skip
 _MAX_BYTES = 2**20
 
 
@@ -28,15 +32,28 @@ def blaming(place: str) -> Iterator[None]:
 
 
 def read_conditions(path: PathLike) -> dict[str, dict[str, Any]]:
-    """Each condition's settings, over the file's own. `evaluate` becomes a list of tables."""
+    """Each condition's settings over the file's own, once for each combination of its sweep.
+
+    They are listed by their labels. Each has its `condition` and its `swept` values, and its
+    `evaluate` is a list of tables.
+    """
     text = read_text(path, "config", _MAX_BYTES)
     with blaming(repr(os.fspath(path))):
-        common = dict(checks.mapping("the file", tomllib.loads(text), (*_KEYS, "conditions")))
-        conditions = checks.mapping("conditions", common.pop("conditions", {}))
-        return {
-            name: _merged(common, checks.mapping(f"conditions.{checks.shown(name)}", own, _KEYS))
-            for name, own in (conditions or {ONLY_CONDITION: {}}).items()
-        }
+        keys = (*_KEYS, "compare", "conditions")
+        common = dict(checks.mapping("the file", tomllib.loads(text), keys))
+        named = checks.mapping("conditions", common.pop("conditions", {})) or {ONLY_CONDITION: {}}
+        for name, own in named.items():
+            checks.mapping(f"conditions.{checks.shown(name)}", own, _KEYS)
+        grids = {name: sweeps.grid_of(common, own) for name, own in named.items()}
+        _check_size(common, named, grids)
+        conditions: dict[str, dict[str, Any]] = {}
+        for name, own in named.items():
+            for swept in sweeps.combinations(grids[name]):
+                if (label := label_of(name, swept)) in conditions:
+                    raise ValueError(f"two conditions would be named {checks.shown(label)}")
+                settings = _merged(common, sweeps.applied(own, swept))
+                conditions[label] = settings | {"condition": name, "swept": swept}
+        return conditions
 
 
 def read_config(path: PathLike, condition: str | None = None) -> dict[str, Any]:
@@ -44,13 +61,30 @@ def read_config(path: PathLike, condition: str | None = None) -> dict[str, Any]:
     conditions = read_conditions(path)
     with blaming(repr(os.fspath(path))):
         if condition is None and len(conditions) > 1:
-            names = ", ".join(conditions)
+            names = ", ".join(map(repr, conditions))
             raise ValueError(f"choose one of its conditions with --condition: {names}")
         name = next(iter(conditions)) if condition is None else condition
         chosen = conditions[checks.one_of("condition", name, conditions)]
         return chosen | {
             "seed": next(iter(checks.sequence("seeds", chosen.get("seeds", ()))), None)
         }
+
+
+def label_of(condition: str, swept: Mapping[str, Any]) -> str:
+    """As in `plain, algorithm=qmix, gamma=0.9`."""
+    values = [f"{sweeps.short(key)}={sweeps.text_of(value)}" for key, value in swept.items()]
+    return ", ".join(values if values and condition == ONLY_CONDITION else [condition, *values])
+
+
+def _check_size(
+    common: Mapping[str, Any], named: Mapping[str, Any], grids: Mapping[str, sweeps.Grid]
+) -> None:
+    runs = 0
+    for name, own in named.items():
+        seeds = own.get("seeds", common.get("seeds"))
+        runs += sweeps.size_of(grids[name]) * (len(seeds) if seeds and type(seeds) is list else 1)
+    if runs > MAX_RUNS:
+        raise ValueError(f"it has {runs:,} runs, and a study holds at most {MAX_RUNS:,}")
 
 
 def _merged(common: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
