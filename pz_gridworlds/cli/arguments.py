@@ -28,6 +28,7 @@ Assignments = Annotated[
 Preset = Annotated[str | None, typer.Option(help="A named set of options, from `list`.")]
 Scenario = Annotated[str | None, typer.Option(help="Its bots and options, from `list GAME`.")]
 Seed = Annotated[int | None, typer.Option(min=0, help="Fixes the run.")]
+Device = Annotated[str, typer.Option(help="cpu, cuda, another of torch's names, or auto.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 SeatPolicies = Annotated[
     list[str] | None,

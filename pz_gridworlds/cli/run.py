@@ -60,8 +60,11 @@ def command(
     earned = dict(zip(seated, unshaped.tolist(), strict=True))
     if as_json:
         report = {"game": found.id, "seed": seed, "episodes": episodes, "players": match.players}
-        report["unshaped_returns"] = earned
-        print_json(report | {"steps": lengths, "returns": returns, "episode_returns": scores})
+        print_json(
+            report
+            | {"steps": lengths, "returns": returns, "episode_returns": scores}
+            | {"unshaped_returns": earned}
+        )
         return
     columns = {"return": returns}
     if not np.allclose(unshaped, list(returns.values())):

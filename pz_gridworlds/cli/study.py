@@ -4,40 +4,71 @@ from __future__ import annotations
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from ..foundation.checks import printable
 from . import arguments as arg
-from .terminal import print_json, print_table, progress_bar
+from .terminal import print_json, print_wide_table, progress_bar
 
 
 def command(
     file: Annotated[Path, typer.Argument(help="A TOML file of conditions and seeds.")],
-    out: Annotated[Path, typer.Option(help="The study's folder. What is done there is kept.")],
+    out: Annotated[
+        Path | None, typer.Option(help="The study's folder. What is done there is kept.")
+    ] = None,
     jobs: Annotated[int, typer.Option(min=1, help="How many runs train at a time.")] = 1,
-    address: Annotated[str | None, typer.Option(help="Of a Ray cluster to run on.")] = None,
+    address: Annotated[str | None, typer.Option(help="A Ray cluster to run on.")] = None,
     as_json: arg.AsJson = False,
+    only_list: Annotated[
+        bool, typer.Option("--list", help="Check the file, and print a line for each run.")
+    ] = False,
+    task: Annotated[
+        int | None, typer.Option(metavar="K", help="Train and evaluate only run K of --list.")
+    ] = None,
+    device: arg.Device = "cpu",
 ) -> None:
-    """Train and evaluate every condition and seed, and write a table and curves."""
-    from ..studies import reports, run_study
+    """Train and evaluate every condition and seed, and write tables and figures."""
+    from ..studies import study, tables
 
+    if only_list:
+        if task is not None:
+            raise ValueError("Choose between --list and --task")
+        with progress_bar("Checking the study", as_json):
+            runs = study.list_runs(file)
+        _print_runs(runs, as_json)
+        return
+    if out is None:
+        raise ValueError("Name the study's folder, as in --out runs/study")
     with progress_bar("Checking the study", as_json) as bar:
         progress = None if as_json else _Clock(bar)
-        rows = run_study(
-            file, out, jobs=jobs, address=address, progress=progress, find_game=arg.find_game
-        )
+        results = study.conduct(file, out, jobs, address, progress, arg.find_game, task, device)
     if as_json:
-        print_json({"rows": rows})
+        print_json({"rows": results.rows})
+    elif task is not None:
+        print(f"Task {task} is done: {printable(str(results.runs[0]))}")
+    else:
+        table = tables.for_reading(results)
+        print_wide_table(table.header, table.rows, table.labels)
+        print(*map(printable, table.notes), sep="\n")
+        print(f"Wrote results.csv, the tables and the figures in {str(out)!r}")
+
+
+def _print_runs(runs: Sequence[Any], as_json: bool) -> None:
+    if as_json:
+        listed = [
+            {"condition": run.condition.name, **run.condition.swept, "seed": run.seed}
+            | {"task": number, "folder": run.folder.name}
+            for number, run in enumerate(runs)
+        ]
+        print_json({"runs": listed})
         return
-    header, *lines = reports.summary(rows)
-    for line in lines:
-        cells = [pair for pair in zip(header[1:], line[1:], strict=True) if pair[1]]
-        print_table([line[0], "mean ± 95% interval"], cells)
-    print(f"Wrote {reports.RESULTS}, {reports.TABLE} and {reports.CURVES} in {str(out)!r}")
+    for number, run in enumerate(runs):
+        print(number, printable(str(run)), run.folder.name, sep="\t")
 
 
 class _Clock:

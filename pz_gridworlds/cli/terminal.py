@@ -39,14 +39,30 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], title: str
     table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False)
     for row in rows:
         table.add_row(*map(_text, row))
-    console = Console(width=None if sys.stdout.isatty() else 160)
+    console = _console()
     if title:
         console.print(_text(title), style="bold")
     console.print(table)
 
 
+def print_wide_table(header: Sequence[str], rows: Sequence[Sequence[str]], labels: int) -> None:
+    """Turned on its side if it fits better so. Its first `labels` columns name its rows."""
+
+    def width(lines: Sequence[Sequence[str]]) -> int:
+        return sum(max(map(len, column)) + 3 for column in zip(*lines, strict=True))
+
+    lines = [header, *rows]
+    turned = [[", ".join(line[:labels]) for line in lines], *[*zip(*lines, strict=True)][labels:]]
+    first, *others = turned if width(lines) > max(_console().width, width(turned)) else lines
+    print_table(first, others)
+
+
 def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+
+def _console() -> Console:
+    return Console(width=None if sys.stdout.isatty() else 200)
 
 
 def _text(value: Any) -> Text:

@@ -68,9 +68,7 @@ def command(
     assignments: arg.Assignments = None,
     preset: arg.Preset = None,
     seed: arg.Seed = None,
-    device: Annotated[
-        str, typer.Option(help="cpu, cuda, another of torch's names, or auto.")
-    ] = "cpu",
+    device: arg.Device = "cpu",
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace it.")] = False,
     save_seconds: Annotated[float, typer.Option(help="The time between checkpoints.")] = 30,
@@ -95,7 +93,7 @@ def command(
 
     named = algorithm or filed.get("algorithm")
     method = find_algorithm(named or "ppo")
-    own = {"init": init, "algorithm": named and method}
+    own: dict[str, Any] = {"init": init, "algorithm": named and method}
     flags = {"sharing": sharing, "self_play": self_play}
     settings = with_none(method.Recipe, filed.get("recipe", {}))
     settings = overridden(settings, arg.parsed(recipe, method.Recipe))

@@ -80,6 +80,8 @@ class Evaluation:
     schelling: bool = False
     scenario: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    # The bots of the policy's training, since a checkpoint holds only the compiled ones.
+    partners: Mapping[str, Any] = field(default_factory=dict)
     most_steps: float = np.inf  # with a few, it is a quick rehearsal
 
     def of(
@@ -94,6 +96,8 @@ class Evaluation:
         opponents = checks.sequence("opponents", self.opponents or ())
         rivals = [resolve(game, spec, algorithm) for spec in opponents]
         inherited = inherited_options([*policies, *rivals])
+        if self.partners and len(policies) + len(rivals) == 1:
+            inherited["bots"] = dict(self.partners)
         if self.episodes is not None:
             checks.whole_number("episodes", self.episodes, 1, MAX_EPISODES)
         # Drawn once, so that all line-ups still share it.

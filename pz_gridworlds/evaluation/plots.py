@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 from ..engine.definition.look import agent_colour
 from ..foundation.checks import printable
@@ -16,8 +17,6 @@ from .social import SHAPED_DIAGRAM
 from .statistics import Report, as_bounds
 
 _MOST_LABELS = 12
-# By task and measure, and then by condition: steps, means and intervals.
-Panels = dict[tuple[str, str], dict[str, Any]]
 
 
 @usual_style
@@ -46,7 +45,7 @@ def plot(report: Report) -> Figure:
     """Returns the Matplotlib figure that suits a `report` of `evaluate`."""
     kind = report.get("kind") or next(k for key, k in _FIRST_RELEASE_KINDS.items() if key in report)
     figure = _FIGURES[kind](report)
-    figure.suptitle(_literal(f"{report['game']}, {report['episodes']} episodes"), fontsize=10)
+    figure.suptitle(literal(f"{report['game']}, {report['episodes']} episodes"), fontsize=10)
     return figure
 
 
@@ -68,26 +67,22 @@ def learning_curves(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> Figu
         for index, (label, (policy, column)) in enumerate(lines.items()):
             own = [row for row in rows if row["policy"] == policy and column in row]
             steps, values = [row["steps"] / 1e6 for row in own], [row[column] for row in own]
-            axes.plot(steps, values, ".-", ms=3, lw=1, color=colour(index), label=_literal(label))
-        axes.set(xlabel="million agent steps", ylabel=_literal(key.replace("_", " ")))
+            axes.plot(steps, values, ".-", ms=3, lw=1, color=colour(index), label=literal(label))
+        axes.set(xlabel="million agent steps", ylabel=literal(key.replace("_", " ")))
     labelled = max(all_axes, key=lambda axes: len(axes.lines))
     if 1 < len(labelled.lines) <= _MOST_LABELS:
         labelled.legend(frameon=False, fontsize=8)
     return figure
 
 
-@usual_style
-def curves_over_seeds(tasks: Panels) -> Figure:
-    figure, all_axes = panels(len(tasks) or 1, across=2 if len(tasks) == 4 else 3)
-    for axes, ((task, measure), conditions) in zip(all_axes, tasks.items(), strict=False):
-        for index, (name, (steps, means, intervals)) in enumerate(conditions.items()):
-            axes.plot(steps / 1e6, means, color=colour(index), label=_literal(name))
-            axes.fill_between(
-                steps / 1e6, *as_bounds(intervals), color=colour(index), alpha=0.15, lw=0
-            )
-        axes.set(title=_literal(task), xlabel="million agent steps", ylabel=measure)
-        axes.legend(frameon=False, fontsize=8)
-    return figure
+def heat_map(axes: Any, table: NDArray[Any], names: Sequence[str], font_size: float) -> None:
+    """Of a square table, with its figures written in."""
+    picture = axes.imshow(table, cmap="cividis")
+    for (row, col), value in np.ndenumerate(table):
+        ink = "black" if picture.norm(value) > 0.55 else "white"
+        axes.text(col, row, f"{value:.3g}", ha="center", va="center", color=ink, fontsize=font_size)
+    axes.set_xticks(range(len(names)), names, rotation=30, ha="right")
+    axes.set_yticks(range(len(names)), names)
 
 
 def _returns(report: Report) -> Figure:
@@ -112,7 +107,7 @@ def _schelling(report: Report) -> Figure:
     figure, (axes,) = panels(1)
     others = range(len(report["cooperate"]))
     for index, (key, who) in enumerate([("cooperate", "cooperator"), ("defect", "defector")]):
-        label = _literal(f"{key} ({report[who]})")
+        label = literal(f"{key} ({report[who]})")
         axes.plot(others, report[key], "os"[index] + "-", color=colour(index), label=label)
         axes.fill_between(others, *as_bounds(report[f"{key}_ci"]), color=colour(index), alpha=0.2)
     measure = "mean shaped return" if SHAPED_DIAGRAM in report.get("notes", ()) else "mean return"
@@ -122,14 +117,9 @@ def _schelling(report: Report) -> Figure:
 
 
 def _cross_play(report: Report) -> Figure:
-    names, table = [_literal(name) for name in report["entrants"]], np.array(report["cross_play"])
+    names, table = [literal(name) for name in report["entrants"]], np.array(report["cross_play"])
     figure, (left, *others) = panels(1 + ("elo" in report), 4.4, 2.6 + 0.25 * len(names))
-    picture = left.imshow(table, cmap="cividis")
-    for (row, col), value in np.ndenumerate(table):
-        ink = "black" if picture.norm(value) > 0.55 else "white"
-        left.text(col, row, f"{value:.3g}", ha="center", va="center", color=ink, fontsize=9)
-    left.set_xticks(range(len(names)), names, rotation=30, ha="right")
-    left.set_yticks(range(len(names)), names)
+    heat_map(left, table, names, 9)
     left.set(xlabel="opponent", ylabel="mean return of")
     for right in others:
         _bars(right, report["entrants"], report["elo"], report["elo_ci"])
@@ -151,7 +141,7 @@ def _navigation(first: Report) -> Figure:
                 times,
                 "o-",
                 color=colour(index),
-                label=_literal(report["policy"]),
+                label=literal(report["policy"]),
             )
             right.legend(frameon=False)
     right.set(xlabel="percentile", ylabel="extra time to goal (s)", ylim=(0, None))
@@ -161,11 +151,11 @@ def _navigation(first: Report) -> Figure:
 def _bars(axes: Any, names: Any, values: Any, intervals: Any) -> None:
     errors = np.abs(as_bounds(intervals) - values).tolist()  # an array of one bar makes it warn
     axes.barh(range(len(values)), values, xerr=errors, color=colour(0), height=0.6)
-    axes.set_yticks(range(len(values)), [_literal(name) for name in names])
+    axes.set_yticks(range(len(values)), [literal(name) for name in names])
     axes.invert_yaxis()
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     """Matplotlib reads `$` as mathematics, and hides a label that starts with `_`."""
     return (" " * text.startswith("_") + printable(text)).replace("$", r"\$")
 

@@ -1,92 +1,130 @@
-"""A study's file, checked in full before anything is trained."""
+"""A study's conditions: what each run is trained with, and how it is then evaluated."""
 
 from __future__ import annotations
 
 import dataclasses
-import hashlib
-import inspect
-import json
 import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
-from .. import registry
+from .. import __version__, registry
 from ..engine.definition.game import Game
-from ..evaluation.evaluate import MAX_EPISODES, evaluate
+from ..evaluation.evaluate import MAX_EPISODES, Evaluation, options_for
 from ..foundation import checks
 from ..foundation.files import PathLike
-from ..foundation.serialise import to_plain
+from ..foundation.fingerprints import fingerprint
+from ..foundation.serialise import digest_of, to_plain, with_none
 from ..policies.networks.building import usual_settings
-from ..training import starting
-from ..training.algorithms import PPO, find_algorithm, name_of
+from ..policies.networks.trained import Trained
+from ..training import provenance, starting, sweeps
+from ..training.algorithms import Algorithm, find_algorithm
 from ..training.config import blaming, read_conditions
+from ..training.run import check_size
 from ..training.trainer import Method
+from .columns import columns_of
 
-MAX_RUNS = 10_000
-# The settings that release 0.2 lacked, with the values that it had built in.
-_AS_RELEASED = {
-    "normalise_values": False,
-    "layer_norm": False,
-    "value_weight": 0.5,
-    "max_gradient_norm": 0.5,
-    "schedule": None,
-}
-_EVALUATION_KEYS = ("name", "opponents", "episodes", "seed", "schelling", "scenario", "preset")
+_ARGUMENTS = ("opponents", "episodes", "seed", "schelling", "scenario")  # of `Evaluation`
+_COMPARE_KEYS = ("measure", "tasks", "normalise")
 
 
 @dataclass(frozen=True)
 class Condition:
-    name: str
-    game: str | bytes  # packed, so that any process can play it
-    algorithm: bytes  # pickled, likewise
+    """One combination of a sweep's values, within a condition of the file. It can be pickled."""
+
+    label: str
+    name: str  # that of the file's condition
+    swept: dict[str, Any]
+    place: str  # in the file, for messages
+    game_name: str  # as the file gives it
+    packed_game: str | bytes
+    packed_algorithm: bytes
     steps: int
     seeds: list[int]
     recipe: dict[str, Any]
     options: dict[str, Any]
-    evaluations: dict[str, dict[str, Any]]  # keywords of `evaluate`, by the prefix of its columns
+    evaluations: dict[str, Evaluation]  # by the prefix of their columns
     cross_play: bool
-    # Digests of all that decides a run's weights, and of all that then decides its measures.
-    training_digest: str
-    evaluation_digest: str
-    # If release 0.2 could have read it, what it may have meant then.
-    as_released: tuple[Condition, ...] = ()
+    compare: Mapping[str, Any]
+    digests: dict[str, str] = dataclasses.field(default_factory=dict)  # as in a run's provenance
+    evaluation_digest: str = ""
+    inherited: dict[str, Any] = dataclasses.field(default_factory=dict)  # an older release's recipe
+
+    @property
+    def game(self) -> Game:
+        return registry.unpack(self.packed_game)
+
+    @property
+    def algorithm(self) -> type[Algorithm]:
+        return _unpickled(self.packed_algorithm)
 
     @property
     def stem(self) -> str:
         """For file names. Two conditions' differ even where letter case does not count."""
-        safe = re.sub("[^a-z0-9_-]+", "_", self.name.lower())[:40].lstrip("-")
-        return safe if safe == self.name else f"{safe}.{digest_of(self.name)[:6]}"
+        stem = _safe(self.name)
+        if stem != self.name:
+            stem += f".{digest_of(self.name)[:6]}"
+        if swept := sweeps.identity_of(self.swept):
+            stem += f".{_safe('_'.join(swept.values()))}.{digest_of(swept)[:8]}"
+        return stem
 
     def folder(self, out: Path, seed: int) -> Path:
         return out / f"{self.stem}.seed{seed}"
 
+    def request(self, seed: int | None = None, device: str = "cpu") -> starting.Request:
+        recipe, method = self.inherited | self.recipe, Method(self.algorithm)
+        return starting.Request(self.game, self.options, recipe, seed, device, method, self.digests)
+
+    def tested_options(self, evaluation: Evaluation) -> Any:
+        """The game's options in an evaluation, apart from what a scenario changes."""
+        trained = starting.settled(self.request())[0]
+        base = {name: getattr(trained, name) for name in to_plain(trained)}
+        return options_for(self.game, base, evaluation.options)
+
+    def rehearse(self) -> None:
+        """Build a run, and play a step of each evaluation, to find whatever would stop them."""
+        with blaming(self.place), usual_settings():
+            trainer, notes = starting.begin(self.request(self.seeds[0]))
+            check_size(trainer)
+            if self.cross_play and len(set(trainer.worlds.teams % 2)) < 2:
+                raise ValueError("cross_play needs learners in two or more teams")
+            code = trainer.method.code(trainer.recipe)
+            policy = Trained("the policy", trainer.description() | notes, trainer.weights(), code)
+            columns: list[str] = []
+            for prefix, evaluation in self.evaluations.items():
+                with blaming("evaluate"):
+                    brief = dataclasses.replace(evaluation, episodes=1, most_steps=1)
+                    report = brief.of(self.game, policy, self.algorithm)
+                columns += [prefix + name for name in columns_of(report, self.game)]
+            measure = self.compare.get("measure")
+            if measure and not re.search("extra_time_|^with_|^share_lost", measure):
+                checks.one_of("measure to compare:", measure, columns)
+
 
 def read_study(path: PathLike, find_game: Callable[[str], Game]) -> list[Condition]:
-    settings, games, conditions = read_conditions(path), {}, []
-    runs = sum(
-        len(each["seeds"]) for each in settings.values() if isinstance(each.get("seeds"), list)
-    )
-    checks.whole_number("The number of runs in a study", max(runs, len(settings)), 0, MAX_RUNS)
-    for name, own in settings.items():
-        with blaming(f"{os.fspath(path)!r}, condition {checks.shown(name)}"):
+    """It checks all that can be checked without building a run."""
+    conditions, games, algorithms = [], cache(find_game), cache(_packed_algorithm)
+    for label, own in read_conditions(path).items():
+        place = f"{os.fspath(path)!r}, condition {checks.printable(label)[:200]!r}"
+        with blaming(place):
             if missing := {"game", "steps", "seeds"} - own.keys():
                 raise ValueError(f"the key {min(missing)!r} is missing")
-            if own["game"] not in games:
-                games[own["game"]] = find_game(own["game"])
-            conditions.append(_checked(name, games[own["game"]], own))
+            algorithm = algorithms(own.get("algorithm", "ppo"))
+            conditions.append(_checked(label, place, games(own["game"]), algorithm, own))
+    swept = {key for condition in conditions for key in condition.swept}
+    with blaming(repr(os.fspath(path))):
+        _check_compare(conditions[0].compare, sorted(swept))
     return conditions
 
 
-def digest_of(data: Any) -> str:
-    return hashlib.sha256(json.dumps(to_plain(data), sort_keys=True).encode()).hexdigest()
-
-
-def _checked(name: str, game: Game, own: Mapping[str, Any]) -> Condition:
+def _checked(
+    label: str, place: str, game: Game, algorithm: bytes, own: Mapping[str, Any]
+) -> Condition:
     steps = checks.whole_number("steps", own["steps"], 1, 2**53)
     seeds = [
         checks.whole_number("Each of seeds", s, 0, 2**63)
@@ -95,72 +133,86 @@ def _checked(name: str, game: Game, own: Mapping[str, Any]) -> Condition:
     cross_play = checks.truth("cross_play", own.get("cross_play", False))
     if len(set(seeds)) < max(len(seeds), 1 + cross_play):
         raise ValueError("seeds must list one or more, each once, and for cross_play two or more")
-    recipe, algorithm = dict(own["recipe"]), find_algorithm(own.get("algorithm", "ppo"))
-    request = starting.Request(game, own["options"], recipe, seeds[0], method=Method(algorithm))
-    with usual_settings():
-        trainer, _ = starting.begin(request)
-    if cross_play and len(set(trainer.worlds.teams % 2)) < 2:
-        raise ValueError("cross_play needs learners in two or more teams")
+    options = with_none(game.options, own["options"])
+    partners = checks.mapping("bots", options.get("bots") or {})
+    condition = Condition(
+        label, own["condition"], own["swept"], place, own["game"], registry.pack(game), algorithm,
+        steps, seeds, with_none(_unpickled(algorithm).Recipe, own["recipe"]),
+        options, _evaluations(game, own["evaluate"], partners), cross_play, own.get("compare", {}),
+    )  # fmt: skip
+    request = condition.request()
+    digests = provenance.digests(game, *starting.settled(request), request.method)
+    with blaming("evaluate"):
+        tests = [[k, _inputs(condition, each)] for k, each in condition.evaluations.items()]
+    return dataclasses.replace(
+        condition,
+        recipe=request.settings,
+        digests=digests,
+        evaluation_digest=digest_of([__version__, tests]),
+    )
 
+
+def _evaluations(
+    game: Game, tables: list[dict[str, Any]], partners: Mapping[str, Any]
+) -> dict[str, Evaluation]:
     evaluations = {}
-    for keywords in map(dict, own["evaluate"]):
+    for table in tables:
         with blaming("evaluate"):
-            checks.mapping("evaluate", keywords, (*_EVALUATION_KEYS, *game.options.names()))
-            prefix = f"{keywords.pop('name')}/" if "name" in keywords else ""
+            known = ("name", *_ARGUMENTS, "preset", *game.options.names())
+            options = with_none(game.options, checks.mapping("evaluate", table, known))
+            prefix = f"{options.pop('name')}/" if "name" in options else ""
             if prefix in evaluations:
                 raise ValueError("each of several evaluations needs a name of its own")
-            _rehearse(game, own["options"], keywords)
-            evaluations[prefix] = keywords
+            given = {key: options.pop(key) for key in _ARGUMENTS if key in options}
+            given = {key: None if value == "none" else value for key, value in given.items()}
+            evaluations[prefix] = evaluation = Evaluation(
+                **given, options=options, partners=partners
+            )
+            if evaluation.episodes is not None:
+                checks.whole_number("episodes", evaluation.episodes, 1, MAX_EPISODES)
     if not evaluations:
         raise ValueError("evaluate must be a table, or a list of one or more")
-
-    settings = dataclasses.asdict(trainer.recipe)
-    training = [game.id, _with_contents(own["game"]), steps, trainer.options]
-    method = [name_of(algorithm), _code_of(algorithm)]
-    condition = Condition(
-        name, registry.pack(game), cloudpickle.dumps(algorithm), steps, seeds,
-        recipe, own["options"], evaluations, cross_play,
-        digest_of([*training, settings, method]), digest_of(_with_contents(evaluations)),
-    )  # fmt: skip
-    if algorithm is not PPO or any(recipe.get(k, v) != v for k, v in _AS_RELEASED.items()):
-        return condition
-    meanings = []
-    for usual in ({}, *game.earlier_recipes):
-        then = {k: v for k, v in usual.items() if k not in request.settings}
-        known = {k: v for k, v in (settings | then).items() if k not in _AS_RELEASED}
-        changes: Any = {
-            "recipe": then | recipe | _AS_RELEASED,
-            "training_digest": digest_of([*training, known]),
-        }
-        meanings.append(dataclasses.replace(condition, **changes))
-    return dataclasses.replace(condition, as_released=tuple(meanings))
+    return evaluations
 
 
-def _code_of(algorithm: type) -> list[Any]:
-    """The contents of the files that define a user's algorithm and its bases."""
-    own = (
-        cls
-        for cls in algorithm.__mro__
-        if cls.__module__.partition(".")[0] not in ("pz_gridworlds", "builtins")
-    )
-    return [_with_contents(getattr(inspect.getmodule(cls), "__file__", None)) for cls in own]
+def _inputs(condition: Condition, evaluation: Evaluation) -> list[Any]:
+    """All that decides an evaluation's figures, besides the policy."""
+    game, options = condition.game, condition.tested_options(evaluation)
+    opponents = checks.sequence("opponents", evaluation.opponents or ())
+    policies = [*opponents, *(options.bots or {}).values()]
+    return [
+        [getattr(evaluation, name) for name in _ARGUMENTS],
+        [options, provenance.files_named_in(options)],
+        [provenance.policy_digest(game, policy) for policy in policies],
+        provenance.game_digest(game, game.bots),
+        fingerprint(game.measures, game.scenarios, game.presets if evaluation.scenario else None),
+    ]
 
 
-def _rehearse(game: Game, options: Mapping[str, Any], keywords: Mapping[str, Any]) -> None:
-    """One episode of the random bot finds whatever would stop the real evaluation."""
-    checks.whole_number("episodes", keywords.get("episodes", 1), 1, MAX_EPISODES)
-    unsized = ("scenario", "num_agents") if "cases" in keywords else ("scenario",)
-    usual = {} if "scenario" in keywords else {k: v for k, v in options.items() if k not in unsized}
-    usual = {k: value for k, value in usual.items() if k not in game.measures.training_only}
-    evaluate(game, "random", **{**usual, **keywords, "episodes": 1})
+def _check_compare(compare: Any, swept: list[str]) -> None:
+    checks.mapping("compare", compare, _COMPARE_KEYS)
+    checks.truth("compare.normalise", compare.get("normalise", False))
+    if not isinstance(compare.get("measure", ""), str):
+        raise TypeError("compare.measure must be the name of a column of results.csv")
+    for key in checks.sequence("compare.tasks", compare.get("tasks", ())):
+        checks.one_of("swept key in compare.tasks:", key, swept)
 
 
-def _with_contents(data: Any) -> Any:
-    """A path stands for what its file holds, so that an edit there counts as a change."""
-    if isinstance(data, dict):
-        return {key: _with_contents(item) for key, item in data.items()}
-    if isinstance(data, list):
-        return [_with_contents(item) for item in data]
-    if isinstance(data, str) and os.path.isfile(data):
-        return hashlib.sha256(Path(data).read_bytes()).hexdigest()
-    return data
+def _packed_algorithm(spec: str) -> bytes:
+    """Unpickled here, it is the class that was read, whose digest is that of its source."""
+    algorithm = find_algorithm(spec)
+    _algorithms[packed := cloudpickle.dumps(algorithm)] = algorithm
+    return bytes(packed)
+
+
+_algorithms: dict[bytes, type[Algorithm]] = {}
+
+
+def _unpickled(packed: bytes) -> type[Algorithm]:
+    if packed not in _algorithms:
+        _algorithms[packed] = cloudpickle.loads(packed)
+    return _algorithms[packed]
+
+
+def _safe(text: str) -> str:
+    return re.sub("[^a-z0-9_-]+", "_", text.lower())[:40].lstrip("-")

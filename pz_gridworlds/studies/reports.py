@@ -1,124 +1,127 @@
-"""What a study leaves: `results.csv`, `table.md` and `curves.png`. Intervals are over seeds."""
+"""The files that a study leaves beside its runs. It overwrites none that it did not write."""
 
 from __future__ import annotations
 
-import contextlib
-import csv
-import io
-import re
-from collections import defaultdict
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+from ..foundation.files import check_writable, write_atomically
+from . import curves, figures, tables
+from .comparison import Comparison, compared
+from .formats import Table, as_csv, as_latex, as_markdown
+from .results import Results, Row
+from .stored_runs import MANIFEST, RECORDS
 
-from .. import registry
-from ..evaluation import plots, statistics
-from ..foundation.checks import printable
-from ..foundation.files import write_atomically
-from ..training.run_folder import LOG
-from .conditions import Condition
+RESULTS = "results.csv"
+Files = dict[str, bytes]
 
-RESULTS, TABLE, CURVES = "results.csv", "table.md", "curves.png"
-Row = dict[str, Any]
-Log = list[dict[str, str]]
-_CURVE_POINTS = 50
-_OWN, _AGAINST_BOT = "unshaped_return", "return_against_bot"
-_LABELS = {_OWN: "an agent's return", _AGAINST_BOT: "return against the main bot"}
-
-
-def write_reports(out: Path, conditions: Sequence[Condition], rows: Sequence[Row]) -> None:
-    text = io.StringIO()
-    columns, writer = _columns(rows), csv.writer(text, lineterminator="\n")
-    for line in (columns, *([row.get(key, "") for key in columns] for row in rows)):
-        writer.writerow(map(_cell, line))
-    write_atomically(out / RESULTS, text.getvalue().encode())
-
-    header, *body = ([_markdown(cell) for cell in line] for line in summary(rows))
-    lines = (f"| {' | '.join(line)} |\n" for line in (header, ["---"] * len(header), *body))
-    legend = "\nEach figure is a mean over seeds, ± its 95% confidence interval.\n"
-    write_atomically(out / TABLE, ("".join(lines) + legend).encode())
-
-    plots.save(plots.curves_over_seeds(curves(out, conditions, rows)), out / CURVES)
+_WRITTEN = "reports.json"
+_OF_RELEASE_2 = [RESULTS, "table.md", "curves.png"]
+_SUFFIXES = {
+    "results": "csv",
+    "table": "md tex",
+    "curves": "csv png pdf",
+    "comparison": "csv md tex png pdf",
+    "profiles": "png pdf",
+    "cross_play": "csv md tex png pdf",
+}
+_ALL = [f"{stem}.{suffix}" for stem, own in _SUFFIXES.items() for suffix in own.split()]
 
 
-def curves(out: Path, conditions: Sequence[Condition], rows: Sequence[Row]) -> plots.Panels:
-    panels: plots.Panels = defaultdict(dict)
-    for condition in conditions:
-        seeds = [row["seed"] for row in rows if row["condition"] == condition.name]
-        logs = [logged(condition.folder(out, seed)) for seed in seeds]
-        key = _AGAINST_BOT if all(map(_is_rated_self_play, logs)) else _OWN
-        if lines := [line for log in logs if (line := _curve(log, key))]:
-            steps = np.linspace(max(x[0] for x, _ in lines), condition.steps, _CURVE_POINTS)
-            band = statistics.mean(key, [np.interp(steps, *line) for line in lines]).values()
-            panels[_task(condition), _LABELS[key]][condition.name] = steps, *band
-    return panels
+def exist(out: Path) -> bool:
+    return (out / RESULTS).exists()
 
 
-def summary(rows: Sequence[Row]) -> list[list[str]]:
-    """A header, and then a line for each condition."""
-    measures = _columns(rows)[2:]
-    lines = [["condition", "seeds", *measures]]
-    for name in dict.fromkeys(row["condition"] for row in rows):
-        own = [row for row in rows if row["condition"] == name]
-        cells = (_estimate([row[key] for row in own if key in row]) for key in measures)
-        lines.append([name, str(len(own)), *cells])
-    return lines
+def check_free(out: Path) -> None:
+    ours = _written(out)
+    if foreign := [name for name in _ALL if name not in ours and (out / name).exists()]:
+        path = str(out / foreign[0])
+        raise FileExistsError(f"{path!r} is in the way, and no study wrote it. Move it.")
+    check_writable(*(out / name for name in ours if (out / name).exists()))
 
 
-def logged(folder: Path) -> Log:
-    """The rows of a run's log so far."""
-    with contextlib.suppress(OSError, ValueError, csv.Error):
-        rows = list(csv.DictReader(io.StringIO((folder / LOG).read_text(encoding="utf-8"))))
-        return [row for row in rows if (row.get("steps") or "").isdigit()]
-    return []
+def write(out: Path, results: Results) -> None:
+    """The rows come first, so that nothing that goes wrong later can lose them."""
+    written: list[str] = []
+    for files in _reports(results):
+        written += files
+        _note_written(out, sorted({*_written(out), *written}))
+        for name, contents in files.items():
+            write_atomically(out / name, contents)
+    for name in {*_written(out)} - {*written}:  # they would show what the study no longer has
+        (out / name).unlink(missing_ok=True)
+    _note_written(out, written)
 
 
-def _columns(rows: Sequence[Row]) -> list[str]:
-    return list(dict.fromkeys(["condition", "seed", *(key for row in rows for key in row)]))
+def _reports(results: Results) -> Iterator[Files]:
+    yield {RESULTS: as_csv(results.rows, exact=results.swept_keys).encode()}
+    yield {
+        "table.md": as_markdown(tables.of_conditions(results)).encode(),
+        "table.tex": as_latex(tables.for_reading(results)).encode(),
+    }
+    yield _curves(results)
+    if comparison := compared(results):
+        yield (
+            _table("comparison", tables.of_methods(comparison), _estimates(comparison))
+            | figures.files_of("comparison", lambda: figures.interquartile_means(comparison))
+            | figures.files_of("profiles", lambda: figures.performance_profiles(comparison))
+        )
+    if pairs := tables.cross_play_rows(results):
+        cells = tables.cross_play_cells(pairs)
+        yield _table("cross_play", tables.of_cross_play(pairs), pairs) | figures.files_of(
+            "cross_play", lambda: figures.cross_play_matrices(cells)
+        )
 
 
-def _estimate(values: list[float]) -> str:
-    if not values:
-        return ""
-    mean, interval = statistics.mean("", values).values()
-    return _number(mean, 4) + (f" ± {_number(interval[1] - mean, 2)}" if interval else "")
+def _curves(results: Results) -> Files:
+    logs: dict[str, list[curves.Log]] = {condition.label: [] for condition in results.conditions}
+    rows: list[Row] = []
+    for run in results.runs:
+        logs[run.condition.label].append(log := curves.logged(run.folder))
+        keys = results.keys_of(run.condition) | {"seed": run.seed}
+        rows += [keys | _with_numbers(row) | keys for row in log]
+    panels = {
+        task: curves.panel_of({method: logs[each.label] for method, each in methods.items()})
+        for task, methods in results.by_task().items()
+    }
+    is_one_game = len({condition.game.name for condition in results.conditions}) == 1
+    drawn = figures.files_of("curves", lambda: figures.learning_curves(panels, is_one_game))
+    return drawn | {"curves.csv": as_csv(rows, exact=results.swept_keys).encode()}
 
 
-def _number(value: float, digits: int) -> str:
-    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+def _with_numbers(row: dict[str, str]) -> Row:
+    def read(text: str) -> int | float | str:
+        try:
+            return int(text) if text.isdigit() else float(text)
+        except ValueError:
+            return text
+
+    return {k: v if k == "policy" else read(v) for k, v in row.items() if k and v is not None}
 
 
-def _cell(value: Any) -> Any:
-    """A spreadsheet would run a text that starts like a formula."""
-    if isinstance(value, str):
-        return "'" * value.lstrip().startswith(tuple("=+-@")) + printable(value)
-    return float(f"{value:.6g}") if isinstance(value, float) else value
+def _estimates(comparison: Comparison) -> list[Row]:
+    means = [("iqm", method, "", each) for method, each in comparison.means.items()]
+    chances = [
+        ("probability_of_improvement", *pair, e) for pair, e in comparison.improvements.items()
+    ]
+    return [
+        {"measure": comparison.measure, "statistic": statistic, "method": method, "against": other}
+        | {name: float(value) for name, value in estimate._asdict().items()}
+        for statistic, method, other, estimate in (*means, *chances)
+    ]
 
 
-def _markdown(text: str) -> str:
-    """An underscore within a word is no mark-up, and is easier to read as it is."""
-    return re.sub(r"[\\`*\[\]<>|&~$#!]|\b_|_\b", r"\\\g<0>", printable(text))
+def _table(name: str, table: Table, rows: list[Row]) -> Files:
+    texts = {"md": as_markdown(table), "tex": as_latex(table), "csv": as_csv(rows)}
+    return {f"{name}.{suffix}": text.encode() for suffix, text in texts.items()}
 
 
-def _task(condition: Condition) -> str:
-    """Conditions that play the same task share a panel."""
-    named = (condition.options.get(key) for key in ("preset", "map"))
-    return ", ".join(
-        [registry.unpack(condition.game).name, *(n for n in named if isinstance(n, str))]
-    )
+def _written(out: Path) -> list[str]:
+    if (path := out / RECORDS / _WRITTEN).exists():
+        return [name for name in json.loads(path.read_bytes()) if name in _ALL]
+    return _OF_RELEASE_2 * (out / RECORDS / MANIFEST).exists()
 
 
-def _is_rated_self_play(log: Log) -> bool:
-    """Its own return says little: in a zero-sum game, it is 0 whatever is learnt."""
-    return len({row["steps"] for row in log if row.get("elo") and row.get(_AGAINST_BOT)}) > 1
-
-
-def _curve(log: Log, key: str) -> tuple[list[int], list[float]] | None:
-    """The mean over policies."""
-    by_step = defaultdict(list)
-    for row in log:
-        if row.get(key):
-            by_step[int(row["steps"])].append(float(row[key]))
-    return (list(by_step), [float(np.mean(each)) for each in by_step.values()]) if by_step else None
+def _note_written(out: Path, names: list[str]) -> None:
+    write_atomically(out / RECORDS / _WRITTEN, json.dumps(names).encode())

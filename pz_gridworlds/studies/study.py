@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
-import json
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-import joblib
-
-from .. import extras, registry
 from ..engine.definition.game import Game
+from ..environments import game_files
 from ..foundation import checks
-from ..foundation.files import PathLike, check_writable, write_atomically
+from ..foundation.files import PathLike
+from ..training.run import checked_device
 from ..training.run_folder import claimed
-from .conditions import Condition, read_study
-from .jobs import RECORDS, Job
-from .reports import CURVES, RESULTS, TABLE, Row, logged, write_reports
+from . import cross_play, reports
+from .conditions import read_study
+from .curves import logged
+from .jobs import Job, Run
+from .results import Results, Row
+from .stored_runs import RECORDS, as_begun
+from .workers import workers
 
 Progress = Callable[[float, int, int], None]
-_MANIFEST = "manifest.json"
+FindGame = Callable[[str], Game]
 
 
 class StudyError(RuntimeError):
-    """Some runs failed. The results of the others have been written."""
+    """Some runs failed. The results of the others are kept."""
 
 
 def run_study(
@@ -35,7 +36,9 @@ def run_study(
     jobs: int = 1,
     address: str | None = None,
     progress: Progress | None = None,
-    find_game: Callable[[str], Game] = registry.find,
+    find_game: FindGame = game_files.find_game,
+    task: int | None = None,
+    device: str = "cpu",
 ) -> list[Row]:
     """Train and evaluate every condition and seed that is not yet done.
 
@@ -46,102 +49,79 @@ def run_study(
         address: That of a Ray cluster, to run them there.
         progress: Gets the share of all steps that is done, the runs finished, and their number.
         find_game: Finds a game by the name that the file gives.
+        task: The number of the only run to train and evaluate, from 0. It writes no tables.
+        device: Where each run trains, as in `train`.
 
     Returns:
-        The rows of `results.csv`.
+        The rows of `results.csv`, or the task's row.
     """
+    return conduct(path, out, jobs, address, progress, find_game, task, device).rows
+
+
+def list_runs(path: PathLike, find_game: FindGame = game_files.find_game) -> list[Run]:
+    """Check the whole study. Its runs are in the order of their task numbers."""
+    conditions = read_study(path, find_game)
+    for condition in conditions:
+        condition.rehearse()
+    return [Run(Path(), condition, seed) for condition in conditions for seed in condition.seeds]
+
+
+def conduct(
+    path: PathLike,
+    out: PathLike,
+    jobs: int,
+    address: str | None,
+    progress: Progress | None,
+    find_game: FindGame,
+    task: int | None,
+    device: str,
+) -> Results:
     jobs, folder = checks.whole_number("jobs", jobs, 1, 2**16), Path(out).resolve()
-    conditions = [_as_begun(condition, folder) for condition in read_study(path, find_game)]
-    runs = [Job(condition, folder, seed) for condition in conditions for seed in condition.seeds]
-    with _backend(address), claimed(folder):
-        _enter_in_manifest(folder, runs)
+    if address is None:  # on a cluster, only the nodes need have it
+        checked_device(device)
+    runs = _checked_runs(path, folder, find_game, task, device)
+    is_whole = task is None
+    with workers(jobs, address, device) as do, claimed(folder) if is_whole else nullcontext():
+        reports.check_free(folder)
+        (folder / RECORDS).mkdir(parents=True, exist_ok=True)
         with _watching(runs, progress):
-            failures = _do(runs, jobs)
-        meetings = [_meeting(condition, runs) for condition in conditions if condition.cross_play]
-        meetings = [meeting for meeting in meetings if len(meeting.among) > 1]
-        failures += _do(meetings, jobs)
-        met = {meeting.condition.name: meeting.figures or {} for meeting in meetings}
-        rows = [
-            {"condition": run.condition.name, "seed": run.seed}
-            | met.get(run.condition.name, {}).get(str(run.seed), {})
-            | figures
-            for run in runs
-            if (figures := run.figures)
-        ]
-        write_reports(folder, conditions, rows)
+            failures = do(runs)
+        finished = [run for run in runs if run.figures]
+        among, between = cross_play.meetings(finished)
+        failures += do([*among, *between])
+        results = Results(finished, among, between)
+        # Tables that have more in them are not given up for those of a study that has failed.
+        is_poorer = any(job.was_ever_done for job, _ in failures) and reports.exist(folder)
+        if is_whole and finished and not is_poorer:
+            reports.write(folder, results)
     if failures:
-        saved = f"{len(rows)} of {len(runs)} runs are in {str(folder / RESULTS)!r}."
-        raise StudyError("\n".join([f"{saved} Run the study again to retry these:", *failures]))
-    return rows
+        raise StudyError(_message(failures, len(finished), len(runs), is_poorer))
+    return results
 
 
-def _as_begun(condition: Condition, folder: Path) -> Condition:
-    """One that an earlier release began goes on with that release's settings."""
-    begun = [
-        digest
-        for name, digest in _manifest(folder).items()
-        if name.startswith(f"{condition.stem}.seed") and (folder / name).exists()
-    ]
-    return next((c for c in condition.as_released if c.training_digest in begun), condition)
+def _checked_runs(
+    path: PathLike, folder: Path, find_game: FindGame, task: int | None, device: str
+) -> list[Run]:
+    planned = [(c, seed) for c in read_study(path, find_game) for seed in c.seeds]
+    if task is not None:
+        name = f"The task, in a study of {len(planned)} runs,"
+        planned = [planned[checks.whole_number(name, task, 0, len(planned) - 1)]]
+    conditions = {each.label: each for each, _ in planned}
+    conditions = {label: as_begun(each, folder) for label, each in conditions.items()}
+    runs = [Run(folder, conditions[each.label], seed, device) for each, seed in planned]
+    for label in dict.fromkeys(run.condition.label for run in runs if not run.figures):
+        conditions[label].rehearse()
+    return runs
 
 
-def _manifest(folder: Path) -> dict[str, str]:
-    path = folder / RECORDS / _MANIFEST
-    return dict(json.loads(path.read_bytes())) if path.exists() else {}
-
-
-def _meeting(condition: Condition, runs: Sequence[Job]) -> Job:
-    finished = [run.seed for run in runs if run.condition is condition and run.figures]
-    return Job(condition, runs[0].out, among=tuple(s for s in condition.seeds if s in finished))
-
-
-def _do(work: Sequence[Job], jobs: int) -> list[str]:
-    """Gives a line for each failure."""
-    left = [job for job in work if job.figures is None]
-    pool = joblib.Parallel(n_jobs=jobs, batch_size=1)
-    reasons = pool(joblib.delayed(job.attempt)(os.getcwd()) for job in left) if left else []
-    return [f"{job}: {reason}" for job, reason in zip(left, reasons, strict=True) if reason]
-
-
-def _backend(address: str | None) -> AbstractContextManager[object]:
-    return joblib.parallel_config("loky") if address is None else _on_ray(address)
+def _message(failures: Sequence[tuple[Job, str]], finished: int, runs: int, is_poorer: bool) -> str:
+    kept = f"{reports.RESULTS} and the tables are left as they were. " * is_poorer
+    first = f"{finished} of {runs} runs are done. {kept}Run the study again to retry these:"
+    return "\n".join([first, *(f"{job}: {reason}" for job, reason in failures)])
 
 
 @contextmanager
-def _on_ray(address: str) -> Iterator[None]:
-    extras.require("rllib", "ray")
-    import ray
-    from ray.util.joblib import register_ray
-
-    register_ray()
-    with ray.init(address), joblib.parallel_config("ray", ray_remote_args={"num_cpus": 1}):
-        yield
-
-
-def _enter_in_manifest(folder: Path, runs: Sequence[Job]) -> None:
-    """It says what each run's folder was trained for, so that nothing else is taken for that."""
-    path, reports = (
-        folder / RECORDS / _MANIFEST,
-        [folder / name for name in (RESULTS, TABLE, CURVES)],
-    )
-    known = _manifest(folder)
-    if not known and (foreign := next(filter(Path.exists, reports), None)):
-        raise FileExistsError(f"{str(foreign)!r} is in the way, and no study wrote it. Move it.")
-    check_writable(*reports)
-    for run in runs:
-        own = run.condition.folder(folder, run.seed or 0)
-        if own.exists() and known.get(own.name) != run.condition.training_digest:
-            raise ValueError(
-                f"{str(own)!r} was not trained as the file now says for {checks.shown(str(run))}. "
-                "Choose another folder for the study, or delete that run to train it again."
-            )
-        known[own.name] = run.condition.training_digest
-    path.parent.mkdir(exist_ok=True)
-    write_atomically(path, json.dumps(known, indent=1).encode())
-
-
-@contextmanager
-def _watching(runs: Sequence[Job], progress: Progress | None) -> Iterator[None]:
+def _watching(runs: Sequence[Run], progress: Progress | None) -> Iterator[None]:
     """It reads the runs' logs, wherever they are being trained."""
     is_over, finished = threading.Event(), set()
 
@@ -151,7 +131,7 @@ def _watching(runs: Sequence[Job], progress: Progress | None) -> Iterator[None]:
             if index in finished or run.figures:
                 finished.add(index)
                 steps += run.condition.steps
-            elif rows := logged(run.condition.folder(run.out, run.seed or 0)):
+            elif rows := logged(run.folder):
                 steps += min(int(rows[-1]["steps"]), run.condition.steps)
         progress(steps / sum(run.condition.steps for run in runs), len(finished), len(runs))
 

@@ -99,7 +99,12 @@ def train(
         steps = checks.whole_number("steps", steps, 1, 2**53)
 
     return carry_out(
-        request, steps, folder, resume=resume, overwrite=overwrite, init=own["init"],
+        request,
+        steps,
+        folder,
+        resume=resume,
+        overwrite=overwrite,
+        init=own["init"],
         habits=Habits(save_seconds, progress, own["callback"]),
         names_algorithm=algorithm is not None,
     )

@@ -14,6 +14,7 @@ from ..definition.options import Options
 from ..definition.world import Agent, World
 
 _SWITCHES = ("collective_reward", "inequity_alpha", "inequity_beta", "svo_weight")
+SHAPING_OPTIONS = (*_SWITCHES, "reward_smoothing", "svo_angle")
 
 
 def is_shaped(by_role: Sequence[Options], step: Callable[..., None]) -> bool:

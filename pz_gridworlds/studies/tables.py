@@ -1,0 +1,185 @@
+"""A study's tables: of its conditions, of its methods over all tasks, and of cross-play."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from .. import __version__
+from ..engine.definition.measures import CrossPlay
+from ..evaluation import statistics
+from ..evaluation.aggregates import FEWEST_SEEDS, Estimate
+from ..training import sweeps
+from ..training.config import ONLY_CONDITION
+from .comparison import Comparison
+from .conditions import Condition
+from .formats import Table
+from .results import Results, Row
+from .stored_runs import description_of, versions_in
+
+_ENOUGH_SEEDS = 5
+_LEGEND = "Each figure is a mean over seeds, ± its 95% confidence interval."
+_BOOKKEEPING = ("steps", "seconds")
+
+
+def of_conditions(results: Results) -> Table:
+    """With each condition's whole label in the first column."""
+    rows = [[c.label, *_cells(results, c, results.measures)] for c in results.conditions]
+    return Table(["condition", "seeds", *results.measures], rows, list(_notes(results)))
+
+
+def for_reading(results: Results) -> Table:
+    """The same, with a column for each swept key, and without the runs' steps and seconds."""
+    keys = list(results.swept_keys)
+    if not keys or any(c.name != ONLY_CONDITION for c in results.conditions):
+        keys.insert(0, "condition")
+    measures = [name for name in results.measures if name not in _BOOKKEEPING]
+    rows = [
+        [*(sweeps.text_of(results.keys_of(c)[key]) for key in keys), *_cells(results, c, measures)]
+        for c in results.conditions
+    ]
+    header = [*map(sweeps.short, keys), "seeds", *measures]
+    return Table(header, rows, list(_notes(results)), len(keys))
+
+
+def of_methods(comparison: Comparison) -> Table:
+    first, *_ = methods = list(comparison.scores)
+    has_all_pairs = len(comparison.improvements) == len(methods) * (len(methods) - 1)
+    rivals = methods[:-1] if has_all_pairs else [first]
+    rows = [
+        [
+            method,
+            _with_bounds(comparison.means[method], 3),
+            *(_with_bounds(comparison.improvements.get((method, rival)), 2) for rival in rivals),
+        ]
+        for method in methods
+    ]
+    tasks = len(comparison.scores[first])
+    notes = [
+        f"IQM is the interquartile mean of {comparison.measure} over {_count(tasks, 'task')} and "
+        "all seeds. P(> x) is the probability that a run scores higher than one of x on the same "
+        "task. In brackets are 95% intervals, from a bootstrap that is stratified by task."
+    ]
+    if comparison.is_normalised:
+        notes.append("On each task, scores are scaled so that its runs span 0 to 1.")
+    if (seeds := comparison.fewest_seeds) < _ENOUGH_SEEDS:
+        fate = "there are no intervals" if seeds < FEWEST_SEEDS else "intervals are too narrow"
+        notes.append(f"With only {_count(seeds, 'seed')} on a task, {fate}. Use five or more.")
+    return Table(["method", "IQM", *(f"P(> {rival})" for rival in rivals)], rows, notes)
+
+
+def cross_play_rows(results: Results) -> list[Row]:
+    """One for each run and its partner, from each one's side."""
+    rows = []
+    for job in results.between:
+        pair = job.first[0].condition, job.second[0].condition
+        for played in (job.figures or {})["pairs"]:
+            for side in range(1 if pair[0] is pair[1] else 2):
+                own, other = pair[side], pair[1 - side]
+                rows.append(
+                    {"task": results.task_of(own)}
+                    | {"method": results.method_of(own), "seed": played["seeds"][side]}
+                    | {
+                        "partner": results.method_of(other),
+                        "partner_seed": played["seeds"][1 - side],
+                    }
+                    | {
+                        "mean_return": played["returns"][side],
+                        "total_return": played["joint_return"],
+                    }
+                )
+    return rows
+
+
+def cross_play_cells(rows: Sequence[Row]) -> dict[str, dict[tuple[str, str], list[float]]]:
+    """By task, and then by method and partner: the method's own return in each pairing."""
+    cells: dict[str, dict[tuple[str, str], list[float]]] = defaultdict(lambda: defaultdict(list))
+    for row in rows:
+        cells[row["task"]][row["method"], row["partner"]].append(row["mean_return"])
+    return cells
+
+
+def of_cross_play(rows: Sequence[Row]) -> Table:
+    methods, cells = list(dict.fromkeys(row["method"] for row in rows)), cross_play_cells(rows)
+    labels = 1 + (len(cells) > 1)
+    lines = [
+        [task, method][-labels:] + [_estimate(own.get((method, other), [])) for other in methods]
+        for task, own in cells.items()
+        for method in methods
+        if (method, method) in own
+    ]
+    note = (
+        "Each figure is the unshaped return of one of the row's agents, with the column's agents "
+        "from another seed in the other seats. It is a mean over both seatings and over pairs of "
+        "seeds, ± its 95% confidence interval."
+    )
+    return Table(
+        ["task", "method"][-labels:] + [f"with {m}" for m in methods], lines, [note], labels
+    )
+
+
+def _cells(results: Results, condition: Condition, measures: Sequence[str]) -> list[str]:
+    seeds = len(results.figures[condition.label])
+    columns = (results.values(condition, measure) for measure in measures)
+    return [str(seeds)] + [
+        _estimate(values) + f" ({_count(len(values), 'seed')})" * (0 < len(values) < seeds)
+        for values in columns
+    ]
+
+
+def _notes(results: Results) -> Iterator[str]:
+    yield f"{_LEGEND} Returns are unshaped."
+    if (seeds := min(map(len, results.figures.values()))) < _ENOUGH_SEEDS:
+        fate = "there is no interval" if seeds == 1 else "an interval means little"
+        yield f"With too few seeds ({seeds}), {fate}. Use five or more."
+    if any(map(_has_company, results.conditions)):
+        yield (
+            "Where bots or opponents hold seats, mean_return and the events count the trained "
+            "policy's seats alone. Measures of the group, such as total_return, count all seats."
+        )
+    stored = [(run.condition, description_of(run.folder) or {}) for run in results.runs]
+    versions = sorted({version for _, each in stored for version in versions_in(each)})
+    if versions != [__version__]:
+        yield (
+            f"The package's version differs: runs were trained with {' and '.join(versions)}, and "
+            f"evaluated with {__version__}."
+        )
+    elif any(
+        _is_edited(condition, entry) for condition, each in stored for entry in each["provenance"]
+    ):
+        yield "The package's own code was edited after some runs were trained."
+    if inherited := sorted({key for c in results.conditions for key in c.inherited}):
+        yield f"All seeds keep the earlier version's defaults for {', '.join(inherited)}."
+
+
+def _has_company(condition: Condition) -> bool:
+    tests = condition.evaluations.values()
+    has_tables = isinstance(condition.game.measures, CrossPlay)
+    return any(condition.tested_options(t).bots or (t.opponents and not has_tables) for t in tests)
+
+
+def _is_edited(condition: Condition, entry: Row) -> bool:
+    return any(entry[key] != condition.digests[key] for key in ("game_code", "method_code"))
+
+
+def _estimate(values: Sequence[float]) -> str:
+    if not values:
+        return ""
+    mean, interval = statistics.mean("", values).values()
+    return _number(mean, 4) + (f" ± {_number(interval[1] - mean, 2)}" if interval else "")
+
+
+def _with_bounds(estimate: Estimate | None, digits: int) -> str:
+    if estimate is None:
+        return ""
+    value, low, high = (_number(each, digits) for each in estimate)
+    return value if math.isnan(estimate.low) else f"{value} ({low}, {high})"
+
+
+def _number(value: float, digits: int) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
