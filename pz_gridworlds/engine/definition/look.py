@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import colorsys
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal, NamedTuple
 
 Colour = tuple[int, int, int]
@@ -39,6 +39,7 @@ class Kind:
     game's own code: maps do not know its letter, and scenes list it only by a key.
 
     Its `name` is for messages and scenes. Cameras show its `colour`, and the window its `shape`.
+    No agent can enter ground that `blocks`, though beams pass over it.
     """
 
     name: str
@@ -49,6 +50,8 @@ class Kind:
     lies_on: int = FLOOR
     mark: bool = False
     managed: bool = False
+    _: KW_ONLY
+    blocks: bool = False
 
 
 class Pose(NamedTuple):

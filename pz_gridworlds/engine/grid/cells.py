@@ -58,6 +58,7 @@ class GridWorld(World, managed=True):
     site_letter: Constant[Byte]
     cells: Shared[Span[int]]  # every cell of the map
     steps: Shared[Span[int]]  # what a move in each direction adds to a cell
+    blocking_kinds: Shared[Span[bool]]  # by kind: whether it stops a move
     legend: Shared[Span[Byte]]  # the ground under each letter
     plans: Shared[Span[Byte]]
     maze: Maze
@@ -97,6 +98,12 @@ def neighbour(w: GridWorld, cell: int, direction: int) -> int:
 def is_wall(w: GridWorld, cell: int) -> bool:
     """Returns whether a `cell` is a wall, or lies off the map."""
     return (w.ground[cell] == WALL) | (w.ground[cell] == OUTSIDE)
+
+
+@kernel
+def is_blocked(w: GridWorld, cell: int) -> bool:
+    """Returns whether a `cell` is a wall, lies off the map, or has ground that `blocks`."""
+    return w.blocking_kinds[w.ground[cell]]
 
 
 @kernel

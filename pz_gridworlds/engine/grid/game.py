@@ -138,6 +138,9 @@ class GridGame(Game):
         legend[[0, layout.WALL_LETTER]] = OUTSIDE, WALL
         for letter, kind in self.letters.ground.items():
             legend[ord(letter.translate(self._plan_letters))] = kind
+        blocking = np.zeros(256, bool)
+        blocking[: len(self.look.kinds)] = [kind.blocks for kind in self.look.kinds]
+        blocking[[WALL, OUTSIDE]] = True
         layers = ("ground", "marks", "bodies", "plan", "claims", "trail", "queue")
         return {
             **super().setup(options),
@@ -154,6 +157,7 @@ class GridGame(Game):
             "cells": unpadded(np.arange(size), height, width),
             "steps": (stride, -1, -stride, 1),
             "legend": legend,
+            "blocking_kinds": blocking,
             "site_letter": ord(self.legend.site),
             "plans": self.plans(self.map_rows(options)),
             "maze": options.map if isinstance(options.map, Maze) else Maze(),

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from ..core.kernels import kernel
 from ..definition.randomness import below, insert_at_random
-from .cells import NOBODY, GridAgent, GridWorld, is_wall, neighbour, occupant, place
+from .cells import NOBODY, GridAgent, GridWorld, is_blocked, neighbour, occupant, place
 
 
 @kernel
 def move(w: GridWorld, agent: GridAgent, direction: int) -> None:
-    """Step an `agent` in a `direction` now, unless a wall or an agent is in the way."""
+    """Step an `agent` in a `direction` now, unless an agent or blocking ground is in the way."""
     _step_to(w, agent, neighbour(w, agent.cell, direction))
 
 
@@ -17,7 +17,7 @@ def move(w: GridWorld, agent: GridAgent, direction: int) -> None:
 def move_in_turn(w: GridWorld, obstacle: int) -> None:
     """Move each agent to its `target`, one at a time in a random order.
 
-    A wall, an agent or ground of the kind `obstacle` stops a move.
+    An agent, blocking ground or ground of the kind `obstacle` stops a move.
     """
     w.order.clear()
     for agent in w.agents:
@@ -31,7 +31,7 @@ def move_in_turn(w: GridWorld, obstacle: int) -> None:
 
 @kernel
 def _step_to(w: GridWorld, agent: GridAgent, target: int) -> None:
-    if not is_wall(w, target) and w.bodies[target] == 0:
+    if not is_blocked(w, target) and w.bodies[target] == 0:
         w.bodies[agent.cell] = 0
         place(w, agent, target)
 
@@ -46,7 +46,7 @@ def move_together(w: GridWorld) -> None:
     """
     conflict = False
     for agent in w.agents:
-        stays = (not agent.on_board) | is_wall(w, agent.target)
+        stays = (not agent.on_board) | is_blocked(w, agent.target)
         agent.target = agent.cell if stays else agent.target
         is_wanted = (w.claims[agent.target] | w.bodies[agent.target]) != 0
         conflict |= is_wanted & (agent.target != agent.cell)

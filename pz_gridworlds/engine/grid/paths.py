@@ -7,15 +7,15 @@ from typing import Any
 
 from ..core.kernels import kernel
 from ..definition.randomness import below
-from .cells import UNDECIDED, GridAgent, GridWorld, is_wall, neighbour, turned
+from .cells import UNDECIDED, GridAgent, GridWorld, is_blocked, is_wall, neighbour, turned
 
 CellTest = Callable[[Any, Any, int], bool]
 
 
 @kernel
 def is_walkable(w: GridWorld, agent: GridAgent, cell: int) -> bool:
-    """Returns whether a `cell` has neither a wall nor an agent. It is the same for any `agent`."""
-    return (not is_wall(w, cell)) & (w.bodies[cell] == 0)
+    """Returns whether a `cell` is not blocked, and has no agent. It is the same for any `agent`."""
+    return (not is_blocked(w, cell)) & (w.bodies[cell] == 0)
 
 
 @kernel

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...foundation import checks
 from ..definition.look import OUTSIDE, Kind
 from .beams import mark
-from .cells import DIRECTIONS, GridAgent, GridWorld, cell_at, is_wall
+from .cells import DIRECTIONS, GridAgent, GridWorld, cell_at, is_blocked, is_wall
 from .layers import layer
 
 
@@ -26,9 +26,11 @@ def open_cell(w: GridWorld, position: Any, owner: str) -> int:
 def vacant_cell(w: GridWorld, position: Any, owner: str) -> int:
     """Returns the cell at a `position`, `[row, col]`.
 
-    It must hold neither a wall nor an agent, or an error names its `owner`.
+    It must be neither blocked nor hold an agent, or an error names its `owner`.
     """
     cell = open_cell(w, position, owner)
+    if is_blocked(w, cell):
+        raise ValueError(f"The scene puts {owner} on {list(position)}, where nobody can stand")
     if w.bodies[cell]:
         raise ValueError(f"The scene puts {owner} on {list(position)}, which is already occupied")
     return cell
