@@ -91,7 +91,7 @@ from .grid.cells import (
 )
 from .grid.game import GridGame, GridOptions
 from .grid.layers import layer
-from .grid.moves import move, move_in_turn, move_together
+from .grid.moves import move, move_in_turn, move_together, move_unless_contested
 from .grid.paths import is_walkable, look_along, search, way_to
 from .grid.scenes import load_facing, vacant_cell
 from .grid.view import POSE_NUMBERS, write_pose
@@ -217,6 +217,7 @@ __all__ = [
     "move",
     "move_in_turn",
     "move_together",
+    "move_unless_contested",
     "neighbour",
     "occupant",
     "part",

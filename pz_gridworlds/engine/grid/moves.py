@@ -102,3 +102,43 @@ def _halt_line(w: GridWorld, agent: GridAgent) -> None:
         if w.claims[agent.cell] == 0:
             return
         agent = w.agents[w.claims[agent.cell] - 1]
+
+
+@kernel
+def move_unless_contested(w: GridWorld, can_swap: bool) -> None:
+    """Move every agent to its `target`, with no chance in it: nobody wins a contested cell.
+
+    Whoever follows an agent that stays, stays too. Two neighbours change places if they `can_swap`.
+    """
+    for agent in w.agents:
+        stays = (not agent.on_board) | is_blocked(w, agent.target)
+        agent.target = agent.cell if stays else agent.target
+        w.claims[agent.target] += 1
+    is_crowded = not can_swap
+    for agent in w.agents:
+        agent.rivals = w.claims[agent.target] - 1
+        is_crowded |= agent.rivals > 0
+    for agent in w.agents:
+        w.claims[agent.target] = 0
+    while is_crowded:
+        is_crowded = _stop_hindered(w, can_swap)
+    for agent in w.agents:
+        w.bodies[agent.cell] = 0
+    for agent in w.agents:
+        if agent.on_board:
+            place(w, agent, agent.target)
+
+
+@kernel
+def _stop_hindered(w: GridWorld, can_swap: bool) -> bool:
+    """Gives whether any agent was stopped."""
+    stopped = False
+    for agent in w.agents:
+        if agent.target != agent.cell:
+            is_hindered, ahead = agent.rivals > 0, occupant(w, agent.target)
+            if ahead != NOBODY:
+                theirs = w.agents[ahead].target
+                is_hindered |= theirs == agent.target or (theirs == agent.cell and not can_swap)
+            if is_hindered:
+                agent.target, stopped = agent.cell, True
+    return stopped

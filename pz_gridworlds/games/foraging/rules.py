@@ -6,7 +6,6 @@ from pz_gridworlds.engine import (
     DOWN,
     FLOOR,
     LEFT,
-    NOBODY,
     NOWHERE,
     RIGHT,
     UP,
@@ -14,8 +13,8 @@ from pz_gridworlds.engine import (
     is_free,
     is_given,
     kernel,
+    move_unless_contested,
     neighbour,
-    occupant,
     pick,
     place,
     row_col,
@@ -106,19 +105,7 @@ def move(w: ForagingWorld) -> None:
     """All at once. Nobody wins a contested cell, but two neighbours can swap."""
     for forager in w.agents:
         forager.target = target_of(w, forager, forager.action)
-        w.claims[forager.target] += 1
-    is_crowded = False
-    for forager in w.agents:
-        forager.rivals = w.claims[forager.target] - 1
-        is_crowded |= forager.rivals > 0
-    for forager in w.agents:
-        w.claims[forager.target] = 0
-    while is_crowded:
-        is_crowded = stop_blocked(w)
-    for forager in w.agents:
-        w.bodies[forager.cell] = 0
-    for forager in w.agents:
-        place(w, forager, forager.target)
+    move_unless_contested(w, True)
 
 
 @kernel
@@ -126,18 +113,6 @@ def target_of(w: ForagingWorld, forager: Forager, action: int) -> int:
     ahead = neighbour(w, forager.cell, WAYS[action])
     moves = (action != Action.STAY) & (action != Action.LOAD) & (w.ground[ahead] == FLOOR)
     return forager.cell + moves * (ahead - forager.cell)
-
-
-@kernel
-def stop_blocked(w: ForagingWorld) -> bool:
-    """Stop those with rivals, and those behind a stopped agent. Gives whether any was stopped."""
-    stopped = False
-    for forager in w.agents:
-        ahead = occupant(w, forager.target)
-        is_blocked = ahead != NOBODY and w.agents[ahead].target == forager.target
-        if forager.target != forager.cell and (forager.rivals or is_blocked):
-            forager.target, stopped = forager.cell, True
-    return stopped
 
 
 @kernel
