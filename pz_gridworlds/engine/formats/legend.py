@@ -16,7 +16,9 @@ _DIALECTS = {"melting_pot": {"W": "wall", "Q": "spawn", "G": "floor"}}
 
 @dataclass(frozen=True)
 class Legend:
-    """The letters of a game's maps. `P` is a spawn point; unlisted letters are floor.
+    """The letters of a game's maps. Unlisted letters are floor.
+
+    `P` is a spawn point, unless `ground` claims it in a game that uses none.
 
     Attributes:
         wall: The letter of a wall.
@@ -27,6 +29,8 @@ class Legend:
         dialects: Other suites' letters, by a name for the option `legend`.
         open_cell: What a free cell becomes, in a map that has only walls.
         aliases: Letters to replace before reading, as for `str.translate`.
+        strict: Whether a letter that is not listed is an error. A row's indent is then no floor.
+        advice: For some letters that a strict legend refuses, what to do about them.
     """
 
     wall: str = "#"
@@ -38,6 +42,8 @@ class Legend:
     dialects: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     open_cell: str = SPAWN
     aliases: Mapping[int, str] = field(default_factory=dict)
+    strict: bool = False
+    advice: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def known(self) -> set[str]:
@@ -59,10 +65,17 @@ class Legend:
                 raise ValueError(f"A legend's keys are single letters, not {checks.shown(letter)}")
             what = f"meaning of {letter!r} in the legend:"
             aliases[ord(str(letter))] = meanings[checks.one_of(what, meaning, meanings)]
-        return replace(self, aliases=aliases)
+        return replace(self, aliases={**self.aliases, **aliases})
 
-    def warn_of_unknown(self, letters: set[str]) -> None:
-        if unknown := sorted(letters - self.known):
+    def check_letters(self, letters: set[str]) -> None:
+        known = self.known - ({SPAWN} - self.ground.keys() if self.strict else set())
+        if (unknown := sorted(letters - known)) and self.strict:
+            advice = dict.fromkeys(self.advice[each] for each in unknown if each in self.advice)
+            raise ValueError(
+                f"This game does not know the map's letters {', '.join(map(repr, unknown[:20]))}. "
+                + " ".join([*advice, f"Its letters are: {' '.join(sorted(known - {' '}))}"])
+            )
+        if unknown:
             needed = [self.wall, *[self.site] * (self.site in self.ground)]
             lacking = " or ".join(repr(letter) for letter in needed if letter not in letters)
             warnings.warn(

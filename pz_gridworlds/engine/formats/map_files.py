@@ -92,7 +92,8 @@ def _resolve_one(source: Any, legend: Legend, named: Mapping[str, Any]) -> str |
 
 def _lines(text: str, legend: Legend) -> list[str]:
     """Editors trim spaces from the ends of lines, so these count for nothing."""
-    return [line.rstrip() for line in text.translate(legend.aliases).split("\n")]
+    trim = str.strip if legend.strict else str.rstrip
+    return [trim(line) for line in text.translate(legend.aliases).split("\n")]
 
 
 def _parse(text: str, legend: Legend, name: str) -> Rows:
@@ -107,8 +108,10 @@ def _parse(text: str, legend: Legend, name: str) -> Rows:
     width = max(map(len, rows))
     check_size(len(rows), width // 2 if legend.walled else width)
     _check_nothing_strays(rows, legend, where, first)
+    if legend.strict:
+        legend.check_letters(set("".join(rows)))
     _check_for_titles(rows, legend, where, first)
-    if not legend.walled:
+    if not (legend.walled or legend.strict):
         rows = [row.ljust(width) for row in rows]
     return checked_rows(rows, legend, where, first)
 
@@ -166,7 +169,7 @@ def checked_rows(rows: Any, legend: Legend, where: str = "Map row", first: int =
         if len(row) != len(rows[0]):
             raise ValueError(f"{place} has {len(row)} cells, but the first row has {len(rows[0])}")
     letters = set("".join(rows))
-    legend.warn_of_unknown(letters)
+    legend.check_letters(letters)
     unlisted = letters - {legend.wall, SPAWN, *legend.ground}
     as_floor = dict.fromkeys(map(ord, unlisted), legend.floor)
     return tuple(row.translate(as_floor) for row in rows)

@@ -76,7 +76,7 @@ class GridGame(Game):
     @cached_property
     def letters(self) -> Legend:
         """`legend`, with the letters of the kinds that it does not list."""
-        taken = {"?", SPAWN, self.legend.wall, self.legend.floor}
+        taken = {"?", self.legend.wall, self.legend.floor, *SPAWN * self.uses_spawn_points}
         declared = {
             kind.letter: number
             for number, kind in enumerate(self.look.kinds)
@@ -104,7 +104,12 @@ class GridGame(Game):
             options = dataclasses.replace(options, map=resolved, legend=None)
         if self.uses_spawn_points:
             check_spawn_points(self._fewest_spawn_points(options), options.num_agents)
+        for rows in self.map_rows(options):
+            self.check_map(rows, options)
         return options
+
+    def check_map(self, rows: Rows, options: Any) -> None:
+        """Raise a ValueError if the game cannot be played on these rows. A maze's are bare."""
 
     def default_map(self, options: Any) -> Any:
         if not self.maps:
@@ -308,6 +313,7 @@ class GridGame(Game):
     def _load_map(self, w: Any, options: Any, rows: Rows) -> None:
         if (len(rows), len(rows[0])) != (w.height, w.width):
             raise ValueError(f"The scene's map must be {w.height} × {w.width}, like the game's")
+        self.check_map(rows, options)
         text = "".join(rows)
         for letter in (SPAWN, *self.letters.ground):
             if text.count(letter) > self.most(options, letter):
