@@ -23,6 +23,7 @@ from .core.kernels import kernel
 from .core.primitives import copy, fill, part, to_single
 from .core.spans import IntList, Span
 from .definition.actions import ActionSet, Choices, Controls
+from .definition.drawing import Block, Dot, Drawing, Polygon
 from .definition.figures import Board, Chain, Circle, Field, Line, Token, Walker
 from .definition.game import Game, Kernel, NeighbourRows, Scene
 from .definition.look import (
@@ -126,6 +127,7 @@ __all__ = [
     "ActionSet",
     "Agent",
     "AgentCount",
+    "Block",
     "Board",
     "Byte",
     "Camera",
@@ -137,6 +139,8 @@ __all__ = [
     "ContinuousAgent",
     "Controls",
     "CrossPlay",
+    "Dot",
+    "Drawing",
     "Event",
     "Field",
     "Fixed",
@@ -165,6 +169,7 @@ __all__ = [
     "PathLike",
     "PerAgent",
     "PerStep",
+    "Polygon",
     "Pool",
     "Pose",
     "Probability",

@@ -53,7 +53,7 @@ def _draw_board(
         cells = np.argwhere((board.marks if kind.mark else board.ground) == number)
         if kind.shape == "beam":
             _draw_beams(area, size, kind, set(map(tuple, cells.tolist())), board, figures)
-        elif kind.shape != "floor":
+        elif kind.shape != "floor" or kind.drawing:
             corners = (cells[:, ::-1] * size).tolist()
             for each in (kinds[kind.lies_on], kind):
                 area.fblits([(sprites.tile(each, size), corner) for corner in corners])

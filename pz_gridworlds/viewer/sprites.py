@@ -8,6 +8,7 @@ from functools import lru_cache
 
 import pygame
 
+from ..engine.definition.drawing import Block, Dot
 from ..engine.definition.look import Colour, Kind, lightened
 from ..engine.grid.cells import DOWN, LEFT, RIGHT, UP
 from .style import INK, WHITE
@@ -33,6 +34,11 @@ class _Pen:
     def polygon(self, colour: tuple[int, ...], points: Iterable[Point]) -> None:
         pygame.draw.polygon(self._surface, colour, [self._at(point) for point in points])
 
+    def block(self, block: Block) -> None:
+        (left, top), (right, bottom) = self._at(block[1:3]), self._at(block[3:5])
+        rect, radius = (left, top, right - left, bottom - top), round(block.rounding * self._unit)
+        pygame.draw.rect(self._surface, block.colour, rect, border_radius=radius)
+
     def arm(self, colour: tuple[int, ...], direction: int, width: float) -> None:
         """From the middle to one side."""
         y, x = OFFSETS[direction]
@@ -54,6 +60,8 @@ def star(x: float, y: float, radius: float) -> list[Point]:
 
 @lru_cache(maxsize=256)
 def tile(kind: Kind, size: int) -> pygame.Surface:
+    if kind.drawing:
+        return _drawn(kind, size)
     colour, shape = kind.colour, kind.shape
     opacity = {"wall": 255, "fill": 255, "water": 255, "glow": 140}.get(shape, 0)
     pen, dark = _Pen(size, colour, opacity), lightened(colour, -0.3)
@@ -76,6 +84,18 @@ def tile(kind: Kind, size: int) -> pygame.Surface:
             pen.circle(dark, x, y, radius)
     elif shape == "star":
         pen.polygon(colour, star(0, 0.05, 0.85))
+    return pen.finish()
+
+
+def _drawn(kind: Kind, size: int) -> pygame.Surface:
+    pen = _Pen(size, kind.colour)
+    for part in kind.drawing:
+        if isinstance(part, Dot):
+            pen.circle(*part)
+        elif isinstance(part, Block):
+            pen.block(part)
+        else:
+            pen.polygon(*part)
     return pen.finish()
 
 

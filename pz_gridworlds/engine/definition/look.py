@@ -6,6 +6,8 @@ import colorsys
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, NamedTuple
 
+from .drawing import Drawing
+
 Colour = tuple[int, int, int]
 Shape = Literal["floor", "wall", "fill", "dot", "fruit", "water", "sludge", "beam", "glow", "star"]
 
@@ -38,8 +40,9 @@ class Kind:
     list its cells, under `scene_key` if it has one. A `managed` kind is placed by the
     game's own code: maps do not know its letter, and scenes list it only by a key.
 
-    Its `name` is for messages and scenes. Cameras show its `colour`, and the window its `shape`.
-    No agent can enter ground that `blocks`, though beams pass over it.
+    Its `name` is for messages and scenes. Cameras show its `colour`, and the window its `shape`,
+    or in its place a `drawing` of the game's own. No agent can enter ground that `blocks`, though
+    beams pass over it.
     """
 
     name: str
@@ -52,6 +55,7 @@ class Kind:
     managed: bool = False
     _: KW_ONLY
     blocks: bool = False
+    drawing: Drawing = ()
 
 
 class Pose(NamedTuple):
