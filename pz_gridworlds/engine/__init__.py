@@ -63,6 +63,7 @@ from .definition.world import (
 from .formats.legend import Legend
 from .formats.maps import Maze, Pool
 from .grid.beams import cast_beam, clear_marks, mark
+from .grid.carrying import NOTHING, Carrier
 from .grid.cells import (
     DIRECTIONS,
     DOWN,
@@ -115,6 +116,7 @@ __all__ = [
     "MAX_MAP_SIDE",
     "MAX_STEPS",
     "NOBODY",
+    "NOTHING",
     "NOWHERE",
     "OUTSIDE",
     "POSE_NUMBERS",
@@ -131,6 +133,7 @@ __all__ = [
     "Board",
     "Byte",
     "Camera",
+    "Carrier",
     "Chain",
     "Choices",
     "Circle",

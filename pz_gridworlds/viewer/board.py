@@ -116,6 +116,11 @@ def _draw_walker(
         pygame.draw.aacircle(area, walker.halo, cell.center, size * 0.62, max(size // 7, 2))
     area.blit(sprites.walker(colour, size, walker.facing), cell)
     _draw_load(area, cell, walker)
+    if walker.holding:
+        down, across = (0, 0) if walker.facing is None else OFFSETS[walker.facing]
+        held = sprites.tile(walker.holding, round(size * 0.72))
+        middle = cell.centerx + across * size * 0.3, cell.centery + down * size * 0.3
+        area.blit(held, held.get_rect(center=middle))
     if walker.label or walker.facing is None:
         _label(area, cell, walker.label or label)
     elif label and size >= 20:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .look import Colour
+from .look import Colour, Kind
 
 
 class Walker(NamedTuple):
@@ -19,6 +19,7 @@ class Walker(NamedTuple):
         label: Any text to write on it.
         load: The colour and the amount of each thing that it carries.
         halo: Any colour to draw around it.
+        holding: Any kind to draw in its hands.
     """
 
     row: int
@@ -28,6 +29,7 @@ class Walker(NamedTuple):
     label: str = ""
     load: Sequence[tuple[Colour, int]] = ()
     halo: Colour | None = None
+    holding: Kind | None = None
 
 
 class Chain(NamedTuple):

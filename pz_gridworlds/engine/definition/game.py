@@ -297,6 +297,10 @@ class Game:
         """The kernel `(w)` that runs after any scene is written, and before `reset`."""
         return nothing
 
+    def after_rules(self, options: Any) -> Kernel:
+        """The kernel `(w)` that runs after `reset` and after `step`."""
+        return nothing
+
     def action_set(self, options: Any) -> ActionSet:
         return self.actions if isinstance(self.actions, Controls) else Choices(self.all_actions)
 

@@ -14,6 +14,7 @@ Shape = Literal["floor", "wall", "fill", "dot", "fruit", "water", "sludge", "bea
 # Every game's kinds start with these three.
 FLOOR, WALL, OUTSIDE = range(3)
 
+_HOLDING = "holding "
 FLOOR_COLOUR = (245, 242, 235)
 WALL_COLOUR = (74, 82, 98)
 OUTSIDE_COLOUR = (28, 31, 38)
@@ -42,7 +43,7 @@ class Kind:
 
     Its `name` is for messages and scenes. Cameras show its `colour`, and the window its `shape`,
     or in its place a `drawing` of the game's own. No agent can enter ground that `blocks`, though
-    beams pass over it.
+    beams pass over it. A `Carrier` can hold a kind that is `carried`.
     """
 
     name: str
@@ -55,17 +56,19 @@ class Kind:
     managed: bool = False
     _: KW_ONLY
     blocks: bool = False
+    carried: bool = False
     drawing: Drawing = ()
 
 
 class Pose(NamedTuple):
     """One way in which an agent covers a cell, with a `name`.
 
-    `lighten` mixes its colour with white, or if negative with black.
+    `lighten` mixes its colour with white, or if negative with black. Any `tint` is mixed in too.
     """
 
     name: str
     lighten: float = 0.0
+    tint: Colour | None = None
 
 
 def basic_kinds(outside: Colour = OUTSIDE_COLOUR) -> tuple[Kind, ...]:
@@ -81,10 +84,18 @@ def basic_kinds(outside: Colour = OUTSIDE_COLOUR) -> tuple[Kind, ...]:
 
 @dataclass(frozen=True)
 class Look:
-    """Agent `i` in pose `p` is kind number `len(kinds) + i * len(poses) + p`."""
+    """Agent `i` in pose `p` is kind number `len(kinds) + i * len(poses) + p`.
+
+    A pose for each `carried` kind is added to those that are given.
+    """
 
     kinds: tuple[Kind, ...]
     poses: tuple[Pose, ...] = (Pose("body"),)
+
+    def __post_init__(self) -> None:
+        own = [pose for pose in self.poses if not pose.name.startswith(_HOLDING)]
+        held = [Pose(_HOLDING + kind.name, tint=kind.colour) for kind in self.kinds if kind.carried]
+        object.__setattr__(self, "poses", (*own, *held))
 
     @property
     def max_agents(self) -> int:

@@ -22,11 +22,12 @@ from ..definition.look import FLOOR, OUTSIDE, WALL
 from ..definition.observations import Sensors
 from ..definition.options import Options
 from ..definition.state import StateSensor
+from ..definition.world import nothing
 from ..formats.legend import SPAWN, Legend
 from ..formats.map_files import checked_rows, resolve, rows_of
 from ..formats.maps import Maze, Pool, Rows
 from ..sensors.images import Camera
-from . import layout, scenes
+from . import carrying, layout, scenes
 from .cells import DIRECTIONS, MARGIN, GridWorld, occupant, place, remove, row_col
 from .layers import layer, unpadded
 from .state import MAP_PLANES, planes_writer
@@ -179,6 +180,11 @@ class GridGame(Game):
     def clear(self, options: Any) -> Kernel:
         return layout.as_maze if isinstance(options.map, Maze) else layout.from_pool
 
+    def after_rules(self, options: Any) -> Kernel:
+        carried = sum(kind.carried for kind in self.look.kinds)
+        own_poses = len(self.look.poses) - carried
+        return carrying.pose_setter(self.look.kinds, own_poses) if self._carries else nothing
+
     def overhead_shape(self, options: Any) -> tuple[int, int]:
         rows = self.map_rows(options)[0]
         return len(rows), len(rows[0])
@@ -271,10 +277,15 @@ class GridGame(Game):
         row, col = row_col(w, agent.cell) if agent.on_board else (None, None)
         facing = DIRECTIONS[agent.facing] if agent.on_board else None
         fields = {name: getattr(agent, name) for name in self.scene_fields}
+        if self._carries:
+            fields["holding"] = carrying.name_of_held(agent, self.look.kinds)
         return {"row": row, "col": col, "facing": facing, **fields}
 
     def load_agent(self, w: Any, agent: Any, entry: Mapping[str, Any], name: str) -> None:
-        checks.mapping(name, entry, ["row", "col", "facing", *self.scene_fields])
+        keys = ["row", "col", "facing", *["holding"] * self._carries, *self.scene_fields]
+        checks.mapping(name, entry, keys)
+        if self._carries:
+            carrying.load_held(agent, entry, self.look.kinds, name)
         if entry.get("row") is not None or entry.get("col") is not None:
             place(w, agent, scenes.vacant_cell(w, (entry.get("row"), entry.get("col")), name))
         scenes.load_facing(agent, entry, name)
@@ -286,13 +297,18 @@ class GridGame(Game):
         return Board(layer(w, "ground"), layer(w, "marks"))
 
     def figure(self, w: Any, agent: Any) -> Figure:
-        return Walker(*row_col(w, agent.cell), agent.facing)
+        held = self.look.kinds[agent.holding] if self._carries and agent.holding else None
+        return Walker(*row_col(w, agent.cell), agent.facing, holding=held)
 
     def text(self, w: Any) -> str:
         letters = [kind.letter for kind in self.look.kinds]
         letters += [np.base_repr(a.index % 36, 36) for a in w.agents for _ in self.look.poses]
         top = np.maximum.reduce([layer(w, name) for name in ("ground", "marks", "bodies")])
         return "\n".join("".join(letters[kind] for kind in row) for row in top)
+
+    @property
+    def _carries(self) -> bool:
+        return issubclass(self.agent, carrying.Carrier)
 
     @property
     def _plan_letters(self) -> dict[int, int]:

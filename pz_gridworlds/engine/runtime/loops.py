@@ -24,7 +24,7 @@ class Resetting(Job):
     halves: Constant[int]  # CLEAR, POPULATE or both. A scene is written between them
 
 
-def resetter(clear: Kernel, prepare: Kernel, reset: Kernel) -> Work:
+def resetter(clear: Kernel, prepare: Kernel, reset: Kernel, after: Kernel) -> Work:
     @kernel
     def reset_world(w: World, job: Resetting, part: int, array: Span[int]) -> None:
         if job.halves & CLEAR:
@@ -38,6 +38,7 @@ def resetter(clear: Kernel, prepare: Kernel, reset: Kernel) -> Work:
         if job.halves & POPULATE:
             prepare(w)
             reset(w)
+            after(w)
             clear_step_fields(w)
             for agent in w.agents:
                 agent.alive, agent.sits_out = is_alive(agent), agent.finished
@@ -50,13 +51,14 @@ class Stepping(Job):
     done_at: Constant[Wide]  # where `world_done` starts in the report
 
 
-def stepper(step: Kernel, note_rewards: Kernel, shape: Kernel) -> Work:
+def stepper(step: Kernel, after: Kernel, note_rewards: Kernel, shape: Kernel) -> Work:
     @kernel
     def step_world(w: World, job: Stepping, part: int, report: Span[int]) -> None:
         """A world that was done already stands still."""
         clear_step_fields(w)
         if not w.done:
             step(w)
+            after(w)
             note_rewards(w)
             shape(w)
             settle(w)

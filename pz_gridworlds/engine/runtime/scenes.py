@@ -58,6 +58,7 @@ def load_scene(
             if ending:
                 agent.finished, agent.cut_short, agent.alive = True, ending == "truncated", False
         game.finish_scene(w, scene, names)
+        game.after_rules(options)(w)
 
     return finish
 

@@ -89,7 +89,9 @@ class Simulation:
         self.num_colours = num_colours(game, options)
         self._seat_agents()
 
-        reset = loops.resetter(game.clear(options), game.prepare(options), game.reset)
+        reset = loops.resetter(
+            game.clear(options), game.prepare(options), game.reset, game.after_rules(options)
+        )
         both = {"halves": CLEAR | POPULATE}
         self._resetting = self.restarting = self.mount.stage(reset, loops.Resetting, both)
         if self.own_mount.on_device:
@@ -358,7 +360,10 @@ class Simulation:
         step, infos = self.game.step, self._agent_layout.marked(Mark.INFO)
         is_games_own = UNSHAPED in infos and UNSHAPED in attributes_written(step)
         work = loops.stepper(
-            step, nothing if is_games_own else keep_unshaped, shape_rewards if shaped else nothing
+            step,
+            self.game.after_rules(self.options),
+            nothing if is_games_own else keep_unshaped,
+            shape_rewards if shaped else nothing,
         )
         setup = {"slots": self.agents.size, "done_at": self.done_at}
         row = -(-self.report_type.itemsize // self.num_worlds)

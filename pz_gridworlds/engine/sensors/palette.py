@@ -19,7 +19,10 @@ def kind_colours(look: Look, num_colours: int) -> list[Colour]:
     colours = [kind.colour for kind in look.kinds]
     for index in range(num_colours):
         for pose in look.poses:
-            red, green, blue = lightened(agent_colour(index), pose.lighten)
+            own = lightened(agent_colour(index), pose.lighten)
+            red, green, blue = (
+                (2 * a + b) // 3 for a, b in zip(own, pose.tint or own, strict=True)
+            )
             while (red, green, blue) in colours:
                 blue = (blue + 1) % 256
             colours.append((red, green, blue))
