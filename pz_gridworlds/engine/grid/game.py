@@ -30,7 +30,7 @@ from ..sensors.images import Camera
 from . import carrying, layout, scenes
 from .cells import DIRECTIONS, MARGIN, GridWorld, occupant, place, remove, row_col
 from .layers import layer, unpadded
-from .state import MAP_PLANES, planes_writer
+from .state import MAP_PLANES, no_further_planes, planes_writer
 from .view import POSE_NUMBERS, view_cell, view_grid, write_pose
 
 
@@ -67,6 +67,8 @@ class GridGame(Game):
     scene_fields: Mapping[str, tuple[int, int]] = field(default_factory=dict)
 
     uses_spawn_points: ClassVar[bool] = True
+    # Whether its scenes have keys of their own for the managed kinds, which `cells` then lacks.
+    saves_managed_kinds: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -196,12 +198,16 @@ class GridGame(Game):
         """The agents' fields that `state()` shows, and how many numbers each holds."""
         return dict.fromkeys(self.scene_fields, 1)
 
+    def further_planes(self, options: Any) -> tuple[int, Kernel]:
+        """How many planes `state()` ends with, and a kernel `(w, out, depth)` that writes them."""
+        return 0, no_further_planes
+
     def state_sensor(self, options: Any) -> StateSensor:
         """Planes: top kind, ground, then at each agent's cell its facing + 1 and `state_planes`."""
-        planes = self.state_planes(options)
-        depth = MAP_PLANES + 1 + sum(planes.values())
+        planes, (further, write_further) = self.state_planes(options), self.further_planes(options)
+        depth = MAP_PLANES + 1 + sum(planes.values()) + further
         space = spaces.Box(0, 255, (*self.overhead_shape(options), depth), np.uint8)
-        return StateSensor(space, planes_writer(tuple(planes), depth))
+        return StateSensor(space, planes_writer(tuple(planes), depth, write_further))
 
     @property
     def has_compiled_state(self) -> bool:
@@ -242,7 +248,8 @@ class GridGame(Game):
             if kind.scene_key:
                 cells = layer(w, "marks" if kind.mark else "ground") == number
                 scene[kind.scene_key] = np.argwhere(cells).tolist()
-        if (cells := scenes.unkeyed_cells(w, self.look.kinds)) is not None:
+        cells = scenes.unkeyed_cells(w, self.look.kinds) or {}
+        if cells := {name: own for name, own in cells.items() if name not in self._saved_kinds}:
             scene["cells"] = cells
         if isinstance(options.map, Pool | Maze):
             letters = {code: letter for letter, code in self._plan_letters.items()}
@@ -259,6 +266,10 @@ class GridGame(Game):
         if "map" in scene:
             self._load_map(w, options, checked_rows(scene["map"], self.letters))
         if "cells" in scene:
+            if saved := self._saved_kinds & {*checks.mapping("the scene's cells", scene["cells"])}:
+                raise ValueError(
+                    f"The scene's cells cannot place {min(saved)!r}. Use its other keys"
+                )
             scenes.load_unkeyed_cells(w, self.look.kinds, scene["cells"])
         for key, (number, kind) in kinds.items():
             if key in scene:
@@ -305,6 +316,10 @@ class GridGame(Game):
         letters += [np.base_repr(a.index % 36, 36) for a in w.agents for _ in self.look.poses]
         top = np.maximum.reduce([layer(w, name) for name in ("ground", "marks", "bodies")])
         return "\n".join("".join(letters[kind] for kind in row) for row in top)
+
+    @property
+    def _saved_kinds(self) -> set[str]:
+        return {kind.name for kind in self.look.kinds if kind.managed and self.saves_managed_kinds}
 
     @property
     def _carries(self) -> bool:

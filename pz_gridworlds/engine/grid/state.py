@@ -13,7 +13,12 @@ from .cells import GridWorld, cell_at, row_col
 MAP_PLANES = 2  # the top kind and the ground
 
 
-def planes_writer(fields: tuple[str, ...], depth: int) -> Kernel:
+@kernel
+def no_further_planes(w: GridWorld, out: Span[int], depth: int) -> None:
+    """They start as zeros."""
+
+
+def planes_writer(fields: tuple[str, ...], depth: int, write_further: Kernel) -> Kernel:
     """At an agent's cell, the other planes hold its facing + 1 and then these fields."""
     write_block, copy_fields = plane_writer(depth), field_copier(fields, 0, 255)
 
@@ -38,5 +43,6 @@ def planes_writer(fields: tuple[str, ...], depth: int) -> Kernel:
                 at = (row * w.width + col) * depth + MAP_PLANES
                 out[at] = agent.facing + 1
                 copy_fields(agent, out, at + 1)
+        write_further(w, out, depth)
 
     return write_planes

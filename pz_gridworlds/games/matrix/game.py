@@ -39,6 +39,8 @@ _ICE = (40, 200, 230)
 
 
 class MatrixGame(GridGame):
+    saves_managed_kinds = True
+
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)
         if len(options.payoffs) == 2 and self.most(options, "c"):
@@ -79,18 +81,11 @@ class MatrixGame(GridGame):
         return super().state_planes(options) | {"inventory": len(options.payoffs)}
 
     def scene(self, w: MatrixWorld, options: Any) -> Scene:
-        scene = super().scene(w, options)
-        own = {kind.name for kind in self.look.kinds if kind.managed}  # `resources` has these
-        if cells := {k: found for k, found in scene.pop("cells", {}).items() if k not in own}:
-            scene["cells"] = cells
-        return scene | scenes.sites_scene(w)
+        return super().scene(w, options) | scenes.sites_scene(w)
 
     def load_scene(self, w: MatrixWorld, options: Any, scene: Scene, names: list[str]) -> None:
         checks.mapping("the scene", scene, ["agents", *scenes.OWN_KEYS, "beams", "cells", "map"])
         rest = {key: value for key, value in scene.items() if key not in scenes.OWN_KEYS}
-        if managed := {k.name for k in self.look.kinds if k.managed} & {*scene.get("cells", ())}:
-            name = min(managed)
-            raise ValueError(f"The scene's cells cannot place {name!r}. Use its map or resources")
         super().load_scene(w, options, rest, names)
 
     def finish_scene(self, w: MatrixWorld, scene: Scene, names: list[str]) -> None:
