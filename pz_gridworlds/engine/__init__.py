@@ -94,7 +94,7 @@ from .grid.cells import (
 from .grid.game import GridGame, GridOptions
 from .grid.layers import layer
 from .grid.moves import move, move_in_turn, move_together, move_unless_contested
-from .grid.paths import is_walkable, look_along, search, way_to
+from .grid.paths import is_walkable, look_along, reachable, search, way_ahead, way_to
 from .grid.scenes import load_facing, vacant_cell
 from .grid.view import POSE_NUMBERS, write_pose
 from .grid.walking import WALKING_KEYS, mark_faced, step_action, walk_and_turn, walk_target
@@ -234,6 +234,7 @@ __all__ = [
     "plane",
     "random",
     "random_controls",
+    "reachable",
     "read_text",
     "redraw_colour",
     "remove",
@@ -249,6 +250,7 @@ __all__ = [
     "vacant_cell",
     "walk_and_turn",
     "walk_target",
+    "way_ahead",
     "way_to",
     "write_pose",
 ]

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.kernels import kernel
+from ..core.primitives import part
+from ..core.spans import Span
 from ..definition.randomness import below
 from .cells import UNDECIDED, GridAgent, GridWorld, is_blocked, is_wall, neighbour, turned
 
@@ -29,7 +31,47 @@ def search(
     Returns:
         The first step of a shortest way to a goal, or UNDECIDED, and the number of cells reached.
     """
-    first_tried = below(w, 4)
+    return _search(w, agent, start, is_goal, can_enter, limit, below(w, 4))
+
+
+@kernel
+def way_ahead(w: GridWorld, agent: GridAgent, is_goal: CellTest, can_enter: CellTest) -> int:
+    """Returns an `agent`'s way to the nearest cell that `is_goal`, by cells that it `can_enter`.
+
+    Among equally short ways it keeps its facing. With no way, it is UNDECIDED.
+    """
+    return _search(w, agent, agent.cell, is_goal, can_enter, len(w.queue), agent.facing)[0]
+
+
+@kernel
+def reachable(w: GridWorld, agent: GridAgent, start: int) -> Span[int]:
+    """Returns the cells to which an `agent` could walk from `start`, if nobody stood in its way.
+
+    The next search overwrites them.
+    """
+    return part(w.queue, 0, _search(w, agent, start, _never, _is_open, len(w.queue), 0)[1])
+
+
+@kernel
+def _never(w: GridWorld, agent: GridAgent, cell: int) -> bool:
+    return False
+
+
+@kernel
+def _is_open(w: GridWorld, agent: GridAgent, cell: int) -> bool:
+    return not is_blocked(w, cell)
+
+
+@kernel
+def _search(
+    w: GridWorld,
+    agent: GridAgent,
+    start: int,
+    is_goal: CellTest,
+    can_enter: CellTest,
+    limit: int,
+    first_tried: int,
+) -> tuple[int, int]:
     w.queue[0] = start
     w.trail[start] = 1  # otherwise 1 + the first step of the way there
     reached, expanded, way = 1, 0, UNDECIDED
