@@ -17,7 +17,7 @@ from ..engine.definition.roster import Group
 from ..engine.runtime.simulation import num_colours
 from ..engine.sensors.images import ImageSensor
 from ..engine.sensors.masks import ActionMask
-from ..engine.sensors.numbers import Vector
+from ..engine.sensors.numbers import NumberSensor, Vector
 from ..engine.sensors.palette import make_palette
 from ..foundation.serialise import to_plain
 from ..foundation.settings import Range, Settings
@@ -144,6 +144,8 @@ def input_of(game: Game, options: Options, sensor: Any) -> Input:
         return Input("set", shape, rows=tuple(game.neighbour_rows))
     if isinstance(sensor, Vector) and len(game.vector_emphasis) * sensor.stack == shape[0]:
         return Input("numbers", shape, emphasis=tuple(game.vector_emphasis) * sensor.stack)
+    if isinstance(sensor, NumberSensor) and (levels := sensor.levels(game, options)):
+        return Input("planes", shape, levels=tuple(levels))
     if not isinstance(sensor, ImageSensor):
         return Input("numbers", shape)
     if sensor.mode != "symbolic":

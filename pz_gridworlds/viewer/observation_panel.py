@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -51,7 +52,7 @@ class ObservationPanel:
             if slot.height < 4:
                 return
             if values.ndim == 1:
-                _draw_bars(surface, slot, values)
+                _draw_bars(surface, slot, values.astype(float))
             else:
                 slot = self._draw_picture(surface, slot, sensor, values)
             pygame.draw.rect(surface, RULE, slot.inflate(2, 2), 1)
@@ -67,7 +68,7 @@ class ObservationPanel:
         self, surface: pygame.Surface, slot: pygame.Rect, sensor: Sensor, values: NDArray[Any]
     ) -> pygame.Rect:
         if not isinstance(sensor, ImageSensor):
-            shares = values[..., None] / (np.abs(values).max() or 1)
+            shares = _side_by_side(values.astype(float))[..., None]
             pixels = FLOOR_COLOUR + shares.clip(0, 1) * np.subtract(WALL_COLOUR, FLOOR_COLOUR)
         elif sensor.mode == "symbolic":
             pixels = self._kind_colours[values[..., 0]]
@@ -83,6 +84,17 @@ class ObservationPanel:
 
 def _unstacked(sensor: Any) -> Any:
     return replace(sensor, stack=1) if hasattr(sensor, "stack") else sensor
+
+
+def _side_by_side(values: NDArray[Any]) -> NDArray[Any]:
+    """An array's planes as the tiles of one picture, each as shares of its greatest value."""
+    planes = np.moveaxis(values.reshape(*values.shape[:2], -1), 2, 0)
+    planes = planes / np.abs(planes).max(axis=(1, 2), keepdims=True).clip(1e-30)
+    if len(planes) == 1:
+        return np.asarray(planes[0])
+    across = math.ceil(math.sqrt(len(planes) * values.shape[0] / values.shape[1]))
+    planes = np.pad(planes, ((0, -len(planes) % across), (0, 1), (0, 1)), constant_values=0.15)
+    return np.block([list(row) for row in planes.reshape(-1, across, *planes.shape[1:])])[:-1, :-1]
 
 
 def _draw_bars(surface: pygame.Surface, slot: pygame.Rect, values: NDArray[Any]) -> None:

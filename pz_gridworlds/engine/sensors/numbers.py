@@ -1,16 +1,16 @@
-"""Sensors that give float32 numbers: `Vector`, and the base for games' own."""
+"""Sensors that give an array of numbers: `Vector`, and the base for games' own."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
-from ...foundation.hints import cached_by_class
 from ..core.fields import Constant, Shared, Single
 from ..core.kernels import kernel
 from ..core.primitives import copy, fill, part
@@ -21,13 +21,14 @@ from ..definition.options import Options
 from ..definition.world import Agent, Numbers, World
 from .base import Mount, Probe, Reader, Sensor, StackDepth, frames_to_drop, own_row
 
-OFF_BOARD = 1.0
+OFF_BOARD = 1
 
 
 @dataclass(frozen=True)
 class NumberSensor(Sensor):
     """Subclasses give one frame's space, and a kernel `(w, agent, sensor, out)`.
 
+    A frame may have any shape. Its numbers are float32, unless the class sets another `dtype`.
     A stack joins frames along the first axis. Values are clipped to the space.
 
     Attributes:
@@ -59,6 +60,12 @@ class NumberSensor(Sensor):
         """What each number of a reading is multiplied by, if they are scaled."""
         return ()
 
+    def levels(self, game: Game, options: Options) -> tuple[int, ...]:
+        """Returns, for uint8 planes that are mostly 0, how many values each has in this `game` with
+        its `options`. A network then reads only the cells that are set.
+        """
+        return ()
+
     def shape(self, game: Game, options: Options) -> tuple[int, ...]:
         first, *rest = self.frame_space(game, options).shape
         return first * self.stack, *rest
@@ -66,7 +73,7 @@ class NumberSensor(Sensor):
     def space(self, game: Game, options: Options) -> spaces.Box:
         frame = self.frame_space(game, options)
         low, high = (np.concatenate([bound] * self.stack) for bound in (frame.low, frame.high))
-        return spaces.Box(low, high, dtype=np.float32)
+        return spaces.Box(low, high, dtype=self.dtype)  # type: ignore[arg-type]
 
     def attach(self, mount: Mount, seats: list[int]) -> Reader:
         frame = self.frame_space(mount.game, mount.options)
@@ -79,9 +86,15 @@ class NumberSensor(Sensor):
             "factors": self.factors(mount.game, mount.options),
             "history": math.prod(frame.shape) * self.stack if self.stack > 1 else 0,
         }
-        work = _number_reader(self.reading(mount.game), _stack if self.stack > 1 else _alone)
+        scale = _scale if np.size(setup["factors"]) else _unscaled  # type: ignore[arg-type]
+        work = _number_reader(self.reading(mount.game), scale, _stack if self.stack > 1 else _alone)
         return Reader(
-            mount, self, seats, {work: 1}, _gauge_for(type(self)), setup | {"sensor": self}
+            mount,
+            self,
+            seats,
+            {work: 1},
+            _gauge_for(type(self), self.dtype),
+            setup | {"sensor": self},
         )
 
 
@@ -122,18 +135,24 @@ class Gauge(Probe):
     sensor: NumberSensor
     newest_first: Constant[bool]
     stays_in_bounds: Constant[bool]
-    low: Shared[Span[Single]]
-    high: Shared[Span[Single]]
     factors: Shared[Span[Single]]
-    history: Shared[Span[Single]]
+
+    if TYPE_CHECKING:
+        low: Span[Any]
+        high: Span[Any]
+        history: Span[Any]
 
 
-@cached_by_class
-def _gauge_for(sensor: type) -> type[Gauge]:
-    return type(f"{sensor.__name__}Gauge", (Gauge,), {"__annotations__": {"sensor": sensor}})
+@cache
+def _gauge_for(sensor: Any, dtype: Any) -> type[Gauge]:
+    """Its bounds and its history have the sensor's type."""
+    plain = {"f": float, "b": bool}.get(np.dtype(dtype).kind, int)
+    items: Any = Shared[Span[Annotated[plain, np.ctypeslib.as_ctypes_type(dtype)]]]  # type: ignore[valid-type]
+    fields = {"sensor": sensor, "low": items, "high": items, "history": items}
+    return type(f"{sensor.__name__}Gauge", (Gauge,), {"__annotations__": fields})
 
 
-def _number_reader(read: Kernel, stack: Kernel) -> Work:
+def _number_reader(read: Kernel, scale: Kernel, stack: Kernel) -> Work:
     @kernel
     def read_numbers(w: World, gauge: Gauge, slot: int, out: Numbers) -> None:
         agent, size = w.agents[gauge.seats[slot]], len(gauge.low)
@@ -141,8 +160,7 @@ def _number_reader(read: Kernel, stack: Kernel) -> Work:
         frame = part(frames, 0, size)
         if agent.on_board:
             read(w, agent, gauge.sensor, frame)
-            for index in range(len(gauge.factors)):
-                frame[index] *= gauge.factors[index]
+            scale(gauge, frame)
         else:
             fill(frame, OFF_BOARD)
         for index in range(0 if gauge.stays_in_bounds and agent.on_board else size):
@@ -150,6 +168,17 @@ def _number_reader(read: Kernel, stack: Kernel) -> Work:
         stack(w, agent, gauge, slot, frames)
 
     return read_numbers
+
+
+@kernel
+def _scale(gauge: Gauge, frame: Numbers) -> None:
+    for index in range(len(gauge.factors)):
+        frame[index] *= gauge.factors[index]
+
+
+@kernel
+def _unscaled(gauge: Gauge, frame: Numbers) -> None:
+    """Whole numbers take no factors."""
 
 
 @kernel

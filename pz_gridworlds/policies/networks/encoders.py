@@ -47,7 +47,7 @@ class SparseEncoder(Encoder):
 
 
 class PlanesEncoder(SparseEncoder):
-    """For a grid's state. The planes beyond those of `levels` hold counts, such as inventories."""
+    """For sparse planes, such as a grid's state. Those beyond those of `levels` hold counts, such as inventories."""
 
     def __init__(self, members: int, given: Input, width: int) -> None:
         super().__init__(members, given, width)
@@ -120,7 +120,7 @@ class NumberEncoder(Encoder):
         return features
 
     def update_statistics(self, inputs: Tensor, mask: Tensor) -> None:
-        self.normaliser.update_statistics(squashed(inputs.flatten(2)), mask)
+        self.normaliser.update_statistics(squashed(inputs.flatten(2).float()), mask)
 
 
 class SetEncoder(Encoder):

@@ -63,7 +63,7 @@ class Network(nn.Module):
         raise NotImplementedError
 
     def forward(self, inputs: Inputs) -> Forward:
-        logits, values, memory, features = self.layers(inputs)
+        logits, values, memory, features = self.layers(self._typed(inputs))
         for name in self.masks:
             logits = logits.masked_fill(inputs.obs[name] == 0, MASKED)
         if self.critic and inputs.state is not None:
@@ -71,6 +71,12 @@ class Network(nn.Module):
         if self.value_scale:
             values = torch.addcmul(self.value_scale.mean, values, self.value_scale.deviation)
         return Forward(logits, values, memory, features)
+
+    def _typed(self, inputs: Inputs) -> Inputs:
+        """A sensor of a game's own may give numbers of any type."""
+        given = self.spec.inputs
+        obs = {k: v.float() if given[k].form == "numbers" else v for k, v in inputs.obs.items()}
+        return inputs._replace(obs=obs)
 
     @cached_property
     def has_statistics(self) -> bool:
