@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -34,11 +34,12 @@ class Human(Policy):
         self._taps: deque[list[str]] = deque(maxlen=_MOST_TAPS)
         self._actions: dict[str, Any] = {}
         self._meanings: dict[str, str] = {}
+        self._unrepeated: Sequence[str] = ()
         self._idle: Any = None  # of continuous actions
 
     def actor(self, seat: Seat) -> Actor:
         game, group = seat.game, seat.group
-        names = group.actions.names
+        names, self._unrepeated = group.actions.names, game.unrepeated_keys
         if isinstance(group.actions, Choices):
             self._actions = {b: names.index(name) for b, name in game.keys.items() if name in names}
             self._meanings = {b: game.keys[b].replace("_", " ") for b in self._actions}
@@ -63,6 +64,7 @@ class Human(Policy):
         if event.type == pygame.KEYDOWN:
             self._held.append(button)
             self._taps.append(self._held.copy())
+            self._held = [other for other in self._held if other not in self._unrepeated]
         return event.type == pygame.KEYDOWN
 
     def forget_taps(self) -> None:

@@ -87,7 +87,8 @@ class Game:
         maps: The built-in maps, as rows of letters.
         presets: Sets of options, by name.
         keys: The name of an action for each button, for play.
-        control_keys: The same for continuous actions.
+        unrepeated_keys: The buttons that act once for each press, however long they are held.
+        control_keys: As `keys`, for continuous actions.
         steps_per_second: The pace of the window and of videos.
         invariants: Claims that hold in every position, each with a Python function `(w)` that tests
             it.
@@ -123,6 +124,7 @@ class Game:
     maps: Mapping[str, Sequence[str]] = field(default_factory=dict)
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     keys: Mapping[str, str] = field(default_factory=dict)
+    unrepeated_keys: Sequence[str] = ()
     control_keys: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     steps_per_second: float = 8
     invariants: Mapping[str, Invariant] = field(default_factory=dict)
