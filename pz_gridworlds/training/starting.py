@@ -129,7 +129,12 @@ def _leaves_sensors_open(request: Request) -> bool:
 
 def _recipe(request: Request, options: Options, inherited: dict[str, Any]) -> CommonRecipe:
     algorithm, given = request.method.algorithm, inherited | request.settings
-    return algorithm.Recipe(**algorithm.usual_recipe(request.game, options, given) | given)
+    usual = algorithm.usual_recipe(request.game, options, given)
+    if schedule := usual.get("schedule"):  # the game's moves nothing that the caller has set
+        usual["schedule"] = {
+            k: v for k, v in schedule.items() if k not in {*request.options, *given}
+        }
+    return algorithm.Recipe(**usual | given)
 
 
 def _resumed_options(request: Request, saved: dict[str, Any]) -> tuple[Options, Options]:
