@@ -95,7 +95,7 @@ from .grid.game import GridGame, GridOptions
 from .grid.layers import layer
 from .grid.moves import move, move_in_turn, move_together, move_unless_contested
 from .grid.paths import is_walkable, look_along, reachable, search, way_ahead, way_to
-from .grid.scenes import load_facing, vacant_cell
+from .grid.scenes import load_facing, open_cell, vacant_cell
 from .grid.view import POSE_NUMBERS, write_pose
 from .grid.walking import WALKING_KEYS, mark_faced, step_action, walk_and_turn, walk_target
 from .runtime.simulation import Simulation
@@ -228,6 +228,7 @@ __all__ = [
     "move_unless_contested",
     "neighbour",
     "occupant",
+    "open_cell",
     "part",
     "pick",
     "place",

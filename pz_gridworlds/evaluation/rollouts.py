@@ -159,7 +159,7 @@ def _bytes_of_step(game: Game, options: Options, role: Group) -> int:
 
 
 def _actions_of(match: Match, role: Group) -> NDArray[Any]:
-    """In the role's own space. A bot may take one that its role lacks, which is given as -1."""
+    """In the role's own space."""
     sim, allowed = match.sim, role.actions
     options = sim.options.for_role(sim.roster.roles[sim.roster.role_of[role.seats[0]]])
     controls = sim.controls[:, role.seats] if sim.game.has_controls else np.empty(0)
@@ -168,7 +168,7 @@ def _actions_of(match: Match, role: Group) -> NDArray[Any]:
         return np.asarray(
             taken[..., : len(allowed.names)].clip(allowed.low, allowed.high), np.float32
         )
-    positions = np.full(MAX_ACTIONS, -1)
+    positions = np.zeros(MAX_ACTIONS, int)
     positions[list(allowed.numbers)] = range(len(allowed.numbers))
     return np.asarray(positions[taken])
 

@@ -5,14 +5,15 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, ParamSpec, TypeVar, cast, get_args, get_origin, get_type_hints
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
-def cached_by_class(function: Callable[[type], T]) -> Callable[[type], T]:
+def cached_by_class(function: Callable[P, T]) -> Callable[P, T]:
     """`functools.cache`, typed so that mypy accepts any class as the key."""
-    return cache(function)
+    return cast("Callable[P, T]", cache(function))
 
 
 def split_hint(hint: Any) -> tuple[Any, tuple[Any, ...]]:

@@ -16,7 +16,7 @@ from .layers import layer
 
 
 def open_cell(w: GridWorld, position: Any, owner: str) -> int:
-    """The cell at `[row, col]`, which must be on the map and no wall."""
+    """Returns the cell at a `position`, `[row, col]`. A wall raises an error that names `owner`."""
     row, col = _on_map(w, position, owner)
     if is_wall(w, cell_at(w, row, col)):
         raise ValueError(f"The scene puts {owner} on the wall at [{row}, {col}]")

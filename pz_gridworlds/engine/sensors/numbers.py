@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from dataclasses import KW_ONLY, dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike
 
+from ...foundation.hints import cached_by_class
 from ..core.fields import Constant, Shared, Single
 from ..core.kernels import kernel
 from ..core.primitives import copy, fill, part
@@ -143,7 +143,7 @@ class Gauge(Probe):
         history: Span[Any]
 
 
-@cache
+@cached_by_class
 def _gauge_for(sensor: Any, dtype: Any) -> type[Gauge]:
     """Its bounds and its history have the sensor's type."""
     plain = {"f": float, "b": bool}.get(np.dtype(dtype).kind, int)

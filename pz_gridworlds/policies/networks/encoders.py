@@ -47,7 +47,7 @@ class SparseEncoder(Encoder):
 
 
 class PlanesEncoder(SparseEncoder):
-    """For sparse planes, such as a grid's state. Those beyond those of `levels` hold counts, such as inventories."""
+    """For sparse planes, such as a grid's state. Any beyond those of `levels` hold counts."""
 
     def __init__(self, members: int, given: Input, width: int) -> None:
         super().__init__(members, given, width)
