@@ -20,6 +20,8 @@ BUILT_IN_GAMES = {
     ("treasure_hunt", 0): "treasure_hunt:GAME",
     ("foraging", 0): "foraging:GAME",
     ("matrix", 0): "matrix:GAME",
+    ("kitchen", 0): "kitchen:GAME",
+    ("warehouse", 0): "warehouse:GAME",
 }
 BUILT_IN = tuple(dict.fromkeys(name for name, _ in BUILT_IN_GAMES))
 

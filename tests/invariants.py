@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from .helpers import WALL
+from .helpers import FLOOR, WALL
 
 STEPS = {"down": (1, 0), "left": (0, -1), "up": (-1, 0), "right": (0, 1)}
 
@@ -36,6 +36,15 @@ def check(game, scene, state, options):
     keys = ("food", "apples", "waste", "beams", "plants", "resources")
     things = [tuple(cell[:2]) for key in keys for cell in scene.get(key, ())]
     assert not walls & {*cells, *things}, "something is on a wall"
+    if game == "kitchen":
+        assert all(state[*cell, 1] == FLOOR for cell in cells), "a cook is off the floor"
+        assert all(
+            0 <= cooked <= options.cook_time * (onions > 0) for *_, onions, cooked in scene["pots"]
+        )
+    if game == "warehouse":
+        loaded = [[a["row"], a["col"]] for a in scene["agents"] if a["loaded"]]
+        assert all(cell in scene["shelves"] for cell in loaded + scene["requests"])
+        assert len(scene["requests"]) == (options.num_requests or options.num_agents)
     if game == "lasertag":
         assert len(cells) == len(scene["agents"])
         assert all(agent["hp"] > 0 for agent in scene["agents"])

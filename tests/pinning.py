@@ -26,6 +26,14 @@ VARIED = {
     "treasure_hunt": {"map": "small3", "num_agents": 4, "refresh_rate": 9},
     "foraging": {"preset": "10x10-3p-3f-2s", "num_agents": 4, "food_levels": "2024"},
     "matrix": {"preset": "running_with_scissors_arena", "respawn_delay": 7},
+    "kitchen": {
+        "map": ["XOPXDSX", "O1.2.3P", "X..4..X", "XDXSXOX"],
+        "num_agents": 4,
+        "cook_time": 4,
+        "random_start": True,
+        "subgoal_weight": 0.5,
+    },
+    "warehouse": {"map": "pillars", "num_agents": 5, "two_stage": True, "sight": 2},
     "soccer": {"action_mode": "discrete", "progress_reward": 1.0},
 }
 # Those that each game had when its episodes were pinned.

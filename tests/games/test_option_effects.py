@@ -60,12 +60,21 @@ CHANGES = {
         "fixed_sides": True, "regrowth_prob": 0.9, "regrowth_delay": 1, "respawn_delay": 1,
         "freeze_steps": 1, "refill": False, "one_shot": True, "colour_mode": "fixed",
     },
+    "kitchen": {
+        "map": "coordination_ring", "cook_time": 3, "soup_reward": 5.0, "auto_cook": False,
+        "subgoal_weight": 1.0, "random_start": True,
+    },
+    "warehouse": {
+        "map": "pillars", "shelf_rows": 2, "shelf_columns": 5, "column_height": 3,
+        "num_requests": 5, "sight": 2, "two_stage": True,
+    },
 }  # fmt: skip
 # Under which random play meets the game's rules.
 BUSY = {
     "cleanup": {"waste_threshold": 0.9},
     "treasure_hunt": {"map": ["*****", "*PTP*", "*P.P*", "*****"]},
     "matrix": {"map": ["aPb", "bPa", "aPb"]},
+    "kitchen": {"map": ["XOXOXOX", "S1P2P3S", "XDXDXDX"], "cook_time": 1},
 }
 EVERYWHERE = {
     "num_agents": 3,
@@ -77,6 +86,7 @@ TEAMS = {"num_agents": 4, "num_teams": 2}
 # What an option needs beside it before it matters.
 SETTING = {
     "friendly_fire": TEAMS,
+    "two_stage": {"map": ["xgx", "gxg"]},
     "team_reward": TEAMS,
     "continuous_turn": {"action_mode": "continuous"},
     "max_command_speed": {"action_mode": "command"},

@@ -1,0 +1,71 @@
+"""The floor plans of the warehouse, and the tasks of Papoudakis et al. (2021)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from pz_gridworlds.engine import MAX_MAP_SIDE, Legend
+
+from .state import BAY, GOAL, WarehouseOptions
+
+LEGEND = Legend(
+    ground={"x": BAY, "g": GOAL},
+    open_cell=".",
+    aliases=str.maketrans({"X": "x", "G": "g", " ": ""}),
+    strict=True,
+)
+MAPS = {
+    "pillars": (
+        "..........",
+        ".xx....xx.",
+        ".xx.##.xx.",
+        ".xx....xx.",
+        "..........",
+        ".xx.##.xx.",
+        ".xx....xx.",
+        ".xx....xx.",
+        ".xx....xx.",
+        "..........",
+        "....gg....",
+    ),
+}
+_STANDARD = {"shelf_columns": 3, "column_height": 8, "sight": 1, "max_cycles": 500}
+PRESETS = {
+    "tiny-2ag": _STANDARD | {"shelf_rows": 1, "num_agents": 2},
+    "tiny-4ag": _STANDARD | {"shelf_rows": 1, "num_agents": 4},
+    "small-4ag": _STANDARD | {"shelf_rows": 2, "num_agents": 4},
+}
+
+
+def standard(options: WarehouseOptions) -> tuple[str, ...]:
+    """Blocks of bays between aisles, without the block in front of the two goals."""
+    period = options.column_height + 1
+    height, width = period * options.shelf_rows + 2, 3 * options.shelf_columns + 1
+    if max(height, width) > MAX_MAP_SIDE:
+        raise ValueError(
+            f"The floor would be {height} × {width}. A side has at most {MAX_MAP_SIDE}"
+        )
+    middle = (width // 2 - 1, width // 2)
+
+    def letter(row: int, col: int) -> str:
+        if row == height - 1:
+            return "g" if col in middle else "."
+        is_cleared = col in middle and row > period * (options.shelf_rows - 1)
+        return "." if col % 3 == 0 or row % period == 0 or is_cleared else "x"
+
+    return tuple("".join(letter(row, col) for col in range(width)) for row in range(height))
+
+
+def check(rows: Sequence[str], options: WarehouseOptions) -> None:
+    text = "".join(rows)
+    if "g" not in text:
+        raise ValueError("A warehouse needs a goal (g), and the map has none")
+    if (bays := text.count("x")) < 2:
+        raise ValueError(f"A warehouse needs two or more bays (x), and the floor has {bays}")
+    if options.num_agents > (room := len(text) - text.count("#")):
+        raise ValueError(f"{options.num_agents} agents do not fit on {room} open cells")
+    if options.requests >= bays:
+        raise ValueError(
+            f"There must be fewer requests than the {bays} shelves, not {options.requests}. "
+            "Lower num_requests, which by default is num_agents"
+        )

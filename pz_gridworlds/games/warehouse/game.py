@@ -1,0 +1,132 @@
+"""The parts of the warehouse, gathered into one game."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from pz_gridworlds.engine import FOCAL, GridGame, Measures, Scenario, Scene, Vector, checks
+
+from . import bots, floors, rules, scenes, senses
+from .look import LOOK
+from .state import REQUESTED, Action, Robot, Warehouse, WarehouseOptions
+
+_FLOOR_OPTIONS = ("shelf_rows", "shelf_columns", "column_height")
+
+
+class WarehouseGame(GridGame):
+    uses_spawn_points = False
+    saves_managed_kinds = True
+
+    def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
+        options = super().make_options(preset, **keywords)
+        for name in _FLOOR_OPTIONS if options.map is not None else ():
+            if getattr(options, name) != getattr(self.options, name):
+                warnings.warn(f"{name} has no effect, since a map is given", stacklevel=2)
+        return options
+
+    def default_map(self, options: WarehouseOptions) -> Any:
+        return floors.standard(options)
+
+    def check_map(self, rows: Sequence[str], options: WarehouseOptions) -> None:
+        floors.check(rows, options)
+
+    def setup(self, options: WarehouseOptions) -> dict[str, Any]:
+        own = {"bays": self.most(options, "x"), "goals": self.most(options, "g")}
+        return super().setup(options) | own | {"requests": options.requests}
+
+    def vector_space(self, options: WarehouseOptions) -> spaces.Box:
+        cells = (2 * options.sight + 1) ** 2
+        high = np.ones(senses.OWN_NUMBERS + senses.CELL_NUMBERS * cells, np.float32)
+        high[1], high[0] = (max(side - 1, 1) for side in self.overhead_shape(options))
+        return spaces.Box(0 * high, high)
+
+    def state_planes(self, options: WarehouseOptions) -> dict[str, int]:
+        return super().state_planes(options) | {"owed": 1}
+
+    def scene(self, w: Warehouse, options: Any) -> Scene:
+        return super().scene(w, options) | scenes.shelves_and_requests(w)
+
+    def load_scene(self, w: Warehouse, options: Any, scene: Scene, names: list[str]) -> None:
+        checks.mapping("the scene", scene, ["agents", *scenes.KEYS, "cells", "map"])
+        rest = {key: value for key, value in scene.items() if key not in scenes.KEYS}
+        super().load_scene(w, options, rest, names)
+
+    def finish_scene(self, w: Warehouse, scene: Scene, names: list[str]) -> None:
+        super().finish_scene(w, scene, names)
+        scenes.load(w, scene, names)
+
+    def agent_scene(self, w: Warehouse, robot: Robot) -> Scene:
+        entry = super().agent_scene(w, robot)
+        del entry["holding"]  # `requests` tells which kind of shelf it is
+        return entry | {"loaded": bool(robot.holding), "owed": robot.owed}
+
+    def load_agent(self, w: Warehouse, robot: Robot, entry: Mapping[str, Any], name: str) -> None:
+        checks.mapping(
+            name, entry, ["row", "col", "facing", *scenes.ROBOT_KEYS, *self.scene_fields]
+        )
+        rest = {key: value for key, value in entry.items() if key not in scenes.ROBOT_KEYS}
+        super().load_agent(w, robot, rest, name)
+
+
+def _shelves_are_counted(w: Warehouse) -> bool:
+    kinds = [*scenes.shelves_of(w).values()]
+    return (len(kinds), kinds.count(REQUESTED)) == (len(w.bays), w.requests)
+
+
+GAME = WarehouseGame(
+    name="warehouse",
+    summary="Robots carry requested shelves to a goal, and park them again.",
+    options=WarehouseOptions,
+    world=Warehouse,
+    actions=Action,
+    reset=rules.reset,
+    step=rules.step,
+    is_futile=rules.is_futile,
+    observation=Vector(),
+    vector=senses.vector,
+    legend=floors.LEGEND,
+    maps=floors.MAPS,
+    presets=floors.PRESETS,
+    look=LOOK,
+    bots={"courier": bots.courier, "meddler": bots.meddler},
+    keys={
+        "up": "forward",
+        "left": "turn_left",
+        "right": "turn_right",
+        "fire": "toggle_load",
+        "idle": "stay",
+    },
+    unrepeated_keys=("fire", "left", "right"),
+    steps_per_second=5,
+    invariants={
+        "each bay has its shelf somewhere, and the requests are full": _shelves_are_counted
+    },
+    measures=Measures(events=["delivered", "lifted"], training_only=["collective_reward"]),
+    scenarios={
+        "with_courier_v0": Scenario("A partner that knows every request", [FOCAL, "courier"]),
+        "with_meddler_v0": Scenario("A partner that misplaces shelves", [FOCAL, "meddler"]),
+        "crowd_v0": Scenario("Six of its copies", [FOCAL] * 6),
+        "pillars_v0": Scenario("Two of its copies, among walls", [FOCAL] * 2, {"map": "pillars"}),
+    },
+    recipe={
+        "worlds": 512,
+        "rollout_steps": 64,
+        "batch_size": 4096,
+        "epochs": 1,
+        "gamma": 0.98,
+        "gae_lambda": 0.95,
+        "optimiser": "muon",
+        "learning_rate": 0.002,
+        "hidden": 64,
+        "layers": 2,
+        "advantage_floor": 0.01,
+    },
+    training_options={"collective_reward": True},
+    trained=Path(__file__).with_name("trained.safetensors"),
+)

@@ -1,0 +1,72 @@
+"""The options, actions and state of the warehouse."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Annotated
+
+from pz_gridworlds.engine import (
+    MAX_MAP_SIDE,
+    Carrier,
+    Constant,
+    Event,
+    Fixed,
+    GridOptions,
+    GridWorld,
+    IntList,
+    PerStep,
+    Range,
+    Small,
+    Span,
+    StepLimit,
+)
+
+# The kinds. Aisles are floor. A shelf on the ground is parked, and a carried one is `holding`.
+BAY, GOAL, SHELF, REQUESTED = range(3, 7)
+Count = Fixed[Annotated[int, Range(1, MAX_MAP_SIDE)]]
+
+
+class Action(IntEnum):
+    STAY = 0
+    FORWARD = 1
+    TURN_LEFT = 2
+    TURN_RIGHT = 3
+    TOGGLE_LOAD = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class WarehouseOptions(GridOptions):
+    max_cycles: StepLimit = 500
+    shelf_rows: Count = 1
+    shelf_columns: Count = 3
+    column_height: Count = 8
+    num_requests: Fixed[Annotated[int | None, Range(1, MAX_MAP_SIDE**2)]] = None
+    sight: Fixed[Annotated[int, Range(1, 64)]] = 1
+    two_stage: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.shelf_columns % 2 == 0:
+            raise ValueError(f"shelf_columns must be odd, not {self.shelf_columns}")
+
+    @property
+    def requests(self) -> int:
+        return self.num_requests or self.num_agents
+
+
+class Robot(Carrier, managed=True):
+    owed: bool
+    queue: PerStep[Small]  # the longest line of movers that it leads, itself included
+    advances: PerStep[bool]
+
+    delivered: Event[int]
+    lifted: Event[int]
+
+
+class Warehouse(GridWorld, managed=True):
+    options: WarehouseOptions
+    agents: Span[Robot]
+    bays: IntList  # in reading order
+    goals: IntList  # likewise
+    requests: Constant[int]
