@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -36,6 +37,7 @@ class Learner:
     ) -> None:
         self.game, self.batch, self.agents = game, batch, batch.possible_agents
         self.recipe, self.teams, self.device, self.steps = recipe, teams, teams.device, 0
+        self.total_steps = math.inf  # until the first update
         self._metrics, self._guard = metrics, guard
 
     def evaluate(self, batch: Batch | WorldBatch | Rollout) -> Outputs:

@@ -128,11 +128,12 @@ class Recipe(CommonRecipe):
 class QRecipe(CommonRecipe):
     """The settings of IQL, VDN and QMIX. `descriptions()` says what each means."""
 
-    td_lambda: Probability = setting(0.7, "The λ of the returns. With 0, targets look one step on")
-    exploration: Probability = setting(0.01, "The last share of random actions, ε. The first is 1")
+    td_lambda: Probability = setting(0.5, "The λ of the returns. With 0, targets look one step on")
+    exploration: Probability = setting(0.3, "The share of random actions, ε, after its fall from 1")
     exploration_steps: Annotated[int, Range(1, 2**53)] = setting(
-        400_000, "The agent steps over which ε falls"
+        200_000, "The agent steps of that first fall"
     )
+    final_exploration: Probability = setting(0.0, "The ε to which it then falls by 85% of the run")
     mixer_hidden: Fixed[Width] = setting(32, "The width of QMIX's mixer")
 
 

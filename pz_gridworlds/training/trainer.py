@@ -140,7 +140,7 @@ class Trainer:
     def update(self, total_steps: int) -> None:
         """Play one rollout, and let the algorithm learn from it."""
         recipe, changes = scheduled(self.recipe, self.options, self.steps, total_steps)
-        self._learner.recipe = recipe
+        self._learner.recipe, self._learner.total_steps = recipe, total_steps
         if changes:
             self.batch.set_options(**changes)
         is_due = self.updates % recipe.snapshot_every == 0 or not self.groups[0].pool

@@ -21,7 +21,12 @@ from .pretend import PretendDevice, Pretending
 @EXHAUSTIVE
 def test_only_qmix_finds_the_better_half_of_the_two_step_game(tmp_path, algorithm, earned):
     register(TWO_STEP)
-    as_in_the_paper = {"exploration": 1.0, "td_lambda": 0.0, "gamma": 0.99, "sharing": "none"}
+    as_in_the_paper = {
+        "exploration_steps": 10**9,
+        "td_lambda": 0.0,
+        "gamma": 0.99,
+        "sharing": "none",
+    }
     recipe = as_in_the_paper | {"worlds": 64, "rollout_steps": 4, "batch_size": 128}
     train(TWO_STEP, 100_000, tmp_path, algorithm=algorithm, recipe=recipe)
     assert sum(evaluate(TWO_STEP, tmp_path, episodes=8)["returns"]) == earned
@@ -69,14 +74,25 @@ def test_it_explores_less_and_less_and_never_takes_a_masked_action():
     cell = {"map": ["***", "*P*", "***"], "num_agents": 1}
     sensors = {"self": Vector(), "mask": ActionMask()}
     recipe = {"worlds": 256, "exploration": 0.25, "exploration_steps": 2048}
+    recipe["final_exploration"] = 0.05
     trainer = trainer_for("lasertag", recipe, algorithm=IQL, observation=sensors, **cell)
-    for epsilon in (1, 0.25):
+    for epsilon in (1, 0.25, 0.05):
         rollout = trainer.collect()
         assert set(rollout.actions.unique().tolist()) == {0, 1, 2, 8, 9}  # waiting and turning
         is_other = rollout.actions != rollout.logits.argmax(dim=-1)
         assert float(is_other.float().mean()) == pytest.approx(epsilon * 4 / 5, abs=0.04)
-        assert torch.equal(rollout.values, rollout.logits.amax(dim=-1))
-        trainer.update(10**6)
+        trainer.update(10**6 if epsilon == 1 else 1)  # the second is the last of its run
+
+
+def test_q_values_are_the_value_plus_advantages_that_average_to_zero():
+    cell = {"map": ["***", "*P*", "***"], "num_agents": 1}
+    sensors = {"self": Vector(), "mask": ActionMask()}
+    trainer = trainer_for("lasertag", {}, algorithm=IQL, observation=sensors, **cell)
+    rollout = trainer.collect()
+    outputs = trainer.algorithm.evaluate(rollout)
+    q_values = trainer.algorithm.q_values(outputs)[..., [0, 1, 2, 8, 9]].detach()
+    assert torch.allclose(q_values.mean(dim=-1), outputs.values, atol=1e-5)
+    assert torch.allclose(q_values.amax(dim=-1), rollout.values, atol=1e-5)
 
 
 def test_a_run_resumes_with_its_mixer_and_plays_greedily_without_a_flag(cli):

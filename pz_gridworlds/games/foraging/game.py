@@ -175,6 +175,8 @@ GAME = ForagingGame(
         "layers": 2,
         "advantage_floor": 0.01,
     },
+    # VDN and QMIX inherit it. A low discount sets the best action well apart from waiting.
+    recipes={"iql": {"reward_scale": 10, "gamma": 0.8, "learning_rate": 0.008}},
     training_options={"collective_reward": True},
     trained=Path(__file__).with_name("trained.safetensors"),
 )

@@ -36,6 +36,7 @@ class Algorithm:
         teams: Each one's team, as a tensor. Where agents neither form teams nor compete, all are 0.
         device: Where its tensors are.
         steps: The agent steps that the run has learnt from.
+        progress: Their share of all that it will.
     """
 
     Recipe: ClassVar[type[CommonRecipe]] = CommonRecipe
@@ -63,6 +64,11 @@ class Algorithm:
     def steps(self) -> int:
         """The agent steps that the run has learnt from."""
         return self._learner.steps
+
+    @property
+    def progress(self) -> float:
+        """The share of its steps that the run has learnt from."""
+        return self._learner.steps / self._learner.total_steps
 
     # What an algorithm may replace.
 

@@ -1,7 +1,7 @@
 """IQL, VDN (Sunehag et al. 2018) and QMIX (Rashid et al. 2018), which differ only in `mix`.
 
 They learn as PQN does (Gallici et al. 2025): from each rollout as it comes, with λ-returns and
-layer normalisation, and with neither replay nor a target network. The logits are the Q-values.
+layer normalisation, and with neither replay nor a target network. The logits are the advantages.
 """
 
 from __future__ import annotations
@@ -24,16 +24,18 @@ from .base import Algorithm, Figures
 _USUAL = {
     "worlds": 512,
     "rollout_steps": 8,
-    "batch_size": 1024,
+    "batch_size": 2048,
     "epochs": 1,
     "optimiser": "muon",
-    "learning_rate": 0.002,
+    "learning_rate": 0.004,
     "gamma": 0.95,
     "hidden": 64,
     "layers": 2,
     "layer_norm": True,
     "greedy": True,
 }
+# The share of a run after which ε is final. The rest unlearns the loops that chance had broken.
+_SETTLED = 0.85
 
 
 class IQL(Algorithm):
@@ -57,7 +59,13 @@ class IQL(Algorithm):
 
     def value_of(self, outputs: Outputs) -> Tensor:
         """Returns the greatest Q-value in the `outputs`."""
-        return outputs.logits.amax(dim=-1)
+        return self.q_values(outputs).amax(dim=-1)
+
+    def q_values(self, outputs: Outputs) -> Tensor:
+        """Returns the Q-values in the `outputs`, from duelling heads (Wang et al. 2016)."""
+        logits, allowed = outputs.logits, outputs.allowed
+        mean = (logits * allowed).sum(dim=-1) / allowed.sum(dim=-1).clamp(min=1)
+        return logits + (outputs.values - mean)[..., None]
 
     def update(self, rollout: Rollout) -> Figures | None:
         """Move the teams' values towards the returns of a `rollout`. Returns ε, for the log."""
@@ -87,7 +95,7 @@ class IQL(Algorithm):
 
     def taken_values(self, batch: Batch) -> Tensor:
         """Returns the present Q-values of the actions in a `batch`."""
-        return self.evaluate(batch).logits.gather(-1, batch.actions[..., None]).squeeze(-1)
+        return self.q_values(self.evaluate(batch)).gather(-1, batch.actions[..., None]).squeeze(-1)
 
     def any_of_team(self, flags: Tensor) -> Tensor:
         """Returns, for each agent, whether any of its team's `flags` is set."""
@@ -96,8 +104,10 @@ class IQL(Algorithm):
     @property
     def epsilon(self) -> float:
         """The present share of random actions."""
-        left = max(1 - self.steps / self.recipe.exploration_steps, 0)
-        return float(left + (1 - left) * self.recipe.exploration)
+        recipe, settled = self.recipe, min(self.progress / _SETTLED, 1)
+        later = (1 - settled) * recipe.exploration + settled * recipe.final_exploration
+        left = max(1 - self.steps / recipe.exploration_steps, 0)
+        return float(left + (1 - left) * later)
 
     def check(self, spec: NetworkSpec) -> None:
         """Refuse a `spec` with continuous actions, and a population."""
