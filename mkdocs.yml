@@ -37,9 +37,12 @@ nav:
       - games/treasure_hunt.md
       - games/foraging.md
       - games/matrix.md
+      - games/kitchen.md
+      - games/warehouse.md
   - How to:
       - how_to/own_method.md
       - how_to/own_algorithm.md
+      - how_to/own_sensor.md
       - how_to/curriculum.md
       - how_to/shape_rewards.md
       - how_to/compare.md
