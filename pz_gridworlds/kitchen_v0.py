@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from .environments.factories import BatchKeywords, Factories, Keywords, taking
 from .games.kitchen import GAME as GAME
 from .games.kitchen import rules as rules
+from .games.kitchen.senses import KitchenPlanes
 from .games.kitchen.state import KitchenOptions
 
-__all__ = ["batch_env", "env", "parallel_env"]
+__all__ = ["KitchenPlanes", "batch_env", "env", "parallel_env"]
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,17 @@ def plain(game):
     return options | ({"action_mode": "discrete"} if is_continuous else {})
 
 
+def crowded(game):
+    """The same, with four agents."""
+    room = {"map": ["XOPXDSX", "O1.2.3P", "X..4..X", "XDXSXOX"]} if game == "kitchen" else {}
+    return plain(game) | room | {"num_agents": 4}
+
+
+def by_chance(game):
+    """Options under which no two episodes start alike."""
+    return {"random_start": True, "map": "counter_circuit"} if game == "kitchen" else {}
+
+
 def one_array(game):
     """The same, and an observation is no dict."""
     is_dict = isinstance(registry.find(game).observation, dict)

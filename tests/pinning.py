@@ -188,7 +188,7 @@ if __name__ == "__main__":
                 entries = {
                     k: now[k] if set(v) < set(now.get(k, ())) else v for k, v in entries.items()
                 }
-            groups[group] = groups.get(group, {}) | entries
+            groups[group] = entries | groups.get(group, {}) | entries  # in the order that they had
         lines = (
             f"{json.dumps(group)}: {{\n"
             + ",\n".join(f"  {json.dumps({k: v})[1:-1]}" for k, v in entries.items())

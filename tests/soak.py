@@ -19,6 +19,8 @@ VARIANTS = {
     "treasure_hunt": {"map": "small4", "num_agents": 6, "refresh_rate": 2},
     "foraging": {"map": "hedges", "num_agents": 12, "num_food": 6},
     "matrix": {"preset": "running_with_scissors_arena"},
+    "kitchen": {"map": "forced_coordination", "random_start": True, "auto_cook": False},
+    "warehouse": {"map": "pillars", "num_agents": 20, "two_stage": True},
     "soccer": {"action_mode": "discrete", "goal_width": 2},
 }
 

@@ -22,6 +22,8 @@ _COPIES = {
     "treasure_hunt": 4,
     "foraging": 2.5,
     "matrix": 4,
+    "kitchen": 6,
+    "warehouse": 6,
 }
 _USUAL_COPIES = 8
 # The games on which the interfaces, crowds and threads are measured too.

@@ -10,7 +10,7 @@ from pz_gridworlds import Camera, Maze, Role
 from pz_gridworlds.bench.timing import best_times
 from pz_gridworlds.foundation.serialise import from_plain, from_text, to_plain
 
-from ..helpers import EXHAUSTIVE, GAMES, command, few
+from ..helpers import EXHAUSTIVE, GAMES, by_chance, command, few
 
 
 def test_list(cli):
@@ -22,7 +22,8 @@ def test_list(cli):
 @few("lasertag")
 @EXHAUSTIVE
 def test_a_seed_fixes_a_run(cli, game):
-    run = ("run", game, "--set", "max_cycles=170", "--episodes", 3, "--json", "--seed")
+    sets = [word for item in by_chance(game).items() for word in ("--set", "{}={}".format(*item))]
+    run = ("run", game, *sets, "--set", "max_cycles=170", "--episodes", 3, "--json", "--seed")
     assert cli(*run, 1) == cli(*run, 1)
     assert cli(*run, 1)["episode_returns"] != cli(*run, 2)["episode_returns"]
 

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 import pytest
 
-from pz_gridworlds import Maze, Overhead, Pool, evaluate, kitchen_v0, registry
+from pz_gridworlds import ActionMask, Maze, Overhead, Pool, evaluate, kitchen_v0, registry
 
 from ..helpers import assert_near_figure, at, load, make, make_batch, staged, step
 
@@ -153,3 +153,22 @@ def test_a_bad_map_is_refused(layout, message):
 def test_a_bad_scene_is_refused(scene, message):
     with pytest.raises(ValueError, match=message):
         make("kitchen").reset(options={"scene": scene})
+
+
+def test_shaping_adds_to_the_subgoals_and_the_unshaped_reward_has_neither():
+    cooks = [at(2, 3, "down", holding="soup"), at(1, 2, holding="onion")]
+    env = staged("kitchen", cooks, subgoal_weight=2, inequity_alpha=0.5)
+    _, rewards, *_, infos = step(env, 5, 5)
+    assert (rewards, [info["unshaped_reward"] for info in infos]) == ([20 - 3, 26], [20, 20])
+
+
+def test_a_mask_hides_only_what_no_earlier_seat_can_change():
+    cooks = [at(2, 1, "left"), at(1, 3, "right", holding="dish")]
+    masks = staged("kitchen", cooks, observation=ActionMask()).first_observations.values()
+    assert [mask.tolist() for mask in masks] == [[1, 1, 1, 0, 1, 1], [1, 1, 0, 1, 1, 0]]
+
+
+def test_the_state_has_each_pots_onions_and_time():
+    env = staged("kitchen", [at(2, 1)], scene={"pots": [[0, 2, 3, 7]]})
+    assert np.argwhere(env.state()[..., -2:]).tolist() == [[0, 2, 0], [0, 2, 1]]
+    assert env.state()[0, 2, -2:].tolist() == [3, 7]

@@ -17,7 +17,7 @@ from pz_gridworlds.engine.plane import PlaneGame
 from pz_gridworlds.engine.runtime.plan import Plan
 from pz_gridworlds.engine.runtime.simulation import simulation_of
 
-from ..helpers import module, plain
+from ..helpers import crowded, module
 
 
 def every_sensor(name):
@@ -40,7 +40,7 @@ def every_sensor(name):
 
 def everything(name):
     """Every sensor, shaping, and as many bots as there are seats for."""
-    game, options = registry.find(name), plain(name) | {"num_agents": 4}
+    game, options = registry.find(name), crowded(name)
     bots = {f"agent_{seat}": bot for seat, bot in zip((2, 3), game.all_bots, strict=False)}
     shaping = {"inequity_alpha": 2.0, "svo_weight": 0.1, "svo_angle": 30.0}
     return options | shaping | {"observation": every_sensor(name), "bots": bots}

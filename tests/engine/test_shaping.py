@@ -15,6 +15,7 @@ BUSY = {
     "harvest": {"map": "garden", "hit_fine": 2.0},
     "cleanup": {"map": "brook", "waste_threshold": 0.9, "timeout_steps": 3},
     "collision_avoidance": {"goal_radius": 2.0, "step_reward": -0.01, "min_agents": 1},
+    "warehouse": {"map": ["xgx", "gxg"], "num_agents": 3, "num_requests": 2, "two_stage": True},
     "treasure_hunt": {"pickers": 1, "refresh_rate": 1},
     "foraging": {"height": 5, "width": 5, "num_agents": 4, "num_food": 4},
     "matrix": {"map": ["aPb", "bPa"], "freeze_steps": 0, "respawn_delay": 0, "regrowth_delay": 0},
@@ -59,6 +60,8 @@ def shaped(
 @pytest.mark.parametrize("shaping", SHAPINGS, ids=lambda shaping: "-".join(shaping))
 @few("snake", "harvest", "collision_avoidance")
 def test_shaped_rewards_follow_the_formulas(game, shaping):
+    if game == "kitchen":
+        pytest.skip("random cooks serve too little, and all are paid alike")
     options = BUSY[game] | {"max_cycles": 25}
     plain, batch = make_batch(game, 8, **options), make_batch(game, 8, **options, **shaping)
     weights = {name: value for name, value in shaping.items() if name != "reward_smoothing"}

@@ -10,7 +10,7 @@ import pytest
 
 from pz_gridworlds import Camera, Maze, Vector
 
-from ..helpers import few, make, make_batch, one_array, play, python, same
+from ..helpers import by_chance, few, make, make_batch, one_array, play, python, same
 
 STACKS = {"view": Camera(3, 3, 3, stack=3), "self": Vector(stack=2)}
 
@@ -67,7 +67,7 @@ def test_world_zero_is_the_single_environment_through_several_episodes(game):
 
 
 def test_neighbouring_seeds_share_no_world(game):
-    batch, states = make_batch(game, 32), []
+    batch, states = make_batch(game, 32, **by_chance(game)), []
     for seed in (5, 6):
         batch.reset(seed=seed)
         runs = []

@@ -12,7 +12,7 @@ from pz_gridworlds import Camera, Maze
 from pz_gridworlds.engine.runtime.simulation import simulation_of
 
 from .. import invariants
-from ..helpers import GAMES, examples, make, plain, play, room, staged
+from ..helpers import GAMES, crowded, examples, make, plain, play, room, staged
 
 chance = st.sampled_from([0.0, 0.01, 0.5, 1.0])
 reach = st.integers(0, 20)
@@ -105,6 +105,18 @@ OPTIONS = {
         "regrowth_delay": st.integers(0, 2),
         "regrowth_prob": chance,
         "one_shot": st.booleans(),
+    },
+    "kitchen": {
+        "map": st.sampled_from([["XOXOXOXPX", "S123456.D", "XDXPXDXSX"], "forced_coordination"]),
+        "cook_time": st.sampled_from([1, 255]),
+        "auto_cook": st.booleans(),
+        "random_start": st.booleans(),
+    },
+    "warehouse": {
+        "map": maps("..xxxg#") | st.just(["xxxx", "xxxx", "g..g"]),
+        "num_requests": st.integers(1, 7),
+        "sight": st.integers(1, 5),
+        "two_stage": st.booleans(),
     },
 }
 EVERYWHERE = {
@@ -202,7 +214,7 @@ def test_the_bots_keep_the_invariants_too(game):
     bots = list(make(game).game.all_bots)
     env = make(
         game,
-        **plain(game) | {"num_agents": 4},
+        **crowded(game),
         bots={f"agent_{k + 1}": bot for k, bot in enumerate(bots[:3])},
     )
     env.reset(seed=0)

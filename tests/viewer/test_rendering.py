@@ -15,6 +15,7 @@ from pz_gridworlds.viewer import Trajectories
 
 from ..helpers import (
     ROOT,
+    by_chance,
     disc,
     few,
     make,
@@ -118,7 +119,7 @@ def test_a_far_flung_disc_beside_walls_can_be_drawn():
 
 
 def test_tiles(game):
-    batch = make_batch(game, 6, render_mode="rgb_array")
+    batch = make_batch(game, 6, render_mode="rgb_array", **by_chance(game))
     batch.reset(seed=0)
     picture = batch.render(rows=2, cols=3)[8:, 8:]
     tiles = [tile for row in np.split(picture, 2) for tile in np.split(row, 3, axis=1)]

@@ -29,6 +29,8 @@ ORDERS = {
     "treasure_hunt": {"Up": 3, "Left": 2, "comma": 6, "space": 7},
     "foraging": {"Up": 1, "Left": 3, "Down": 2, "space": 5},
     "matrix": {"Up": 1, "Left": 5, "period": 4, "space": 7},
+    "kitchen": {"Up": 0, "Left": 3, "Down": 1, "Right": 2, "space": 5},
+    "warehouse": {"Up": 1, "Left": 2, "Right": 3, "space": 4},
     "snake": {"Up": 2, "Left": 1, "Down": 0, "Right": 3},
     "lasertag": {"Up": 3, "Down": 4, "Left": 2, "Right": 1, "comma": 6, "period": 5, "space": 7},
     "harvest": COMMONS,
