@@ -23,10 +23,11 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
     """Even teams form one side, and odd teams the other. More unshaped return wins.
 
     Tables are indexed [player][opponent], in the order of `entrants`. With no
-    opponents named, a lone policy meets every bot.
+    opponents named, a lone policy meets every bot but `idle`.
     """
     if opponents is None:
-        opponents = [Bot(name) for name in trial.game.all_bots if len(policies) == 1]
+        names = dict.fromkeys([*trial.game.bots, "random"])
+        opponents = [Bot(name) for name in names if len(policies) == 1]
     entrants = [*policies, *(other for other in opponents if other not in policies)]
     count = len(entrants)
     on_second = np.array(trial.roster.teams) % 2 == 1

@@ -4,7 +4,7 @@ import pytest
 
 from pz_gridworlds import evaluate
 
-from ..helpers import make, make_batch, module, play
+from ..helpers import few, make, make_batch, module, play
 
 
 def test_its_bots_take_their_seats_in_each_form():
@@ -40,3 +40,19 @@ def test_run_takes_one(cli):
     line = ("run", "cleanup", "--scenario", "residents_v0", "--policy", "cleaner", "--json")
     players = cli(*line, "--set", "max_cycles=5")["players"]
     assert list(players.values()) == [*["cleaner"] * 4, "free_rider"]
+
+
+@few("lasertag", "collision_avoidance")
+def test_the_idle_player_stays_where_it_is(game):
+    if game == "snake":
+        pytest.skip("a snake cannot")
+    env = make(game, scenario="idle_v0")
+    env.reset(seed=0)
+    before = env.scene()["agents"][-1]
+    play(env, 2)
+    places = before.keys() & {"row", "col", "facing", "px", "py", "x", "y", "heading"}
+    after = env.scene()["agents"][-1]
+    assert len(places) >= 2
+    assert {key: after[key] for key in places} == pytest.approx(
+        {key: before[key] for key in places}
+    )

@@ -29,12 +29,14 @@ from .measures import FOCAL, Competition, Measures, Scenario
 from .observations import Sensors
 from .options import Options
 from .state import StateSensor
-from .world import Agent, ContinuousAgent, World, nothing, random_bot, random_controls
+from .world import Agent, ContinuousAgent, World, nothing, random_bot, random_controls, waiting_bot
 
 T = TypeVar("T")
 Kernel = Callable[..., None]
 Invariant = Callable[[Any], bool]
 Scene = dict[str, Any]
+
+IDLE = "idle"
 
 _state_stages: WeakKeyDictionary[Table, Stage] = WeakKeyDictionary()
 
@@ -84,6 +86,8 @@ class Game:
         is_futile: The kernel `(w, agent, action)` that says whether an action would certainly do no
             more than waiting, for `ActionMask`.
         bots: Kernels `(w, agent)` by name. The first is the default.
+        idle_bot: The bot `idle`, which plays as a person who touches no key. By default it takes
+            the action of the key `idle`.
         maps: The built-in maps, as rows of letters.
         presets: Sets of options, by name.
         keys: The name of an action for each button, for play.
@@ -121,6 +125,7 @@ class Game:
     is_futile: Callable[..., bool] = _never
 
     bots: Mapping[str, Kernel] = field(default_factory=dict)
+    idle_bot: Kernel | None = None
     maps: Mapping[str, Sequence[str]] = field(default_factory=dict)
     presets: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     keys: Mapping[str, str] = field(default_factory=dict)
@@ -153,7 +158,7 @@ class Game:
         self.adopt_kernel("view", self.view, "w, agent, lens")
         self.adopt_kernel("vector", self.vector, "w, agent, out")
         self.adopt_kernel("is_futile", self.is_futile, "w, agent, action")
-        for name, bot in self.bots.items():
+        for name, bot in self.all_bots.items():
             self.adopt_kernel(f"The bot {name!r}", bot, "w, agent")
         self._check_infos()
 
@@ -198,7 +203,12 @@ class Game:
     @property
     def all_bots(self) -> dict[str, Kernel]:
         random = random_controls if self.has_controls else random_bot
-        return {**self.bots, "random": self.bots.get("random", random)}
+        still = tuple(map(float, self.control_keys.get("idle", (0,)))) * self.has_controls
+        idle = self.idle_bot or waiting_bot(max(self.idle_action, 0), still)
+        return {
+            **self.bots,
+            **{k: v for k, v in (("random", random), (IDLE, idle)) if k not in self.bots},
+        }
 
     @property
     def all_actions(self) -> list[IntEnum]:

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
 from ..core.fields import Constant, Info, PerStep, Record, Shared, Single, Small, Wide
 from ..core.kernels import kernel
 from ..core.primitives import clear_step_fields
@@ -133,6 +137,23 @@ def random_controls(w: World, agent: ContinuousAgent) -> None:
     for control in range(len(agent.controls)):
         at = 2 * (agent.index * len(agent.controls) + control)
         agent.controls[control] = uniform(w, w.control_ranges[at], w.control_ranges[at + 1])
+
+
+@cache
+def waiting_bot(action: int, controls: tuple[float, ...]) -> Callable[[World, Any], None]:
+    """One that always takes this action, or holds these controls."""
+
+    @kernel
+    def wait(w: World, agent: Agent) -> None:
+        agent.action = action
+
+    @kernel
+    def hold_still(w: World, agent: ContinuousAgent) -> None:
+        agent.action = action
+        for control in range(len(agent.controls)):
+            agent.controls[control] = controls[control] if control < len(controls) else 0.0
+
+    return hold_still if controls else wait
 
 
 @kernel

@@ -18,4 +18,5 @@ SCENARIOS = {
     "island_v0": _scenario(
         "Its own copies, inside a ring of river", [FOCAL] * 5, {"map": "island"}
     ),
+    "idle_v0": _scenario("Four, and one that stands still", [*[FOCAL] * 4, "idle"]),
 }

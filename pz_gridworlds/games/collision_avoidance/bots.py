@@ -61,5 +61,11 @@ def static(w: Plane, disc: Disc) -> None:
 
 
 @kernel
+def idle(w: Plane, disc: Disc) -> None:
+    """Stands still, in any action mode."""
+    _steer(disc, 0.0, 0.0)
+
+
+@kernel
 def _steer(disc: Disc, turn: float, speed: float) -> None:
     disc.turn, disc.speed, disc.steered = turn, speed, True

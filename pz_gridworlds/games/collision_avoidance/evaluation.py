@@ -34,4 +34,5 @@ SCENARIOS = {
     "circle_v0": _scenario(
         "Six of its copies cross a circle", [FOCAL] * 6, {"generator": "circle"}
     ),
+    "idle_v0": _scenario("Three, and one that stands still", [*[FOCAL] * 3, "idle"]),
 }

@@ -197,6 +197,7 @@ GAME = CollisionGame(
         "random": random_controls,
         "navigator": bots.navigator,
     },
+    idle_bot=bots.idle,
     maps=MAPS,
     presets={
         "evaluation": {"dt": 0.1, "time_ratio": 8.0, "initial_heading": "goal", "end_mode": "all"},

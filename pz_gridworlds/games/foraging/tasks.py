@@ -39,4 +39,5 @@ SCENARIOS = {
     "rival_v0": Scenario("A partner that serves itself first", [FOCAL, "greedy"]),
     "alone_v0": Scenario("A partner that never helps", [FOCAL, "loner"]),
     "hedges_v0": Scenario("Two of its copies, among walls", [FOCAL, FOCAL], {"map": "hedges"}),
+    "idle_v0": Scenario("A partner that stands still", [FOCAL, "idle"]),
 }

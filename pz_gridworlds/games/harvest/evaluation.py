@@ -16,4 +16,5 @@ SCENARIOS = {
     "residents_v0": _scenario("Four, and one greedy visitor", [*[FOCAL] * 4, "greedy"]),
     "policed_v0": _scenario("Two among punishers", [FOCAL, FOCAL, *["punisher"] * 3]),
     "rooms_v0": _scenario("Its own copies, in walled orchards", [FOCAL] * 5, {"map": "rooms"}),
+    "idle_v0": _scenario("Four, and one that stands still", [*[FOCAL] * 4, "idle"]),
 }

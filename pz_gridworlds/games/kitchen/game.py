@@ -101,6 +101,7 @@ GAME = KitchenGame(
         "random_start_v0": Scenario(
             "Two of its copies, from anywhere", [FOCAL, FOCAL], {"random_start": True}
         ),
+        "idle_v0": Scenario("A partner that stands still", [FOCAL, "idle"]),
     },
     recipe={
         "worlds": 256,

@@ -14,4 +14,5 @@ SCENARIOS = {
     "chase_v0": _scenario("A dodger, on a wider map", [FOCAL, "dodger"], {"map": "small3"}),
     "sentries_v0": _scenario("Three that lie in wait", [FOCAL, *["sentry"] * 3], {"map": "small4"}),
     "mazes_v0": _scenario("A hunter, in a new maze each time", [FOCAL, "hunter"], {"map": Maze()}),
+    "idle_v0": _scenario("A player that stands still", [FOCAL, "idle"]),
 }

@@ -184,6 +184,7 @@ GAME = MatrixGame(
         "defector_v0": Scenario("A partner that always defects", [FOCAL, "pure_1"]),
         "tit_for_tat_v0": Scenario("A partner that copies the last move", [FOCAL, "tit_for_tat"]),
         "grudger_v0": Scenario("A partner that never forgives", [FOCAL, "grudger"]),
+        "idle_v0": Scenario("A partner that stands still", [FOCAL, "idle"]),
     },
     recipe={
         "worlds": 256,

@@ -77,3 +77,9 @@ def _is_contested(w: SnakeWorld, snake: Snake, cell: int) -> bool:
         if other != NOBODY and other != snake.index and w.agents[other].cell == beside:
             return True
     return False
+
+
+@kernel
+def idle(w: SnakeWorld, snake: Snake) -> None:
+    """Goes straight on."""
+    snake.action = snake.facing

@@ -19,4 +19,5 @@ SCENARIOS = {
     "among_foragers_v0": _among("Three reckless rivals", "forager"),
     "pillars_v0": _among("Obstacles, and rivals that only cruise", "circler", map="pillars"),
     "rooms_v0": _among("Four rooms, shared with its own copies", FOCAL, map="rooms"),
+    "idle_v0": _among("Three rivals that never steer", "idle"),
 }

@@ -165,6 +165,7 @@ GAME = SnakeGame(
         ),
     ),
     bots={"seeker": bots.seeker, "forager": bots.forager, "circler": bots.circler},
+    idle_bot=bots.idle,
     invariants=INVARIANTS,
     keys={
         **{direction: direction for direction in DIRECTIONS},

@@ -139,6 +139,7 @@ GAME = SoccerGame(
             [FOCAL, FOCAL, "positional"],
             {"preset": "strikers_vs_goalie"},
         ),
+        "idle_v0": _scenario("A team that stands still", [FOCAL] * 4 + ["idle"] * 4),
     },
     recipe={
         "self_play": True,

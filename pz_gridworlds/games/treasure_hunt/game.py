@@ -81,6 +81,7 @@ GAME = TreasureGame(
             [FOCAL, FOCAL],
             {"map": Maze(11, 11, apple_patches=5, patch_radius=0)},
         ),
+        "idle_v0": Scenario("Two, and one that stands still", [FOCAL, FOCAL, "idle"]),
     },
     recipe={
         "worlds": 256,

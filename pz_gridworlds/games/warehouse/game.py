@@ -113,6 +113,7 @@ GAME = WarehouseGame(
         "with_meddler_v0": Scenario("A partner that misplaces shelves", [FOCAL, "meddler"]),
         "crowd_v0": Scenario("Six of its copies", [FOCAL] * 6),
         "pillars_v0": Scenario("Two of its copies, among walls", [FOCAL] * 2, {"map": "pillars"}),
+        "idle_v0": Scenario("A partner that stands still", [FOCAL, "idle"]),
     },
     recipe={
         "worlds": 512,
