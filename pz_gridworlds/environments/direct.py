@@ -20,7 +20,7 @@ class DirectSteps:
         self._batch, self._sim = batch, simulation_of(batch)
         self.plan = Plan(self._sim)
         self.outputs = self.plan.outputs(batch.return_state)
-        self._follow_options()
+        self.follow_options()
 
     def observe(self, now: Sequence[int]) -> None:
         self._point(now, [0] * len(now))
@@ -33,7 +33,7 @@ class DirectSteps:
         """Gives the states before any restart, if the game's NumPy code makes them."""
         sim, arrays = self._sim, self.plan.arrays
         if sim.options is not self._options:
-            self._follow_options()
+            self.follow_options()
         for number, address in zip(self.plan.actions, actions, strict=True):
             arrays[number] = address
         arrays[REPORT], arrays[DONE] = report, report + sim.done_at
@@ -44,5 +44,5 @@ class DirectSteps:
         for output, *addresses in zip(self.outputs, now, final, strict=True):
             self.plan.arrays[output.now], self.plan.arrays[output.final] = addresses
 
-    def _follow_options(self) -> None:
+    def follow_options(self) -> None:
         self._options, self._stepper = self._sim.options, self._batch._stepper_for(self.plan)

@@ -85,13 +85,17 @@ class PolicyGroup:
             )
 
     def seat(
-        self, is_learning: NDArray[np.bool_], phases: NDArray[np.int64], rng: np.random.Generator
+        self,
+        is_learning: NDArray[np.bool_],
+        is_snapshot: NDArray[np.bool_],
+        phases: NDArray[np.int64],
+        rng: np.random.Generator,
     ) -> None:
-        """`is_learning` is (worlds, this group's agents). Snapshots play the other slots."""
+        """The first two are shaped (worlds, this group's agents)."""
         policies = np.array(list(self.plan.policies(self._recipe).values()))
         own, others = (
             [np.flatnonzero(slots & (policies == name)) for name in dict.fromkeys(policies)]
-            for slots in (is_learning, ~is_learning)
+            for slots in (is_learning, is_snapshot)
         )
         if min(map(len, own)) < self._recipe.population:
             raise ValueError(f"{len(phases)} worlds leave some policy no seat. Raise `worlds`")

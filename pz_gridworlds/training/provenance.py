@@ -36,6 +36,7 @@ _NO_RULES = (
     "unrepeated_keys",
     "summary", "keys", "control_keys", "steps_per_second", "invariants", "measures", "scenarios",
     "presets", "recipe", "recipes", "earlier_recipes", "training_options", "trained", "bots",
+    "earlier_trained",
 )  # fmt: skip
 
 
@@ -58,8 +59,9 @@ def digests(game: Game, options: Options, recipe: Any, method: Method, init: Any
     of_method = _algorithm_digest(method.algorithm)
     bots = [bot for bot in (options.bots or {}).values() if not game.has_bot(bot)]
     named = [policy_digest(game, each) for each in (*bots, *filter(None, [init]))]
+    met = [*options.bot_names.values(), *game.bots_in_play(options), *(recipe.bot_shares or ())]
     return {
-        "game_code": game_digest(game, [*options.bot_names.values(), *game.bots_in_play(options)]),
+        "game_code": game_digest(game, met),
         "method_code": fingerprint(of_method, *hooks) if hooks else of_method,
         "inputs": digest_of([named, files_named_in(options), files_named_in(recipe)])[:16],
     }

@@ -40,7 +40,10 @@ class CommonRecipe(Settings):
     self_play: Fixed[bool] = setting(False, "Whether learners also meet snapshots of their past")
     window: Fixed[Annotated[int, Range(1, 100)]] = setting(8, "The snapshots kept of each policy")
     latest_share: Fixed[Probability] = setting(
-        0.5, "The share of worlds in which self-play's learners meet each other, and no snapshot"
+        0.5, "Of the worlds without bots, the share in which self-play meets no snapshot"
+    )
+    bot_shares: Fixed[Mapping[str, float] | None] = setting(
+        None, "For some of the game's bots, the share of worlds in which one team meets that bot"
     )
     snapshot_every: Count = setting(10, "The updates between two snapshots")
 
@@ -76,6 +79,10 @@ class CommonRecipe(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        shares = checks.mapping("bot_shares", self.bot_shares or {})
+        shares = {k: checks.real_number("A bot's share", v, 0, 1) for k, v in shares.items()}
+        checks.real_number("The sum of bot_shares", round(sum(shares.values()), 9), 0, 1)
+        self._set("bot_shares", shares or None)
         moves = checks.mapping("schedule", self.schedule or {})
         self._set("schedule", {key: _move(key, move) for key, move in moves.items()} or None)
 

@@ -1,14 +1,16 @@
-"""Self-play: a pool of each policy's past snapshots, and the seats that they take."""
+"""Self-play: a pool of each policy's past snapshots, and the seats of snapshots and bots."""
 
 from __future__ import annotations
 
 import copy
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ..engine.definition.game import Game
 from ..policies.networks.network import Network, Tensors
 from .recipes import CommonRecipe
 
@@ -48,12 +50,31 @@ class Pool:
             self.add(weights)
 
 
-def learning_slots(teams: NDArray[np.int64], recipe: CommonRecipe) -> NDArray[np.bool_]:
-    """(worlds, agents). Some worlds have one team of learners, each team in turn, and snapshots."""
-    is_learning = np.ones((recipe.worlds, len(teams)), bool)
-    if recipe.self_play:
-        if len(sides := np.unique(teams)) < 2:
-            raise ValueError("Self-play needs two or more teams that bots do not fill")
-        against_pool = round((1 - recipe.latest_share) * recipe.worlds)
-        is_learning[:against_pool] = teams == np.resize(sides, against_pool)[:, None]
-    return is_learning
+class Slots(NamedTuple):
+    """Who plays each agent of each world. All are shaped (worlds, agents)."""
+
+    is_learning: NDArray[np.bool_]
+    is_snapshot: NDArray[np.bool_]
+    bots: NDArray[np.int64]  # the number of any bot, and otherwise 0
+
+
+def slots_for(game: Game, teams: NDArray[np.int64], recipe: CommonRecipe) -> Slots:
+    """Some worlds have one team of learners, each team in turn, beside snapshots or a bot."""
+    shares, sides = recipe.bot_shares or {}, np.unique(teams)
+    if (recipe.self_play or shares) and len(sides) < 2:
+        what = "Self-play" if recipe.self_play else "bot_shares"
+        raise ValueError(f"{what} needs two or more teams that bots do not fill")
+    ends = np.rint(np.cumsum([0, *shares.values()]) * recipe.worlds).astype(int)
+    bots = np.repeat([game.bot_number(name) for name in shares], np.diff(ends)).astype(int)
+    if rare := [
+        name
+        for name, worlds in zip(shares, np.diff(ends), strict=True)
+        if shares[name] and not worlds
+    ]:
+        raise ValueError(f"The share of {rare[0]!r} is less than one world. Raise it, or `worlds`")
+    bots = np.pad(bots, (recipe.worlds - len(bots), 0))
+    against_pool = round((1 - recipe.latest_share) * (bots == 0).sum()) * recipe.self_play
+    has_snapshots = np.arange(recipe.worlds) < against_pool
+    is_other = teams != np.resize(sides, recipe.worlds)[:, None]
+    is_snapshot, seated = is_other & has_snapshots[:, None], is_other * bots[:, None]
+    return Slots(~is_snapshot & (seated == 0), is_snapshot, seated)

@@ -31,7 +31,7 @@ from .recipes import CommonRecipe
 from .reward_hook import RewardFunction, hooked_rewards
 from .rollout import Rollout
 from .schedule import scheduled
-from .self_play import learning_slots
+from .self_play import slots_for
 from .worlds import Worlds, batch_for
 
 _PHASES = 8  # groups of worlds whose episodes end together
@@ -81,7 +81,9 @@ class Trainer:
         self.worlds = worlds = Worlds(
             self.batch, [p.roles for p in plans], recipe.rollout_steps, self.device
         )
-        is_learning = learning_slots(worlds.teams, recipe)
+        is_learning, is_snapshot, bots = slots_for(game, worlds.teams, recipe)
+        if bots.any():
+            worlds.seat_bots(bots)
 
         # Staggered, so that every rollout sees all parts of an episode.
         count = _count_phases(plans, recipe, is_learning)
@@ -110,7 +112,7 @@ class Trainer:
             ]
             self.algorithm.setup()
         for group, columns in zip(self.groups, worlds.columns, strict=True):
-            group.seat(is_learning[:, columns], phases, rng)
+            group.seat(is_learning[:, columns], is_snapshot[:, columns], phases, rng)
 
     @property
     def options(self) -> Any:

@@ -106,6 +106,13 @@ class Worlds:
             for step in range(steps)
         ]
 
+    def seat_bots(self, bots: NDArray[np.int64]) -> None:
+        """Before the reset: a bot's number for each world and agent, or 0."""
+        numbers = np.zeros(self._sim.agents.shape, int)
+        numbers[:, self.seats.tolist()] = bots
+        self._sim.seat_bots(numbers)
+        self._direct.follow_options()
+
     def reset(self, seed: int, head_starts: NDArray[np.int64]) -> None:
         """Each world's first episode is shorter by its head start."""
         self.batch.reset(seed)

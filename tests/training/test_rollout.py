@@ -245,3 +245,21 @@ def test_batches_of_whole_worlds_replay_each_step_once(game, options, recipe):
     for batch in batches:
         values = batch.join([evaluate(part).values for part in batch.parts])
         torch.testing.assert_close(values[batch.active], batch.values[batch.active])
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cudasim", marks=EXHAUSTIVE)])
+def test_bots_take_their_share_of_the_worlds_and_are_not_learnt_from(device):
+    recipe = {"worlds": 16, "rollout_steps": 40, "bot_shares": {"hunter": 0.25, "idle": 0.25}}
+    trainer = trainer_for("lasertag", recipe, device=device, max_cycles=20)
+    rollout = trainer.collect()
+    learners = rollout.active.all(dim=0)
+    assert learners.sum(dim=1).tolist() == [1] * 4 + [2] * 4 + [1] * 8
+    assert (learners[8:].sum(dim=0).tolist(), rollout.active[:, ~learners].any()) == ([4, 4], False)
+    taken = rollout.infos["action_taken"]
+    hunters, idlers = (
+        taken[:, worlds][:, ~learners[worlds]] for worlds in (slice(8, 12), slice(12, 16))
+    )
+    assert (hunters == 7).float().mean() > 0.3 > idlers.max()
+    trainer.update(10**6)
+    assert trainer.steps == 20 * 40
+    assert trainer.metrics.rows()[0]["episodes"] == 20 * 2

@@ -138,6 +138,13 @@ class Simulation:
         for observer in self.observers:
             observer.refresh(self.mount)
 
+    def seat_bots(self, numbers: NDArray[np.int64]) -> None:
+        """From the next reset on, bots play some seats. `numbers` has a bot's for each, or 0."""
+        self.fetch()
+        self.agents["seated_bot"][numbers != CALLER] = numbers[numbers != CALLER]
+        self.store()
+        self._apply(self.options)
+
     def reset(
         self,
         seed: int | None = None,
@@ -380,7 +387,8 @@ class Simulation:
 
     def _apply(self, options: Options) -> None:
         by_role = [options.for_role(role) for role in self.roster.roles]
-        in_play = set(filter(self.game.has_bot, (options.bots or {}).values()))
+        seated = np.unique(self.agents["seated_bot"]).tolist()
+        in_play = {bot for bot in self.game.all_bots if self.game.bot_number(bot) in seated}
         in_play.update(self.game.bots_in_play(options))
         shaped = is_shaped(by_role, self.game.step)
         bots = [Link(self._choosing(bot)) for bot in sorted(in_play, key=self.game.bot_number)]

@@ -25,6 +25,7 @@ FIXED_BEFORE_FORMAT_3 = {
     "value_weight": 0.5,
     "max_gradient_norm": 0.5,
     "schedule": None,
+    "bot_shares": None,
 }
 _KEY = "pz_gridworlds"
 # Each is a tensor of JSON text, since maps and cases may outgrow the header.
