@@ -19,6 +19,7 @@ from .algorithms import AlgorithmSpec
 from .policy import Bot, Function, Policy, PolicyError, PolicySpec, Remembering, has_memory
 
 SHIPPED = "trained"  # the policy that comes with a game
+_SHIPPED_NAMES = rf"{SHIPPED}(_v\d+)?"
 
 
 def resolve(game: Game, spec: PolicySpec | None, algorithm: AlgorithmSpec | None = None) -> Policy:
@@ -42,8 +43,8 @@ def resolve(game: Game, spec: PolicySpec | None, algorithm: AlgorithmSpec | None
     if os.path.exists(name):
         policy: Policy = load_policy(name, algorithm=algorithm)
         return policy.checked_for(game)
-    if name == SHIPPED:
-        return _shipped(game)
+    if re.fullmatch(_SHIPPED_NAMES, name):
+        return _shipped(game, name)
     if re.fullmatch(r"[\w.]+:[\w.]+", name):
         return _imported(name)
     raise ValueError(
@@ -72,7 +73,7 @@ def load_policy(
     Returns:
         A policy with `initial_state` and `act`. Its `options` are the game's in its training.
     """
-    if path == SHIPPED and not os.path.exists(path):
+    if isinstance(path, str) and re.fullmatch(_SHIPPED_NAMES, path) and not os.path.exists(path):
         raise FileNotFoundError(
             f"{SHIPPED!r} means a policy only beside its game. Name the game's own file, as in "
             f"load_policy(NAME_v0.GAME.trained), or pass {SHIPPED!r} to evaluate or bots=."
@@ -102,7 +103,15 @@ def warn_of_missing_bots(policy: Policy, options: Options) -> None:
             )
 
 
-def _shipped(game: Game) -> Policy:
+def shipped_checkpoints(game: Game) -> dict[str, PathLike]:
+    """By name. The newest has a versioned name as well."""
+    if game.trained is None:
+        return {}
+    versions = enumerate([*game.earlier_trained, game.trained])
+    return {SHIPPED: game.trained} | {f"{SHIPPED}_v{number}": path for number, path in versions}
+
+
+def _shipped(game: Game, name: str) -> Policy:
     """It brings no options, but plays the game as asked, or any variant that it still fits."""
     if game.trained is None:
         raise ValueError(f"{game.name} comes with no trained policy. Train one with `train`")
@@ -110,8 +119,9 @@ def _shipped(game: Game) -> Policy:
     from .networks import checkpoints
     from .networks.trained import Trained
 
-    description, tensors = checkpoints.load(game.trained)
-    return Trained(SHIPPED, description | {"game": game.id}, tensors, brings_options=False)
+    known = shipped_checkpoints(game)
+    description, tensors = checkpoints.load(known[checks.one_of("trained policy", name, known)])
+    return Trained(name, description | {"game": game.id}, tensors, brings_options=False)
 
 
 def _imported(name: str) -> Policy:

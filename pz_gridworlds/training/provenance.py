@@ -25,7 +25,7 @@ from ..foundation.fingerprints import fingerprint, stated_fields
 from ..foundation.hints import cached_by_class
 from ..foundation.serialise import digest_of, to_plain
 from ..policies import resolve
-from ..policies.naming import SHIPPED
+from ..policies.naming import shipped_checkpoints
 from ..policies.networks.checkpoints import LATEST
 from .algorithms import BUILT_IN
 from .trainer import Method
@@ -84,8 +84,8 @@ def policy_digest(game: Game, spec: Any) -> str:
         return game_digest(game, [str(spec)])
     if os.path.exists(spec):
         return file_digest(Path(spec, LATEST) if os.path.isdir(spec) else spec)
-    if spec == SHIPPED and game.trained:
-        return file_digest(game.trained)
+    if path := shipped_checkpoints(game).get(str(spec)):
+        return file_digest(path)
     resolve(game, spec)  # which refuses a wrong name
     return _imported_digest(str(spec), id(pkgutil.resolve_name(str(spec))))
 

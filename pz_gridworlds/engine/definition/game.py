@@ -104,6 +104,7 @@ class Game:
         training_options: What `train` uses unless the caller says. A checkpoint carries them to
             `eval` and `play`.
         trained: The checkpoint behind the policy of that name.
+        earlier_trained: Those that it has replaced, which are `trained_v0` and so on.
     """
 
     name: str
@@ -141,6 +142,7 @@ class Game:
     earlier_recipes: tuple[Mapping[str, Any], ...] = field(default=(), kw_only=True)
     training_options: Mapping[str, Any] = field(default_factory=dict)
     trained: PathLike | None = None
+    earlier_trained: Sequence[PathLike] = ()
 
     reset_keys: ClassVar[tuple[str, ...]] = ()  # reset options that are short for scene keys
     always_ends: ClassVar[bool] = False  # its episodes end without `max_cycles`
