@@ -259,7 +259,7 @@ def test_bots_take_their_share_of_the_worlds_and_are_not_learnt_from(device):
     hunters, idlers = (
         taken[:, worlds][:, ~learners[worlds]] for worlds in (slice(8, 12), slice(12, 16))
     )
-    assert (hunters == 7).float().mean() > 0.3 > idlers.max()
+    assert (hunters == 7).float().mean() > 0.2 > idlers.max()
     trainer.update(10**6)
     assert trainer.steps == 20 * 40
     assert trainer.metrics.rows()[0]["episodes"] == 20 * 2

@@ -143,7 +143,7 @@ class Simulation:
         self.fetch()
         self.agents["seated_bot"][numbers != CALLER] = numbers[numbers != CALLER]
         self.store()
-        self._apply(self.options)
+        self.set_options({})  # which takes their bots into the step
 
     def reset(
         self,
