@@ -106,6 +106,9 @@ GAME = KitchenGame(
     recipe={
         "worlds": 256,
         "batch_size": 2048,
+        "epochs": 1,
+        "learning_rate": 0.002,
+        "entropy": 0.05,  # with less, cooks in the circuit never find the way to the hatch
         "gamma": 0.98,
         "hidden": 64,
         "layers": 2,
