@@ -164,3 +164,23 @@ def test_each_adapter_takes_it():
         [*env.step(dict(zip(env.agents, actions, strict=True)))[0].values()], wanted
     )
     check_env_specs(torchrl.wrap(make("soccer")))
+
+
+def rewards_of_roles(places, ball, kicker=None, **options):
+    """One step of a striker and a goalie in each team, who stand still and face along +x."""
+    env = make("soccer", **TWOS, **options)
+    agents = [{"x": x, "y": y, "heading": 0.0} for x, y in places]
+    env.reset(0, {"scene": {"agents": agents, "ball": ball}})
+    return step(env, *([0, 0, 0, seat == kicker] for seat in range(4)))[1]
+
+
+def test_a_player_pays_for_each_metre_outside_its_zone():
+    places = [(-2.5, 0), (-8.5, 5.25), (-3, 6.5), (13, 0)]
+    rewards = rewards_of_roles(places, {"x": 5.0, "y": 0.0}, zone_cost=0.5)
+    assert rewards == pytest.approx([-0.5 * 2, -0.5 * (2 + 1), -0.5 * 1, 0])
+
+
+@pytest.mark.parametrize(("vx", "vy", "paid"), [(-8, 0, 3), (-8, 15, 0), (-1, 0, 0)])
+def test_only_a_kick_that_stops_a_shot_on_target_is_a_save(vx, vy, paid):
+    places, ball = [(0, 0), (-13, 0), (5, 0), (13, 0)], {"x": -11.5, "y": 0.0, "vx": vx, "vy": vy}
+    assert rewards_of_roles(places, ball, kicker=1, save_reward=3) == [0, paid, 0, 0]

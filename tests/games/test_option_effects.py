@@ -49,6 +49,7 @@ CHANGES = {
     "soccer": {
         "action_mode": "continuous", "goal_width": 2.0, "progress_reward": 1.0, "run_speed": 2.0,
         "kick_speed": 1.0, "radius": 1.0, "home": 9.0, "camera_cell": 1.0, "num_agents": 6,
+        "zone_cost": 1.0,
     },
     "treasure_hunt": {"map": "small3", "refresh_rate": 2, "pickers": 1},
     "foraging": {
@@ -105,7 +106,7 @@ SETTING = {
 # These have tests of their own, or only one allowed value.
 ELSEWHERE = {"roles", "num_teams", "bots", "fixed_roster", "initial_snake_length"}
 ELSEWHERE |= {"collective_reward", "inequity_alpha", "inequity_beta"}
-ELSEWHERE |= {"reward_smoothing", "svo_angle", "svo_weight", "legend", "end_prob"}
+ELSEWHERE |= {"reward_smoothing", "svo_angle", "svo_weight", "legend", "end_prob", "save_reward"}
 REFUSED = {"soccer": {"dt", "map", "map_cells", "map_resolution"}}
 
 

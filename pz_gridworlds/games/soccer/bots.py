@@ -8,9 +8,9 @@ from pz_gridworlds.engine import kernel
 from pz_gridworlds.engine.plane import ahead_and_left, distance
 
 from .rules import FORWARD, KICK, MOST_TURN, SIDEWAYS, TURN, sign
-from .state import BALL_RADIUS, Pitch, Player
+from .state import BALL_RADIUS, KEEPERS_HOME, Pitch, Player
 
-_KEEPERS_HOME, _KEEPERS_RANGE = 12.0, 3.0
+_KEEPERS_RANGE = 3.0
 
 
 @kernel
@@ -86,4 +86,4 @@ def _to_ball(w: Pitch, player: Player) -> float:
 
 @kernel
 def _is_keeper(player: Player) -> bool:
-    return player.options.home >= _KEEPERS_HOME
+    return player.options.home >= KEEPERS_HOME

@@ -129,7 +129,9 @@ GAME = SoccerGame(
             distance(w.props[0].vx, w.props[0].vy) <= TOP_BALL_SPEED + 0.001
         ),
     },
-    measures=Competition(events=["scored", "kicked"], training_only=["progress_reward"]),
+    measures=Competition(
+        events=["scored", "kicked"], training_only=["progress_reward", "zone_cost", "save_reward"]
+    ),
     scenarios={
         "match_v0": _scenario("A team that holds its positions", [FOCAL] * 4 + ["positional"] * 4),
         "scrum_v0": _scenario("A team that all chase the ball", [FOCAL] * 4 + ["chaser"] * 4),

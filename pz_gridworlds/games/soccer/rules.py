@@ -9,6 +9,7 @@ import numpy as np
 from pz_gridworlds.engine import kernel, terminate, uniform
 from pz_gridworlds.engine.plane import Body, bounce, capped, distance, keep_inside, wrap
 
+from .duties import metres_out_of_zone, threatens
 from .state import BALL_RADIUS, TOP_BALL_SPEED, Pitch, Player
 from .state import Action as Action
 
@@ -45,7 +46,9 @@ def step(w: Pitch) -> None:
         if player.options.action_mode == "discrete" and not player.steered:
             for control in range(4):
                 player.controls[control] = CONTROLS[player.action, control]
+        was_threatened = player.options.save_reward != 0 and threatens(w, ball, sign(player))
         kick(player, ball)
+        player.has_saved = was_threatened and not threatens(w, ball, sign(player))
         run(player)
     ball.vx, ball.vy = capped(0.95 * ball.vx, 0.95 * ball.vy, TOP_BALL_SPEED)
 
@@ -57,6 +60,9 @@ def step(w: Pitch) -> None:
     progress = w.options.progress_reward * (ball.px - start) / (2 * w.half_width)
     for player in w.agents:
         player.reward = sign(player) * (goal + progress)
+        player.reward += player.options.save_reward * player.has_saved
+        if player.options.zone_cost != 0:
+            player.reward -= player.options.zone_cost * metres_out_of_zone(w, player, sign(player))
         player.scored = goal == sign(player)
         if goal:
             terminate(player)

@@ -7,7 +7,17 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated, Literal
 
-from pz_gridworlds.engine import AgentCount, Event, Fixed, PerAgent, Range, Role, Scratch, Span
+from pz_gridworlds.engine import (
+    AgentCount,
+    Event,
+    Fixed,
+    PerAgent,
+    PerStep,
+    Range,
+    Role,
+    Scratch,
+    Span,
+)
 from pz_gridworlds.engine.plane import Arena, PlaneAgent, PlaneOptions, PlaneWorld
 
 PITCH = Arena(31, 15, corner_radius=3)
@@ -17,6 +27,7 @@ STRIKER = {"run_speed": 6, "kick_speed": 14, "radius": 0.5, "home": 3}
 MIDFIELDER = {"run_speed": 7, "kick_speed": 9, "radius": 0.5, "home": 6.5}
 BACK = {"run_speed": 5, "kick_speed": 12, "radius": 0.65, "home": 10}
 GOALIE = {"run_speed": 4, "kick_speed": 10, "radius": 0.9, "home": 13.5}
+KEEPERS_HOME = 12.0  # a role whose home is this deep keeps the goal
 _SETTINGS = {"striker": STRIKER, "midfielder": MIDFIELDER, "back": BACK, "goalie": GOALIE}
 
 
@@ -46,6 +57,8 @@ class SoccerOptions(PlaneOptions):
     action_mode: PerAgent[Fixed[Literal["continuous", "discrete"]]] = "continuous"
     goal_width: Annotated[float, Range(2, 9)] = 8.5
     progress_reward: float = 0.0
+    zone_cost: PerAgent[float] = 0.0
+    save_reward: PerAgent[float] = 0.0
     run_speed: PerAgent[Annotated[float, Range(1, TOP_RUN_SPEED)]] = 6.0
     kick_speed: PerAgent[Annotated[float, Range(0, TOP_BALL_SPEED)]] = 14.0
     radius: PerAgent[Fixed[Annotated[float, Range(0.4, 1)]]] = 0.5
@@ -69,6 +82,7 @@ class Player(PlaneAgent, managed=True):
     push_x: float  # while contacts are added up
     push_y: float
     jostled: bool
+    has_saved: PerStep[bool]
 
     kicked: Event[bool]
     scored: Event[bool]  # its team did
