@@ -15,7 +15,7 @@ for index, name in enumerate(registry.BUILT_IN):
     speeds = [
         count / seconds for count, seconds in zip(steps, best_times(*works, seconds=4), strict=True)
     ]
-    axes.loglog(SIZES, speeds, "osD^v<>PX"[index] + "-", ms=4, color=colour(index), label=name)
+    axes.loglog(SIZES, speeds, "osD^v<>PX*h"[index] + "-", ms=4, color=colour(index), label=name)
 axes.set(xlabel="worlds in the batch", ylabel="world steps a second, one thread")
 axes.set_xticks(SIZES, [f"{size:,}" for size in SIZES])
 axes.tick_params(axis="x", which="minor", bottom=False)

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ..engine.definition.look import agent_colour
+from ..engine.definition.look import line_colour
 from ..foundation.checks import printable
 from ..foundation.figures import usual_style
 from ..foundation.files import PathLike
@@ -25,7 +25,7 @@ def save(figure: Figure, path: PathLike) -> None:
 
 
 def colour(index: int) -> Any:
-    return np.divide(agent_colour(index), 255)
+    return np.divide(line_colour(index), 255)
 
 
 def panels(

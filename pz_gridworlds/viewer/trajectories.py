@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from ..engine.definition.figures import Circle, Field
-from ..engine.definition.look import WALL_COLOUR, lightened
+from ..engine.definition.figures import Circle, Field, Token
+from ..engine.definition.look import WALL_COLOUR, lightened, line_colour
 from ..engine.runtime.simulation import simulation_of
 from ..foundation import checks
 from ..foundation.figures import usual_style
@@ -19,16 +20,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 STYLES = ("discs", "dots")
-# Orange, blue, green, purple, yellow, cyan and dark red.
-_COLOURS = (
-    (213, 94, 0),
-    (0, 114, 178),
-    (0, 158, 115),
-    (126, 47, 142),
-    (230, 175, 0),
-    (86, 180, 233),
-    (136, 34, 45),
-)
 _DISC_SECONDS, _LABEL_SECONDS, _STEPS_A_FRAME = 0.4, 1.5, 5
 
 
@@ -43,6 +34,7 @@ class Trajectories:
         if not isinstance(self._sim.game.stage(self._sim.worlds[0]), Field):
             raise ValueError(f"Trajectory plots are for discs, and {self._sim.game.name} has none")
         self._times: list[float] = []
+        self._tokens: list[Sequence[Token]] = []  # by step
         self._paths: dict[int, dict[int, Circle]] = {}  # by seat, then by step
 
     def add(self) -> None:
@@ -51,8 +43,9 @@ class Trajectories:
         game, w = self._sim.game, self._sim.worlds[0]
         self._field = cast(Field, game.stage(w))
         if w.time == 0:
-            self._times, self._paths = [], {}
+            self._times, self._tokens, self._paths = [], [], {}
         self._times.append(self._times[-1] + self._field.dt if self._times else 0.0)
+        self._tokens.append(self._field.tokens)
         for agent in (agent for agent in w.agents if agent.on_board):
             path = self._paths.setdefault(agent.index, {})
             if not path or next(reversed(path.values())).badge is None:
@@ -75,14 +68,22 @@ class Trajectories:
             axes.imshow(
                 self._field.walls, shades, vmin=0, vmax=1, extent=extent, interpolation="nearest"
             )
+        self._draw_arena_and_tokens(axes, steps)
         for seat, path in self._paths.items():
             if shown := {step: d for step, d in path.items() if steps is None or step <= steps}:
-                self._draw_path(axes, shown, _COLOURS[seat % len(_COLOURS)])
+                self._draw_path(axes, shown, self._colour(seat))
         discs = [disc for path in self._paths.values() for disc in path.values()]
         points = np.array([point for disc in discs for point in (disc[:2], disc.goal) if point])
         middle = (points.min(axis=0) + points.max(axis=0)) / 2
         reach = np.ptp(points, axis=0).max() / 2 + max(disc.radius for disc in discs) + 0.3
-        axes.set(xlim=middle[0] + (-reach, reach), ylim=middle[1] + (-reach, reach))
+        reaches = np.array([reach, reach])
+        if self._field.arena:
+            middle, reaches = np.zeros(2), np.divide(self._field.arena[:2], 2) + 0.5
+            figure.set_size_inches(7.5, 7.5 * reaches[1] / reaches[0] + 0.5)
+        axes.set(
+            xlim=middle[0] + reaches[0] * np.array([-1, 1]),
+            ylim=middle[1] + reaches[1] * np.array([-1, 1]),
+        )
         return figure
 
     @usual_style
@@ -96,11 +97,35 @@ class Trajectories:
         if Path(path).suffix.lower() not in SUFFIXES:
             self.figure().savefig(path)
             return
-        with Video(path, 5, _COLOURS) as video:
+        with Video(path, 5, list(map(self._colour, self._paths))) as video:
             for steps in range(0, len(self._times) + _STEPS_A_FRAME - 1, _STEPS_A_FRAME):
                 canvas: Any = FigureCanvasAgg(self.figure(steps))
                 canvas.draw()
                 video.add(np.asarray(canvas.buffer_rgba())[..., :3])
+
+    def _colour(self, seat: int) -> tuple[int, int, int]:
+        return line_colour(self._sim.roster.teams[seat])
+
+    def _draw_arena_and_tokens(self, axes: Any, steps: int | None) -> None:
+        from matplotlib import patches
+
+        if self._field.arena:
+            width, height, radius = self._field.arena
+            corner, box = (-width / 2, -height / 2), f"round,pad=0,rounding_size={radius}"
+            axes.add_patch(
+                patches.FancyBboxPatch(
+                    corner, width, height, box, fill=False, ec=_shade(WALL_COLOUR)
+                )
+            )
+        for line in self._field.lines:
+            colour = _shade(line.colour, -0.2)  # or chalk would not show on paper
+            axes.plot(*np.transpose(line.points), color=colour, lw=0.6 * line.width, zorder=1)
+        for path in zip(*self._tokens[: None if steps is None else steps + 1], strict=False):
+            axes.plot(*np.transpose([token[:2] for token in path]), "k--", lw=1.2, zorder=6)
+            last = path[-1]
+            axes.add_patch(
+                patches.Circle(last[:2], last.radius, fc=_shade(last.colour), ec="k", zorder=7)
+            )
 
     def _draw_path(
         self, axes: Any, by_step: dict[int, Circle], colour: tuple[int, int, int]

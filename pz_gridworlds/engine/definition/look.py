@@ -30,6 +30,14 @@ _AGENT_COLOURS = (
     (136, 34, 85),
     (153, 153, 51),
 )
+_COLOUR_NAMES = ("blue", "orange", "pink", "indigo", "amber", "sky blue", "wine", "olive")
+_LINE_COLOURS = (
+    *_AGENT_COLOURS[:2],
+    (0, 158, 115),
+    *_AGENT_COLOURS[2:],
+    (0, 0, 0),
+    (140, 140, 140),
+)
 
 
 @dataclass(frozen=True)
@@ -71,13 +79,16 @@ class Pose(NamedTuple):
     tint: Colour | None = None
 
 
-def basic_kinds(outside: Colour = OUTSIDE_COLOUR) -> tuple[Kind, ...]:
-    """Returns the first three kinds of every look: floor, wall, and what lies off the map, which
-    has the colour `outside`.
+def basic_kinds(
+    outside: Colour = OUTSIDE_COLOUR, *, floor: Drawing = (), wall: Drawing = ()
+) -> tuple[Kind, ...]:
+    """Returns the first three kinds of every look: floor, wall, and what lies off the map.
+
+    The last has the colour `outside`. `floor` and `wall` are drawings for the window alone.
     """
     return (
-        Kind("floor", FLOOR_COLOUR, "floor", ".", managed=True),
-        Kind("wall", WALL_COLOUR, "wall", "#", managed=True),
+        Kind("floor", FLOOR_COLOUR, "floor", ".", managed=True, drawing=floor),
+        Kind("wall", WALL_COLOUR, "wall", "#", managed=True, drawing=wall),
         Kind("outside", outside, "floor", " ", managed=True),
     )
 
@@ -86,11 +97,13 @@ def basic_kinds(outside: Colour = OUTSIDE_COLOUR) -> tuple[Kind, ...]:
 class Look:
     """Agent `i` in pose `p` is kind number `len(kinds) + i * len(poses) + p`.
 
-    A pose for each `carried` kind is added to those that are given.
+    A pose for each `carried` kind is added to those that are given. The window draws any `site`
+    on each cell that has the legend's letter for sites.
     """
 
     kinds: tuple[Kind, ...]
     poses: tuple[Pose, ...] = (Pose("body"),)
+    site: Drawing = ()
 
     def __post_init__(self) -> None:
         own = [pose for pose in self.poses if not pose.name.startswith(_HOLDING)]
@@ -109,6 +122,16 @@ def agent_colour(index: int) -> Colour:
     hue = index * 0.381966 % 1  # the golden angle keeps neighbours apart
     red, green, blue = colorsys.hsv_to_rgb(hue, 0.55 + 0.2 * (index % 3), 0.85 - 0.25 * (index % 2))
     return round(red * 255), round(green * 255), round(blue * 255)
+
+
+def colour_name(index: int) -> str:
+    """For an agent or a team with this index."""
+    return _COLOUR_NAMES[index] if index < len(_COLOUR_NAMES) else f"number {index}"
+
+
+def line_colour(index: int) -> Colour:
+    """For plots, in which nothing is reserved for apples or walls."""
+    return _LINE_COLOURS[index] if index < len(_LINE_COLOURS) else agent_colour(index + 1)
 
 
 def lightened(colour: Colour, amount: float) -> Colour:
