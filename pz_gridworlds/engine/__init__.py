@@ -22,10 +22,12 @@ from .core.fields import (
 from .core.kernels import kernel
 from .core.primitives import copy, fill, part, to_single
 from .core.spans import IntList, Span
+from .definition import scenery
 from .definition.actions import ActionSet, Choices, Controls
 from .definition.drawing import Block, Dot, Drawing, Polygon
 from .definition.figures import Board, Chain, Circle, Field, Line, Token, Walker
 from .definition.game import Game, Kernel, NeighbourRows, Scene
+from .definition.guide import Guide, Note
 from .definition.look import (
     FLOOR,
     FLOOR_COLOUR,
@@ -152,6 +154,7 @@ __all__ = [
     "GridGame",
     "GridOptions",
     "GridWorld",
+    "Guide",
     "Info",
     "IntList",
     "Kept",
@@ -165,6 +168,7 @@ __all__ = [
     "Measures",
     "Navigation",
     "NeighbourRows",
+    "Note",
     "NumberSensor",
     "Numbers",
     "Options",
@@ -240,6 +244,7 @@ __all__ = [
     "redraw_colour",
     "remove",
     "row_col",
+    "scenery",
     "search",
     "spawn",
     "step_action",

@@ -33,7 +33,7 @@ from .trainer import Method
 Entry = dict[str, Any]
 # A game's fields that change no episode, or whose effect shows in a run's options and recipe.
 _NO_RULES = (
-    "unrepeated_keys",
+    "unrepeated_keys", "guide",
     "summary", "keys", "control_keys", "steps_per_second", "invariants", "measures", "scenarios",
     "presets", "recipe", "recipes", "earlier_recipes", "training_options", "trained", "bots",
     "earlier_trained",

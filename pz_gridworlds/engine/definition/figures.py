@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .look import Colour, Kind
+from .drawing import Polygon
+from .look import FLOOR_COLOUR, Colour, Kind
 
 
 class Walker(NamedTuple):
@@ -85,11 +86,13 @@ class Board(NamedTuple):
         ground: The kinds that stay, shaped (rows, columns).
         marks: The kinds that last one step, likewise.
         labels: Each is a row, a column, and what to write there.
+        sites: Which cells are sites, whether or not anything grows there now.
     """
 
     ground: NDArray[np.uint8]
     marks: NDArray[np.uint8]
     labels: Sequence[tuple[int, int, str]] = ()
+    sites: NDArray[np.bool_] | None = None
 
 
 class Field(NamedTuple):
@@ -103,6 +106,8 @@ class Field(NamedTuple):
         tokens: The discs that are no agents.
         lines: The markings.
         trail_steps: For how many steps a disc's path stays visible.
+        floor: The colour of the ground.
+        patches: Areas of other colours on it, in metres. With any, no grid is drawn.
     """
 
     walls: NDArray[np.uint8] | None
@@ -112,6 +117,8 @@ class Field(NamedTuple):
     tokens: Sequence[Token] = ()
     lines: Sequence[Line] = ()
     trail_steps: int = 15
+    floor: Colour = FLOOR_COLOUR
+    patches: Sequence[Polygon] = ()
 
 
 Backdrop = Board | Field

@@ -24,6 +24,7 @@ from ..core.stages import Stage
 from ..core.storage import Table
 from .actions import ActionSet, Choices, Controls
 from .figures import Backdrop, Figure
+from .guide import Guide, Note
 from .look import Look
 from .measures import FOCAL, Competition, Measures, Scenario
 from .observations import Sensors
@@ -94,6 +95,7 @@ class Game:
         unrepeated_keys: The buttons that act once for each press, however long they are held.
         control_keys: As `keys`, for continuous actions.
         steps_per_second: The pace of the window and of videos.
+        guide: What the window tells a person about it.
         invariants: Claims that hold in every position, each with a Python function `(w)` that tests
             it.
         measures: How it is evaluated.
@@ -133,6 +135,7 @@ class Game:
     unrepeated_keys: Sequence[str] = ()
     control_keys: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     steps_per_second: float = 8
+    guide: Guide = Guide()
     invariants: Mapping[str, Invariant] = field(default_factory=dict)
 
     measures: Measures = Competition()
@@ -391,6 +394,17 @@ class Game:
     def figure(self, w: Any, agent: Any) -> Figure:
         """How to draw an agent that is on the board."""
         raise NotImplementedError
+
+    def notes(self, options: Any) -> list[Note]:
+        """The key to the board, which the window shows beneath it."""
+        kinds = {kind.name: kind for kind in self.look.kinds}
+        return [
+            Note(text, kinds[name]) for name, text in self.guide.meanings.items() if name in kinds
+        ]
+
+    def vector_parts(self, options: Any) -> dict[str, slice]:
+        """Names for the numbers of `Vector`, by which the window labels them."""
+        return {}
 
     def text(self, w: Any) -> str:
         raise NotImplementedError

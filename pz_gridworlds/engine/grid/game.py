@@ -194,6 +194,12 @@ class GridGame(Game):
     def vector_space(self, options: Any) -> spaces.Box:
         return spaces.Box(0, 1, (POSE_NUMBERS + self.extra_numbers,), np.float32)
 
+    def vector_parts(self, options: Any) -> dict[str, slice]:
+        if self.vector_space(options).shape != (POSE_NUMBERS + self.extra_numbers,):
+            return {}
+        pose = {"row, column": np.s_[:2], "facing": np.s_[2:6], "time": np.s_[6:7]}
+        return pose | ({"the game's own": np.s_[POSE_NUMBERS:]} if self.extra_numbers else {})
+
     def state_planes(self, options: Any) -> dict[str, int]:
         """The agents' fields that `state()` shows, and how many numbers each holds."""
         return dict.fromkeys(self.scene_fields, 1)
@@ -305,7 +311,8 @@ class GridGame(Game):
                 setattr(agent, key, checks.whole_number(f"{key} of {name}", entry[key], *bounds))
 
     def stage(self, w: Any) -> Board:
-        return Board(layer(w, "ground"), layer(w, "marks"))
+        sites = layer(w, "plan") == w.site_letter
+        return Board(layer(w, "ground"), layer(w, "marks"), sites=sites)
 
     def figure(self, w: Any, agent: Any) -> Figure:
         held = self.look.kinds[agent.holding] if self._carries and agent.holding else None
