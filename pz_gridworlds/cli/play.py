@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -35,6 +35,7 @@ def command(
 ) -> None:
     """Play in a window, against bots, a trained policy or a friend."""
     from ..viewer import Recorder
+    from ..viewer.loading import load_and_run
     from ..viewer.play import Play, people
     from ..viewer.window import require_display
 
@@ -52,8 +53,17 @@ def command(
     require_display()
 
     seated |= dict(zip(seats, people(count), strict=True))
-    match = Match(found, options, list(seated.values()), seed=seed)
-    with Recorder(match.sim, record, match.players) if record else nullcontext() as recorder:
-        interactive = Play(match, recorder)
-        interactive.first_person = first_person
-        interactive.run()
+    policies = list(seated.values())
+    with ExitStack() as files:
+
+        def load() -> Play:
+            rehearsal = Match(found, options, policies)  # or the first key would have to wait
+            rehearsal.reset()
+            rehearsal.step()
+            match = Match(found, options, policies, seed=seed)
+            recorder = record and files.enter_context(Recorder(match.sim, record, match.players))
+            interactive = Play(match, recorder)
+            interactive.first_person = first_person
+            return interactive
+
+        load_and_run(found, load)

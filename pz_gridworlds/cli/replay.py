@@ -22,6 +22,7 @@ def command(
 ) -> None:
     """Watch a recording, or turn it into a video or a plot. --json sums it up instead."""
     from ..viewer import Replay
+    from ..viewer.loading import load_and_run
     from ..viewer.outputs import outputs
     from ..viewer.playback import Playback
     from ..viewer.window import require_display
@@ -31,7 +32,7 @@ def command(
     replay = Replay(file)
     if not (video or plot or as_json):
         require_display()
-        Playback(replay).run()
+        load_and_run(replay.game, lambda: Playback(replay))
         return
 
     sim = replay.simulation

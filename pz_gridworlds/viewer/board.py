@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pygame
+from numpy.typing import NDArray
 
+from ..engine.definition import scenery
 from ..engine.definition.figures import Board, Chain, Walker
-from ..engine.definition.look import FLOOR, WALL, Colour, Kind, lightened
+from ..engine.definition.look import FLOOR, WALL, Colour, Kind, Look, lightened
 from ..engine.grid.cells import RIGHT, UP
 from . import sprites
 from .sprites import OFFSETS
@@ -24,46 +27,83 @@ _DIRECTION_OF = {offset: direction for direction, offset in OFFSETS.items()}
 class BoardPainter:
     memory = 0  # how many earlier steps the picture shows
 
-    def __init__(self, kinds: Sequence[Kind], numbered: bool) -> None:
-        self._kinds, self._numbered = kinds, numbered
+    def __init__(self, look: Look, numbered: bool) -> None:
+        self._look, self._numbered = look, numbered
+        self._scenery: tuple[Any, pygame.Surface] | None = None  # with what it was drawn for
 
     def visit(self, time: int, board: Board, figures: Figures) -> None:
         pass
 
     def draw(self, surface: pygame.Surface, board: Board, figures: Figures, rays: Any) -> None:
-        _draw_board(surface, self._kinds, board, figures, self._numbered)
+        (rows, cols), kinds = board.ground.shape, self._look.kinds
+        self._area = fitted((cols, rows), surface.get_rect())
+        area, size = surface.subsurface(self._area), self._area.width // cols
+        self._cell = self._area.width / cols
+        if size < _SMALLEST_SPRITE:
+            _draw_pixels(area, kinds, board, figures)
+            return
+        area.blit(self._floor_and_walls(board, size))
+        _draw_things(area, size, kinds, board, figures)
+        for seat, colour, figure in figures:
+            if isinstance(figure, Chain):
+                _draw_chain(area, size, colour, figure)
+            else:
+                _draw_walker(area, size, colour, figure, str(seat) if self._numbered else "")
+
+    def place_of(self, figure: Walker | Chain) -> tuple[pygame.Vector2, float]:
+        """Where it was last drawn: its middle, and its radius."""
+        row, col = figure.cells[0] if isinstance(figure, Chain) else figure[:2]
+        return self._area.topleft + pygame.Vector2(
+            col + 0.5, row + 0.5
+        ) * self._cell, self._cell / 2
+
+    def _floor_and_walls(self, board: Board, size: int) -> pygame.Surface:
+        """They seldom change, so the picture is kept."""
+        walls = board.ground == WALL
+        sites = np.zeros_like(walls) if board.sites is None else board.sites
+        key = size, walls.tobytes(), sites.tobytes()
+        if self._scenery is None or self._scenery[0] != key:
+            self._scenery = key, _scenery(self._look, walls, sites, size)
+        return self._scenery[1]
 
 
-def _draw_board(
-    surface: pygame.Surface, kinds: Sequence[Kind], board: Board, figures: Figures, numbered: bool
+def _scenery(
+    look: Look, walls: NDArray[np.bool_], sites: NDArray[np.bool_], size: int
+) -> pygame.Surface:
+    floor, picture = (
+        look.kinds[FLOOR],
+        pygame.Surface(np.multiply(walls.shape[::-1], size).tolist()),
+    )
+    picture.fill(floor.colour)
+    ground = replace(floor, drawing=floor.drawing or scenery.tiles(floor.colour))
+    _stamp(picture, sprites.tile(ground, size), ~walls)
+    _stamp(picture, sprites.shade(size, size, 9), np.indices(walls.shape).sum(axis=0) % 2 == 1)
+    if look.site:
+        _stamp(picture, sprites.tile(replace(floor, drawing=look.site), size), sites)
+    _stamp(picture, sprites.shade(size, size // 5, 45), np.pad(walls, ((1, 0), (0, 0)))[:-1])
+    _stamp(picture, sprites.tile(look.kinds[WALL], size), walls)
+    return picture
+
+
+def _stamp(area: pygame.Surface, sprite: pygame.Surface, cells: NDArray[np.bool_]) -> None:
+    area.fblits([(sprite, at) for at in (np.argwhere(cells)[:, ::-1] * sprite.width).tolist()])
+
+
+def _draw_things(
+    area: pygame.Surface, size: int, kinds: Sequence[Kind], board: Board, figures: Figures
 ) -> None:
-    rows, cols = board.ground.shape
-    area = surface.subsurface(fitted((cols, rows), surface.get_rect()))
-    size = area.width // cols
-    if size < _SMALLEST_SPRITE:
-        _draw_pixels(area, kinds, board, figures)
-        return
-
-    area.fill(kinds[FLOOR].colour)
-    line = lightened(kinds[FLOOR].colour, -0.04)
-    for edge in range(0, max(area.size), size) if size >= 10 else ():
-        area.fill(line, (edge, 0, 1, area.height))
-        area.fill(line, (0, edge, area.width, 1))
     for number, kind in enumerate(kinds):
-        cells = np.argwhere((board.marks if kind.mark else board.ground) == number)
+        cells = (board.marks if kind.mark else board.ground) == number
         if kind.shape == "beam":
-            _draw_beams(area, size, kind, set(map(tuple, cells.tolist())), board, figures)
-        elif kind.shape != "floor" or kind.drawing:
-            corners = (cells[:, ::-1] * size).tolist()
-            for each in (kinds[kind.lies_on], kind):
-                area.fblits([(sprites.tile(each, size), corner) for corner in corners])
+            _draw_beams(
+                area, size, kind, set(map(tuple, np.argwhere(cells).tolist())), board, figures
+            )
+        elif number > WALL and (kind.shape != "floor" or kind.drawing) and cells.any():
+            if kind.lies_on != FLOOR:
+                _stamp(area, sprites.tile(kinds[kind.lies_on], size), cells)
+            _stamp(area, sprites.tile(kind, size), cells)
     for row, col, label in board.labels:
         _label(area, pygame.Rect(col * size, row * size, size, size).move(0, size // 16), label)
-    for seat, colour, figure in figures:
-        if isinstance(figure, Chain):
-            _draw_chain(area, size, colour, figure)
-        else:
-            _draw_walker(area, size, colour, figure, str(seat) if numbered else "")
 
 
 def _draw_pixels(
@@ -143,16 +183,27 @@ def _label(area: pygame.Surface, cell: pygame.Rect, text: str) -> None:
 
 
 def _draw_load(area: pygame.Surface, cell: pygame.Rect, walker: Walker) -> None:
-    """A row of chips, each with its count, that never hides what the agent faces."""
+    """A row of chips, each with its count, that stays within the agent's column."""
     load = walker.load
-    chip = pygame.Rect(0, 0, *[max(cell.width * 0.55, 5)] * 2)
+    if not load:
+        return
+    chip = pygame.Rect(
+        0, 0, max(cell.width * min(0.55, 0.84 / len(load)), 4), max(cell.height * 0.45, 5)
+    )
     row = pygame.Rect(0, 0, chip.width * len(load), chip.height)
     row.midtop = cell.centerx, cell.bottom if walker.facing == UP else cell.top - row.height
     chip.topleft = row.clamp(area.get_rect()).topleft
+    pygame.draw.rect(area, INK, row.clamp(area.get_rect()).inflate(2, 2), border_radius=3)
     for colour, count in load:
         pygame.draw.rect(area, lightened(colour, -0.15), chip, border_radius=2)
         if chip.height >= 10:
-            write(area, str(count), round(chip.height * 0.75), WHITE, center=chip.center)
+            write(
+                area,
+                str(count),
+                round(min(chip.height * 0.8, chip.width * 1.7 / len(str(count)))),
+                WHITE,
+                center=chip.center,
+            )
         chip.x += chip.width
 
 

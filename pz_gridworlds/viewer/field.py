@@ -58,8 +58,10 @@ class FieldPainter:
         large = self._canvas = pygame.Surface([side * _OVERSIZE for side in surface.size])
         self._scale = float((large.size / (self._high - self._low)).min())
         self._pen = max(min(large.size) // 280, 2)
-        large.fill(FLOOR_COLOUR)
-        spacing = self._draw_lattice()
+        large.fill(field.floor)
+        spacing = None if field.patches else self._draw_lattice(field.floor)
+        for patch in field.patches:
+            pygame.draw.polygon(large, patch.colour, self._at(patch.points))
         if field.walls is not None:
             self._draw_walls(field.walls, field.side)
         if field.arena:
@@ -82,17 +84,21 @@ class FieldPainter:
         for _, colour, disc in figures:
             self._draw_disc(disc, colour)
         surface.blit(pygame.transform.smoothscale(large, surface.size))
-        if surface.height > 300:
+        if spacing and surface.height > 300:
             write(
                 surface, f"grid: {spacing:g} m", 12, FAINT_INK, bottomleft=(6, surface.height - 4)
             )
+
+    def place_of(self, disc: Circle) -> tuple[pygame.Vector2, float]:
+        """Where it was last drawn: its middle, and its radius."""
+        return pygame.Vector2(self._at(disc[:2])) / _OVERSIZE, disc.radius * self._scale / _OVERSIZE
 
     def _at(self, metres: Any) -> Any:
         offsets = (np.asarray(metres) - (self._low + self._high) / 2) * (self._scale, -self._scale)
         return (offsets + self._canvas.get_rect().center).tolist()
 
-    def _draw_lattice(self) -> float:
-        canvas, colour = self._canvas, lightened(FLOOR_COLOUR, -0.06)
+    def _draw_lattice(self, floor: Colour) -> float:
+        canvas, colour = self._canvas, lightened(floor, -0.06)
         spacing = 10.0 ** max(math.ceil(math.log10(24 / self._scale)), 0)
         gap, (x, y) = spacing * self._scale, self._at((0, 0))
         for edge in np.arange(0, max(canvas.size), gap):
@@ -137,7 +143,13 @@ class FieldPainter:
         canvas, fill = self._canvas, lightened(colour, 0.7 if disc.badge else 0.15)
         middle, radius = self._draw_rimmed(disc, colour, fill)
         if disc.label:
-            write(canvas, disc.label, 7 * self._pen, colour, midbottom=middle - (0, radius))
+            write(
+                canvas,
+                disc.label,
+                7 * self._pen,
+                lightened(colour, -0.5),
+                midtop=middle + pygame.Vector2(0, radius),
+            )
         if disc.badge is None:
             arrow = [(0.8, 0), (-0.25, 0.45), (0, 0), (-0.25, -0.45)]
             points = [

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Mapping
 
 import pygame
 
 from ..engine.runtime.simulation import Simulation
-from .renderer import PANEL_WIDTH, ROW_HEIGHT, Renderer
-from .style import FAINT_INK, INK, MARGIN, PAPER, RULE, WHITE, lettering, write
+from .renderer import PANEL_WIDTH, Renderer
+from .standings import ROW_HEIGHT
+from .strips import Hints, footer, header
+from .style import FAINT_INK, INK, PAPER, WHITE, lettering, write
 from .window import SMALLEST, Window
-
-Hints = list[tuple[str, str]]  # a key, and what it does
 
 _SPEEDS = (0.125, 0.25, 0.5, 1, 2, 4, 8, 16)
 _FRAMES_PER_SECOND = 60
-_LINE = 24
+_LONGEST_FRAME = 0.1  # seconds
 _COMMON_HINTS = [
     ("P", "pause"),
     ("N", "one step"),
@@ -35,6 +34,7 @@ class Interactive:
         self.sim, self.renderer = sim, Renderer(sim, players)
         self.paused = self.first_person = False
         self._speed = _SPEEDS.index(1)
+        self._owed = 1.0  # the share of the next step's interval that has passed
 
     @property
     def is_over(self) -> bool:
@@ -61,24 +61,31 @@ class Interactive:
     @property
     def size(self) -> tuple[int, int]:
         width, height = self.renderer.size
-        return width, height + self._footer(width).height
+        return width, height + self._header(width).height + self._footer(width).height
 
     def blank(self) -> pygame.Surface:
         return pygame.Surface(self.size)
 
-    def run(self) -> None:
-        """Until Esc or the close button."""
-        self.renderer.frame()  # compiles its sensors before a window has to wait for them
-        window = Window(f"pz-gridworlds: {self.sim.game.name}", self.size, resizable=True)
-        clock, due = pygame.time.Clock(), time.monotonic()
+    def tick(self, seconds: float) -> int:
+        """Let so much time pass. Gives the number of steps that are then due."""
+        if self.paused or self.is_over:
+            self._owed = 1.0
+            return 0
+        self._owed += seconds * self.sim.game.steps_per_second * _SPEEDS[self._speed]
+        steps, self._owed = divmod(self._owed, 1)
+        return int(steps)
+
+    def run(self, window: Window | None = None) -> None:
+        """Until Esc or the close button. It takes over any window that is already open."""
+        window = window or Window(f"pz-gridworlds: {self.sim.game.name}", self.size, resizable=True)
+        window.resize(self.size)
+        clock = pygame.time.Clock()
         try:
             while all(self._take(event, window.surface.size) for event in pygame.event.get()):
-                interval = 1 / (self.sim.game.steps_per_second * _SPEEDS[self._speed])
-                now = time.monotonic()
-                due = max(due, now - 2 / _FRAMES_PER_SECOND)  # never race to make up for a stall
-                while due <= now and not (self.paused or self.is_over):
-                    self.advance()
-                    due += interval
+                # It never races to make up for a stall.
+                for _ in range(self.tick(min(clock.get_time() / 1000, _LONGEST_FRAME))):
+                    if not self.is_over:
+                        self.advance()
                 self._draw_at_any_size(window.surface)
                 window.show()
                 clock.tick(_FRAMES_PER_SECOND)
@@ -86,15 +93,16 @@ class Interactive:
             window.close()
 
     def draw(self, surface: pygame.Surface) -> None:
-        footer = self._footer(surface.width)
-        height = max(surface.height - footer.height, surface.height // 2)
-        self.renderer.draw(surface.subsurface(0, 0, surface.width, height), self.first_person)
-        surface.blit(footer, (0, height))
-        stage = pygame.Rect(0, 0, surface.width - PANEL_WIDTH, height)
+        top, bottom = self._header(surface.width), self._footer(surface.width)
+        height = max(surface.height - top.height - bottom.height, surface.height // 2)
+        middle = pygame.Rect(0, min(top.height, surface.height - height), surface.width, height)
+        surface.blits([(top, (0, 0)), (bottom, middle.bottomleft)])
+        self.renderer.draw(surface.subsurface(middle), self.first_person)
+        stage = pygame.Rect(middle.topleft, (surface.width - PANEL_WIDTH, height))
         if self.is_over:
             self._draw_scoreboard(surface, stage)
         elif notice := self.notice():
-            plate = lettering(notice, 16).get_rect(midtop=(stage.centerx, 2 * MARGIN))
+            plate = lettering(notice, 16).get_rect(midtop=(stage.centerx, stage.top + 9))
             pygame.draw.rect(surface, INK, plate.inflate(24, 10), border_radius=8)
             write(surface, notice, 16, WHITE, center=plate.center)
 
@@ -130,37 +138,20 @@ class Interactive:
         self.handle(event, size)
         return event.type not in (pygame.QUIT, pygame.WINDOWCLOSE)
 
+    def _header(self, width: int) -> pygame.Surface:
+        return header(self.sim.game.guide.aim or self.sim.game.summary, width)
+
     def _footer(self, width: int) -> pygame.Surface:
-        placed, top = [], 6
-        for line in [*self.hints(), _COMMON_HINTS]:
-            left = MARGIN
-            for key, meaning in line:
-                needed = lettering(key, 12).width + lettering(meaning, 12, FAINT_INK).width + 26
-                if left + needed > width and left > MARGIN:
-                    left, top = MARGIN, top + _LINE
-                placed.append((key, meaning, left, top))
-                left += needed
-            top += _LINE
-        footer = pygame.Surface((width, top + 6))
-        footer.fill(PAPER)
-        footer.fill(RULE, (0, 0, width, 1))
-        for key, meaning, left, top in placed:
-            cap = lettering(key, 12).get_rect(topleft=(left + 5, top + 4)).inflate(10, 4)
-            if key:
-                pygame.draw.rect(footer, RULE, cap, border_radius=4)
-            write(footer, key, 12, center=cap.center)
-            write(footer, meaning, 12, FAINT_INK, midleft=(cap.right + 4, cap.centery))
-        return footer
+        return footer(self.sim.game.notes(self.sim.options), [*self.hints(), _COMMON_HINTS], width)
 
     def _draw_scoreboard(self, surface: pygame.Surface, stage: pygame.Rect) -> None:
-        card = pygame.Rect(
-            0, 0, 270, min(100 + ROW_HEIGHT * len(self.sim.roster.names), stage.height)
-        )
+        standings, rows = self.renderer.standings, len(self.sim.roster.names)
+        card = pygame.Rect(0, 0, 270, min(100 + ROW_HEIGHT * rows, stage.height))
         card.center = stage.center
         pygame.draw.rect(surface, PAPER, card, border_radius=12)
         pygame.draw.rect(surface, INK, card, 2, border_radius=12)
-        write(surface, "Final scores", 20, midtop=(card.centerx, card.top + 14))
-        self.renderer.draw_standings(surface, card.inflate(-40, -100), ranked=True)
+        write(surface, standings.verdict, 20, midtop=(card.centerx, card.top + 14))
+        standings.draw(surface, card.inflate(-40, -100), self.renderer.watched, ranked=True)
         write(
             surface,
             "R restarts, Esc quits",

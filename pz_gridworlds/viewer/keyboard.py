@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pygame
+from numpy.typing import NDArray
 
 from ..engine.definition.actions import Choices
 from ..engine.grid.cells import DIRECTIONS
@@ -25,10 +26,10 @@ _MOST_TAPS = 16
 class Human(Policy):
     """Each press gets a step of its own, however brief. Otherwise, held keys repeat."""
 
-    facing: Callable[[], int | None]  # in a game without an idle action, that way is held
-
     def __init__(self, name: str, layouts: list[Mapping[str, str]]) -> None:
         self.name, self._layout = name, layouts[0]
+        # In a game without an idle action, that way is held.
+        self.facing: Callable[[], int | None] = lambda: None
         self._button_of = {key: button for keys in layouts for button, key in keys.items()}
         self._held: list[str] = []  # the latest last
         self._taps: deque[list[str]] = deque(maxlen=_MOST_TAPS)
@@ -47,7 +48,8 @@ class Human(Policy):
             self._actions = dict(game.control_keys)
             self._idle = np.array(self._actions.get("idle", np.zeros(len(names))), float)
             self._meanings = {
-                buttons: ", ".join(np.compress(self._idle != values, names))
+                buttons: game.keys.get(buttons, "").replace("_", " ")
+                or _changes(names, values - self._idle)
                 for buttons, values in self._actions.items()
             }
         if not self._actions:
@@ -66,6 +68,10 @@ class Human(Policy):
             self._taps.append(self._held.copy())
             self._held = [other for other in self._held if other not in self._unrepeated]
         return event.type == pygame.KEYDOWN
+
+    @property
+    def has_tapped(self) -> bool:
+        return bool(self._taps)
 
     def forget_taps(self) -> None:
         self._taps.clear()
@@ -99,3 +105,9 @@ class Human(Policy):
         for values in actions:
             controls = np.where(self._idle != values, values, controls)
         return controls
+
+
+def _changes(names: Sequence[str], changes: NDArray[Any]) -> str:
+    """As in `speed +, turn -`."""
+    moved = ((name, change) for name, change in zip(names, changes, strict=True) if change)
+    return ", ".join(f"{name} {'+' if change > 0 else '-'}" for name, change in moved)

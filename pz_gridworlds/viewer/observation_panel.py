@@ -15,12 +15,14 @@ from ..engine.definition.observations import each
 from ..engine.runtime.simulation import Simulation
 from ..engine.sensors.base import Sensor
 from ..engine.sensors.images import ImageSensor
+from ..engine.sensors.numbers import Vector
 from ..engine.sensors.observer import Observer
 from ..engine.sensors.palette import make_palette
-from .style import FAINT_INK, RULE, fitted, shortened, write
+from .style import FAINT_INK, RULE, cut_to_fit, fitted, write
 
 Readings = dict[str, tuple[Sensor, NDArray[Any]]]
 _CAPTION = 18
+_ROOM_FOR_LABELS = 300
 
 
 class ObservationPanel:
@@ -42,7 +44,9 @@ class ObservationPanel:
         pairs = zip(self._observer.sensors.items(), arrays, strict=True)
         return {name: (sensor, array[0, 0]) for (name, sensor), array in pairs}
 
-    def draw(self, surface: pygame.Surface, room: pygame.Rect, readings: Readings) -> None:
+    def draw(
+        self, surface: pygame.Surface, room: pygame.Rect, readings: Readings, seat: int
+    ) -> None:
         """One above another."""
         is_picture = [isinstance(sensor, ImageSensor) for sensor, _ in readings.values()]
         share, top = room.height / (len(readings) + sum(is_picture)), room.top
@@ -51,18 +55,25 @@ class ObservationPanel:
             slot = pygame.Rect(room.left, top, room.width, height - _CAPTION - 4)
             if slot.height < 4:
                 return
-            if values.ndim == 1:
+            if slot.width > _ROOM_FOR_LABELS and (parts := self._parts(sensor, seat)):
+                _draw_labelled_bars(surface, slot, values.astype(float), parts)
+            elif values.ndim == 1:
                 _draw_bars(surface, slot, values.astype(float))
             else:
                 slot = self._draw_picture(surface, slot, sensor, values)
             pygame.draw.rect(surface, RULE, slot.inflate(2, 2), 1)
-            caption = f"{shortened(name, 14)}: {' x '.join(map(str, values.shape))}"
+            caption = f"{cut_to_fit(name, 12, 110)}: {' x '.join(map(str, values.shape))}"
             top = (
                 write(
                     surface, caption, 12, FAINT_INK, midtop=(slot.centerx, slot.bottom + 2)
                 ).bottom
                 + 5
             )
+
+    def _parts(self, sensor: Sensor, seat: int) -> dict[str, slice]:
+        sim, roster = self._sim, self._sim.roster
+        options = sim.options.for_role(roster.roles[roster.role_of[seat]])
+        return sim.game.vector_parts(options) if isinstance(sensor, Vector) else {}
 
     def _draw_picture(
         self, surface: pygame.Surface, slot: pygame.Rect, sensor: Sensor, values: NDArray[Any]
@@ -95,6 +106,20 @@ def _side_by_side(values: NDArray[Any]) -> NDArray[Any]:
     across = math.ceil(math.sqrt(len(planes) * values.shape[0] / values.shape[1]))
     planes = np.pad(planes, ((0, -len(planes) % across), (0, 1), (0, 1)), constant_values=0.15)
     return np.block([list(row) for row in planes.reshape(-1, across, *planes.shape[1:])])[:-1, :-1]
+
+
+def _draw_labelled_bars(
+    surface: pygame.Surface, slot: pygame.Rect, values: NDArray[Any], parts: dict[str, slice]
+) -> None:
+    across = min(len(parts), 3)
+    width, height = slot.width / across, slot.height / math.ceil(len(parts) / across)
+    for place, (name, numbers) in enumerate(parts.items()):
+        left, top = slot.left + place % across * width + 8, slot.top + place // across * height + 4
+        top = write(surface, cut_to_fit(name, 12, width - 16), 12, topleft=(left, top)).bottom
+        if len(values[numbers]) and height > 30:
+            _draw_bars(
+                surface, pygame.Rect(left, top + 2, width - 16, height - 26), values[numbers]
+            )
 
 
 def _draw_bars(surface: pygame.Surface, slot: pygame.Rect, values: NDArray[Any]) -> None:

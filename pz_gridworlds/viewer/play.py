@@ -7,9 +7,12 @@ from functools import partial
 import pygame
 
 from ..policies.match import Match
-from .interactive import Hints, Interactive
+from .interactive import Interactive
 from .keyboard import LAYOUTS, Human
 from .recording import Recorder
+from .strips import Hints
+
+_SECONDS_BETWEEN_EPISODES = 2
 
 
 def people(count: int) -> list[Human]:
@@ -20,7 +23,7 @@ def people(count: int) -> list[Human]:
 
 
 class Play(Interactive):
-    """With people in it, an episode waits for the first of their keys."""
+    """With people in it, an episode waits for the first of their keys. Without, episodes go on."""
 
     def __init__(self, match: Match, recorder: Recorder | None = None) -> None:
         super().__init__(match.sim, match.players)
@@ -30,8 +33,10 @@ class Play(Interactive):
         for seat, person in self._people.items():
             person.facing = partial(self._facing, seat)
         self.renderer.watched = min(self._people, default=0)
+        self.renderer.people = {seat: person.name for seat, person in self._people.items()}
+        self.renderer.standings.wins = [0] * (self.sim.options.num_teams or 0)
+        self._takes_turns = self.sim.game.guide.waits_for_keys and bool(self._people)
         self.restart()
-        self.sim.step(self.sim.addresses[:0])  # it compiles now, and not at the first key
 
     @property
     def is_over(self) -> bool:
@@ -41,9 +46,22 @@ class Play(Interactive):
         self._is_waiting = False
         self._match.step()
         self._keep()
+        standings = self.renderer.standings
+        if self.is_over and standings.wins and standings.winner is not None:
+            standings.wins[standings.winner] += 1
+
+    def tick(self, seconds: float) -> int:
+        if self.is_over and not (self._people or self.paused):
+            self._seconds_over += seconds
+            if self._seconds_over > _SECONDS_BETWEEN_EPISODES:
+                self.restart()
+        if self._takes_turns:
+            return not self.paused and all(person.has_tapped for person in self._people.values())
+        return super().tick(seconds)
 
     def restart(self) -> None:
         self._match.reset()
+        self._seconds_over = 0.0
         self.paused = self._is_waiting = bool(self._people)
         for person in self._people.values():
             person.forget_taps()
@@ -61,7 +79,9 @@ class Play(Interactive):
         ]
 
     def notice(self) -> str:
-        return "Move to start" if self._is_waiting and self.paused else super().notice()
+        if not (self._is_waiting and self.paused):
+            return super().notice()
+        return "Each key takes one turn" if self._takes_turns else "Press one of your keys to start"
 
     def _keep(self) -> None:
         self.renderer.visit()

@@ -5,8 +5,9 @@ from __future__ import annotations
 import pygame
 
 from ..engine.definition.look import agent_colour
-from .interactive import Hints, Interactive
+from .interactive import Interactive
 from .recording import Replay
+from .strips import Hints
 from .style import RULE
 
 _JUMPS = {pygame.K_LEFT: -1, pygame.K_RIGHT: 1, pygame.K_DOWN: -50, pygame.K_UP: 50}

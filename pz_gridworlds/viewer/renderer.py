@@ -15,15 +15,25 @@ from ..engine.definition.figures import Board, Circle, Figure
 from ..engine.runtime.simulation import Simulation
 from ..foundation import checks
 from .board import BoardPainter, Figures
+from .captions import Captions, mark_people
 from .field import FieldPainter
 from .observation_panel import ObservationPanel
-from .style import FAINT_INK, MARGIN, PAPER, RULE, WHITE, colour_of, fitted, shortened, write
+from .standings import Standings
+from .style import (
+    FAINT_INK,
+    MARGIN,
+    PAPER,
+    colour_of,
+    cut_to_fit,
+    fitted,
+    title_of,
+    write,
+)
 
 PANEL_WIDTH = 250
 MAX_TILES = 1024
 _ROOM, _LEAST_HEIGHT = pygame.Rect(0, 0, 840, 560), 460
 _TILES_ROOM, _TILE_GAP = pygame.Rect(0, 0, 1200, 900), 8
-ROW_HEIGHT = 21
 
 
 class Renderer:
@@ -33,7 +43,9 @@ class Renderer:
     """
 
     def __init__(self, sim: Simulation, players: Mapping[str, str] | None = None) -> None:
-        self._sim, self._players = sim, players or sim.options.bot_names
+        self._sim, self.standings = sim, Standings(sim, players or sim.options.bot_names)
+        self.people: dict[int, str] = {}  # by seat: the name that marks its piece
+        self._captions = Captions(sim.game)
         self.watched = sim.roster.groups[0].seats[0] if sim.roster.groups else 0
         self._panel = ObservationPanel(sim)
         self._painters: dict[int, Any] = {}  # by world
@@ -63,14 +75,18 @@ class Renderer:
         left, name = stage.right + MARGIN + 4, self._sim.roster.names[self.watched]
         top = self._draw_scores(surface, left)
         top = write(
-            surface, f"{shortened(name, 16)} observes", 13, FAINT_INK, topleft=(left, top + 10)
+            surface,
+            f"{cut_to_fit(name, 13, 160)} observes",
+            13,
+            FAINT_INK,
+            topleft=(left, top + 10),
         ).bottom
         if first_person:
             self.visit()
-            self._panel.draw(surface, stage, readings)
+            self._panel.draw(surface, stage, readings, self.watched)
             return
         room = pygame.Rect(left, top + 6, surface.width - MARGIN - left, stage.bottom - top - 6)
-        self._panel.draw(surface, room, readings)
+        self._panel.draw(surface, room, readings, self.watched)
         found = (sensor.rays(values) for sensor, values in readings.values())
         rays = next((each for each in found if each is not None), None)
         self.draw_world(surface.subsurface(stage), 0, {} if rays is None else {self.watched: rays})
@@ -91,13 +107,17 @@ class Renderer:
         self, surface: pygame.Surface, world: int = 0, rays: dict[int, Any] | None = None
     ) -> None:
         stage, figures = self.visit(world)
-        self._painters[world].draw(surface, stage, figures, rays or {})
+        painter = self._painters[world]
+        painter.draw(surface, stage, figures, rays or {})
+        if world == 0:
+            mark_people(surface, figures, self.people, painter.place_of)
+            self._captions.draw(surface, painter.place_of)
 
     @property
     def memory(self) -> int:
-        """How many earlier steps the first world's picture shows, as trails."""
+        """How many earlier steps the first world's picture shows, as trails and captions."""
         self.visit()
-        return int(self._painters[0].memory)
+        return max(int(self._painters[0].memory), self._captions.memory)
 
     def visit(self, world: int = 0) -> tuple[Any, Figures]:
         """Take in a world's present position, which lengthens any trails."""
@@ -105,36 +125,12 @@ class Renderer:
         stage = sim.game.stage(w)
         figures = [(a.index, colour_of(sim, a), self._figure(w, a)) for a in w.agents if a.on_board]
         if world not in self._painters:
-            board = partial(BoardPainter, sim.game.look.kinds, bool(sim.options.num_teams))
+            board = partial(BoardPainter, sim.game.look, bool(sim.options.num_teams))
             self._painters[world] = board() if isinstance(stage, Board) else FieldPainter()
         self._painters[world].visit(w.time, stage, figures)
+        if world == 0:
+            self._captions.visit(w, figures)
         return stage, figures
-
-    def draw_standings(self, surface: pygame.Surface, room: pygame.Rect, ranked: bool) -> int:
-        """A row for each agent, or for as many of the best as fit. Returns the bottom edge."""
-        sim, top = self._sim, room.top
-        agents, most = list(sim.worlds[0].agents), max(room.height // ROW_HEIGHT, 1)
-        if ranked or len(agents) > most:
-            agents = sorted(agents, key=lambda agent: -agent.score)[:most]
-        for agent in agents:
-            row, name = (
-                pygame.Rect(room.left, top, room.width, ROW_HEIGHT),
-                sim.roster.names[agent.index],
-            )
-            if agent.index == self.watched:
-                pygame.draw.rect(surface, RULE, row.inflate(8, 0), border_radius=5)
-            swatch = (row.left + 8, row.centery)
-            pygame.draw.aacircle(
-                surface, colour_of(sim, agent), swatch, 7, 0 if agent.on_board else 2
-            )
-            if sim.options.num_teams:
-                write(surface, str(agent.index), 10, WHITE, center=swatch)
-            label = write(surface, shortened(name, 11), midleft=(row.left + 22, row.centery))
-            player = shortened(self._players.get(name, ""), 12)
-            write(surface, player, 12, FAINT_INK, midleft=(label.right + 6, row.centery + 1))
-            write(surface, f"{round(agent.score, 2):g}", midright=row.midright)
-            top = row.bottom
-        return top
 
     def _figure(self, w: Any, agent: Any) -> Figure:
         """Discs are labelled with their roles, if they have several."""
@@ -145,15 +141,14 @@ class Renderer:
 
     def _draw_scores(self, surface: pygame.Surface, left: int) -> int:
         sim, width = self._sim, surface.width - MARGIN - left
-        title = sim.game.name.replace("_", " ").capitalize()
-        top = write(surface, title, 21, topleft=(left, MARGIN - 3)).bottom
+        top = write(surface, title_of(sim.game), 21, topleft=(left, MARGIN - 3)).bottom
         limit = f" of {sim.options.max_cycles}" if sim.options.max_cycles else ""
         top = write(
             surface, f"step {sim.worlds[0].time}{limit}", 13, FAINT_INK, topleft=(left, top)
         ).bottom
-        return self.draw_standings(
-            surface, pygame.Rect(left, top + 8, width, surface.height * 0.4), False
-        )
+        top = self.standings.draw_totals(surface, pygame.Rect(left, top + 8, width, 0))
+        room = pygame.Rect(left, top, width, surface.height * 0.4)
+        return self.standings.draw(surface, room, self.watched, ranked=False)
 
 
 def pixels_of(surface: pygame.Surface) -> NDArray[np.uint8]:

@@ -8,7 +8,8 @@ from functools import lru_cache
 
 import pygame
 
-from ..engine.definition.drawing import Block, Dot
+from ..engine.definition import scenery
+from ..engine.definition.drawing import Block, Dot, Drawing
 from ..engine.definition.look import Colour, Kind, lightened
 from ..engine.grid.cells import DOWN, LEFT, RIGHT, UP
 from .style import INK, WHITE
@@ -17,7 +18,6 @@ Point = tuple[float, float]
 OFFSETS = {DOWN: (1, 0), LEFT: (0, -1), UP: (-1, 0), RIGHT: (0, 1)}  # in rows and columns
 
 _OVERSIZE = 4
-_STEM = (104, 72, 38)
 
 
 class _Pen:
@@ -60,20 +60,14 @@ def star(x: float, y: float, radius: float) -> list[Point]:
 
 @lru_cache(maxsize=256)
 def tile(kind: Kind, size: int) -> pygame.Surface:
-    if kind.drawing:
-        return _drawn(kind, size)
+    if drawing := kind.drawing or (kind.shape == "fruit" and scenery.apple(kind.colour)):
+        return _drawn(drawing, kind.colour, size)
     colour, shape = kind.colour, kind.shape
     opacity = {"wall": 255, "fill": 255, "water": 255, "glow": 140}.get(shape, 0)
     pen, dark = _Pen(size, colour, opacity), lightened(colour, -0.3)
     if shape in ("dot", "beam"):
         pen.circle(colour, 0, 0, 0.52)
         pen.circle(lightened(colour, 0.55), -0.16, -0.16, 0.14)
-    elif shape == "fruit":
-        pen.polygon(_STEM, [(-0.07, -0.3), (0.07, -0.3), (0.02, -0.85), (-0.14, -0.82)])
-        pen.polygon(dark, [(0.02, -0.55), (0.2, -0.85), (0.55, -0.88), (0.36, -0.56)])
-        for x in (-0.17, 0.17):
-            pen.circle(colour, x, 0.12, 0.56)
-        pen.circle(lightened(colour, 0.6), -0.34, -0.06, 0.12)
     elif shape == "water":
         for step in range(-20, 21):
             pen.circle(lightened(colour, 0.6), step / 32, 0.13 * math.sin(step / 3.2), 0.07)
@@ -87,9 +81,9 @@ def tile(kind: Kind, size: int) -> pygame.Surface:
     return pen.finish()
 
 
-def _drawn(kind: Kind, size: int) -> pygame.Surface:
-    pen = _Pen(size, kind.colour)
-    for part in kind.drawing:
+def _drawn(drawing: Drawing, colour: Colour, size: int) -> pygame.Surface:
+    pen = _Pen(size, colour)
+    for part in drawing:
         if isinstance(part, Dot):
             pen.circle(*part)
         elif isinstance(part, Block):
@@ -97,6 +91,12 @@ def _drawn(kind: Kind, size: int) -> pygame.Surface:
         else:
             pen.polygon(*part)
     return pen.finish()
+
+
+def shade(width: int, height: int, opacity: int) -> pygame.Surface:
+    surface = pygame.Surface((width, height), pygame.SRCALPHA)
+    surface.fill((0, 0, 0, opacity))
+    return surface
 
 
 @lru_cache(maxsize=64)

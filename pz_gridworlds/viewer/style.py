@@ -8,6 +8,7 @@ from typing import Any
 import pygame
 from PIL import Image, ImageDraw, ImageFont
 
+from ..engine.definition.game import Game
 from ..engine.definition.look import Colour, agent_colour
 from ..engine.runtime.simulation import Simulation
 from ..foundation.checks import printable
@@ -27,6 +28,10 @@ def colour_of(sim: Simulation, agent: Any) -> Colour:
     return agent_colour(agent.team if sim.options.num_teams else agent.colour)
 
 
+def title_of(game: Game) -> str:
+    return game.name.replace("_", " ").capitalize()
+
+
 def write(
     surface: pygame.Surface, text: str, size: int = 14, colour: Colour = INK, **place: Any
 ) -> pygame.Rect:
@@ -44,8 +49,25 @@ def lettering(text: str, size: int, colour: Colour = INK) -> pygame.Surface:
     return pygame.image.frombytes(image.tobytes(), image.size, "RGBA")
 
 
-def shortened(text: str, letters: int) -> str:
-    return text if len(text) <= letters else f"..{text[2 - letters :]}"
+@lru_cache(maxsize=512)
+def cut_to_fit(text: str, size: int, width: float) -> str:
+    """Its end, which tells apart numbered agents and paths."""
+    candidates = (
+        text[-60:],
+        *(f"..{text[-letters:]}" for letters in range(min(len(text), 60), 1, -1)),
+    )
+    return next(
+        (each for each in candidates if _font(size).getlength(printable(each)) <= width), ""
+    )
+
+
+def wrapped(text: str, size: int, width: float) -> list[str]:
+    lines = [""]
+    for word in text.split():
+        if lines[-1] and _font(size).getlength(printable(f"{lines[-1]} {word}")) > width:
+            lines.append("")
+        lines[-1] = f"{lines[-1]} {word}".lstrip()
+    return lines
 
 
 def fitted(size: tuple[float, float], room: pygame.Rect) -> pygame.Rect:

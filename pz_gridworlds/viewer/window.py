@@ -45,6 +45,13 @@ class Window:
     def surface(self) -> pygame.Surface:
         return self._window.get_surface()  # type: ignore[no-any-return]
 
+    def resize(self, size: tuple[int, int]) -> None:
+        """About its middle, as far as the screen allows."""
+        if size != (old := self._window.size):
+            corner = zip(self._window.position, old, size, strict=True)
+            self._window.position = [max(at + (was - now) // 2, 0) for at, was, now in corner]
+            self._window.size = size
+
     def show(self) -> None:
         self._window.flip()
 

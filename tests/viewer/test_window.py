@@ -251,3 +251,44 @@ def test_seeking_gives_the_picture_that_watching_would(tmp_path):
         pygame.image.tobytes(each.renderer.frame(), "RGB") for each in (watched, sought)
     )
     assert first == second
+
+
+def test_a_game_of_turns_waits_for_a_key(seated):
+    play = seated("foraging")
+    press(play, pygame.K_UP, release=False)
+    assert play.tick(0) == 1
+    play.advance()
+    assert play.tick(60) == 0
+
+
+def test_watching_goes_on_to_the_next_episode_and_counts_the_teams_wins(seated):
+    game = find("soccer")
+    teams = [resolve(game, name) for name in ("positional", "idle") for _ in range(4)]
+    play = Play(Match(game, game.make_options(), teams, seed=0))
+    for _ in range(2):
+        while not play.is_over:
+            play.advance()
+        assert play.renderer.standings.verdict == "Blue wins"
+        play.tick(3)
+    assert (play.sim.worlds[0].time, play.renderer.standings.wins) == (0, [2, 0])
+
+
+def test_the_window_marks_the_person_and_a_reward_and_scores_the_group(seated):
+    def pixels(colour):
+        return (pygame.surfarray.array3d(drawn(play)) == colour).all(axis=2).sum()
+
+    play, yellow, green = seated("kitchen"), (255, 214, 64), (0, 122, 88)
+    cooks = [{"row": 2, "col": 3, "facing": "down", "holding": "soup"}, {}]
+    play.sim.reset(0, scenes=[{"agents": cooks}])
+    assert (pixels(yellow) > 200, pixels(green)) == (True, 0)
+    press(play, pygame.K_SPACE, release=False)
+    play.advance()
+    assert (pixels(green) > 200, play.renderer.standings.verdict) == (True, "Together: 20")
+    for _ in range(8):
+        play.advance()
+    assert (pixels(green), play.sim.agents["action"][0, 0]) == (0, 4)  # Space has not repeated
+
+
+def test_keys_with_opposite_effects_have_other_hints(seated):
+    (hints,) = seated("soccer").hints()
+    assert len({meaning for _, meaning in hints}) == len(hints)
