@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from pz_gridworlds.engine import FLOOR, Legend, Scene
+from pz_gridworlds.engine import FLOOR, Guide, Legend, Scene, scenery
 
 from ..commons.bots import eat_nearest
 from ..commons.game import INVARIANTS, KEYS, RECIPE, SCENE_FIELDS, CommonsGame, look
@@ -52,10 +52,24 @@ GAME = CleanupGame(
     ),
     maps=MAPS,
     scene_fields=SCENE_FIELDS,
-    look=look("apples", "waste", "beams", "clean_beams"),
+    look=look(
+        "apples",
+        "waste",
+        "beams",
+        "clean_beams",
+        floor=scenery.sand((232, 218, 176)),
+        wall=scenery.bricks((132, 138, 146)),
+    ),
     bots={"cleaner": bots.cleaner, "free_rider": eat_nearest, "reciprocator": bots.reciprocator},
     keys=KEYS | {"use": "clean"},
     invariants={**INVARIANTS, "the count of waste is right": _waste_is_counted},
+    guide=Guide(
+        aim="Eat as many apples as you can. Apples grow only while the river is clean, and "
+        "cleaning it pays nothing.",
+        meanings={"apple": "apple: +1", "waste": "waste: clean it to make apples grow"},
+        captions={"hits_taken": "Hit"},
+        group_score="sum",
+    ),
     measures=MEASURES,
     scenarios=SCENARIOS,
     recipe=RECIPE

@@ -16,6 +16,7 @@ from pz_gridworlds.engine import (
     Circle,
     Controls,
     Field,
+    Guide,
     Kind,
     Look,
     NeighbourRows,
@@ -160,12 +161,28 @@ class CollisionGame(PlaneGame):
             command = turn / (options.continuous_turn or 1), 2 * share - 1
         return np.where(discs["was_steered"][..., None], np.stack(command, -1), controls[..., :2])
 
+    def vector_parts(self, options: CollisionOptions) -> dict[str, slice]:
+        own, width = neighbours.OWN_NUMBERS, neighbours.ROW_NUMBERS
+        names = (
+            "is learning",
+            "neighbours",
+            "goal's distance",
+            "heading error",
+            "top speed",
+            "radius",
+        )
+        rows = {
+            f"neighbour {k + 1}": np.s_[own + k * width : own + (k + 1) * width]
+            for k in range(min(options.observed_rows, 9))
+        }
+        return {name: np.s_[k : k + 1] for k, name in enumerate(names)} | rows
+
     def action_of(self, disc: Disc) -> Any:
         """For a bot that steers by itself, its command: a change of heading and a speed."""
         return [disc.turn, disc.speed] if disc.was_steered else super().action_of(disc)
 
     def stage(self, w: Plane) -> Field:
-        return super().stage(w)._replace(trail_steps=_TRAIL_STEPS)
+        return super().stage(w)._replace(trail_steps=_TRAIL_STEPS, floor=(228, 238, 246))
 
     def figure(self, w: Plane, disc: Disc) -> Circle:
         goal, badge = (disc.gx, disc.gy), _BADGES.get(disc.status)
@@ -223,6 +240,11 @@ GAME = CollisionGame(
         "idle": (0, -1),
     },
     invariants=INVARIANTS,
+    guide=Guide(
+        aim="Steer your disc to the star of its colour, without touching another disc.",
+        captions={"at_goal": "Arrived", "collided": "Collision", "timed_out": "Out of time"},
+        group_score="mean",
+    ),
     measures=MEASURES,
     scenarios=SCENARIOS,
     recipe={

@@ -9,11 +9,13 @@ from typing import Any
 from pz_gridworlds.engine import (
     FLOOR_COLOUR,
     MAX_STEPS,
+    Drawing,
     GridGame,
     Kind,
     Look,
     SocialDilemma,
     basic_kinds,
+    scenery,
 )
 
 from .rules import RIVER
@@ -46,8 +48,15 @@ RECIPE = {
     "reward_scale": 0.1,
 }
 _KINDS = (
-    *basic_kinds(outside=FLOOR_COLOUR),
-    Kind("apple", (0, 158, 115), "fruit", "o", scene_key="apples", managed=True),
+    Kind(
+        "apple",
+        (0, 158, 115),
+        "fruit",
+        "o",
+        scene_key="apples",
+        managed=True,
+        drawing=scenery.apple((214, 48, 48)),
+    ),
     Kind("river", (176, 216, 242), "water", "~", managed=True),
     Kind("waste", (128, 100, 56), "sludge", "%", scene_key="waste", lies_on=RIVER, managed=True),
     Kind("stream", (208, 232, 246), "water", "-", managed=True),
@@ -64,11 +73,11 @@ _KINDS = (
 )
 
 
-def look(*scene_keys: str) -> Look:
+def look(*scene_keys: str, floor: Drawing, wall: Drawing) -> Look:
     """Both games number their kinds alike, but each has its own keys in a scene."""
-    return Look(
-        tuple(k if k.scene_key in scene_keys else replace(k, scene_key=None) for k in _KINDS)
-    )
+    own = (k if k.scene_key in scene_keys else replace(k, scene_key=None) for k in _KINDS)
+    kinds = (*basic_kinds(outside=FLOOR_COLOUR, floor=floor, wall=wall), *own)
+    return Look(kinds, site=scenery.hollow((170, 150, 104)))
 
 
 def dilemma(defector: str) -> SocialDilemma:

@@ -16,6 +16,7 @@ from pz_gridworlds.engine import (
     MAX_STEPS,
     Board,
     GridGame,
+    Guide,
     Kind,
     Legend,
     Look,
@@ -29,6 +30,7 @@ from pz_gridworlds.engine import (
     checks,
     layer,
     row_col,
+    scenery,
 )
 
 from . import bots, rules, senses
@@ -73,6 +75,15 @@ class ForagingGame(GridGame):
         high = [row, col, 3 * level] * options.num_food + [row, col, level] * options.num_agents
         low = np.resize(np.array([-1, -1, 0], np.float32), len(high))
         return spaces.Box(low, np.array(high, np.float32))
+
+    def vector_parts(self, options: ForagingOptions) -> dict[str, slice]:
+        food = 3 * options.num_food
+        parts = {
+            "food": np.s_[:food],
+            "itself": np.s_[food : food + 3],
+            "others": np.s_[food + 3 :],
+        }
+        return {f"{name}: row, column, level": numbers for name, numbers in parts.items()}
 
     def state_sensor(self, options: ForagingOptions) -> StateSensor:
         return StateSensor(self.vector_space(options), senses.state)
@@ -144,7 +155,18 @@ GAME = ForagingGame(
     maps=MAPS,
     scene_fields={"level": (1, MAX_LEVEL)},
     look=Look(
-        (*basic_kinds(), Kind("food", (0, 140, 100), "fruit", "o", scene_key="food", managed=True))
+        (
+            *basic_kinds(floor=scenery.grass((204, 214, 140)), wall=scenery.hedge((92, 124, 52))),
+            Kind(
+                "food",
+                (0, 140, 100),
+                "fruit",
+                "o",
+                scene_key="food",
+                managed=True,
+                drawing=scenery.apple((196, 52, 60)),
+            ),
+        )
     ),
     bots={"greedy": bots.greedy, "team_player": bots.team_player, "loner": bots.loner},
     presets=PRESETS,
@@ -154,6 +176,7 @@ GAME = ForagingGame(
         "left": "west",
         "right": "east",
         "fire": "load",
+        "use": "stay",
         "idle": "stay",
     },
     steps_per_second=3,
@@ -163,6 +186,13 @@ GAME = ForagingGame(
         ),
         "everyone stands on bare floor": lambda w: all(w.ground[f.cell] == FLOOR for f in w.agents),
     },
+    guide=Guide(
+        aim="Lift all the food. Stand beside a piece and load it. The levels of those who load "
+        "must add up to the piece's level.",
+        meanings={"food": "food. The numbers on food and on agents are their levels"},
+        group_score="sum",
+        waits_for_keys=True,
+    ),
     measures=MEASURES,
     scenarios=SCENARIOS,
     recipe={

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pz_gridworlds.engine import Choices, Legend, Scene, checks
+from pz_gridworlds.engine import Choices, Guide, Legend, Scene, checks, scenery
 
 from ..commons.bots import eat_nearest
 from ..commons.game import INVARIANTS, KEYS, RECIPE, SCENE_FIELDS, CommonsGame, look
@@ -52,10 +52,19 @@ GAME = HarvestGame(
     legend=Legend(wall="@", floor=" ", ground={"A": APPLE}),
     maps=MAPS,
     scene_fields=SCENE_FIELDS,
-    look=look("apples", "beams"),
+    look=look(
+        "apples", "beams", floor=scenery.grass((176, 208, 128)), wall=scenery.hedge((58, 122, 70))
+    ),
     bots={"sustainable": bots.sustainable, "greedy": eat_nearest, "punisher": bots.punisher},
     keys=KEYS,
     invariants=INVARIANTS,
+    guide=Guide(
+        aim="Eat as many apples as you can. Apples regrow only near other apples, so a patch that "
+        "is eaten bare stays bare.",
+        meanings={"apple": "apple: +1", "fire beam": "beam: fines whoever it hits"},
+        captions={"hits_taken": "Hit"},
+        group_score="sum",
+    ),
     measures=MEASURES,
     scenarios=SCENARIOS,
     recipe=RECIPE | {"worlds": 160, "batch_size": 2560, "learning_rate": 0.003},

@@ -12,6 +12,7 @@ from pz_gridworlds.engine import (
     Board,
     CrossPlay,
     GridGame,
+    Guide,
     Kernel,
     Scenario,
     Scene,
@@ -93,6 +94,19 @@ GAME = KitchenGame(
         "a pot is lit just if it has cooked, and then holds onions": _pots_are_sound,
         "cooks stand on the floor": lambda w: all(w.ground[c.cell] == FLOOR for c in w.agents),
     },
+    guide=Guide(
+        aim="Put three onions in a pot. When the soup is ready, take it with a dish, and carry it "
+        "to the bell. Face a thing to use it.",
+        meanings={
+            "onions": "onions",
+            "pot": "pot",
+            "pot_ready": "ready soup",
+            "dishes": "dishes",
+            "hatch": "serve here",
+        },
+        captions={"served": "Served!"},
+        group_score="mean",
+    ),
     measures=CrossPlay(events=["served", "subgoal_points"], training_only=["subgoal_weight"]),
     scenarios={
         "with_chef_v0": Scenario("A partner that does any job", [FOCAL, "chef"]),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine import Block, Dot, Drawing, Kind, Look, Polygon, basic_kinds
+from pz_gridworlds.engine import Block, Dot, Drawing, Kind, Look, Polygon, basic_kinds, scenery
 
 from .state import COUNTER
 
@@ -90,7 +90,7 @@ def _fixture(
 _POTS = (_pot(), _raw(1), _raw(2), _raw(3))
 LOOK = Look(
     (
-        *basic_kinds(),
+        *basic_kinds(floor=scenery.tiles((240, 236, 226)), wall=scenery.bricks((190, 190, 196))),
         Kind("counter", _WOOD, letter="X", managed=True, blocks=True, drawing=_TOP),
         _fixture("onions", _DARK_SKIN, "O", _ONIONS),
         _fixture("dishes", _RIM, "D", _DISHES),

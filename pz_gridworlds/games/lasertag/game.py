@@ -9,6 +9,7 @@ from pz_gridworlds.engine import (
     WALKING_KEYS,
     Camera,
     GridGame,
+    Guide,
     Kind,
     Legend,
     Look,
@@ -20,6 +21,7 @@ from pz_gridworlds.engine import (
     basic_kinds,
     kernel,
     row_col,
+    scenery,
     write_pose,
 )
 
@@ -77,7 +79,9 @@ GAME = LaserTagGame(
     scene_fields={"hp": (1, MAX_HP)},
     look=Look(
         kinds=(
-            *basic_kinds(),
+            *basic_kinds(
+                floor=scenery.tiles((46, 52, 74)), wall=scenery.panels((20, 22, 36), (64, 200, 220))
+            ),
             Kind("faced cell", (178, 178, 170), "floor", ",", mark=True, managed=True),
             Kind("beam", (255, 208, 40), "beam", "+", scene_key="beams", mark=True, managed=True),
         )
@@ -92,6 +96,11 @@ GAME = LaserTagGame(
         "squads": {"roles": SQUAD, "num_teams": 2, "map": "arena", "colour_mode": "relative"},
     },
     keys=WALKING_KEYS | {"fire": "fire"},
+    guide=Guide(
+        aim="Hit the others with your beam before they hit you. Each player that you tag out "
+        "earns a point.",
+        captions={"tagged_out": "Tagged out"},
+    ),
     measures=MEASURES,
     scenarios=SCENARIOS,
     recipe={

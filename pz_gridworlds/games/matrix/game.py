@@ -17,9 +17,11 @@ from pz_gridworlds.engine import (
     POSE_NUMBERS,
     CrossPlay,
     GridGame,
+    Guide,
     Kind,
     Legend,
     Look,
+    Note,
     Pose,
     Scenario,
     Scene,
@@ -27,11 +29,12 @@ from pz_gridworlds.engine import (
     basic_kinds,
     checks,
     row_col,
+    scenery,
 )
 
 from . import bots, rules, scenes, senses, sites
 from .maps import MAPS
-from .presets import OBSERVATION, PRESETS
+from .presets import OBSERVATION, PRESETS, described
 from .state import FROZEN_POSES, MOST, RESOURCE, Action, MatrixOptions, MatrixWorld, Player
 
 _COLOURS = ((0, 158, 115), (200, 40, 60), (126, 47, 142))  # of the resources
@@ -106,6 +109,19 @@ class MatrixGame(GridGame):
         super().load_agent(w, player, rest, name)
         scenes.load_player(player, entry, name)
 
+    def notes(self, options: MatrixOptions) -> list[Note]:
+        """The game's name, and the row player's payoffs."""
+        name, strategies = described(options.payoffs)
+        notes = [Note(f"{name}. Your pay, against {' / '.join(strategies)}:")]
+        for k, (strategy, row) in enumerate(zip(strategies, options.payoffs, strict=True)):
+            pay = " / ".join(f"{value:g}" for value in row)
+            notes.append(Note(f"{strategy}: {pay}", self.look.kinds[RESOURCE + k]))
+        return notes + [Note("The column player has other payoffs.")] * bool(options.column_payoffs)
+
+    def vector_parts(self, options: MatrixOptions) -> dict[str, slice]:
+        own = {"inventory": np.s_[POSE_NUMBERS:-2], "can fire, takes the row": np.s_[-2:]}
+        return {"pose and time": np.s_[:POSE_NUMBERS], **own}
+
     def figure(self, w: MatrixWorld, player: Player) -> Walker:
         load = list(zip(_COLOURS, player.inventory, strict=False)) if rules.is_ready(player) else []
         halo = _ICE if player.frozen else None
@@ -137,9 +153,12 @@ GAME = MatrixGame(
     scene_fields={"cooldown": (0, rules.COOLDOWN), "frozen": (0, MOST + 1), "away": (0, MOST + 1)},
     look=Look(
         kinds=(
-            *basic_kinds(),
+            *basic_kinds(
+                floor=scenery.tiles((226, 222, 240)),
+                wall=scenery.panels((62, 54, 96), (124, 112, 176)),
+            ),
             *(
-                Kind(f"resource {k}", c, "dot", "abc"[k], managed=True)
+                Kind(f"resource {k}", c, "dot", "abc"[k], managed=True, drawing=scenery.gem(c))
                 for k, c in enumerate(_COLOURS)
             ),
             Kind("beam", (255, 208, 40), "glow", "+", scene_key="beams", mark=True, managed=True),
@@ -178,6 +197,11 @@ GAME = MatrixGame(
             min(player.inventory) >= 1 for player in w.agents
         ),
     },
+    guide=Guide(
+        aim="Collect resources: the mix that you hold is your strategy. Then fire at another "
+        "player, and both of you are paid by the matrix.",
+        captions={"interacted": "Played"},
+    ),
     measures=CrossPlay(events=["interacted", "took_0", "took_1", "took_2"], episodes=20),
     scenarios={
         "cooperator_v0": Scenario("A partner that always cooperates", [FOCAL, "pure_0"]),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from pz_gridworlds.engine import Camera, Vector
@@ -20,6 +21,15 @@ _GAMES: dict[str, dict[str, Any]] = {
     "pure_coordination": {"payoffs": [[1, 0, 0], [0, 1, 0], [0, 0, 1]]},
     "rationalizable_coordination": {"payoffs": [[1, 0, 0], [0, 2, 0], [0, 0, 3]]},
     "running_with_scissors": {"payoffs": [[0, -10, 10], [10, 0, -10], [-10, 10, 0]]},
+}
+_NAMES = {  # of each game, and of its strategies
+    "prisoners_dilemma": ("The prisoner's dilemma", "cooperate", "defect"),
+    "stag_hunt": ("Stag hunt", "stag", "hare"),
+    "chicken": ("Chicken", "dove", "hawk"),
+    "bach_or_stravinsky": ("Bach or Stravinsky", "Bach", "Stravinsky"),
+    "pure_coordination": ("Pure coordination",),
+    "rationalizable_coordination": ("Rationalizable coordination",),
+    "running_with_scissors": ("Running with scissors", "rock", "paper", "scissors"),
 }
 _REPEATED = {
     "num_agents": 2,
@@ -62,6 +72,13 @@ _DEPARTURES: dict[str, dict[str, Any]] = {
     "chicken_arena": _RECOGNISABLE,
     "running_with_scissors_arena": _RECOGNISABLE,
 }
+
+
+def described(payoffs: Sequence[Sequence[float]]) -> tuple[str, Sequence[str]]:
+    """The name of the game with these payoffs, and its strategies' names or colours."""
+    known = (key for key, game in _GAMES.items() if game["payoffs"] == [*map(list, payoffs)])
+    name, *strategies = _NAMES.get(next(known, ""), ("A matrix game",))
+    return name, strategies or ("green", "red", "purple")[: len(payoffs)]
 
 
 def _preset(game: str, variant: str) -> dict[str, Any]:

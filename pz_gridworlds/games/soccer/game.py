@@ -17,9 +17,11 @@ from pz_gridworlds.engine import (
     Competition,
     Controls,
     Field,
+    Guide,
     Kind,
     Line,
     Look,
+    Polygon,
     Scenario,
     Scene,
     agent_colour,
@@ -31,7 +33,11 @@ from pz_gridworlds.engine.plane import FAN, PlaneGame, beyond_arena, distance
 from . import bots, rules, scenes, senses
 from .state import PITCH, TOP_BALL_SPEED, Action, Pitch, Player, SoccerOptions, role
 
-_CHALK = (190, 188, 180)
+_CHALK, _GRASS = (250, 252, 248), (150, 204, 130)
+_STRIPES = [
+    Polygon((140, 196, 120), ((x, -8), (x + 3.1, -8), (x + 3.1, 8), (x, 8)))
+    for x in (-15.5, -9.3, -3.1, 3.1, 9.3)
+]
 _CENTRE_CIRCLE = [(2.5 * math.cos(a), 2.5 * math.sin(a)) for a in np.linspace(0, math.tau, 49)]
 _scenario = partial(Scenario, yardsticks=("positional", "chaser"))
 
@@ -65,6 +71,9 @@ class SoccerGame(PlaneGame):
         # The nearest, which for a player that chose among them is its own.
         return np.square(controls[..., None, :4] - rules.CONTROLS).sum(axis=-1).argmin(axis=-1)
 
+    def vector_parts(self, options: SoccerOptions) -> dict[str, slice]:
+        return senses.PARTS
+
     def action_of(self, player: Player) -> Any:
         return list(player.controls) if player.steered else super().action_of(player)
 
@@ -75,7 +84,11 @@ class SoccerGame(PlaneGame):
             Line([(x, -post), (x, post)], agent_colour(team), 7)
             for team, x in enumerate((-end, end))
         ]
-        return super().stage(w)._replace(lines=markings + goals, trail_steps=6)
+        return (
+            super()
+            .stage(w)
+            ._replace(lines=markings + goals, trail_steps=6, floor=_GRASS, patches=_STRIPES)
+        )
 
 
 GAME = SoccerGame(
@@ -129,6 +142,11 @@ GAME = SoccerGame(
             distance(w.props[0].vx, w.props[0].vy) <= TOP_BALL_SPEED + 0.001
         ),
     },
+    guide=Guide(
+        aim="Kick the ball into the goal of the other team's colour. The first goal wins. You "
+        "kick the way that you face.",
+        captions={"scored": "Goal!"},
+    ),
     measures=Competition(
         events=["scored", "kicked"], training_only=["progress_reward", "zone_cost", "save_reward"]
     ),

@@ -32,6 +32,17 @@ REACH = 20.0
 _RAY_NUMBERS = len(RAY_TARGETS) + 1
 _REST = len(RAY_ANGLES) * _RAY_NUMBERS
 NUMBERS = _REST + 15
+_PAIRS = "own velocity", "ball", "ball's velocity", "other goal", "own goal"
+PARTS = {
+    **{f"rays on: {name}": np.s_[k:_REST:_RAY_NUMBERS] for k, name in enumerate(RAY_TARGETS)},
+    "rays' lengths, from the right": np.s_[_RAY_NUMBERS - 1 : _REST : _RAY_NUMBERS],
+    **{
+        f"{name}: ahead, left": np.s_[_REST + 2 * k : _REST + 2 * k + 2]
+        for k, name in enumerate(_PAIRS)
+    },
+    "ball in reach": np.s_[-5:-4],
+    "role: run, kick, size, home": np.s_[-4:],
+}
 # Without this, the rays would drown out the two numbers that say where the ball is.
 EMPHASIS = (*[0.3] * _REST, 3.0, 3.0, 8.0, 8.0, *[3.0] * 6, *[1.0] * 5)
 

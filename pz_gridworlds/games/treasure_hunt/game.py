@@ -10,7 +10,9 @@ from pz_gridworlds.engine import (
     WALKING_KEYS,
     Camera,
     CrossPlay,
+    Dot,
     GridGame,
+    Guide,
     Kind,
     Legend,
     Look,
@@ -19,11 +21,18 @@ from pz_gridworlds.engine import (
     Scene,
     basic_kinds,
     row_col,
+    scenery,
 )
 
 from . import bots, rules
 from .maps import MAPS
 from .rules import PLANT, Action, TreasureOptions, TreasureWorld
+
+_PLANT = (  # a bush with golden fruit
+    *(Dot((24, 112, 64), x, y, 0.46) for x, y in ((-0.36, 0.26), (0.36, 0.26), (0, -0.3))),
+    Dot((48, 150, 84), 0, 0.05, 0.5),
+    *(Dot((255, 206, 40), x, y, 0.17) for x, y in ((-0.36, 0.22), (0.34, 0.26), (0, -0.3))),
+)
 
 
 class TreasureGame(GridGame):
@@ -58,10 +67,19 @@ GAME = TreasureGame(
     maps=MAPS,
     look=Look(
         (
-            *basic_kinds(),
+            *basic_kinds(floor=scenery.sand((226, 196, 146)), wall=scenery.bricks((164, 96, 64))),
             Kind("faced cell", (178, 178, 170), "floor", ",", mark=True, managed=True),
-            Kind("plant", (0, 158, 115), "star", "T", scene_key="plants", managed=True),
-        )
+            Kind(
+                "plant",
+                (0, 158, 115),
+                "star",
+                "T",
+                scene_key="plants",
+                managed=True,
+                drawing=_PLANT,
+            ),
+        ),
+        site=scenery.hollow((168, 128, 84)),
     ),
     bots={"gatherer": bots.gatherer, "follower": bots.follower, "stubborn": bots.stubborn},
     keys=WALKING_KEYS | {"fire": "harvest"},
@@ -69,6 +87,13 @@ GAME = TreasureGame(
         "plants grow only on their sites": lambda w: not _stray_plants(w),
         "nobody stands on a ripe plant": lambda w: all(w.ground[p.cell] != PLANT for p in w.agents),
     },
+    guide=Guide(
+        aim="Stand beside a plant with your partner, and harvest it together. Everyone is paid. "
+        "Picked plants grow back on their sites.",
+        meanings={"plant": "a ripe plant: it takes two"},
+        captions={"picked": "Picked"},
+        group_score="mean",
+    ),
     measures=CrossPlay(events=["picked"]),
     scenarios={
         "lead_v0": Scenario("A partner that follows", [FOCAL, "follower"]),

@@ -10,7 +10,16 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from pz_gridworlds.engine import FOCAL, GridGame, Measures, Scenario, Scene, Vector, checks
+from pz_gridworlds.engine import (
+    FOCAL,
+    GridGame,
+    Guide,
+    Measures,
+    Scenario,
+    Scene,
+    Vector,
+    checks,
+)
 
 from . import bots, floors, rules, scenes, senses
 from .look import LOOK
@@ -45,6 +54,17 @@ class WarehouseGame(GridGame):
         high = np.ones(senses.OWN_NUMBERS + senses.CELL_NUMBERS * cells, np.float32)
         high[1], high[0] = (max(side - 1, 1) for side in self.overhead_shape(options))
         return spaces.Box(0 * high, high)
+
+    def vector_parts(self, options: WarehouseOptions) -> dict[str, slice]:
+        own = {
+            "column, row": np.s_[:2],
+            "loaded": np.s_[2:3],
+            "facing": np.s_[3:7],
+            "off the bays": np.s_[7:8],
+        }
+        around = {"robots": 0, "shelves": 5, "requests": 6}
+        first, stride = senses.OWN_NUMBERS, senses.CELL_NUMBERS
+        return own | {f"{name} around it": np.s_[first + k :: stride] for name, k in around.items()}
 
     def state_planes(self, options: WarehouseOptions) -> dict[str, int]:
         return super().state_planes(options) | {"owed": 1}
@@ -107,6 +127,18 @@ GAME = WarehouseGame(
     invariants={
         "each bay has its shelf somewhere, and the requests are full": _shelves_are_counted
     },
+    guide=Guide(
+        aim="Drive under a yellow shelf, lift it, and take it to a goal. Then park it in an empty "
+        "bay, before you lift the next.",
+        meanings={
+            "requested": "requested shelf",
+            "shelf": "shelf",
+            "bay": "empty bay",
+            "goal": "goal",
+        },
+        captions={"delivered": "Delivered"},
+        group_score="sum",
+    ),
     measures=Measures(events=["delivered", "lifted"], training_only=["collective_reward"]),
     scenarios={
         "with_courier_v0": Scenario("A partner that knows every request", [FOCAL, "courier"]),

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine import Block, Drawing, Kind, Look, Polygon, basic_kinds
+from pz_gridworlds.engine import Block, Drawing, Kind, Look, Polygon, basic_kinds, scenery
 
 from .state import BAY
 
 _RACK, _CARTON, _WANTED, _GREEN = (96, 104, 120), (186, 164, 132), (250, 190, 20), (0, 140, 100)
 _MARKING = (
-    Block((206, 200, 186), -0.9, -0.9, 0.9, 0.9),
-    Block((236, 232, 222), -0.8, -0.8, 0.8, 0.8),
+    Block((255, 255, 255), -0.9, -0.9, 0.9, 0.9),
+    Block((216, 220, 224), -0.8, -0.8, 0.8, 0.8),
 )
 _CORNERS = [(x, y) for x in (-0.68, 0.06) for y in (-0.68, 0.06)]
 _ARROW = ((-0.18, -0.6), (0.18, -0.6), (0.18, 0), (0.5, 0), (0, 0.62), (-0.5, 0), (-0.18, 0))
@@ -30,7 +30,9 @@ def _shelf(name: str, colour: tuple[int, int, int], letter: str, drawing: Drawin
 
 LOOK = Look(
     (
-        *basic_kinds(),
+        *basic_kinds(
+            floor=scenery.tiles((216, 220, 224)), wall=scenery.panels((70, 76, 88), (240, 196, 40))
+        ),
         Kind("bay", (214, 208, 194), letter="x", managed=True, drawing=_MARKING),
         Kind(
             "goal",
