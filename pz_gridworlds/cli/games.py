@@ -5,34 +5,54 @@ from __future__ import annotations
 from typing import Annotated, Any
 
 import typer
+from gymnasium import spaces
 
 from .. import registry
 from ..engine.definition.game import Game
 from ..engine.definition.roster import Roster
 from ..engine.sensors.observer import space_of
-from ..foundation.serialise import to_plain
+from ..foundation.serialise import to_plain, to_text
 from .arguments import AsJson, find_game
 from .terminal import print_json, print_table
 
 
 def command(
-    game: Annotated[str | None, typer.Argument(help="Show this game's options too.")] = None,
+    game: Annotated[str | None, typer.Argument(help="Describe this game in full.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the games, with their bots, maps, presets and scenarios."""
+    """List the games, or one game's options, bots, maps, presets and scenarios."""
     games = [find_game(name) for name in ([game] if game else registry.names())]
-    facts = {each.name: _facts(each) for each in games}
     if as_json:
-        print_json({"games": facts})
+        print_json({"games": {each.name: _facts(each) for each in games}})
     elif game:
-        (only,) = facts.values()
-        options = only.pop("options")
-        print_table([games[0].name, ""], ([key, _joined(value)] for key, value in only.items()))
-        print_table(["option", "default"], ([name, str(value)] for name, value in options.items()))
+        _describe(games[0])
     else:
-        keys = ("summary", "agents", "bots")
-        rows = ([name, *(_joined(each[key]) for key in keys)] for name, each in facts.items())
-        print_table(["game", *keys], rows)
+        rows = ([each.name, each.make_options().num_agents, each.summary] for each in games)
+        print_table(["game", "agents", "summary"], rows)
+        print("For one game's options and bots: pz-gridworlds list GAME")
+
+
+def _describe(game: Game) -> None:
+    facts, options = _facts(game), game.make_options()
+    sensors = Roster(game, options).sensors[0]
+    space = space_of(sensors, game, options)
+    boxes = space.values() if isinstance(space, spaces.Dict) else [space]
+    shapes = " and ".join(" × ".join(map(str, box.shape or ())) for box in boxes)
+    is_continuous = bool(game.action_set(options).shape)
+    rows = [
+        ["agents", ", ".join(seat.name for seat in options.all_seats)],
+        ["actions", "continuous: " * is_continuous + ", ".join(facts["actions"])],
+        ["observation", f"{to_text(sensors)}, shaped {shapes}"],
+        *([key, ", ".join(facts[key])] for key in ("bots", "maps", "presets") if facts[key]),
+    ]
+    print_table([game.id, game.summary], rows)
+    if game.scenarios:
+        print_table(["scenario", "meaning"], ([k, s.about] for k, s in game.scenarios.items()))
+    defaults = {name: to_text(getattr(options, name)) for name in options.names()}
+    if options.roles:
+        defaults["roles"] = ", ".join(role.name for role in options.roles)
+    meanings = game.options._meanings().items()
+    print_table(["option", "default", "meaning"], ([k, defaults[k], text] for k, text in meanings))
 
 
 def _facts(game: Game) -> dict[str, Any]:
@@ -51,7 +71,3 @@ def _facts(game: Game) -> dict[str, Any]:
         "scenarios": list(game.scenarios),
         "options": {name: "inf" if v == float("inf") else v for name, v in defaults.items()},
     }
-
-
-def _joined(value: Any) -> str:
-    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -63,6 +63,22 @@ def from_text(text: str) -> Any:
     return text if isinstance(tree, ast.BinOp | ast.Attribute) else _value(tree)
 
 
+def to_text(value: Any) -> str:
+    """As `from_text` reads it."""
+    if isinstance(value, Storable):
+        keywords = ", ".join(
+            f"{name}={to_text(each)}"
+            for name, each in value._keywords().items()
+            if each is not None
+        )
+        return f"{type(value).__name__}({keywords})"
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {to_text(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(to_text, value))}]"
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
 def typed(settings: type[Settings], texts: Mapping[str, str]) -> dict[str, Any]:
     """Texts of a command line, each read as its own setting's type asks."""
     values = {

@@ -1,16 +1,19 @@
 """The command line."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
+import typer
 from PIL import Image
 
-from pz_gridworlds import Camera, Maze, Role
+from pz_gridworlds import Camera, Maze, Role, registry
 from pz_gridworlds.bench.timing import best_times
+from pz_gridworlds.cli import app, terminal
 from pz_gridworlds.foundation.serialise import from_plain, from_text, to_plain
 
-from ..helpers import EXHAUSTIVE, GAMES, by_chance, command, few
+from ..helpers import EXHAUSTIVE, GAMES, by_chance, command, few, wait_until
 
 
 def test_list(cli):
@@ -85,6 +88,21 @@ def test_bench_reports_steps_and_copies(cli, monkeypatch):
         ("eval snake --set seed=1", "Unknown option 'seed'"),
         ("eval harvest --plot out.doc", "kind of plot"),
         ("train snake --out run", "--steps"),
+        ("train snake --out run --steps 1.5", "whole number"),
+        (
+            "train snake --out run --steps 1e3 --set learning_rate=0.1",
+            "Use --recipe learning_rate=",
+        ),
+        ("train snake --out run --steps 1e3 --recipe num_agents=3", "Use --set num_agents="),
+        ("train snake --out run --learning-rate 0.1", "Use --recipe learning_rate="),
+        ("run snake --num-agents 3", "Use --set num_agents="),
+        ("run snake --set num_envs=4", "Use num_worlds"),
+        ("run snake --policy runs/snake", "no file or folder 'runs/snake'"),
+        ("run foraging --preset 8x8-2p-2f", "is the default"),
+        ("run foraging --preset Foraging-2s-10x10-3p-3f-v2", "preset '10x10-3p-3f-2s'"),
+        ("run foraging --preset Foraging-9x9-2p-2f-coop-v3", "height=9.*force_coop=True.*2024"),
+        ("run warehouse --preset rware-tiny-4ag-v2", "preset 'tiny-4ag'"),
+        ("run warehouse --preset rware-medium-6ag-hard-v2", "columns=5.*num_requests=3"),
     ],
 )
 def test_a_mistake_gets_a_message_and_leaves_no_file(cli, arguments, message):
@@ -118,3 +136,33 @@ def test_in_a_real_process_json_stands_alone_and_errors_have_no_traceback(tmp_pa
 )
 def test_option_values_from_text_and_through_json(text, value):
     assert from_text(text) == value == from_plain(json.loads(json.dumps(to_plain(value))))
+
+
+def test_list_explains_every_option_that_a_game_takes(cli, game):
+    found, printed = registry.find(game), cli("list", game)
+    meanings = found.options._meanings()
+    assert [name for name, text in meanings.items() if not text or name not in printed] == []
+    assert ("$type" in printed, "map_cells" in printed) == (False, game == "collision_avoidance")
+    assert re.search(r"shaped \d+", printed)
+
+
+def test_every_command_has_an_example_and_plain_placeholders(cli):
+    for name in typer.main.get_command(app).commands:
+        printed = cli(name, "--help")
+        assert (f"pz-gridworlds {name}" in printed.partition("Example")[2], "<" in printed) == (
+            1,
+            0,
+        )
+
+
+def test_a_log_gets_a_line_now_and_then(capsys, monkeypatch):
+    monkeypatch.setattr(terminal, "_SECONDS_BETWEEN_LINES", 0.01)
+    with terminal.progress_bar("Training", quiet=False) as update:
+        update(completed=0.25, description="500 steps")
+        wait_until(lambda: "500 steps (25%)" in capsys.readouterr().err)
+
+
+def test_eval_gives_one_table_with_a_row_for_each_opponent(cli):
+    printed = cli("eval", "matrix", "--episodes", 2, "--set", "max_cycles=30")
+    assert len(re.findall("^ *─+ *$", printed, re.MULTILINE)) == 1
+    assert all(re.search(f"^ *{bot} ", printed, re.MULTILINE) for bot in ("grudger", "random"))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
+import inspect
 import itertools
 import os
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 from ...foundation import checks
 from ...foundation.settings import Fixed, PerAgent, Probability, Range, Scope, Settings, Storable
@@ -16,6 +17,13 @@ from .observations import Sensors
 
 AgentCount: TypeAlias = Annotated[int, Range(1, checks.MAX_AGENTS), Scope.FIXED]
 StepLimit: TypeAlias = Annotated[int | None, Range(1, checks.MAX_STEPS)]
+
+_WORLDS = "num_worlds, with batch_env"
+_OTHER_LIBRARIES_NAMES = {
+    **dict.fromkeys(("num_envs", "n_envs", "num_env", "batch_size"), _WORLDS),
+    **dict.fromkeys(("max_steps", "max_episode_steps", "horizon", "episode_length"), "max_cycles"),
+    **dict.fromkeys(("n_agents", "num_players", "players"), "num_agents"),
+}
 
 
 @dataclasses.dataclass(frozen=True, init=False)
@@ -114,6 +122,7 @@ class Options(Settings):
     svo_weight: PerAgent[float] = 0.0
 
     _is_named = False
+    _refused: ClassVar[tuple[str, ...]] = ()  # inherited options that a game does not take
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -153,8 +162,21 @@ class Options(Settings):
     @classmethod
     def check_names(cls, keywords: Mapping[str, Any]) -> None:
         for name in keywords:
+            if name in _OTHER_LIBRARIES_NAMES and name not in cls.names():
+                raise TypeError(f"Unknown option {name!r}. Use {_OTHER_LIBRARIES_NAMES[name]}.")
             if name not in cls.names():
                 raise TypeError(checks.unknown("option", name, cls.names()))
+
+    @classmethod
+    def _meanings(cls) -> dict[str, str]:
+        """Of the options that it takes, the game's own first, from the classes' docstrings."""
+        found: dict[str, str] = {}
+        for base in cls.__mro__:
+            listed = inspect.cleandoc(base.__doc__ or "").partition("Attributes:")[2]
+            for name, text in re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", listed, re.MULTILINE):
+                found.setdefault(name, " ".join(text.split()))
+        names = [name for name in dict.fromkeys([*found, *cls.names()]) if name in cls.names()]
+        return {name: found.get(name, "") for name in names if name not in cls._refused}
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """These options with changes that a running game can take."""

@@ -22,6 +22,15 @@ from ..commons.rules import Action as Action
 
 @dataclass(frozen=True, kw_only=True)
 class CleanupOptions(CommonsOptions):
+    """The options of Cleanup.
+
+    Attributes:
+        waste_threshold: The share of waste in the river at which nothing grows.
+        apple_prob: The chance of an apple on a site in a step, with a clean river.
+        waste_prob: The chance of new waste.
+        waste_mode: Whether that chance is `per_cell` of clean river, or `per_step`.
+    """
+
     waste_threshold: Probability = 0.4
     apple_prob: Probability = 0.05
     waste_prob: Probability = 0.5

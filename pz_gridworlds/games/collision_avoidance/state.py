@@ -47,6 +47,51 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class CollisionOptions(PlaneOptions):
+    """The options of collision avoidance.
+
+    Attributes:
+        time_ratio: A disc is truncated after this many times its straight-line time.
+        end_mode: Whether an episode ends with the `learners`, with `all` discs, or with the
+            `first`.
+        initial_heading: Whether discs start with a `random` heading, or facing their `goal`.
+        goal_radius: The distance from its goal at which a disc has arrived.
+        action_mode: `discrete`, `continuous`, or a `command` of a turn and a speed.
+        discrete_turn: The greatest turn of a discrete action, in radians.
+        continuous_turn: The greatest turn of a continuous action.
+        max_command_speed: The greatest speed of a command.
+        dynamics: `unicycle`, `max_turn_rate`, or `external` for discs that you place yourself.
+        turn_rate_limit: With `max_turn_rate`, the radians that a disc can turn in a second.
+        goal_reward: The reward for arriving.
+        collision_reward: The reward for touching a disc or a wall.
+        step_reward: The reward for any other step.
+        wiggle_reward: The reward for a sharp turn.
+        wiggle_threshold: The radians above which a turn is sharp.
+        closeness: Whether the penalty for closeness is `corrected`, or the original's `legacy`.
+        close_gap: The gap below which discs are close.
+        close_reward: The reward for being close.
+        close_slope: What each metre of the gap adds to that reward.
+        max_observed: How many other discs the vector lists. None means all.
+        order: How the vector sorts the other discs.
+        sensing_horizon: The distance beyond which other discs are not seen.
+        cases: A suite of starts and goals, or the path of its CSV file.
+        generator: How cases are drawn without a suite.
+        circle_share: The share of `mixed` cases that cross a circle.
+        swap_share: The share of `mixed` cases in which two discs exchange places.
+        start_gap: The least gap between starts, and between goals.
+        min_radius: The least radius of a disc.
+        max_radius: The greatest radius of a disc.
+        min_speed: The least preferred speed.
+        max_speed: The greatest preferred speed.
+        min_agents: Above 0, each episode has from this many discs to `num_agents`.
+        noncoop_share: The chance that the bot `noncoop` takes a seat for an episode.
+        static_share: The chance that the bot `static` does.
+        orca_share: The chance that the bot `orca` does.
+        orca_time_horizon: The seconds that ORCA looks ahead.
+        orca_radius_scale: The factor by which ORCA enlarges radii.
+        orca_effort: ORCA's share of the avoiding.
+        orca_max_turn: The turn above which ORCA stops to turn.
+    """
+
     num_agents: AgentCount = 4
     max_cycles: StepLimit = None
     dt: Positive = 0.2

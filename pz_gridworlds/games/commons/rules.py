@@ -61,6 +61,17 @@ TURNS = np.array([0, 0, 0, 0, 0, 1, 3, 0, 0])
 
 @dataclass(frozen=True, kw_only=True)
 class CommonsOptions(GridOptions):
+    """The options of both Harvest and Cleanup.
+
+    Attributes:
+        apple_reward: The reward for an apple.
+        fire_cost: What a shooter pays.
+        hit_fine: What an agent pays when it is hit.
+        beam_length: The cells in each lane of a beam.
+        side_lanes: The lanes on each side of a beam's middle one.
+        timeout_steps: Above 0, a hit removes an agent for this many steps, and nothing is fined.
+    """
+
     num_agents: AgentCount = 5
     apple_reward: PerAgent[float] = 1.0
     fire_cost: PerAgent[float] = 1.0

@@ -38,6 +38,18 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class ForagingOptions(GridOptions):
+    """The options of foraging.
+
+    Attributes:
+        height: The field's rows.
+        width: The field's columns.
+        num_food: The pieces of food.
+        max_agent_level: Agents' levels are drawn from 1 up to this.
+        sight: How far an agent sees. None shows everything.
+        force_coop: Whether every piece needs the three weakest agents, or all if there are fewer.
+        food_levels: Whether levels are drawn as in lbforaging of `2021`, or of `2024`.
+    """
+
     max_cycles: StepLimit = 50
     height: Side = 8
     width: Side = 8

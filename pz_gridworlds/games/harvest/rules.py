@@ -32,6 +32,17 @@ from ..commons.rules import Action as Action
 
 @dataclass(frozen=True, kw_only=True)
 class HarvestOptions(CommonsOptions):
+    """The options of Harvest.
+
+    Attributes:
+        regrowth_prob_0: The chance of regrowth in a step, with no apple around.
+        regrowth_prob_1: The chance with one apple around.
+        regrowth_prob_2: The chance with two.
+        regrowth_prob_3: The chance with three or more.
+        regrowth_neighbours: How many cells count as around, 8 or 12.
+        refresh_rate: Above 0, an apple returns after this many steps, in place of regrowth.
+    """
+
     regrowth_neighbours: int = 8
     regrowth_prob_0: Probability = 0.0
     regrowth_prob_1: Probability = 0.005

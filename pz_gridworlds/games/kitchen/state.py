@@ -37,6 +37,16 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class KitchenOptions(GridOptions):
+    """The options of the kitchen.
+
+    Attributes:
+        cook_time: The steps that a soup takes.
+        soup_reward: What every cook earns for a soup.
+        auto_cook: Whether a pot lights itself at its third onion.
+        subgoal_weight: What a cook earns for each of its own subgoal points.
+        random_start: Whether cooks start anywhere that they could walk to.
+    """
+
     max_cycles: StepLimit = 400
     cook_time: Annotated[int, Range(1, 255)] = 20
     soup_reward: float = 20.0

@@ -54,6 +54,17 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class LaserTagOptions(GridOptions):
+    """The options of LaserTag.
+
+    Attributes:
+        initial_hp: The hit points of a fresh player.
+        damage: The hit points that a player's beam takes.
+        beam_length: The cells that a beam reaches.
+        reward_on_tag: The reward for tagging a player out.
+        team_reward: Whether the shooter's whole team is paid.
+        friendly_fire: Whether beams hurt team-mates.
+    """
+
     initial_hp: PerAgent[Annotated[int, Range(1, MAX_HP)]] = 2
     damage: PerAgent[Annotated[int, Range(0, MAX_HP)]] = 1
     beam_length: PerAgent[Annotated[int, Range(1, MAX_MAP_SIDE)]] = MAX_MAP_SIDE

@@ -44,6 +44,21 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class MatrixOptions(GridOptions):
+    """The options of the games in the matrix.
+
+    Attributes:
+        payoffs: The row player's matrix, 2 × 2 or 3 × 3.
+        column_payoffs: The column player's. By default, the row player's transposed.
+        fixed_sides: Whether the first half of the players always take the row.
+        regrowth_delay: The steps for which a site stays empty.
+        regrowth_prob: The chance in each later step that it regrows.
+        freeze_steps: The steps between a hit and its payment, less one.
+        respawn_delay: The steps between a payment and the player's return, less one.
+        refill: Whether all sites refill while nobody is on the board.
+        end_prob: The chance of an ending in step 1,099, and in every 100th after it.
+        one_shot: Whether the episode ends after the first payment.
+    """
+
     max_cycles: StepLimit = 5000
     colour_mode: Literal["fixed", "random", "relative"] = "relative"
     payoffs: Fixed[Any] = ((3.0, 0.0), (5.0, 1.0))

@@ -64,6 +64,25 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class SnakeOptions(GridOptions):
+    """The options of snake.
+
+    Attributes:
+        height: The board's rows, with the wall.
+        width: The board's columns, with the wall.
+        initial_snake_length: The length at hatching, which can only be 3.
+        boost: Whether there are four more actions, which move twice.
+        boost_min_length: The length that a snake needs to boost.
+        boost_cost_prob: The chance that a boost costs a segment.
+        food_on_death_prob: The chance that a cell of a dead snake becomes food.
+        food_mode: Whether food appears at a `random_rate`, or there is `only_one` pellet.
+        food_rate: The chance of new food, for each free cell and step.
+        food_cap_per_agent: No food appears at random once there is this much for each agent.
+        respawn_mode: With `any`, dead snakes hatch again. With `all`, a death terminates.
+        reward_on_food: The reward for a pellet.
+        reward_on_boost_cost: The reward for a segment that a boost has cost.
+        reward_on_death: The reward for dying.
+    """
+
     num_agents: AgentCount = 4
     max_cycles: StepLimit = 5000
     height: Fixed[Annotated[int, Range(5, MAX_MAP_SIDE)]] = 25

@@ -51,6 +51,20 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class SoccerOptions(PlaneOptions):
+    """The options of soccer. The built-in roles set their own speeds, radius and home.
+
+    Attributes:
+        action_mode: `continuous` or `discrete`.
+        goal_width: The metres between the posts.
+        progress_reward: The reward for moving the ball the length of the pitch.
+        zone_cost: What a player pays in a step for each metre outside its role's zone.
+        save_reward: The reward for kicking away a shot on target.
+        run_speed: A player's top speed.
+        kick_speed: The speed that a player's kick adds to the ball.
+        radius: A player's radius.
+        home: The metres behind the centre line at which a player starts.
+    """
+
     num_agents: AgentCount = 8
     roles: Fixed[Sequence[Role] | None] = tuple(map(role, _SETTINGS))
     num_teams: Fixed[int | None] = 2
@@ -64,11 +78,13 @@ class SoccerOptions(PlaneOptions):
     radius: PerAgent[Fixed[Annotated[float, Range(0.4, 1)]]] = 0.5
     home: PerAgent[Annotated[float, Range(3, 13.5)]] = 3.0
 
+    _refused = ("dt", "map", "legend", "map_cells", "map_resolution")
+
     def __post_init__(self) -> None:
         if self.num_teams != 2:
             raise ValueError(f"Soccer has two teams, so num_teams cannot be {self.num_teams}")
         super().__post_init__()
-        for name in ("dt", "map", "legend", "map_cells", "map_resolution"):
+        for name in self._refused:
             value, usual = getattr(self, name), getattr(PlaneOptions, name)
             if type(value) is not type(usual) or value != usual:
                 raise ValueError(

@@ -48,6 +48,13 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class TreasureOptions(GridOptions):
+    """The options of treasure hunt.
+
+    Attributes:
+        refresh_rate: The steps that a picked plant takes to ripen again.
+        pickers: The agents that it takes to pick a plant.
+    """
+
     refresh_rate: Annotated[int, Range(1, MAX_STEPS)] = 50
     pickers: Annotated[int, Range(1, MAX_STEPS)] = 2
 

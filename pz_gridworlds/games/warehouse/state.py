@@ -37,6 +37,17 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class WarehouseOptions(GridOptions):
+    """The options of the warehouse.
+
+    Attributes:
+        shelf_rows: The blocks of shelves from top to bottom.
+        shelf_columns: The blocks from left to right, which are odd in number.
+        column_height: The rows of a block.
+        num_requests: How many shelves are requested at a time. None means one for each robot.
+        sight: The radius of the square that a robot sees.
+        two_stage: Whether half of a delivery's pay waits until the shelf is parked.
+    """
+
     max_cycles: StepLimit = 500
     shelf_rows: Count = 1
     shelf_columns: Count = 3
