@@ -32,7 +32,7 @@ from .style import (
 
 PANEL_WIDTH = 250
 MAX_TILES = 1024
-_ROOM, _LEAST_HEIGHT = pygame.Rect(0, 0, 840, 560), 460
+_ROOM, _LEAST_HEIGHT = pygame.Rect(0, 0, 840, 560), 500
 _TILES_ROOM, _TILE_GAP = pygame.Rect(0, 0, 1200, 900), 8
 
 

@@ -59,8 +59,10 @@ def display():
         server.terminate()
 
 
-def screen(display, size=None):
-    return ImageGrab.grab(size and (0, 0, *size), xdisplay=display)
+def screen(display):
+    """The window, wherever it lies on the black screen."""
+    whole = ImageGrab.grab(xdisplay=display)
+    return whole.crop(whole.getbbox())
 
 
 def drawn(interactive, size=None):
@@ -71,7 +73,7 @@ def drawn(interactive, size=None):
 
 def wait_for_picture(display, surface):
     pixels = pygame.image.tobytes(surface, "RGB")
-    wait_until(lambda: screen(display, surface.size).tobytes() == pixels)
+    wait_until(lambda: screen(display).tobytes() == pixels)
 
 
 @contextmanager
@@ -162,7 +164,7 @@ def test_speed_restart_first_person_and_resizing(display, tmp_path, seated):
         twin.first_person = True
         wait_for_picture(display, drawn(twin))
 
-        xdotool("windowsize", xdotool.window, 700, 800)
+        xdotool("windowmove", xdotool.window, 0, 0, "windowsize", xdotool.window, 700, 800)
         wait_for_picture(display, drawn(twin, (700, 800)))
 
         xdotool("windowsize", xdotool.window, 200, 100)
