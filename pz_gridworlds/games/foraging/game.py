@@ -35,7 +35,7 @@ from pz_gridworlds.engine import (
 
 from . import bots, rules, senses
 from .state import FOOD, MAX_LEVEL, Action, Forager, ForagingOptions, ForagingWorld
-from .tasks import MAPS, MEASURES, PRESETS, SCENARIOS
+from .tasks import MAPS, MEASURES, PRESETS, SCENARIOS, options_of
 
 
 class ForagingGame(GridGame):
@@ -62,6 +62,9 @@ class ForagingGame(GridGame):
         if keywords.get("map") is not None:  # it has a size of its own
             base = {name: value for name, value in base.items() if name not in ("height", "width")}
         return super().options_over(base, keywords)
+
+    def options_of_task(self, name: str) -> dict[str, Any] | None:
+        return options_of(name)
 
     def default_map(self, options: ForagingOptions) -> Any:
         return ("." * options.width,) * options.height

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from pz_gridworlds.engine import FOCAL, Measures, Scenario
@@ -10,6 +11,16 @@ from pz_gridworlds.engine import FOCAL, Measures, Scenario
 def _task(side: int, agents: int, food: int, sight: int | None, coop: bool) -> dict[str, Any]:
     sizes = {"height": side, "width": side, "num_agents": agents, "num_food": food}
     return sizes | {"sight": sight, "force_coop": coop}
+
+
+def options_of(name: str) -> dict[str, Any] | None:
+    """From an id of lbforaging, or from a name like our presets'."""
+    if not (size := re.search(r"(\d{1,3})x\1-(\d{1,3})p-(\d{1,3})f", name)):
+        return None
+    sight, is_forced = re.search(r"\b(\d)s\b", name), bool(re.search(r"-(c|coop)\b", name))
+    side, agents, food = map(int, size.groups())
+    task = _task(side, agents, food, int(sight[1]) if sight else None, is_forced)
+    return task | {"food_levels": "2024" if name.endswith("-v3") else "2021"}
 
 
 PRESETS = {

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 from pz_gridworlds.engine import MAX_MAP_SIDE, Legend
 
@@ -35,6 +37,21 @@ PRESETS = {
     "tiny-4ag": _STANDARD | {"shelf_rows": 1, "num_agents": 4},
     "small-4ag": _STANDARD | {"shelf_rows": 2, "num_agents": 4},
 }
+
+
+def options_of(name: str) -> dict[str, Any] | None:
+    """From an id of rware."""
+    if not (task := re.search(r"(tiny|small|medium|large)-(\d{1,2})ag(-easy|-hard)?", name)):
+        return None
+    rows, columns = {"tiny": (1, 3), "small": (2, 3), "medium": (2, 5), "large": (3, 5)}[task[1]]
+    agents = int(task[2])
+    requests = {"-easy": 2 * agents, "-hard": agents // 2}.get(task[3])
+    return {
+        "shelf_rows": rows,
+        "shelf_columns": columns,
+        "num_agents": agents,
+        "num_requests": requests,
+    }
 
 
 def standard(options: WarehouseOptions) -> tuple[str, ...]:

@@ -39,6 +39,9 @@ class WarehouseGame(GridGame):
                 warnings.warn(f"{name} has no effect, since a map is given", stacklevel=2)
         return options
 
+    def options_of_task(self, name: str) -> dict[str, Any] | None:
+        return floors.options_of(name)
+
     def default_map(self, options: WarehouseOptions) -> Any:
         return floors.standard(options)
 
