@@ -47,6 +47,10 @@ def resolve(game: Game, spec: PolicySpec | None, algorithm: AlgorithmSpec | None
         return _shipped(game, name)
     if re.fullmatch(r"[\w.]+:[\w.]+", name):
         return _imported(name)
+    if not isinstance(spec, str) or re.search(r"[/\\]|\.safetensors$", name):
+        raise ValueError(
+            f"There is no file or folder {checks.printable(name)!r} to load a policy from"
+        )
     raise ValueError(
         f"{checks.unknown(f'{game.name} bot', name, game.all_bots)} "
         f"A policy may also be {SHIPPED}, module:function, or the path of a checkpoint."
