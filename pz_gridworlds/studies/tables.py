@@ -178,6 +178,7 @@ def _with_bounds(estimate: Estimate | None, digits: int) -> str:
 
 
 def _number(value: float, digits: int) -> str:
+    value = round(value, 12) + 0.0  # what rounding leaves of a difference of 0 is no figure
     return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
 
 
