@@ -13,9 +13,11 @@ from .. import __version__
 from ..foundation.checks import printable
 from ..foundation.files import protecting_inputs
 from . import bench, evaluate, games, play, replay, run, study, train
+from .commands import Command
+from .examples import epilog
 
 app = typer.Typer(
-    help="Nine multi-agent games on one compiled engine.",
+    help="Multi-agent reinforcement learning games. Start with: pz-gridworlds list",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -41,14 +43,10 @@ def _common(
     pass
 
 
-app.command("list")(games.command)
-app.command("run")(run.command)
-app.command("play")(play.command)
-app.command("replay")(replay.command)
-app.command("bench")(bench.command)
-app.command("eval")(evaluate.command)
-app.command("train", epilog=train.settings_help())(train.command)
-app.command("study")(study.command)
+_COMMANDS = {"list": games, "run": run, "play": play, "replay": replay, "bench": bench}
+_COMMANDS |= {"eval": evaluate, "train": train, "study": study}
+for _name, _module in _COMMANDS.items():
+    app.command(_name, cls=Command, epilog=epilog(_name))(_module.command)
 
 
 def main() -> None:

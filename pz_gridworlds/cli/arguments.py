@@ -26,8 +26,10 @@ Assignments = Annotated[
     typer.Option("--set", metavar="NAME=VALUE", help="Any option of the game. May be repeated."),
 ]
 Preset = Annotated[str | None, typer.Option(help="A named set of options, from `list`.")]
-Scenario = Annotated[str | None, typer.Option(help="Its bots and options, from `list GAME`.")]
-Seed = Annotated[int | None, typer.Option(min=0, help="Fixes the run.")]
+Scenario = Annotated[
+    str | None, typer.Option(help="A scenario's bots and options, from `list GAME`.")
+]
+Seed = Annotated[int | None, typer.Option(min=0, help="The seed of all random choices.")]
 Device = Annotated[str, typer.Option(help="cpu, cuda, another of torch's names, or auto.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 SeatPolicies = Annotated[
@@ -35,7 +37,7 @@ SeatPolicies = Annotated[
     typer.Option(
         "--policy",
         metavar="[AGENT=]POLICY",
-        help=f"{POLICY_FORMS}. Several take the seats in turn. [default: the main bot]",
+        help=f"{POLICY_FORMS}. Several take the seats in turn. [default: the game's first bot]",
     ),
 ]
 Algorithm = Annotated[

@@ -12,10 +12,17 @@ from .terminal import number, print_json, print_table, progress_bar
 
 
 def command(
-    game: Annotated[str | None, typer.Argument(help="By default, all of them.")] = None,
+    game: Annotated[
+        str | None, typer.Argument(help="The game to time. By default, all are timed.")
+    ] = None,
     quick: Annotated[bool, typer.Option("--quick", help="Only the speed of a batch.")] = False,
-    worlds: Annotated[int, typer.Option(min=1, help="Any other number implies --quick.")] = 256,
-    threads: Annotated[int, typer.Option(min=1, help="Likewise.")] = 1,
+    worlds: Annotated[
+        int, typer.Option(min=1, help="The worlds in a batch. Another number implies --quick.")
+    ] = 256,
+    threads: Annotated[
+        int,
+        typer.Option(min=1, help="The threads that step a batch. More than one implies --quick."),
+    ] = 1,
     device: Annotated[
         str | None, typer.Option(help="cpu, cuda or cudasim: time a batch of tensors there.")
     ] = None,

@@ -61,7 +61,9 @@ def command(
             rehearsal.reset()
             rehearsal.step()
             match = Match(found, options, policies, seed=seed)
-            recorder = record and files.enter_context(Recorder(match.sim, record, match.players))
+            recorder = None
+            if record:
+                recorder = files.enter_context(Recorder(match.sim, record, match.players))
             interactive = Play(match, recorder)
             interactive.first_person = first_person
             return interactive

@@ -19,7 +19,7 @@ def command(
     game: arg.GameName,
     policy: arg.SeatPolicies = None,
     algorithm: arg.Algorithm = None,
-    episodes: Annotated[int, typer.Option(min=1)] = 1,
+    episodes: Annotated[int, typer.Option(min=1, help="How many episodes to play.")] = 1,
     assignments: arg.Assignments = None,
     preset: arg.Preset = None,
     scenario: arg.Scenario = None,

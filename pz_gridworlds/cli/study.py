@@ -78,11 +78,11 @@ class _Clock:
         self._bar, self._finished = bar, 0
         self._start: tuple[float, float] | None = None
 
-    def __call__(self, share: float, finished: int, runs: int) -> None:
-        now = time.monotonic()
+    def __call__(self, steps: int, total: int, finished: int, runs: int) -> None:
+        now, share = time.monotonic(), steps / total
         began, first_share = self._start = self._start or (now, share)
         state = f"{finished} of {runs} runs finished"
-        self._bar(completed=share, description=state)
+        self._bar(completed=share, description=f"{steps:,} steps, {state}")
         if finished > self._finished and share > first_share:
             left = timedelta(seconds=round((now - began) * (1 - share) / (share - first_share)))
             print(f"{state}, about {left} left", file=sys.stderr)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from functools import partial
@@ -17,17 +18,31 @@ from rich.text import Text
 
 from ..foundation.checks import printable
 
+_SECONDS_BETWEEN_LINES = 20.0
+
 
 @contextmanager
 def progress_bar(label: str, quiet: bool) -> Iterator[Callable[..., None]]:
-    """Gives Rich's `update` for a bar that runs from 0 to 1. Policies' prints go beside it."""
-    console = Console(stderr=True)
-    hidden = quiet or not console.is_terminal
-    with (
-        redirect_stdout(sys.stderr),
-        Progress(console=console, transient=True, disable=hidden) as bar,
-    ):
-        yield partial(bar.update, bar.add_task(label, total=1))
+    """Gives Rich's `update` for a bar that runs from 0 to 1. Policies' prints go beside it.
+
+    A log file gets a line now and then in place of the bar.
+    """
+    console, is_over = Console(stderr=True), threading.Event()
+    bar = Progress(console=console, transient=True, disable=quiet or not console.is_terminal)
+    task = bar.add_task(label, total=1)
+
+    def keep_logging() -> None:
+        while not is_over.wait(_SECONDS_BETWEEN_LINES):
+            state = bar.tasks[0]
+            print(f"{state.description} ({state.percentage:.0f}%)", file=sys.stderr, flush=True)
+
+    if not (quiet or console.is_terminal):
+        threading.Thread(target=keep_logging, daemon=True).start()
+    try:
+        with redirect_stdout(sys.stderr), bar:
+            yield partial(bar.update, task)
+    finally:
+        is_over.set()
 
 
 def print_json(report: dict[str, Any]) -> None:

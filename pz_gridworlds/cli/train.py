@@ -8,30 +8,14 @@ from typing import Annotated, Any
 
 import typer
 
-from ..foundation.serialise import with_none
+from ..foundation.serialise import as_typed
 from ..training.config import read_config
-from ..training.recipes import CommonRecipe, QRecipe, Recipe, overridden
+from ..training.recipes import overridden
 from . import arguments as arg
+from .commands import count, is_setting
 from .terminal import number, print_json, print_table, progress_bar
 
 _SHOWN = ("policy", "mean_reward", "return_against_bot", "elo")
-
-
-def settings_help() -> str:
-    """PPO's settings, for the end of `--help`."""
-    common, lines = CommonRecipe.descriptions(), []
-    for title, recipe in [
-        ("Settings for --recipe. A game or an algorithm may change these defaults:", CommonRecipe),
-        ("For ppo:", Recipe),
-        ("For iql, vdn and qmix:", QRecipe),
-    ]:
-        own = [
-            item
-            for item in recipe.descriptions().items()
-            if recipe is CommonRecipe or item[0] not in common
-        ]
-        lines += [title, *(f"{name} [{default}]: {meaning}." for name, (default, meaning) in own)]
-    return "\n\n".join(lines)
 
 
 def command(
@@ -47,7 +31,12 @@ def command(
         Path | None, typer.Option(help="Start from the weights of a checkpoint or a run's folder.")
     ] = None,
     steps: Annotated[
-        int | None, typer.Option(min=1, help="Agent steps in all. A resumed run keeps its own.")
+        int | None,
+        typer.Option(
+            parser=count,
+            metavar="N",
+            help="Agent steps in all, such as 2e6. A resumed run keeps its own.",
+        ),
     ] = None,
     algorithm: Annotated[
         str | None,
@@ -70,18 +59,23 @@ def command(
     seed: arg.Seed = None,
     device: arg.Device = "cpu",
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace it.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the run in --out.")
+    ] = False,
     save_seconds: Annotated[float, typer.Option(help="The time between checkpoints.")] = 30,
     as_json: arg.AsJson = False,
 ) -> None:
-    """Train with PPO, or with a method of your own. Ctrl-C saves and exits."""
+    """Train with PPO, IQL, VDN, QMIX or a method of your own. Ctrl-C saves and exits."""
     if condition and not config:
         raise ValueError("--condition chooses from the file of --config")
     filed = read_config(config, condition) if config else {}
     if not (game := game or filed.get("game")):
         raise ValueError("Say which game to train, as `list` names it")
     found = arg.find_game(game)
-    options = with_none(found.options, filed.get("options", {}))
+    options = as_typed(found.options, filed.get("options", {}))
+    for name in arg.parsed(assignments, found.options):
+        if is_setting(name) and name not in found.options.names():
+            raise ValueError(f"{name} is a setting of training. Use --recipe {name}=VALUE")
     options |= arg.keywords(found, assignments, preset)
     found.options.check_names({k: v for k, v in options.items() if k not in ("preset", "scenario")})
     steps = filed.get("steps") if steps is None else steps
@@ -95,11 +89,13 @@ def command(
     method = find_algorithm(named or "ppo")
     own: dict[str, Any] = {"init": init, "algorithm": named and method}
     flags = {"sharing": sharing, "self_play": self_play}
-    settings = with_none(method.Recipe, filed.get("recipe", {}))
+    settings = as_typed(method.Recipe, filed.get("recipe", {}))
     settings = overridden(settings, arg.parsed(recipe, method.Recipe))
+    if misplaced := sorted(settings.keys() & {*found.options.names()} - {*method.Recipe.names()}):
+        raise ValueError(f"{misplaced[0]} is an option of the game. Use --set {misplaced[0]}=VALUE")
     settings |= {name: v for name, v in flags.items() if v is not None}
 
-    with progress_bar(f"Training {found.name}", as_json) as bar:
+    with progress_bar(f"Starting to train {found.name}, 0 steps", as_json) as bar:
 
         def progress(done: int, total: int, rows: list[dict[str, Any]]) -> None:
             known = [row["mean_reward"] for row in rows if "mean_reward" in row]

@@ -85,14 +85,14 @@ def typed(settings: type[Settings], texts: Mapping[str, str]) -> dict[str, Any]:
         name: text if settings._takes_text(name, text) else from_text(text)
         for name, text in texts.items()
     }
-    return with_none(settings, values)
+    return as_typed(settings, values)
 
 
-def with_none(settings: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
-    """Values from a TOML file, which has no other way to say None."""
+def as_typed(settings: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
+    """Values from a TOML file, which has no None, and reads 1e3 as a float."""
     keywords = {"preset", "scenario"}.difference(settings.names())
     unset = {key: None for key in keywords if values.get(key) == "none"}
-    return settings._with_none({**values, **unset})
+    return settings._as_typed({**values, **unset})
 
 
 def with_calls(data: Any) -> Any:

@@ -73,12 +73,14 @@ class Settings(Storable):
         return text in _choices(hint)
 
     @classmethod
-    def _with_none(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        """The word none as None where a setting allows that, and otherwise as the word."""
+    def _as_typed(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The word none as None where a setting allows that. A whole number may be 1e3."""
         values = dict(given)
         for name, (hint, _) in _hints(cls).items():
             value = values.get(name, "unset")
-            if value is None or (isinstance(value, str) and value.lower() == _NONE):
+            if isinstance(value, float) and value.is_integer() and hint in (int, int | None):
+                values[name] = int(value)
+            elif value is None or (isinstance(value, str) and value.lower() == _NONE):
                 if hint is Any or type(None) in get_args(hint):
                     values[name] = None
                 elif value is None and hint is str:

@@ -19,7 +19,7 @@ from ..evaluation.evaluate import MAX_EPISODES, Evaluation, options_for
 from ..foundation import checks
 from ..foundation.files import PathLike
 from ..foundation.fingerprints import fingerprint
-from ..foundation.serialise import digest_of, to_plain, with_none
+from ..foundation.serialise import as_typed, digest_of, to_plain
 from ..policies.networks.building import usual_settings
 from ..policies.networks.trained import Trained
 from ..training import provenance, starting, sweeps
@@ -133,11 +133,11 @@ def _checked(
     cross_play = checks.truth("cross_play", own.get("cross_play", False))
     if len(set(seeds)) < max(len(seeds), 1 + cross_play):
         raise ValueError("seeds must list one or more, each once, and for cross_play two or more")
-    options = with_none(game.options, own["options"])
+    options = as_typed(game.options, own["options"])
     partners = checks.mapping("bots", options.get("bots") or {})
     condition = Condition(
         label, own["condition"], own["swept"], place, own["game"], registry.pack(game), algorithm,
-        steps, seeds, with_none(_unpickled(algorithm).Recipe, own["recipe"]),
+        steps, seeds, as_typed(_unpickled(algorithm).Recipe, own["recipe"]),
         options, _evaluations(game, own["evaluate"], partners), cross_play, own.get("compare", {}),
     )  # fmt: skip
     request = condition.request()
@@ -159,7 +159,7 @@ def _evaluations(
     for table in tables:
         with blaming("evaluate"):
             known = ("name", *_ARGUMENTS, "preset", *game.options.names())
-            options = with_none(game.options, checks.mapping("evaluate", table, known))
+            options = as_typed(game.options, checks.mapping("evaluate", table, known))
             prefix = f"{options.pop('name')}/" if "name" in options else ""
             if prefix in evaluations:
                 raise ValueError("each of several evaluations needs a name of its own")

@@ -22,6 +22,7 @@ from .stored_runs import RECORDS, as_begun
 from .workers import workers
 
 Progress = Callable[[float, int, int], None]
+Watcher = Callable[[int, int, int, int], None]  # the steps done, all steps, and likewise the runs
 FindGame = Callable[[str], Game]
 
 
@@ -55,7 +56,12 @@ def run_study(
     Returns:
         The rows of `results.csv`, or the task's row.
     """
-    return conduct(path, out, jobs, address, progress, find_game, task, device).rows
+
+    def watch(steps: int, all_steps: int, finished: int, runs: int) -> None:
+        if progress:
+            progress(steps / all_steps, finished, runs)
+
+    return conduct(path, out, jobs, address, watch, find_game, task, device).rows
 
 
 def list_runs(path: PathLike, find_game: FindGame = game_files.find_game) -> list[Run]:
@@ -71,7 +77,7 @@ def conduct(
     out: PathLike,
     jobs: int,
     address: str | None,
-    progress: Progress | None,
+    progress: Watcher | None,
     find_game: FindGame,
     task: int | None,
     device: str,
@@ -121,11 +127,11 @@ def _message(failures: Sequence[tuple[Job, str]], finished: int, runs: int, is_p
 
 
 @contextmanager
-def _watching(runs: Sequence[Run], progress: Progress | None) -> Iterator[None]:
+def _watching(runs: Sequence[Run], progress: Watcher | None) -> Iterator[None]:
     """It reads the runs' logs, wherever they are being trained."""
     is_over, finished = threading.Event(), set()
 
-    def report(progress: Progress) -> None:
+    def report(progress: Watcher) -> None:
         steps = 0
         for index, run in enumerate(runs):
             if index in finished or run.figures:
@@ -133,7 +139,7 @@ def _watching(runs: Sequence[Run], progress: Progress | None) -> Iterator[None]:
                 steps += run.condition.steps
             elif rows := logged(run.folder):
                 steps += min(int(rows[-1]["steps"]), run.condition.steps)
-        progress(steps / sum(run.condition.steps for run in runs), len(finished), len(runs))
+        progress(steps, sum(run.condition.steps for run in runs), len(finished), len(runs))
 
     def watch() -> None:
         while progress and not is_over.wait(2):

@@ -90,6 +90,8 @@ def _check_size(
 def _merged(common: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
     """Tables merge key by key. A table of `evaluate` merges into each of a list."""
     merged = {**common, **own}
+    if isinstance(steps := merged.get("steps"), float) and steps.is_integer():  # as in 2e6
+        merged["steps"] = int(steps)
     if not isinstance(merged.get("game", ""), str):
         raise TypeError("game must be a name or the path of a .py file")
     if not isinstance(merged.get("algorithm", ""), str):

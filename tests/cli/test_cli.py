@@ -149,10 +149,8 @@ def test_list_explains_every_option_that_a_game_takes(cli, game):
 def test_every_command_has_an_example_and_plain_placeholders(cli):
     for name in typer.main.get_command(app).commands:
         printed = cli(name, "--help")
-        assert (f"pz-gridworlds {name}" in printed.partition("Example")[2], "<" in printed) == (
-            1,
-            0,
-        )
+        assert f"pz-gridworlds {name}" in printed.partition("Example")[2]
+        assert not re.search(r"--\S+ (<|INTEGER|TEXT)", printed)
 
 
 def test_a_log_gets_a_line_now_and_then(capsys, monkeypatch):

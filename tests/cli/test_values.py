@@ -5,7 +5,7 @@ import pytest
 
 from pz_gridworlds import registry
 from pz_gridworlds.cli.arguments import parsed
-from pz_gridworlds.foundation.serialise import with_none
+from pz_gridworlds.foundation.serialise import as_typed
 from pz_gridworlds.foundation.settings import Settings
 from pz_gridworlds.training.config import read_config
 from pz_gridworlds.training.recipes import QRecipe, Recipe
@@ -27,7 +27,7 @@ class Mine(Settings):
 
 def from_toml(settings, line, folder):
     (folder / "a.toml").write_text(f"[options]\n{line}")
-    return with_none(settings, read_config(folder / "a.toml")["options"])
+    return as_typed(settings, read_config(folder / "a.toml")["options"])
 
 
 @pytest.mark.parametrize("settings", CLASSES)

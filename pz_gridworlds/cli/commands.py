@@ -1,0 +1,62 @@
+"""What all commands share: plain placeholders in the help, and errors that name the right flag."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any, get_args, get_type_hints
+
+import typer
+from typer.core import TyperCommand
+
+from .. import registry
+from ..training.recipes import QRecipe, Recipe
+
+_PLACEHOLDERS = {int: "N", float: "X", Path: "PATH"}
+
+
+class Command(TyperCommand):
+    def __init__(self, *args: Any, **keywords: Any) -> None:
+        super().__init__(*args, **keywords)
+        hints = get_type_hints(self.callback)
+        for param in self.params:
+            if param.param_type_name == "argument":
+                param.metavar = param.metavar or str(param.name).upper()
+            elif not getattr(param, "is_flag", False):
+                param.metavar = param.metavar or _placeholder(hints[str(param.name)])
+
+    def parse_args(self, context: Any, args: list[str]) -> list[str]:
+        flags = {flag for param in self.params for flag in (*param.opts, *param.secondary_opts)}
+        for flag in (word.partition("=")[0] for word in args if word.startswith("--")):
+            if flag not in flags and (right := _flag_for(flag[2:].replace("-", "_"), flags)):
+                raise ValueError(f"There is no flag {flag}. {right}")
+        return super().parse_args(context, args)
+
+
+def is_setting(name: str) -> bool:
+    """Of a built-in algorithm."""
+    return any(name in (*recipe.names(), *recipe.descriptions()) for recipe in (Recipe, QRecipe))
+
+
+def count(text: str) -> int:
+    """As in 1000000, 1_000_000 or 1e6."""
+    try:
+        number = float(text)
+    except ValueError:
+        number = 0
+    if number < 1 or not float(number).is_integer():
+        raise typer.BadParameter(f"{text!r} is no whole number above 0, such as 2000000 or 2e6")
+    return int(number)
+
+
+def _placeholder(hint: object) -> str:
+    kinds = (hint, *get_args(hint))
+    return next((word for kind, word in _PLACEHOLDERS.items() if kind in kinds), "NAME")
+
+
+def _flag_for(name: str, flags: set[str]) -> str | None:
+    if "--recipe" in flags and is_setting(name):
+        return f"Use --recipe {name}=VALUE"
+    games = map(registry.find, registry.names())
+    if "--set" in flags and name != "help" and any(name in game.options.names() for game in games):
+        return f"Use --set {name}=VALUE"
+    return None

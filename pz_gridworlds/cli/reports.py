@@ -1,0 +1,76 @@
+"""A report of `evaluate` as the one table that answers its question."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..evaluation.navigation import PERCENTILES
+from ..evaluation.returns import is_shaped
+from ..evaluation.statistics import Report
+from .terminal import number
+
+_SAID_ELSEWHERE = ("seed", "episodes")
+_MEETINGS = {"cross_play": "own return", "joint_returns": "joint return", "win_percent": "% won"}
+_INTERVALS = "In brackets are 95% intervals. --json gives all figures."
+
+
+def table_of(report: Report, policies: int) -> tuple[list[str], list[list[str]], list[str]]:
+    """Its header, its rows, and remarks to go beneath. The first entrants are the `policies`."""
+    if len(report.get("entrants", ())) > 1:
+        return _meetings(report, policies)
+    reports = [report, *report.get("compared", ())]
+    columns = [dict(_figures(each)) for each in reports]
+    names = dict.fromkeys(name for column in columns for name in column)
+    rows = [[name, *(column.get(name, "") for column in columns)] for name in names]
+    return ["measure", *(each["policy"] for each in reports)], rows, [_INTERVALS]
+
+
+def _meetings(report: Report, policies: int) -> tuple[list[str], list[list[str]], list[str]]:
+    """A row for each entrant that a policy has met, itself included."""
+    entrants, is_contest = report["entrants"], "elo" in report
+    keys = ["cross_play", "win_percent" if is_contest else "joint_returns"]
+    header = ["policy"] * (policies > 1) + ["against" if is_contest else "with"]
+    header += [_MEETINGS[key] for key in keys] + ["% drawn", "their elo"] * is_contest
+    rows = []
+    for own, name in enumerate(entrants[:policies]):
+        for other, rival in enumerate(entrants):
+            cells = [_estimate(report[k][own][other], report[f"{k}_ci"][own][other]) for k in keys]
+            if is_contest:
+                cells += [number(report["draw_percent"][own][other]), number(report["elo"][other])]
+            rows.append([name] * (policies > 1) + [rival, *cells])
+    figures = dict(_figures(report))
+    shown = [name for name in figures if name.startswith(("joint policy", "shaped"))]
+    if len(set(report["players"].values())) > 1:
+        shown.append("own return")
+        figures["own return"] = f"{figures.get('own return')}, beside the bots that are seated"
+    return header, rows, [*(f"{name}: {figures[name]}" for name in shown), _INTERVALS]
+
+
+def _figures(report: Report) -> Iterator[tuple[str, str]]:
+    others = [f"among {count} other cooperators" for count in range(len(report.get("defect", ())))]
+    seats = list(report.get("players", ()))
+    if len(set(report.get("players", {}).values())) > 1:
+        seats = [f"{agent} ({name})" for agent, name in report["players"].items()]
+    names = {"returns": "shaped returns"} if is_shaped(report) else {}
+    labels: dict[str, Any] = {
+        "returns": seats,
+        "unshaped_returns": seats if names else None,
+        "cooperate": others,
+        "defect": others,
+        "extra_time_percentiles": PERCENTILES,
+    }
+    for key, value in report.items():
+        name, interval = names.get(key, key.replace("_", " ")), report.get(f"{key}_ci")
+        if labels.get(key) and value:
+            for label, each, bounds in zip(labels[key], value, interval or (), strict=True):
+                yield f"{name}: {label}", _estimate(each, bounds)
+        elif isinstance(value, int | float) and key not in _SAID_ELSEWHERE:
+            yield name, str(value) if isinstance(value, bool) else _estimate(value, interval)
+    for name, scores in report.get("scenarios", {}).items():
+        players = ", ".join(scores["players"].values())
+        yield f"{name} ({players})", _estimate(scores["score"], scores["score_ci"])
+
+
+def _estimate(value: float, bounds: list[float] | None) -> str:
+    return number(value) + (f" ({' to '.join(map(number, bounds))})" if bounds else "")
