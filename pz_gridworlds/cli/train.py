@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ..foundation.serialise import as_typed
-from ..training.config import read_config
+from ..training.config import options_in, read_config
 from ..training.recipes import overridden
 from . import arguments as arg
 from .commands import count, is_setting
@@ -72,7 +72,7 @@ def command(
     if not (game := game or filed.get("game")):
         raise ValueError("Say which game to train, as `list` names it")
     found = arg.find_game(game)
-    options = as_typed(found.options, filed.get("options", {}))
+    options = options_in(filed.get("options", {}), found)
     for name in arg.parsed(assignments, found.options):
         if is_setting(name) and name not in found.options.names():
             raise ValueError(f"{name} is a setting of training. Use --recipe {name}=VALUE")

@@ -10,6 +10,7 @@ import ast
 import hashlib
 import json
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,6 +19,7 @@ from .files import StoredText
 from .settings import Settings, Storable
 
 TYPE = "$type"
+_FIRST_CALL = re.compile(r"(?:\[|\{[^:]*:)?\s*(\w+)\(")  # alone, in a list or in a dict
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": math.inf}
 
 
@@ -101,8 +103,8 @@ def with_calls(data: Any) -> Any:
         return {key: with_calls(item) for key, item in data.items()}
     if isinstance(data, list):
         return [with_calls(item) for item in data]
-    is_call = isinstance(data, str) and "(" in data and data.partition("(")[0] in _types()
-    return from_text(data) if is_call else data
+    call = _FIRST_CALL.match(data) if isinstance(data, str) else None
+    return from_text(data) if call and call[1] in _types() else data
 
 
 def _value(node: ast.expr | None) -> Any:

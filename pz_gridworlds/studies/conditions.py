@@ -24,7 +24,7 @@ from ..policies.networks.building import usual_settings
 from ..policies.networks.trained import Trained
 from ..training import provenance, starting, sweeps
 from ..training.algorithms import Algorithm, find_algorithm
-from ..training.config import blaming, read_conditions
+from ..training.config import blaming, options_in, read_conditions
 from ..training.run import check_size
 from ..training.trainer import Method
 from .columns import columns_of
@@ -133,7 +133,7 @@ def _checked(
     cross_play = checks.truth("cross_play", own.get("cross_play", False))
     if len(set(seeds)) < max(len(seeds), 1 + cross_play):
         raise ValueError("seeds must list one or more, each once, and for cross_play two or more")
-    options = as_typed(game.options, own["options"])
+    options = options_in(own["options"], game)
     partners = checks.mapping("bots", options.get("bots") or {})
     condition = Condition(
         label, own["condition"], own["swept"], place, own["game"], registry.pack(game), algorithm,
@@ -159,7 +159,7 @@ def _evaluations(
     for table in tables:
         with blaming("evaluate"):
             known = ("name", *_ARGUMENTS, "preset", *game.options.names())
-            options = as_typed(game.options, checks.mapping("evaluate", table, known))
+            options = options_in(checks.mapping("evaluate", table, known), game)
             prefix = f"{options.pop('name')}/" if "name" in options else ""
             if prefix in evaluations:
                 raise ValueError("each of several evaluations needs a name of its own")

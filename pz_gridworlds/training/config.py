@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
+from ..engine.definition.game import Game
 from ..foundation import checks
 from ..foundation.files import PathLike, read_text
-from ..foundation.serialise import from_plain, with_calls
+from ..foundation.serialise import as_typed, from_plain, with_calls
 from . import sweeps
 from .recipes import overridden
 
@@ -70,6 +71,11 @@ def read_config(path: PathLike, condition: str | None = None) -> dict[str, Any]:
         }
 
 
+def options_in(table: Mapping[str, Any], game: Game) -> dict[str, Any]:
+    """A table is read once its game is loaded, because it may name a sensor of that game's."""
+    return as_typed(game.options, with_calls(from_plain(table, str)))
+
+
 def label_of(condition: str, swept: Mapping[str, Any]) -> str:
     """As in `plain, algorithm=qmix, gamma=0.9`."""
     values = [f"{sweeps.short(key)}={sweeps.text_of(value)}" for key, value in swept.items()]
@@ -106,6 +112,4 @@ def _merged(common: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]
         {**checks.mapping("evaluate", each), **checks.mapping("evaluate", changes)}
         for each in (usual if isinstance(usual, list) else [usual])
     ]
-    return merged | {
-        key: with_calls(from_plain(merged[key], str)) for key in ("options", "evaluate")
-    }
+    return merged

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
@@ -60,3 +62,8 @@ def test_every_choice_of_every_setting_can_be_typed(settings, tmp_path):
 def test_text_is_read_by_the_settings_own_type(name, text, value, tmp_path):
     for given in (parsed([f"{name}={text}"], Mine), from_toml(Mine, f'{name}="{text}"', tmp_path)):
         assert getattr(Mine(**given), name) == value
+
+
+def test_a_game_brings_its_own_sensors_to_a_new_process():
+    line = ["run", "cleanup", "--set", "max_cycles=1", "--set", "observation=InView()"]
+    subprocess.run([sys.executable, "-m", "pz_gridworlds", *line], check=True, capture_output=True)
