@@ -48,11 +48,40 @@ def mpe2() -> Round:
     return _parallel(simple_spread_v4.parallel_env(N=4))
 
 
-def lbforaging(steps: int = 2000) -> Round:
-    """The task that is `foraging_v0`'s default, without Gymnasium's wrappers."""
+def lbforaging() -> Round:
+    """The default task of `foraging_v0`."""
+    return _gymnasium("lbforaging:Foraging-8x8-2p-2f-v3")
+
+
+def rware() -> Round:
+    """The default task of `warehouse_v0`."""
+    return _gymnasium("rware:rware-tiny-2ag-v2")
+
+
+def overcooked(steps: int = 400) -> Round:
+    """The default task of `kitchen_v0`, with the same observation."""
+    np.Inf = np.inf  # type: ignore[attr-defined]  # NumPy 2 has dropped that name
+    from overcooked_ai_py.mdp.actions import Action
+    from overcooked_ai_py.mdp.overcooked_mdp import OvercookedGridworld
+
+    kitchen = OvercookedGridworld.from_layout_name("cramped_room")
+    chosen = np.random.randint(len(Action.ALL_ACTIONS), size=(steps, 2))
+    actions = [tuple(Action.ALL_ACTIONS[index] for index in pair) for pair in chosen]
+
+    def work() -> None:
+        state = kitchen.get_standard_start_state()
+        for each in actions:
+            state, _ = kitchen.get_state_transition(state, each)
+            kitchen.lossless_state_encoding(state)
+
+    return work, steps
+
+
+def _gymnasium(name: str, steps: int = 2000) -> Round:
+    """Without Gymnasium's wrappers."""
     import gymnasium
 
-    env = gymnasium.make("lbforaging:Foraging-8x8-2p-2f-v3").unwrapped
+    env = gymnasium.make(name).unwrapped
     env.reset()
     actions = [env.action_space.sample() for _ in range(steps)]
 
@@ -79,7 +108,7 @@ def _parallel(env, steps: int = 500) -> Round:  # type: ignore[no-untyped-def]
 
 
 if __name__ == "__main__":
-    peers = jaxmarl, vmas, pogema, mpe2, lbforaging
+    peers = jaxmarl, vmas, pogema, mpe2, lbforaging, rware, overcooked
     work, steps = {peer.__name__: peer for peer in peers}[sys.argv[1]]()
     times = []
     for _ in range(8):
