@@ -1,5 +1,5 @@
 site_name: pz_gridworlds
-site_description: Nine multi-agent games as PettingZoo environments, on one compiled engine
+site_description: Multi-agent reinforcement learning games as PettingZoo environments, on one compiled engine
 strict: true
 use_directory_urls: false # so that the paths in <img> tags hold, as in plain Markdown
 theme:
@@ -25,6 +25,7 @@ plugins:
             filters: ["!^_"]
 nav:
   - Home: index.md
+  - install.md
   - tutorial.md
   - Games:
       - games/index.md

@@ -1,4 +1,4 @@
-"""Nine multi-agent games as PettingZoo environments, on one compiled engine."""
+"""Multi-agent reinforcement learning games as PettingZoo environments, on one compiled engine."""
 
 from .engine.definition.options import Role
 from .engine.formats.maps import Maze, NpyPool, Pool
