@@ -1,4 +1,4 @@
-"""Many worlds stepped at once, as arrays led by (worlds, agents)."""
+"""Many worlds stepped at once, as arrays whose first axes are (worlds, agents)."""
 
 from __future__ import annotations
 
