@@ -125,7 +125,10 @@ def _value(node: ast.expr | None) -> Any:
 
 def _type_named(name: Any) -> Any:
     types = _types()
-    return types[checks.one_of("kind of value", name, sorted(types))]
+    if not isinstance(name, str) or name not in types:
+        unknown = checks.unknown("kind of value", name, sorted(types))
+        raise ValueError(f"{unknown} If it is a class of your own, import its file first.")
+    return types[name]
 
 
 def _types() -> dict[str, type]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import copy
 import os
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from ... import registry
 from ...engine.definition.game import Game
 from ...foundation import checks
 from ...foundation.files import PathLike
@@ -48,6 +50,8 @@ class Trained(Policy):
         try:
             recipe = description["recipe"]
             self.game = str(description["game"])
+            with suppress(ValueError):  # a user's game may be unknown here
+                registry.find(self.game)  # which defines the game's own sensors
             options = checks.mapping("options", description["options"])
             self._options = dict(from_plain(options)) if brings_options else {}
             self._bots = dict(self._options.pop("bots", None) or {})
