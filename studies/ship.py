@@ -1,5 +1,7 @@
 """Copies a finished study's policies into the package, where they are named `trained`.
 
+Before you replace a released policy, rename its file, and list it in the game's `earlier_trained`.
+
 python studies/ship.py runs/shipped/*.seed0
 """
 

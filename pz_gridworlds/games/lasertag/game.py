@@ -114,4 +114,5 @@ GAME = LaserTagGame(
     },
     training_options={"colour_mode": "relative"},
     trained=Path(__file__).with_name("trained.safetensors"),
+    earlier_trained=(Path(__file__).with_name("trained_v0.safetensors"),),
 )
