@@ -74,17 +74,12 @@ class Renderer:
         readings = self._panel.read(0, self.watched)
         left, name = stage.right + MARGIN + 4, self._sim.roster.names[self.watched]
         top = self._draw_scores(surface, left)
-        top = write(
-            surface,
-            f"{cut_to_fit(name, 13, 160)} observes",
-            13,
-            FAINT_INK,
-            topleft=(left, top + 10),
-        ).bottom
         if first_person:
             self.visit()
             self._panel.draw(surface, stage, readings, self.watched)
             return
+        heading = f"{cut_to_fit(name, 13, 160)} observes"
+        top = write(surface, heading, 13, FAINT_INK, topleft=(left, top + 10)).bottom
         room = pygame.Rect(left, top + 6, surface.width - MARGIN - left, stage.bottom - top - 6)
         self._panel.draw(surface, room, readings, self.watched)
         found = (sensor.rays(values) for sensor, values in readings.values())
