@@ -20,7 +20,7 @@ from pz_gridworlds.cli.terminal import print_table
 from pz_gridworlds.environments.factories import Factories
 from pz_gridworlds.registry import BUILT_IN
 
-WORLDS = {"jaxmarl": 1024, "vmas": 1024, "pogema": 1}
+WORLDS = {"jaxmarl": 1024, "jaxmarl_overcooked": 1024, "vmas": 1024, "pogema": 1}
 NEWER_WORLDS = {"mpe2": 1, "lbforaging": 1, "rware": 1, "overcooked": 1}
 
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})

@@ -10,10 +10,18 @@ Round = tuple[Callable[[], object], int]  # some work, and the world steps in it
 
 
 def jaxmarl() -> Round:
+    return _jaxmarl("MPE_simple_spread_v3", 1024, num_agents=4, num_landmarks=4)
+
+
+def jaxmarl_overcooked(worlds: int = 1024) -> Round:
+    return _jaxmarl("overcooked", worlds)
+
+
+def _jaxmarl(name: str, worlds: int, steps: int = 50, **options: int) -> Round:
     import jax
     from jaxmarl import make
 
-    env, worlds, steps = make("MPE_simple_spread_v3", num_agents=4, num_landmarks=4), 1024, 50
+    env = make(name, **options)
     keys = jax.random.split(jax.random.PRNGKey(0), worlds)
     _, start = jax.vmap(env.reset)(keys)
     actions = {agent: np.random.randint(5, size=(steps, worlds)) for agent in env.agents}
@@ -108,8 +116,8 @@ def _parallel(env, steps: int = 500) -> Round:  # type: ignore[no-untyped-def]
 
 
 if __name__ == "__main__":
-    peers = jaxmarl, vmas, pogema, mpe2, lbforaging, rware, overcooked
-    work, steps = {peer.__name__: peer for peer in peers}[sys.argv[1]]()
+    peers = jaxmarl, jaxmarl_overcooked, vmas, pogema, mpe2, lbforaging, rware, overcooked
+    work, steps = {peer.__name__: peer for peer in peers}[sys.argv[1]](*map(int, sys.argv[2:]))
     times = []
     for _ in range(8):
         start = time.perf_counter()
