@@ -58,7 +58,7 @@ def as_latex(table: Table) -> str:
         blocks.append("\n".join([rf"\begin{{tabular}}{{{kinds}}}", *inside, r"\end{tabular}"]))
     notes = " ".join(map(_latex, table.notes))
     body = "\n\\par\\medskip\n".join([*blocks, notes])
-    return f"{_LATEX_PREAMBLE}{{\\centering\\small\n{body}\\par}}\n"
+    return f"{_LATEX_PREAMBLE}\\par{{\\centering\\small\n{body}\\par}}\n"
 
 
 def as_csv(rows: Sequence[Mapping[str, Any]], exact: Sequence[str] = ()) -> str:
