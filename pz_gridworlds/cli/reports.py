@@ -11,7 +11,11 @@ from ..evaluation.statistics import Report
 from .terminal import number
 
 _SAID_ELSEWHERE = ("seed", "episodes")
-_MEETINGS = {"cross_play": "own return", "joint_returns": "joint return", "win_percent": "% won"}
+_MEETINGS = {
+    "cross_play": "own return",
+    "joint_returns": "joint return, when seated first",
+    "win_percent": "% won",
+}
 _INTERVALS = "In brackets are 95% intervals. --json gives all figures."
 
 
