@@ -58,14 +58,15 @@ def threads_against_processes(game: Game) -> float:
 
 
 def growth_kibibytes(game: Game) -> float:
-    """What Python and NumPy hold after a million more world steps. Rules cannot allocate."""
+    """What Python and NumPy gain in a million more world steps. Rules cannot allocate."""
     work, steps, _ = batch_work(game, WORLDS)
-    work()
     tracemalloc.start()
     try:
+        work()  # a batch keeps some arrays ready, and those must be traced from the start
+        before = tracemalloc.get_traced_memory()[0]
         for _ in range(-(-1_000_000 // steps)):
             work()
-        return tracemalloc.get_traced_memory()[0] / 1024
+        return (tracemalloc.get_traced_memory()[0] - before) / 1024
     finally:
         tracemalloc.stop()
 
