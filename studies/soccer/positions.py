@@ -1,6 +1,6 @@
-"""Draws where each role plays, in matches of a run against itself.
+"""Draws and prints where each role plays, in matches of a run against itself.
 
-python studies/soccer/positions.py runs/soccer/self_play.seed0 docs/images/soccer_roles.png
+python studies/soccer/positions.py runs/soccer/zones.seed2 docs/images/soccer_roles.png
 """
 
 import sys
@@ -33,6 +33,8 @@ figure, grid = panels(len(policies), 4.4, 2.5, across=2)
 for axes, role, (x, y) in zip(
     grid, policies, np.concatenate(places).transpose(1, 2, 0), strict=True
 ):
+    in_own_half, near_wall = np.mean(x < 0), np.mean((abs(x) > 14.3) | (abs(y) > 6.3))
+    print(f"{role}: {in_own_half:.0%} of the time in its own half, {near_wall:.0%} near a wall")
     axes.hist2d(x, y, bins=(62, 30), range=PITCH, cmap="Blues", norm=PowerNorm(0.5))
     axes.axvline(0, color="grey", linewidth=0.5)
     axes.set(title=f"{role}: {kicks[role] / sum(kicks.values()):.0%} of kicks", aspect="equal")

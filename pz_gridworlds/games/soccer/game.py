@@ -173,4 +173,5 @@ GAME = SoccerGame(
     },
     training_options={"progress_reward": 1.0},
     trained=Path(__file__).with_name("trained.safetensors"),
+    earlier_trained=(Path(__file__).with_name("trained_v0.safetensors"),),
 )
