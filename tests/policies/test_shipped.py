@@ -1,12 +1,13 @@
 """The policy named `trained`, which comes with each game."""
 
 import os
+import subprocess
 import sys
 from dataclasses import replace
 
 import pytest
 
-from pz_gridworlds import evaluate, harvest_v0, registry
+from pz_gridworlds import evaluate, harvest_v0, registry, rollouts
 
 from ..helpers import EXHAUSTIVE, GAMES, few
 
@@ -26,6 +27,8 @@ def test_together_they_stay_under_8_megabytes():
         ("harvest", "efficiency", 1.2, {"episodes": 4}),
         ("cleanup", "efficiency", 0.9, {"episodes": 4}),
         ("foraging", "total_return", 0.95, {"episodes": 200}),
+        ("kitchen", "own_return", 199, {"episodes": 10, "opponents": []}),
+        ("warehouse", "total_return", 17, {"episodes": 50, "opponents": []}),
         ("collision_avoidance", "success_percent", 98.5, {"num_agents": 6}),
     ],
 )
@@ -84,3 +87,14 @@ def test_training_can_go_on_from_it(with_torch, tmp_path):
 
     train("harvest", 10_000, tmp_path, init=harvest_v0.GAME.trained, collective_reward=True)
     assert evaluate("harvest", tmp_path, episodes=2)["efficiency"] > 1
+
+
+def test_a_new_process_loads_a_checkpoint_that_names_its_games_own_sensor(with_torch):
+    code = "import sys, pz_gridworlds; pz_gridworlds.load_policy(sys.argv[1])"
+    subprocess.run([sys.executable, "-c", code, registry.find("kitchen").trained], check=True)
+
+
+@pytest.mark.parametrize(("name", "is_tagging"), [("trained", True), ("trained_v0", False)])
+def test_lasertags_newest_hunts_a_player_who_stands_still(with_torch, name, is_tagging):
+    tags = rollouts("lasertag", [name, "idle"], episodes=20, max_cycles=240)["rewards"].sum(axis=1)
+    assert (tags[:, 0].mean() >= 25 and tags[:, 0].min() >= 1) == is_tagging
