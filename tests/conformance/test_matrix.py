@@ -15,7 +15,8 @@ HALL = ["@@@@@@@", "@P...P@", "@..a..@", "@P...P@", "@@@@@@@"]
 
 def facing_pair(first, second, **options):
     agents = [at(1, 2, "right", inventory=first), at(1, 4, "left", inventory=second)]
-    return staged("matrix", agents, **{"map": HALL} | options)
+    hall = HALL if len(first) == 2 else [row.replace("a", "c") for row in HALL]
+    return staged("matrix", agents, **{"map": hall} | options)
 
 
 @pytest.mark.parametrize(

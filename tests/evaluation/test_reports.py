@@ -86,10 +86,10 @@ def test_shaped_returns_say_so_and_decide_no_comparison(cli):
         assert shared[key] == plain[key]
     assert shared["returns"] == pytest.approx([plain["total_return"]] * 2)
     assert ["shaped" in str(each.get("notes")) for each in (plain, shared)] == [False, True]
-    for command in ("eval", "run"):
+    for command, words in ("eval", "Rewards are shaped"), ("run", " shaped return"):
         flags = command, "lasertag", "--episodes", 2, "--seed", 0, "--set", "max_cycles=60"
         assert "shaped" not in cli(*flags)
-        assert " shaped return" in cli(*flags, "--set", "collective_reward=true")
+        assert words in cli(*flags, "--set", "collective_reward=true")
 
 
 def test_own_figures_leave_out_bots_and_opponents():

@@ -151,6 +151,7 @@ def test_bounds_checking_is_on_in_these_tests():
 
 
 @pytest.mark.parametrize("game", GAMES)
+@pytest.mark.filterwarnings("ignore:The payoffs have three strategies")
 @examples(120)
 @given(data=st.data(), seed=st.integers(0, 2**32))
 def test_any_options(game, data, seed):

@@ -102,7 +102,8 @@ def test_its_settings_and_its_state_are_saved_and_resumed(tmp_path):
     train("snake", None, tmp_path, resume=True, **keywords)
     torch.testing.assert_close(checkpoints.load(tmp_path)[1], before, rtol=0, atol=0)
     train("snake", steps + 1, tmp_path, resume=True, **keywords)
-    assert float(log(tmp_path)[-1]["count"]) == kept[-1].algorithm.count == len(kept)
+    assert kept[-1].algorithm.count == len(kept)
+    assert float(log(tmp_path)[-1]["count"]) == pytest.approx(len(kept))  # a mean in float32
     with pytest.raises(ValueError, match=r"algorithm is 'KnowsItsSeat'.*--algorithm"):
         train("snake", 10**6, tmp_path, resume=True)
     assert evaluate("snake", tmp_path, episodes=1)["episodes"] == 1

@@ -261,5 +261,7 @@ def test_bots_take_their_share_of_the_worlds_and_are_not_learnt_from(device):
     )
     assert (hunters == 7).float().mean() > 0.2 > idlers.max()
     trainer.update(10**6)
-    assert trainer.steps == 20 * 40
+    trainer.metrics.rows()  # these leave out the episodes that a head start has shortened
+    trainer.update(10**6)
+    assert trainer.steps == 2 * 20 * 40
     assert trainer.metrics.rows()[0]["episodes"] == 20 * 2

@@ -341,7 +341,7 @@ def test_settings_come_from_a_file_and_flags_win(cli):
         options = { collective_reward = true }
         """
     )
-    cli("train", "--config", "run.toml", "--out", "a", fails_with="--condition: selfish, kind")
+    cli("train", "--config", "run.toml", "--out", "a", fails_with="--condition: 'selfish', 'kind'")
     cli(
         "train",
         "--config",
