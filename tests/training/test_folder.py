@@ -34,7 +34,7 @@ def test_overwriting_removes_only_what_a_run_wrote(tmp_path):
     train("harvest", 10, tmp_path, overwrite=True, **SHORT)
     now = files(tmp_path)
     assert [now[name] for name in mine] == [b"mine"] * 4
-    assert len(now) == len(mine) + 7 < len(earlier)  # with the lock, and two milestones
+    assert len(now) == len(mine) + 8 < len(earlier)  # with the lock, and two milestones
 
 
 @pytest.mark.parametrize(
@@ -190,3 +190,16 @@ def test_a_log_that_is_open_elsewhere_does_not_stop_the_run(tmp_path, monkeypatc
     with pytest.warns(UserWarning, match="open elsewhere"):
         train("foraging", 3 * 256, tmp_path, recipe={"worlds": 4})
     assert len((tmp_path / "progress.csv").read_text(encoding="utf-8").splitlines()) == 4
+
+
+@pytest.mark.parametrize(
+    ("keywords", "error", "message"),
+    [
+        ({"resume": True, "overwrite": True}, ValueError, "between resuming a run and overwriting"),
+        ({"callback": 3}, TypeError, "callback must be a function, not 3"),
+    ],
+)
+def test_a_request_that_makes_no_sense_writes_nothing(tmp_path, keywords, error, message):
+    with pytest.raises(error, match=message):
+        train("harvest", 10, tmp_path, **keywords, **SHORT)
+    assert not files(tmp_path)

@@ -58,3 +58,36 @@ def test_ratings_follow_results_and_not_rewards(opponent, low, high):
     earned = sum(seating.step(rng.choice([FIRE, TURN], (100, 1)))[1].sum() for _ in range(300))
     assert earned > 1000
     assert low < league.latest["agent"].rating < high
+
+
+@pytest.mark.parametrize(
+    ("options", "keywords", "message"),
+    [
+        ({"autoreset": False}, {}, "needs a batch with autoreset=True"),
+        ({"bots": {"agent_1": "hunter"}}, {}, "two or more teams that bots do not fill"),
+        (
+            {"roles": [Role("agent", count=2, team=0), Role("other", team=1)]},
+            {"policy_of": {"agent_0": "agent", "agent_1": "other", "other_0": "agent"}},
+            "must all have one role",
+        ),
+        (
+            {"num_agents": 4, "num_teams": 2},
+            {"policy_of": {f"agent_{k}": "agent" if k else "other" for k in range(4)}},
+            "as many seats in each team",
+        ),
+    ],
+)
+def test_seats_that_cannot_be_shared_out_are_refused(options, keywords, message):
+    league = League({"agent": always(0), "other": always(0)})
+    with pytest.raises(ValueError, match=message):
+        Seating(make_batch("lasertag", 2, **options), league, "agent", **keywords)
+
+
+def test_a_mask_of_worlds_and_actions_of_the_wrong_shape_are_refused():
+    seating = Seating(make_batch("lasertag", 2), League({"agent": always(0)}), "agent")
+    with pytest.raises(ValueError, match="takes no reset_mask"):
+        seating.reset(options={"reset_mask": np.ones(2, bool)})
+    seating.reset(seed=0)
+    assert seating.playing.tolist() == [[True], [True]]
+    with pytest.raises(ValueError, match=r"shaped \(2, 1\)"):
+        seating.step(np.zeros((2, 2), int))
