@@ -11,6 +11,7 @@ from pz_gridworlds import ActionMask, Camera, Role
 from ..helpers import at, few, make, module, plain, play, room, staged
 
 MASKED = {"observation": {"observation": Camera(), "action_mask": ActionMask()}}
+NOOK = ["*****", "*P.T*", "*..P*", "*****"]
 CRAMPED = {
     "snake": {"height": 9, "width": 9, "food_rate": 0.05},
     "lasertag": {"map": "small2"},
@@ -33,6 +34,8 @@ def masked(env):
         ("cleanup", at(1, 1), {"map": room(4, 3)}, ["step_left", "step_right", "forward", "clean"]),
         ("snake", {"body": [[2, 2], [3, 2], [4, 2]]}, {}, ["down", "boost_down", "boost_up"]),
         ("snake", {"body": [[2, 2], [3, 2], [4, 2], [5, 2]]}, {}, ["down"]),
+        ("treasure_hunt", at(1, 1), {"map": NOOK}, ["forward", "step_left", "harvest"]),
+        ("treasure_hunt", at(1, 2), {"map": NOOK}, ["forward", "step_right"]),
     ],
 )
 def test_positions_worked_out_by_hand(game, agent, options, names):

@@ -15,6 +15,7 @@ from pz_gridworlds.viewer import Trajectories
 
 from ..helpers import (
     ROOT,
+    at,
     by_chance,
     disc,
     few,
@@ -165,6 +166,30 @@ def test_trajectory_plots(style, places, labels):
     assert {patch.radius for patch in axes.patches} == {0.5}
     assert [text.get_text() for text in axes.texts] == labels
     assert (len(axes.images), axes.get_aspect()) == (1, 1)
+
+
+def test_a_plot_of_soccer_shows_the_whole_pitch_and_the_balls_path():
+    env = make("soccer")
+    paths = Trajectories(env)
+    with pytest.raises(RuntimeError, match="nothing to plot"):
+        paths.figure()
+    env.reset(seed=0)
+    paths.add()
+    (axes,) = paths.figure().axes
+    assert (axes.get_xlim(), axes.get_ylim()) == ((-16, 16), (-8, 8))
+    ball = env.scene()["ball"]
+    (dashed,) = (line for line in axes.lines if line.get_linestyle() == "--")
+    assert dashed.get_xydata().tolist() == [pytest.approx([ball["x"], ball["y"]])]
+
+
+def test_what_a_player_of_the_matrix_has_gathered_is_drawn_beside_it():
+    def board(inventory):
+        agents = [at(2, 2, "down", inventory=inventory), at(1, 5)]
+        hall = ["@@@@@@@", "@P...P@", "@.....@", "@.....@", "@@@@@@@"]
+        return staged("matrix", agents, map=hall, render_mode="rgb_array").render()[:, :-260]
+
+    rows, cols = np.nonzero((board([7, 1]) != board([8, 1])).any(axis=-1))
+    assert 0 < max(np.ptp(rows), np.ptp(cols)) < 30  # one digit
 
 
 def test_plain_pygame_is_named_with_its_repair():
