@@ -48,12 +48,14 @@ class Recorder:
         self._sim.fetch()
         sim, names, w = self._sim, self._sim.roster.names, self._sim.worlds[0]
         acted = [w.agents[seat] for seat in self._playing] if w.time else []
+        events = {info: sim.agents[info][0].tolist() for info in _captioned(sim)}
         self._write(
             {
                 "step": w.time,
                 "actions": {names[agent.index]: sim.game.action_of(agent) for agent in acted},
                 "rewards": {names[agent.index]: agent.reward for agent in acted},
                 "scores": [agent.score for agent in w.agents],
+                "events": {info: values for info, values in events.items() if any(values)},
                 "scene": sim.scene(),
             }
         )
@@ -74,9 +76,10 @@ class Recorder:
 
 
 class Replay:
-    """The recording at `path`, as frames: dicts of step, actions, rewards, scores and scene.
+    """The recording at `path`, as frames.
 
-    Frames stay on disk until asked for. A last line that was cut short is left out.
+    A frame is a dict of step, actions, rewards, scores, events and scene. Frames stay on disk until
+    asked for. A last line that was cut short is left out.
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -113,6 +116,9 @@ class Replay:
         with self._blaming(self._line_numbers[position]):
             frame, sim = self[position], self.simulation
             sim.reset(0, scenes=[frame["scene"]], allow_ended=True)
+            for info in _captioned(sim):
+                if info in frame["events"]:
+                    sim.agents[info][0] = frame["events"][info]
         sim.worlds[0].time, sim.agents["score"][0] = frame["step"], frame["scores"]
 
     def _read_header(self, line: bytes) -> None:
@@ -141,10 +147,13 @@ class Replay:
         return True
 
     def _frame(self, line: bytes) -> dict[str, Any]:
-        frame = dict(checks.mapping("A frame", json.loads(line)))
+        frame = {"events": {}, **checks.mapping("A frame", json.loads(line))}
         checks.whole_number("step", frame["step"], 0, checks.MAX_STEPS)
         for score in checks.sequence("scores", frame["scores"], self.options.num_agents):
             checks.real_number("A score", score, -math.inf, math.inf)
+        for values in checks.mapping("events", frame["events"]).values():
+            for value in checks.sequence("An event", values, self.options.num_agents):
+                checks.real_number("An event", float(value), -math.inf, math.inf)
         for key in ("actions", "rewards", "scene"):
             checks.mapping(key, frame[key])
         return frame
@@ -158,3 +167,8 @@ class Replay:
             raise ValueError(
                 f"Cannot replay {str(self._path)!r}, line {number}: {reason}"
             ) from error
+
+
+def _captioned(sim: Simulation) -> list[str]:
+    """The infos that the window announces. A scene does not hold them, since they last one step."""
+    return [info for info in sim.game.guide.captions if info in sim.agents.dtype.names]

@@ -80,6 +80,7 @@ def test_a_cut_or_resaved_recording(tmp_path, change, frames):
         ('"options":{', '"options":{"map":{"$type":"eval"}', "Unknown kind of value"),
         ('"step":3,', '"step":3', "line 5"),
         ('"scores"', '"sores"', "line 2: 'scores' is missing"),
+        ('"events":{}', '"events":{"hit":[1]}', "line 2: An event"),
         ('"row":', '"row":99', "line 2: The row of agent_0"),
     ],
 )
@@ -113,7 +114,7 @@ def frames_of(path):
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
-@few("snake", "collision_avoidance")
+@few("lasertag", "collision_avoidance")
 def test_a_replays_video_is_the_runs(cli, game):
     cli(
         "run",
