@@ -208,7 +208,8 @@ GAME = MatrixGame(
         "defector_v0": Scenario("A partner that always defects", [FOCAL, "pure_1"]),
         "tit_for_tat_v0": Scenario("A partner that copies the last move", [FOCAL, "tit_for_tat"]),
         "grudger_v0": Scenario("A partner that never forgives", [FOCAL, "grudger"]),
-        "idle_v0": Scenario("A partner that stands still", [FOCAL, "idle"]),
+        # Whoever has gathered nothing cannot play, so beside an idle partner alone nobody earns.
+        "idle_v0": Scenario("A bystander that stands still", [FOCAL, "tit_for_tat", "idle"]),
     },
     recipe={
         "worlds": 256,
