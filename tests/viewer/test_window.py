@@ -135,6 +135,7 @@ def test_a_footballer_does_as_told(display, tmp_path):
 def test_two_people_with_quick_taps_and_held_keys_in_real_time(display, tmp_path):
     path = tmp_path / "played.jsonl"
     with window(display, "play", "lasertag", "--players", 2, "--record", path) as xdotool:
+        wait_until(lambda: path.exists() and frames(path))  # the game has loaded
         xdotool.program.send_signal(signal.SIGSTOP)  # so that all taps fall between two ticks
         xdotool("key", "Left", "f", "Right", "q", "space")
         xdotool.program.send_signal(signal.SIGCONT)
