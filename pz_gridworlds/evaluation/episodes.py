@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -44,6 +45,11 @@ class Trial:
 
     def play_in_turn(self, policies: Sequence[Policy]) -> Totals:
         """The policies take the seats in turn."""
+        if left_out := policies[self.options.num_agents :]:
+            names = ", ".join(policy.name for policy in left_out)
+            warnings.warn(
+                f"The policies share the seats, and none is left for {names}", stacklevel=1
+            )
         return self.play(self._in_turn(policies))
 
     def cast(self, policies: Sequence[Policy]) -> dict[str, Any]:

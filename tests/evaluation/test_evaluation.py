@@ -225,3 +225,9 @@ def test_a_policys_name_stays_text_in_a_plot(tmp_path):
     )
     figure.savefig(tmp_path / "plot.png")  # as mathematics, this would raise
     assert "nonsense" in figure.axes[0].get_yticklabels()[0].get_text()
+
+
+def test_a_policy_for_which_no_seat_is_left_is_named():
+    with pytest.warns(UserWarning, match="none is left for loner$"):
+        report = evaluate("foraging", "greedy", opponents=["idle", "loner"], episodes=2)
+    assert report["policy"] == "greedy + idle"
