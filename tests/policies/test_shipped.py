@@ -29,6 +29,7 @@ def test_together_they_stay_under_8_megabytes():
         ("foraging", "total_return", 0.95, {"episodes": 200}),
         ("kitchen", "own_return", 199, {"episodes": 10, "opponents": []}),
         ("warehouse", "total_return", 17, {"episodes": 50, "opponents": []}),
+        ("warehouse", "total_return", 7, {"episodes": 50, "opponents": ["idle"]}),
         ("collision_avoidance", "success_percent", 98.5, {"num_agents": 6}),
     ],
 )
