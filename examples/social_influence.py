@@ -37,7 +37,7 @@ class OthersModel(nn.Module):
 class SocialInfluence(PPO):
     @dataclass(frozen=True, kw_only=True)
     class Recipe(PPO.Recipe):
-        influence_weight: float = setting(0.1, "The weight of influence in the reward")
+        influence_weight: float = setting(100.0, "The weight of influence in the reward")
         model_weight: float = setting(1.0, "The weight of the loss of the model of others")
 
     def heads(self, spec: NetworkSpec) -> dict[str, nn.Module]:
@@ -95,5 +95,5 @@ if __name__ == "__main__":
         "runs/social_influence",
         algorithm=SocialInfluence,
         observation=OBSERVATION,
-        recipe={"sharing": "none", "schedule": {"influence_weight": [0, 0.1, 1_000_000]}},
+        recipe={"sharing": "none", "schedule": {"influence_weight": [0, 100, 1_000_000]}},
     )
