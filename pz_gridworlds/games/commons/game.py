@@ -46,6 +46,7 @@ RECIPE = {
     "gamma": 0.99,
     "gae_lambda": 0.95,
     "reward_scale": 0.1,
+    "normalise_values": False,  # with it, the collective reward is learnt more slowly
 }
 _KINDS = (
     Kind(
