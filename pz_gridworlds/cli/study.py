@@ -82,7 +82,8 @@ class _Clock:
         now, share = time.monotonic(), steps / total
         began, first_share = self._start = self._start or (now, share)
         state = f"{finished} of {runs} runs finished"
-        self._bar(completed=share, description=f"{steps:,} steps, {state}")
+        doing = f"{steps:,} steps, {state}" if finished < runs else f"{state}, gathering results"
+        self._bar(completed=share, description=doing)
         if finished > self._finished and share > first_share:
             left = timedelta(seconds=round((now - began) * (1 - share) / (share - first_share)))
             print(f"{state}, about {left} left", file=sys.stderr)

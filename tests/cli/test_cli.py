@@ -10,7 +10,7 @@ from PIL import Image
 
 from pz_gridworlds import Camera, Maze, Role, registry
 from pz_gridworlds.bench.timing import best_times
-from pz_gridworlds.cli import app, terminal
+from pz_gridworlds.cli import app, study, terminal
 from pz_gridworlds.foundation.serialise import from_plain, from_text, to_plain
 
 from ..helpers import EXHAUSTIVE, GAMES, by_chance, command, few, wait_until
@@ -158,6 +158,14 @@ def test_a_log_gets_a_line_now_and_then(capsys, monkeypatch):
     with terminal.progress_bar("Training", quiet=False) as update:
         update(completed=0.25, description="500 steps")
         wait_until(lambda: "500 steps (25%)" in capsys.readouterr().err)
+
+
+def test_a_study_says_what_it_does_once_its_runs_are_finished():
+    shown = []
+    clock = study._Clock(lambda completed, description: shown.append(description))
+    clock(500, 1000, 1, 2)
+    clock(1000, 1000, 2, 2)
+    assert shown == ["500 steps, 1 of 2 runs finished", "2 of 2 runs finished, gathering results"]
 
 
 def test_eval_gives_one_table_with_a_row_for_each_opponent(cli):
