@@ -171,4 +171,5 @@ class Replay:
 
 def _captioned(sim: Simulation) -> list[str]:
     """The infos that the window announces. A scene does not hold them, since they last one step."""
-    return [info for info in sim.game.guide.captions if info in sim.agents.dtype.names]
+    fields = sim.agents.dtype.names or ()
+    return [info for info in sim.game.guide.captions if info in fields]
