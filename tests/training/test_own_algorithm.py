@@ -253,16 +253,19 @@ def test_an_algorithm_that_cannot_be_loaded_is_named(cli, name, message):
 def test_social_influence_is_the_divergence_from_the_counterfactual_mean():
     example = runpy.run_path(ROOT / "examples" / "social_influence.py")
     sensors = example["OBSERVATION"] | {"view": Camera(1, 1, 1, mode="symbolic")}
-    recipe = INDEPENDENT | {"learning_rate": 0.03}
+    recipe = INDEPENDENT | {"learning_rate": 0.03, "influence_weight": 0.1}
     algorithm = example["SocialInfluence"]
     trainer = trainer_for("cleanup", recipe, algorithm=algorithm, observation=sensors)
     for _ in range(4):
         trainer.update(10**6)
-    rollout, at = trainer.collect(), (3, 1, 2)  # a step, a world and an agent
+    rollout = trainer.collect()
+    bonuses = rollout.learnt_rewards / trainer.recipe.reward_scale - rollout.rewards
+    step, world = divmod(int(bonuses[..., 2].argmax()), bonuses.shape[1])
+    at = step, world, 2  # where rounding matters least
     with torch.no_grad():
         outputs = trainer.algorithm.evaluate(rollout)
         model = trainer.groups[0].network.heads["model"][2]
-        others = rollout.actions[3, 1, [0, 1, 3, 4]].expand(9, -1)
+        others = rollout.actions[step, world, [0, 1, 3, 4]].expand(9, -1)
         given = model(outputs.features[at].expand(9, -1), torch.arange(9), others).exp().double()
     mean = torch.einsum("a,ajb->jb", outputs.logits[at].softmax(0).double(), given)
     actual = given[rollout.actions[at]]
@@ -270,8 +273,7 @@ def test_social_influence_is_the_divergence_from_the_counterfactual_mean():
         (actual * (actual / mean).log()).sum(dim=1) @ rollout.obs["visible"][at].double()
     )
     assert wanted > 1e-3
-    bonus = rollout.learnt_rewards[at] / trainer.recipe.reward_scale - rollout.rewards[at]
-    assert float(bonus) == pytest.approx(0.1 * wanted, rel=1e-2)
+    assert float(bonuses[at]) == pytest.approx(0.1 * wanted, rel=1e-2)
 
 
 @EXHAUSTIVE
