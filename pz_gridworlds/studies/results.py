@@ -47,7 +47,8 @@ class Results:
 
     def keys_of(self, condition: Condition) -> Row:
         """The columns that tell a condition's rows from the others'."""
-        swept = {key: condition.swept.get(key, "") for key in self.swept_keys}
+        own = {"game": condition.game_name} | condition.swept
+        swept = {key: own.get(key, "") for key in self.swept_keys}
         nested = {k: sweeps.text_of(v) for k, v in swept.items() if isinstance(v, list | dict)}
         return {"condition": condition.name} | swept | nested
 

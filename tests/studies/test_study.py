@@ -55,6 +55,11 @@ def test_a_sweep_has_every_combination_and_trains_only_what_is_new(cli):
     assert (stamps().items() > before.items(), len(stamps()), len(table())) == (True, 6, 6)
 
 
+def test_a_condition_that_does_not_sweep_the_game_still_names_it():
+    study(ONE + '[conditions.fixed]\n[conditions.swept]\nsweep = { game = ["foraging"] }')
+    assert [row["game"] for row in results()] == ["foraging"] * 2
+
+
 def test_swept_values_give_safe_and_distinct_folders(cli):
     maps = [["....."] * rows for rows in (20, 21)]
     Path("study.toml").write_text(f"{ONE}[sweep]\nrecipe.gamma = [0.1, 1]\noptions.map = {maps}")
