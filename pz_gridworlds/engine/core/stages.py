@@ -113,11 +113,13 @@ def thread_by_thread(job_address: int, array: int, mask: int, threads: int, worl
     """A GPU's thread takes one part of one world, and more if there are too few threads."""
     job = open_job(job_address)
     items, is_chosen = open_array(array, job.array_length), open_flags(mask, worlds)
-    for place in range(thread_index(), worlds * job.parts, threads):
+    place = thread_index()
+    while place < worlds * job.parts:  # a range would first divide, to find its length
         index = place // job.parts
         if mask == 0 or is_chosen[index]:
             w = open_world(address_of(job.worlds) + index * job.world_size)
             work(w, job, place - index * job.parts, items)
+        place += threads
 
 
 class Link(NamedTuple):

@@ -23,6 +23,7 @@ from ..core.records import Layout, layout_of
 from ..core.stages import Stage
 from ..core.storage import Table
 from .actions import ActionSet, Choices, Controls
+from .columns import ColumnView
 from .figures import Backdrop, Figure
 from .guide import Guide, Note
 from .look import Look
@@ -228,8 +229,8 @@ class Game:
         )
 
     @property
-    def view_of_cell(self) -> Callable[..., int] | None:
-        """If `view` is the engine's own, a kernel that gives one cell of it, for a GPU."""
+    def column_view(self) -> ColumnView | None:
+        """If `view` is the engine's own, the kernels with which a GPU reads it."""
         return None
 
     @property

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from ...foundation import checks
 from ...foundation.settings import Fixed
 from ..core.storage import Table
+from ..definition.columns import ColumnView
 from ..definition.figures import Board, Figure, Walker
 from ..definition.game import Game, Invariant, Kernel, Scene
 from ..definition.look import FLOOR, OUTSIDE, WALL
@@ -31,7 +32,7 @@ from . import carrying, layout, scenes
 from .cells import DIRECTIONS, MARGIN, GridWorld, occupant, place, remove, row_col
 from .layers import layer, unpadded
 from .state import MAP_PLANES, no_further_planes, planes_writer
-from .view import POSE_NUMBERS, view_cell, view_grid, write_pose
+from .view import POSE_NUMBERS, kind_at, view_column, view_grid, write_pose
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,8 +89,8 @@ class GridGame(Game):
         return dataclasses.replace(self.legend, ground={**declared, **self.legend.ground})
 
     @property
-    def view_of_cell(self) -> Callable[..., int] | None:
-        return view_cell if self.view is view_grid else None
+    def column_view(self) -> ColumnView | None:
+        return ColumnView(view_column, kind_at) if self.view is view_grid else None
 
     @property
     def all_invariants(self) -> dict[str, Invariant]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ..core.kernels import kernel
 from ..core.primitives import fill, part
 from ..core.simd import LANES, copy_tile
+from ..definition.columns import Column
 from ..definition.look import OUTSIDE
 from ..definition.world import Numbers
 from ..sensors.pixels import Lens
@@ -17,10 +18,7 @@ POSE_NUMBERS = 7
 def view_grid(w: GridWorld, agent: GridAgent, lens: Lens) -> None:
     """Copy the part of the window that lies on the map, turned as the agent faces."""
     centre, ahead = _aim(w, agent, lens)
-    top = max(lens.in_front - _room(w, centre, ahead), 0)
-    right = min(lens.side + _room(w, centre, turned(ahead, 1)) + 1, lens.width)
-    bottom = min(lens.in_front + _room(w, centre, turned(ahead, 2)) + 1, lens.height)
-    left = max(lens.side - _room(w, centre, turned(ahead, 3)), 0)
+    top, right, bottom, left = _on_map(w, lens, centre, ahead)
     down, across = w.steps[turned(ahead, 2)], w.steps[turned(ahead, 1)]
 
     fill(part(lens.kinds, 0, lens.height * lens.width), OUTSIDE)
@@ -37,16 +35,29 @@ def view_grid(w: GridWorld, agent: GridAgent, lens: Lens) -> None:
 
 
 @kernel
-def view_cell(w: GridWorld, agent: GridAgent, lens: Lens, slot: int, row: int, col: int) -> int:
-    """The kind that `view_grid` shows at one place of the window."""
+def view_column(w: GridWorld, agent: GridAgent, lens: Lens, slot: int, col: int) -> Column:
+    """One column of what `view_grid` shows."""
     centre, ahead = _aim(w, agent, lens)
-    down, right = row - lens.in_front, col - lens.side
-    lengthwise = turned(ahead, 2 if down > 0 else 0)
-    sideways = turned(ahead, 1 if right > 0 else 3)
-    if abs(down) > _room(w, centre, lengthwise) or abs(right) > _room(w, centre, sideways):
-        return OUTSIDE
-    cell = centre + abs(down) * w.steps[lengthwise] + abs(right) * w.steps[sideways]
+    top, right, bottom, left = _on_map(w, lens, centre, ahead)
+    down, across = w.steps[turned(ahead, 2)], w.steps[turned(ahead, 1)]
+    first = centre - lens.in_front * down + (col - lens.side) * across
+    return first, down, top, bottom if left <= col < right else top
+
+
+@kernel
+def kind_at(w: GridWorld, lens: Lens, cell: int) -> int:
     return max(w.ground[cell], w.marks[cell], w.bodies[cell])
+
+
+@kernel
+def _on_map(w: GridWorld, lens: Lens, centre: int, ahead: int) -> tuple[int, int, int, int]:
+    """The top, right, bottom and left of the part of a window that lies on the map."""
+    return (
+        max(lens.in_front - _room(w, centre, ahead), 0),
+        min(lens.side + _room(w, centre, turned(ahead, 1)) + 1, lens.width),
+        min(lens.in_front + _room(w, centre, turned(ahead, 2)) + 1, lens.height),
+        max(lens.side - _room(w, centre, turned(ahead, 3)), 0),
+    )
 
 
 @kernel

@@ -141,8 +141,10 @@ class ImageReader(Reader):
             "palette": sensor.channels * TABLE,
         }
         if mount.on_device:
-            works = gpu_works(mount.game, sensor.stack > 1)
-            pictures = 0 if mount.game.view_of_cell else mount.num_worlds * len(seats)
+            works = gpu_works(
+                mount.game, window["width"], sensor.channels, sensor.scale, sensor.stack
+            )
+            pictures = 0 if mount.game.column_view else mount.num_worlds * len(seats)
             setup["views"] = np.zeros(pictures * cells, np.uint8)
         else:
             render = pixels.renderer(sensor.channels, is_plain, woven)
