@@ -21,20 +21,23 @@ _ESTIMATES = ("values", "next_values", "log_probs")
 
 
 @torch.no_grad()
-def collect(
+def play(
     worlds: Worlds, groups: Sequence[PolicyGroup], algorithm: Algorithm, guard: Guard
-) -> Rollout:
+) -> list[Player]:
     worlds.begin()
     players = [
-        _Player(worlds, group, number, algorithm, guard) for number, group in enumerate(groups)
+        Player(worlds, group, number, algorithm, guard) for number, group in enumerate(groups)
     ]
+    moving = [each for group in groups for each in group.assignments if each.moves]
     for step in range(worlds.steps):
         worlds.step(step, [player.act(step) for player in players])
-        for group in groups:
-            for assignment in (group.learners, group.snapshots):
-                if assignment and assignment.moves:
-                    assignment.reseat(worlds.starts(step + 1))
+        for assignment in moving:
+            assignment.reseat(worlds.starts(step + 1))
+    return players
 
+
+@torch.no_grad()
+def rollout_of(worlds: Worlds, players: Sequence[Player]) -> Rollout:
     rollout = Rollout(worlds)
     size = rollout.active.numel() + 1  # the last entry takes the padding
     tensors = {name: torch.zeros(size, device=worlds.device) for name in _ESTIMATES}
@@ -62,7 +65,7 @@ def inputs_at(worlds: Worlds, number: int, assignment: Assignment, step: int) ->
     )
 
 
-class _Player:
+class Player:
     """One group of policies, through one rollout."""
 
     def __init__(

@@ -39,6 +39,17 @@ class Learner:
         self.recipe, self.teams, self.device, self.steps = recipe, teams, teams.device, 0
         self.total_steps = math.inf  # until the first update
         self._metrics, self._guard = metrics, guard
+        self._rate: Tensor | None = None
+
+    def keep_rate_on_device(self) -> None:
+        """A CUDA graph would freeze a learning rate that is a Python number."""
+        self._rate = torch.full((), self.recipe.learning_rate, device=self.device)
+
+    def follow(self, recipe: CommonRecipe, total_steps: int) -> None:
+        """Before an update."""
+        self.recipe, self.total_steps = recipe, total_steps
+        if self._rate is not None:
+            self._rate.fill_(recipe.learning_rate)
 
     def evaluate(self, batch: Batch | WorldBatch | Rollout) -> Outputs:
         if not isinstance(batch, Batch):
@@ -62,9 +73,9 @@ class Learner:
             if name in weights:
                 factors[row] = weights[name]
         means.backward(factors)  # type: ignore[no-untyped-call]
+        rate = self.recipe.learning_rate if self._rate is None else self._rate
         for part in _parts(batch):
-            optimiser = part._group.policies.optimiser
-            optimiser.step(self.recipe.learning_rate, self.recipe.max_gradient_norm)
+            part._group.policies.optimiser.step(rate, self.recipe.max_gradient_norm)
 
     @torch.no_grad()
     def log(self, steps: Batch | WorldBatch | Rollout, figures: Figures, prefix: str = "") -> None:

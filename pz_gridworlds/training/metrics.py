@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -21,6 +21,14 @@ from .rollout import Rollout
 LABELS = ("steps", "policy", "seconds", "episodes")
 CURVES = ("mean_reward", "return_against_bot", "elo")
 VITAL = "!"  # before the name of a figure that must be finite, such as a term of the loss
+
+
+class Report(NamedTuple):
+    """An update's figures, still on the device."""
+
+    numbers: Tensor
+    sizes: list[int]  # of their parts: the steps, the rewards, the episodes' sums, and `figures`
+    figures: list[tuple[Sequence[str], int]]  # the names in each further part, and its first member
 
 
 class Metrics:
@@ -42,22 +50,23 @@ class Metrics:
         """`values` is (names, members), for the members from number `first` on."""
         self._unread.append((names, first, values.detach()))
 
-    def finish_update(self, rollout: Rollout) -> tuple[int, str | None]:
-        """Gives the rollout's agent steps, and the first vital figure that is not finite."""
+    def report(self, rollout: Rollout) -> Report:
         counts = torch.cat([group.is_active.sum(dim=1) for group in rollout.groups])
         rewards = torch.cat([group.member_means(rollout.rewards) for group in rollout.groups])
         unread, self._unread = self._unread, []
         tensors = [counts, rewards, self._episode_sums(rollout), *(each[2] for each in unread)]
-        flat = torch.cat([tensor.flatten().float() for tensor in tensors]).cpu().numpy()
-        steps, means, sums, *figures = np.split(
-            flat.astype(float), np.cumsum([t.numel() for t in tensors])[:-1]
-        )
+        numbers = torch.cat([tensor.flatten().float() for tensor in tensors])
+        return Report(numbers, [t.numel() for t in tensors], [each[:2] for each in unread])
 
+    def read(self, report: Report) -> tuple[int, str | None]:
+        """Gives the rollout's agent steps, and the first vital figure that is not finite."""
+        numbers = report.numbers.cpu().numpy().astype(float)
+        steps, means, sums, *figures = np.split(numbers, np.cumsum(report.sizes)[:-1])
         self._steps += steps
         self._rewards += means * steps
         self._sums += sums.reshape(len(self._sums), -1, len(self._agents))[:, :-1]
         not_finite = None
-        for (names, first, _), values in zip(unread, figures, strict=True):
+        for (names, first), values in zip(report.figures, figures, strict=True):
             for name, row in zip(names, values.reshape(len(names), -1).tolist(), strict=True):
                 for member, value in enumerate(row, first):
                     if not math.isfinite(value):
@@ -107,9 +116,9 @@ class Metrics:
         counts = torch.empty_like(has_ended)
         for step, is_done in enumerate(rollout.world_done):
             values[step] += self._running
-            self._running = values[step].masked_fill(is_done[:, None], 0)
+            self._running.copy_(values[step]).masked_fill_(is_done[:, None], 0)
             counts[step] = has_ended[step] & self._is_whole[:, None]
-            self._is_whole = self._is_whole | is_done
+            self._is_whole |= is_done
         places = rollout.members * agents + torch.arange(agents, device=sums.device)
         ended = torch.cat([counts[None], values.transpose(0, 1) * counts]).flatten(1)
         return sums.index_add_(1, places.flatten(), ended)

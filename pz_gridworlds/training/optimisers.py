@@ -29,7 +29,7 @@ class Optimiser:
         self._shares = [shares_of(network, self._named, k) for k in range(network.members)]
 
     @torch.no_grad()
-    def step(self, learning_rate: float, max_gradient_norm: float) -> None:
+    def step(self, learning_rate: float | Tensor, max_gradient_norm: float) -> None:
         """It uses up the gradients."""
         self._clip(max_gradient_norm)
         for_adam = []
@@ -40,7 +40,10 @@ class Optimiser:
             if "momentum" in state:
                 momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
                 direction = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))
-                weight.sub_(direction, alpha=_MUON_RATE * learning_rate)
+                if isinstance(learning_rate, Tensor):
+                    weight.addcmul_(direction, learning_rate, value=-_MUON_RATE)
+                else:
+                    weight.sub_(direction, alpha=_MUON_RATE * learning_rate)
             else:
                 for_adam.append((weight, gradient, *state.values()))
         if for_adam:
@@ -94,7 +97,7 @@ def _first_state(weight: Tensor, is_muons: bool) -> Tensors:
     return moments | {"step": torch.zeros((), device=weight.device)}
 
 
-def _adam_step(entries: list[tuple[Tensor, ...]], learning_rate: float) -> None:
+def _adam_step(entries: list[tuple[Tensor, ...]], learning_rate: Any) -> None:
     """The kernel of `torch.optim.Adam(fused=True)`.
 
     That class takes longer than the kernel does for our networks, and imports torch's compiler.

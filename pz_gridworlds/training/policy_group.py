@@ -104,6 +104,10 @@ class PolicyGroup:
         if self.pool is not None and any(map(len, others)):
             self.snapshots = Assignment(self.pool.network, others, *rest)
 
+    @property
+    def assignments(self) -> list[Assignment]:
+        return [self.learners, self.snapshots] if self.snapshots else [self.learners]
+
     def take_snapshot(self) -> None:
         assert self.pool is not None
         self.pool.add([self.network.weights_of(member) for member in range(len(self.members))])

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from inspect import getattr_static
 from typing import Any
 
 import numpy as np
@@ -16,16 +17,19 @@ from ..engine.definition.game import Game
 from ..engine.definition.measures import Competition
 from ..engine.definition.options import Options
 from ..engine.runtime.devices.base import Device
+from ..engine.runtime.devices.simulation import DeviceSimulation
+from ..engine.runtime.simulation import simulation_of
 from ..foundation.serialise import to_plain
 from ..policies.networks.building import OwnCode
 from ..policies.networks.checkpoints import prefixed, under
 from ..policies.networks.network import Tensors
 from ..policies.networks.own import EncoderFactory
 from .algorithms import BUILT_IN, PPO, Algorithm, name_of
-from .collecting import collect, inputs_at
+from .collecting import Player, inputs_at, play, rollout_of
+from .graphs import Graphed
 from .guard import Guard
 from .learner import Learner
-from .metrics import VITAL, Metrics
+from .metrics import VITAL, Metrics, Report
 from .policy_group import GroupPlan, PolicyGroup
 from .recipes import CommonRecipe
 from .reward_hook import RewardFunction, hooked_rewards
@@ -47,13 +51,24 @@ class Method:
 
     def code(self, recipe: CommonRecipe) -> OwnCode:
         """What its networks are built with."""
-        network = self.algorithm.network
-        is_own = network.__func__ is not Algorithm.network.__func__  # type: ignore[attr-defined]
+        network, is_own = self.algorithm.network, self._replaces("network")
         if is_own and self.encoder:
             raise ValueError(
                 f"{self.algorithm.__name__} has a network of its own, so it takes no encoder"
             )
         return OwnCode(self.encoder, partial(network, recipe=recipe) if is_own else None)
+
+    @property
+    def is_capturable(self) -> bool:
+        """A subclass must say so for itself, since its own code may be what a graph freezes."""
+        return vars(self.algorithm).get("capturable", False) and not (self.encoder or self.reward)
+
+    @property
+    def plays_as_usual(self) -> bool:
+        return not (self.encoder or any(map(self._replaces, ("network", "act", "value_of"))))
+
+    def _replaces(self, name: str) -> bool:
+        return getattr_static(self.algorithm, name) is not getattr_static(Algorithm, name)
 
 
 class Trainer:
@@ -113,6 +128,13 @@ class Trainer:
             self.algorithm.setup()
         for group, columns in zip(self.groups, worlds.columns, strict=True):
             group.seat(is_learning[:, columns], is_snapshot[:, columns], phases, rng)
+        self._play: Callable[[], list[Player]] = partial(
+            play, worlds, self.groups, self.algorithm, self._guard
+        )
+        self._graphed_round: Graphed[Report] | None = None
+        sim = simulation_of(self.batch)
+        if isinstance(sim, DeviceSimulation) and sim.device.has_graphs:
+            self._use_graphs(sim)
 
     @property
     def options(self) -> Any:
@@ -142,7 +164,7 @@ class Trainer:
     def update(self, total_steps: int) -> None:
         """Play one rollout, and let the algorithm learn from it."""
         recipe, changes = scheduled(self.recipe, self.options, self.steps, total_steps)
-        self._learner.recipe, self._learner.total_steps = recipe, total_steps
+        self._learner.follow(recipe, total_steps)
         if changes:
             self.batch.set_options(**changes)
         is_due = self.updates % recipe.snapshot_every == 0 or not self.groups[0].pool
@@ -150,15 +172,7 @@ class Trainer:
             for group in self.groups:
                 group.take_snapshot()
 
-        rollout = self.collect()
-        with self._blaming():
-            self._learner.log(rollout, self.algorithm.update(rollout) or {})
-        with torch.no_grad():  # only now, so that the update saw the inputs as the rollout did
-            for played in rollout.groups:
-                if (network := played.policies.network).has_statistics:
-                    inputs = played.inputs(played.rows, played.memory)
-                    network.update_statistics(inputs, played.is_active.float())
-        steps, not_finite = self.metrics.finish_update(rollout)
+        steps, not_finite = self.metrics.read((self._graphed_round or self._round)())
         self.batch.synchronize()
         if not_finite:
             raise FloatingPointError(
@@ -170,7 +184,7 @@ class Trainer:
     def collect(self) -> Rollout:
         """The next rollout, with the rewards to learn from."""
         with self._blaming():
-            rollout = collect(self.worlds, self.groups, self.algorithm, self._guard)
+            rollout = rollout_of(self.worlds, self._play())
         if self.method.reward:
             rollout.rewards = hooked_rewards(self.method.reward, rollout)
         with self._blaming():
@@ -219,6 +233,32 @@ class Trainer:
         with self._blaming():
             self.algorithm.load_state_dict(under("algorithm", tensors))
         self.updates = int(saved["turns"])
+
+    def _round(self) -> Report:
+        """All of an update that happens on the device."""
+        rollout = self.collect()
+        with self._blaming():
+            self._learner.log(rollout, self.algorithm.update(rollout) or {})
+        with torch.no_grad():  # only now, so that the update saw the inputs as the rollout did
+            for played in rollout.groups:
+                if (network := played.policies.network).has_statistics:
+                    inputs = played.inputs(played.rows, played.memory)
+                    network.update_statistics(inputs, played.is_active.float())
+        return self.metrics.report(rollout)
+
+    def _use_graphs(self, sim: DeviceSimulation) -> None:
+        """For a whole round if nothing in it would freeze, or else for the playing alone."""
+
+        def key() -> object:
+            return sim.playing_links, self.recipe
+
+        assignments = [each for group in self.groups for each in group.assignments]
+        moving = {*(self.recipe.schedule or ())} & {*self.recipe.names()} - {"learning_rate"}
+        self._learner.keep_rate_on_device()
+        if self.method.is_capturable and not moving:
+            self._graphed_round = Graphed(self._round, sim.device, assignments, key)
+        elif self.method.plays_as_usual:
+            self._play = Graphed(self._play, sim.device, assignments, key)
 
 
 def _torch_device(device: str | Device) -> torch.device:

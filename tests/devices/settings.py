@@ -1,5 +1,8 @@
 """Options that between them reach every kernel of a game, and the kernels of a batch."""
 
+import pytest
+import torch
+
 from pz_gridworlds import (
     ActionMask,
     Camera,
@@ -18,6 +21,8 @@ from pz_gridworlds.engine.runtime.plan import Plan
 from pz_gridworlds.engine.runtime.simulation import simulation_of
 
 from ..helpers import crowded, module
+
+needs_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def every_sensor(name):

@@ -14,9 +14,7 @@ from pz_gridworlds.engine import GridGame
 from pz_gridworlds.testing import _on_host, compare_with_device
 
 from ..helpers import EXHAUSTIVE, GAMES, ROOT, at, few, make_batch, module, same
-from .settings import MAPS, everything
-
-needs_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+from .settings import MAPS, everything, needs_a_gpu
 
 
 @pytest.fixture(params=["cudasim", pytest.param("cuda", marks=needs_a_gpu)])

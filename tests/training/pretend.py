@@ -3,8 +3,10 @@
 They report torch's `meta` device, which needs no driver, and refuse to mix with the CPU's.
 """
 
+from functools import partial
+
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode
 from torch.utils._pytree import tree_leaves, tree_map, tree_map_only
 
 from pz_gridworlds.engine.runtime.devices.simulator import Simulator
@@ -37,8 +39,28 @@ class PretendTensor(torch.Tensor):
 
 
 class PretendDevice(Simulator):
+    """Like a CUDA graph, its captures repeat the operations on the same memory, but no Python."""
+
     name = "a pretend GPU"
     torch_device = PRETEND
+    has_graphs = True
+
+    def load(self, loop):
+        launch = super().load(loop)
+
+        def recorded(*arguments):
+            launch(*arguments)
+            _get_current_dispatch_mode().record(partial(launch, *arguments))
+
+        return recorded
+
+    def capture(self, work):
+        mode = _get_current_dispatch_mode()
+        mode.graph, waits = (graph := []), len(mode.waits)
+        work()
+        mode.graph = None
+        assert not mode.waits[waits:], "a capture cannot wait for the device"
+        return torch.no_grad()(lambda: [step() for step in graph])
 
 
 class Pretending(TorchDispatchMode):
@@ -46,7 +68,11 @@ class Pretending(TorchDispatchMode):
 
     def __init__(self):
         super().__init__()
-        self.waits = []
+        self.waits, self.graph = [], None
+
+    def record(self, step):
+        if self.graph is not None:
+            self.graph.append(step)
 
     def __torch_dispatch__(self, operation, types, arguments=(), keywords=None):
         keywords, packet = keywords or {}, operation.overloadpacket
@@ -65,11 +91,19 @@ class Pretending(TorchDispatchMode):
 
         arguments, keywords = tree_map(_on_the_cpu, (arguments, keywords))
         result = operation(*arguments, **keywords)
+        self.record(partial(_repeat, operation, arguments, keywords, result))
         if target == CPU or (packet is aten.copy_ and id(arguments[0]) not in pretend):
             return result
         return tree_map_only(
             torch.Tensor, lambda t: pretend[id(t)] if id(t) in pretend else PretendTensor(t), result
         )
+
+
+def _repeat(operation, arguments, keywords, result):
+    again = operation(*arguments, **keywords)
+    for old, new in zip(tree_leaves(result), tree_leaves(again), strict=True):
+        if old is not None and old.data_ptr() != new.data_ptr():
+            old.copy_(new)
 
 
 def _on_the_cpu(value):

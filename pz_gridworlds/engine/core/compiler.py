@@ -98,7 +98,7 @@ class CompiledLoop(Loop):
         name = digest_of(self.digest, target, _compiler_digest()) + suffix
 
         def build_anew() -> bytes:
-            with _no_garbage_collection():
+            with no_garbage_collection():  # of Numba's many objects, it takes a tenth of the time
                 return build(*module_of(self.function))
 
         if name not in _loaded:
@@ -143,8 +143,7 @@ def _call_loop(context: Any, builder: Any, sig: Any, address: Any, *arguments: A
 
 
 @contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Numba makes so many objects that collecting would take a tenth of its time."""
+def no_garbage_collection() -> Iterator[None]:
     was_enabled = gc.isenabled()
     gc.disable()
     try:

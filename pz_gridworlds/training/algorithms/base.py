@@ -29,6 +29,8 @@ class Algorithm:
 
     Attributes:
         Recipe: The frozen dataclass of its settings. Extend it to add your own.
+        capturable: Whether a GPU may replay its updates from a CUDA graph, without its Python.
+            A subclass does not inherit this.
         recipe: The run's settings, as any schedule has moved them.
         game: The game.
         options: The game's present options.
@@ -40,6 +42,7 @@ class Algorithm:
     """
 
     Recipe: ClassVar[type[CommonRecipe]] = CommonRecipe
+    capturable: ClassVar[bool] = False
 
     def __init__(self, learner: Learner) -> None:
         self._learner = learner

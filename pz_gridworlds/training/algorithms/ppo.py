@@ -24,6 +24,7 @@ class PPO(Algorithm):
     """The default algorithm. Extend `rewards` or `loss` for a method of your own."""
 
     Recipe = recipes.Recipe
+    capturable = True
 
     def update(self, rollout: Rollout) -> Figures | None:
         """Learn from a `rollout`, in some epochs of minibatches. Returns figures for the log."""

@@ -27,6 +27,7 @@ class Device:
 
     name: str
     torch_device: torch.device
+    has_graphs = False
 
     def load(self, loop: CompiledLoop) -> Launch:
         raise NotImplementedError
@@ -43,3 +44,7 @@ class Device:
 
     def keep_pace(self) -> None:
         """Wait for the work that was queued before the previous call of this."""
+
+    def capture(self, work: Callable[[], None]) -> Callable[[], None]:
+        """With `has_graphs`: do `work`, and give what queues the same kernels in one call."""
+        raise NotImplementedError

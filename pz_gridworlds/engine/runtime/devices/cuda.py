@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 import torch
 
-from ...core.compiler import CompiledLoop
+from ...core.compiler import CompiledLoop, no_garbage_collection
 from . import driver
 from .base import Device, Launch
 from .ptx import ptx_of, toolkit_file
@@ -16,6 +16,8 @@ OLDEST = (7, 5)  # the compute capability for which the PTX is made
 
 
 class Gpu(Device):
+    has_graphs = True
+
     def __init__(self, ordinal: int | None) -> None:
         """By default, torch's current one. Raises with whatever is missing."""
         if missing := _missing():
@@ -62,6 +64,15 @@ class Gpu(Device):
         if self._milestone is not None:
             self._milestone.synchronize()
         self._milestone = torch.cuda.current_stream(self._ordinal).record_event()
+
+    def capture(self, work: Callable[[], None]) -> Callable[[], None]:
+        graph = torch.cuda.CUDAGraph()
+        capturing = torch.cuda.graph(graph, stream=torch.cuda.Stream(self._ordinal))
+        # Freeing an older graph would spoil the capture.
+        with torch.cuda.device(self._ordinal), no_garbage_collection(), capturing:
+            work()
+        graph.replay()
+        return graph.replay
 
 
 def torch_device(ordinal: int) -> torch.device:
