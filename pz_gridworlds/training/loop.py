@@ -24,6 +24,7 @@ Callback = Callable[[Trainer], Any]
 _LEARNT = "policy/", "optimiser/", "pool/"
 _LOG_POINTS, _MILESTONES = 100, 10
 _STEPS_BETWEEN_EVALUATIONS = 2_000_000  # so that they take a small share of the time
+_GPU_SPEED = 20  # about how many times as many steps a GPU learns from in that time
 
 
 class Habits(NamedTuple):
@@ -96,7 +97,9 @@ class Loop:
         if is_milestone:
             self._keep_milestone()
         if is_milestone or self._has_passed(before, _LOG_POINTS):
-            is_due = self._trainer.steps - self._notes["evaluated_at"] >= _STEPS_BETWEEN_EVALUATIONS
+            speed = _GPU_SPEED if self._trainer.device.type == "cuda" else 1
+            since = self._trainer.steps - self._notes["evaluated_at"]
+            is_due = since >= speed * _STEPS_BETWEEN_EVALUATIONS
             rows = self._log(is_over or (is_milestone and is_due))
         if is_over or time.monotonic() - self._saved >= self._habits.save_seconds:
             self._save(with_episodes=not is_over)
