@@ -56,7 +56,8 @@ def train(
         out: The run's folder.
         recipe: Settings of the algorithm, over the game's.
         seed: Decides the whole run. Without one it is 0.
-        device: Where the worlds play and the networks learn.
+        device: Where the worlds play and the networks learn. On a GPU, a long run gets more worlds
+            and larger minibatches, unless `recipe` sets either.
         resume: Whether to go on with the run in `out`.
         overwrite: Whether to replace it.
         save_seconds: The time between checkpoints.
@@ -99,7 +100,7 @@ def train(
         steps = checks.whole_number("steps", steps, 1, 2**53)
 
     return carry_out(
-        request,
+        dataclasses.replace(request, sized_for=steps),
         steps,
         folder,
         resume=resume,

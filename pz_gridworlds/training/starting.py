@@ -28,6 +28,7 @@ from ..policies.networks.network import Tensors
 from ..policies.networks.trained import Trained
 from ..policies.specs import NetworkSpec, interface, spec_for
 from .algorithms import name_of, settings_of
+from .many_worlds import SIZES, for_many_worlds
 from .policy_group import GroupPlan
 from .recipes import CommonRecipe
 from .schedule import check_schedule
@@ -48,6 +49,7 @@ class Request:
     device: str | Device = "cpu"
     method: Method = Method()
     digests: Mapping[str, str] | None = None  # from the process that has read the user's code
+    sized_for: int | None = None  # the steps of a run whose recipe may grow to suit a GPU
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -134,7 +136,14 @@ def _recipe(request: Request, options: Options, inherited: dict[str, Any]) -> Co
         usual["schedule"] = {
             k: v for k, v in schedule.items() if k not in {*request.options, *given}
         }
-    return algorithm.Recipe(**usual | given)
+    recipe = algorithm.Recipe(**usual | given)
+    is_for_gpu = str(request.device).partition(":")[0] == "cuda"
+    if not (is_for_gpu and request.sized_for) or SIZES & {*given, *(recipe.schedule or ())}:
+        return recipe
+    roles = Roster(request.game, options).groups
+    size = _step_bytes(request.game, options, roles, recipe, algorithm.needs_state(recipe))
+    agents = sum(len(role.seats) for role in roles)
+    return for_many_worlds(recipe, request.sized_for, agents, size) if agents else recipe
 
 
 def _resumed_options(request: Request, saved: dict[str, Any]) -> tuple[Options, Options]:
@@ -190,7 +199,8 @@ def _role_plans(
     if not roles:
         raise ValueError("Bots hold every seat, so nobody is left to train")
     check_schedule(recipe, options)
-    _check_size(game, options, roles, recipe, method.algorithm.needs_state(recipe))
+    step_bytes = _step_bytes(game, options, roles, recipe, method.algorithm.needs_state(recipe))
+    _check_size(step_bytes * recipe.worlds * recipe.rollout_steps)
     sizes = {key: getattr(recipe, key) for key in SHAPE} | {"encoder": method.code(recipe).kind}
     sizes["normalises_values"] = getattr(recipe, "normalise_values", False)
     is_central, plans = getattr(recipe, "critic", None) == "central", []
@@ -223,9 +233,10 @@ def _joined(plans: list[GroupPlan]) -> list[GroupPlan]:
     return joined
 
 
-def _check_size(
+def _step_bytes(
     game: Game, options: Options, roles: list[Group], recipe: CommonRecipe, with_state: bool
-) -> None:
+) -> int:
+    """Of one world, in a rollout."""
     of_agent = _STEP_BYTES + 16 * recipe.hidden * (recipe.memory != "none")
     of_world = sum(
         len(r.seats) * (of_agent + sensor_bytes(r.observation, game, options)) for r in roles
@@ -233,7 +244,11 @@ def _check_size(
     if with_state:
         space = game.state_space(options)
         of_world += 2 * math.prod(space.shape) * np.dtype(space.dtype).itemsize
-    if (size := of_world * recipe.worlds * recipe.rollout_steps) > checks.MAX_BATCH_BYTES:
+    return of_world
+
+
+def _check_size(size: int) -> None:
+    if size > checks.MAX_BATCH_BYTES:
         raise ValueError(
             f"A rollout would take {size / 2**30:,.1f} GiB, and the limit is "
             f"{checks.MAX_BATCH_BYTES // 2**30} GiB. Lower worlds or rollout_steps."
