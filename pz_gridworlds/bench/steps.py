@@ -41,7 +41,9 @@ def batch_work(
     steps = min(steps, _SIMULATED_STEPS) if options.get("device") == "cudasim" else steps
     actions = [batch.sample_actions(rng) for _ in range(steps)]
 
-    out = batch.step(actions[0])[0] if in_place else None
+    results = batch.step(actions[0]) if in_place else [None]
+    # A batch of tensors would otherwise make final observations for all worlds, in each step.
+    out: Any = results if in_place and batch.device else results[0]
 
     def work() -> None:
         for each in actions:
