@@ -30,8 +30,8 @@ def _jaxmarl(name: str, worlds: int, steps: int = 50, **options: int) -> Round:
         observations, state, *_ = jax.vmap(env.step)(keys, state, chosen)
         return state, observations
 
-    scan = jax.jit(lambda: jax.lax.scan(step, start, actions))
-    return lambda: jax.block_until_ready(scan()), worlds * steps
+    scan, actions = jax.jit(lambda *given: jax.lax.scan(step, *given)), jax.device_put(actions)
+    return lambda: jax.block_until_ready(scan(start, actions)), worlds * steps
 
 
 def vmas() -> Round:
