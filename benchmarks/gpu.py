@@ -10,6 +10,7 @@ loses only what was still to come. The tests need the `test` extra.
 import argparse
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -21,25 +22,31 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from joblib import Parallel, delayed
 
 from pz_gridworlds import bench, evaluate, registry
 from pz_gridworlds.bench.timing import best_times
+from pz_gridworlds.engine.core.machine_code import ENTRY
 from pz_gridworlds.environments.factories import Factories
 from pz_gridworlds.training import train
 
 HERE = Path(__file__).parent
+THREADS = min(os.cpu_count() or 1, 16)
 EFFICIENCY = 1.2  # that of a group which has learnt to spare Harvest's orchard
-PYTEST = [sys.executable, "-m", "pytest", "--exhaustive", str(HERE.parent / "tests/devices")]
+TESTS = [str(HERE.parent / "tests" / part) for part in ("devices", "training/test_graphs.py")]
+PYTEST = [sys.executable, "-m", "pytest", "--exhaustive", "-n", str(THREADS), *TESTS]
 
 
 @dataclass(frozen=True)
 class Plan:
     device: str
     tests: str  # which of them, as pytest's -k
-    sizes: tuple[int, ...]
     games: tuple[str, ...]
-    training_steps: tuple[int, ...]
-    recipes: tuple[dict[str, int], ...]
+    sizes: tuple[int, ...]
+    small_sizes: tuple[int, ...]
+    seeds: range
+    short_runs: tuple[int, ...]
+    long_runs: tuple[int, ...]
 
     @property
     def is_rehearsal(self) -> bool:
@@ -50,26 +57,26 @@ class Plan:
             torch.cuda.synchronize()
 
 
-def recipe(worlds: int, steps: int, minibatch: int) -> dict[str, int]:
-    return {"worlds": worlds, "rollout_steps": steps, "minibatch_size": minibatch}
-
-
 PLANS = {
     "cuda": Plan(
         "cuda",
-        "cuda and not cudasim and not ptxas",
-        (1024, 16_384, 131_072),
-        registry.BUILT_IN,
-        (2_000_000, 8_000_000, 32_000_000),
-        (recipe(1024, 16, 8192), recipe(4096, 8, 16_384), recipe(16_384, 8, 65_536)),
+        tests="(cuda or real) and not cudasim and not ptxas",
+        games=registry.BUILT_IN,
+        sizes=(1024, 16_384, 131_072),
+        small_sizes=(64, 128, 256, 512, 1024, 2048, 4096),
+        seeds=range(3),
+        short_runs=(1_000_000, 1_400_000, 2_000_000, 2_800_000, 4_000_000),
+        long_runs=(50_000_000, 200_000_000),
     ),
     "cudasim": Plan(
         "cudasim",
-        "test_the_default_game and harvest and cudasim",
-        (2, 4),
-        ("harvest", "soccer"),
-        (200,),
-        (recipe(2, 8, 40),),
+        tests="test_the_default_game and harvest and cudasim",
+        games=("harvest", "soccer"),
+        sizes=(2, 4),
+        small_sizes=(1,),
+        seeds=range(1),
+        short_runs=(1,),
+        long_runs=(1,),
     ),
 }
 
@@ -79,26 +86,39 @@ def tests(plan: Plan) -> None:
 
 
 def sanitizer(plan: Plan) -> None:
+    """With the kernels that users get, and with each tensor in an allocation of its own."""
     if not (tool := shutil.which("compute-sanitizer")):
         sys.exit("compute-sanitizer, which comes with the CUDA toolkit, is not on the PATH")
-    chosen = f"({plan.tests}) and (default_game or every_sensor)"
-    subprocess.run([tool, "--error-exitcode", "1", *PYTEST, "-k", chosen], check=True)
+    chosen = f"({plan.tests}) and (default_game or (every_sensor and random))"
+    settings = os.environ | {"NUMBA_BOUNDSCHECK": "0", "PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
+    line = [tool, "--target-processes", "all", "--error-exitcode", "1", *PYTEST, "-k", chosen]
+    subprocess.run(line, env=settings, check=True)
 
 
 def steps(plan: Plan) -> None:
     """The device, the CPU's threads and a copy of the observations on the device take turns."""
-    threads = min(os.cpu_count() or 1, 16)
-    print(f"game, worlds, world steps/s, times {threads} CPU threads, times as long as the copy")
+    Parallel(THREADS)(delayed(_compile)(name, plan.device) for name in plan.games)
+    print(f"game, worlds, world steps/s, times {THREADS} CPU threads, times as long as the copy")
     for name in plan.games:
         for worlds in plan.sizes:
-            game = registry.find(name)
-            there, count, _ = bench.batch_work(game, worlds, in_place=True, device=plan.device)
-            here, cpu_count, _ = bench.batch_work(game, worlds, threads, in_place=True)
+            there, count = _stepping(name, worlds, device=plan.device)
+            here, cpu_count = _stepping(name, worlds, threads=THREADS)
             copying = _copying(plan, name, worlds, count // worlds)
-            seconds, cpu_seconds, copy_seconds = best_times(there, here, copying)
+            seconds, cpu_seconds, copy_seconds = best_times(there, here, copying, seconds=0.5)
             speed = count / seconds
             ratios = speed / (cpu_count / cpu_seconds), seconds / copy_seconds
             print(name, worlds, f"{speed:.0f}", *(f"{each:.3g}" for each in ratios), sep=", ")
+
+
+def break_even(plan: Plan) -> None:
+    print(f"Harvest's worlds, world steps/s, times one CPU thread, times {THREADS}")
+    for worlds in plan.small_sizes:
+        there, count = _stepping("harvest", worlds, device=plan.device)
+        rivals = [_stepping("harvest", worlds, threads=threads) for threads in (1, THREADS)]
+        seconds, *others = best_times(there, *(work for work, _ in rivals), seconds=0.5)
+        speeds = [own / time for (_, own), time in zip(rivals, others, strict=True)]
+        ratios = (f"{count / seconds / speed:.3g}" for speed in speeds)
+        print(worlds, f"{count / seconds:.0f}", *ratios, sep=", ")
 
 
 def peer(plan: Plan) -> None:
@@ -111,42 +131,66 @@ def peer(plan: Plan) -> None:
 
 
 def profile(plan: Plan) -> None:
-    """The time of each kernel, and the number of launches."""
+    print("game, the microseconds of each of a step's kernels in turn, those of torch's copies")
     for name in plan.games:
-        work, *_ = bench.batch_work(
-            registry.find(name), plan.sizes[1], in_place=True, device=plan.device
-        )
+        work, count = _stepping(name, plan.sizes[1], device=plan.device)
         work()
         with torch.profiler.profile() as profiler:
             work()
-        print(name, profiler.key_averages().table("self_device_time_total", row_limit=8), sep="\n")
+        rounds = count // plan.sizes[1]
+        events = [event for event in profiler.events() if event.device_type.name == "CUDA"]
+        events.sort(key=lambda event: event.time_range.start)
+        ours = [event.device_time for event in events if event.name == ENTRY]
+        others = (sum(event.device_time for event in events) - sum(ours)) / rounds
+        last_step = " ".join(f"{each:.0f}" for each in ours[-len(ours) // rounds :])
+        print(name, last_step, f"{others:.0f}", sep=", ")
 
 
 def training(plan: Plan) -> None:
-    """Runs grow until one has learnt, since the learning rate's fall depends on a run's length."""
+    """Runs grow until they have learnt, since the learning rate's fall depends on their length."""
     torch.set_num_threads(1)
-    print("device, recipe, agent steps, seconds, agent steps/s, efficiency")
-    for device, settings in [("cpu", {}), *((plan.device, each) for each in plan.recipes)]:
-        _train(device, settings, 1)  # compiles
-        for total in plan.training_steps:
-            done, seconds, efficiency = _train(device, settings, total)
-            figures = f"{seconds:.1f}", f"{done / seconds:.0f}", f"{efficiency:.2f}"
-            print(device, list(settings.values()), done, *figures, sep=", ")
-            if efficiency >= EFFICIENCY:
+    print("device, agent steps, median seconds, agent steps/s, each seed's efficiency")
+    for device in ("cpu", plan.device):
+        _train(device, 1, seed=0)  # compiles
+        for total in plan.short_runs:
+            if _report(device, total, plan.seeds) >= EFFICIENCY:
                 break
+    for total in plan.long_runs:
+        _report(plan.device, total, plan.seeds[:1])
 
 
-def _train(device: str, settings: dict[str, int], total: int) -> tuple[int, float, float]:
+def _report(device: str, total: int, seeds: range) -> float:
+    """Gives the median efficiency."""
+    done, times, efficiencies = zip(*(_train(device, total, seed) for seed in seeds), strict=True)
+    seconds, shown = statistics.median(times), (f"{each:.2f}" for each in efficiencies)
+    print(device, done[0], f"{seconds:.2f}", f"{done[0] / seconds:.0f}", *shown, sep=", ")
+    return float(statistics.median(efficiencies))
+
+
+def _train(device: str, total: int, seed: int) -> tuple[int, float, float]:
+    """The seconds run from the call to the end of the last update, with logs and checkpoints."""
     start, last = time.perf_counter(), {}
 
     def note(trainer: Any) -> None:
         last.update(steps=trainer.steps, seconds=time.perf_counter() - start)
 
     with tempfile.TemporaryDirectory() as run:
-        keywords: dict[str, Any] = {"device": device, "recipe": settings, "callback": note}
-        train("harvest", total, run, collective_reward=True, **keywords)
-        efficiency = evaluate("harvest", run, episodes=4)["efficiency"]
+        train(
+            "harvest", total, run, seed=seed, device=device, callback=note, collective_reward=True
+        )
+        efficiency = evaluate("harvest", run, episodes=8)["efficiency"]
     return last["steps"], last["seconds"], efficiency
+
+
+def _stepping(name: str, worlds: int, **where: Any) -> tuple[Callable[[], Any], int]:
+    """Some steps with random actions, and how many world steps they are."""
+    return bench.batch_work(registry.find(name), worlds, in_place=True, **where)[:2]
+
+
+def _compile(name: str, device: str) -> None:
+    for batch in (Factories(name).batch_env(2, device=each) for each in (device, "cpu")):
+        batch.reset(0)
+        batch.step(batch.sample_actions(0))
 
 
 def _copying(plan: Plan, name: str, worlds: int, times: int) -> Callable[[], None]:
@@ -168,7 +212,9 @@ def _bytes_of(observations: Any) -> int:
     return int(observations.nbytes)
 
 
-PARTS = {part.__name__: part for part in (tests, sanitizer, steps, peer, profile, training)}
+PARTS = {
+    part.__name__: part for part in (tests, sanitizer, steps, break_even, peer, profile, training)
+}
 
 
 def main() -> None:
