@@ -67,7 +67,8 @@ class Gpu(Device):
 
     def capture(self, work: Callable[[], None]) -> Callable[[], None]:
         graph = torch.cuda.CUDAGraph()
-        capturing = torch.cuda.graph(graph, stream=torch.cuda.Stream(self._ordinal))
+        stream = torch.cuda.Stream(self._ordinal)  # type: ignore[no-untyped-call]
+        capturing = torch.cuda.graph(graph, stream=stream)
         # Freeing an older graph would spoil the capture.
         with torch.cuda.device(self._ordinal), no_garbage_collection(), capturing:
             work()
