@@ -35,7 +35,8 @@ def assert_same_with_gradients(results, inputs):
 @pytest.mark.parametrize(
     ("width", "cells", "stack"), [(3, 1, 1), (48, 20, 2), (128, 64, 1), (64, 127, 1), (16, 50, 3)]
 )
-def test_the_sparse_layer_is_a_dense_one_on_one_hot_kinds(width, cells, stack):
+def test_the_sparse_layer_is_a_dense_one_on_one_hot_kinds(width, cells, stack, monkeypatch):
+    monkeypatch.setattr("pz_gridworlds.policies.networks.sparse._MOST_INDICES", 1000)
     encoder = SparseEncoder(3, Input("kinds", (1, cells, stack), levels=(7,) * stack), width)
     views = torch.randint(
         9, (3, 11, cells, stack), dtype=torch.uint8

@@ -21,6 +21,8 @@ from ...engine.core.spans import Span
 from ...engine.definition.look import FLOOR, OUTSIDE
 from .row_sums import MOST_LANES, WORD, Row, lowest_bit, other_than, row_kernels
 
+_MOST_INDICES = 2**25  # at once, in torch, where each takes some forty bytes
+
 
 def sum_rows(table: Tensor, views: Tensor, lookup: Tensor) -> Tensor:
     """From (members, rows, width) and uint8 (members, count, cells, channels)."""
@@ -31,6 +33,12 @@ def sum_rows(table: Tensor, views: Tensor, lookup: Tensor) -> Tensor:
 
 
 def sum_rows_in_torch(table: Tensor, views: Tensor, lookup: Tensor) -> Tensor:
+    pieces = views.chunk(max(math.ceil(views.numel() / _MOST_INDICES), 1), dim=1)
+    sums = [_bags_of_rows(table, piece, lookup) for piece in pieces]
+    return torch.cat(sums, dim=1) if len(sums) > 1 else sums[0]
+
+
+def _bags_of_rows(table: Tensor, views: Tensor, lookup: Tensor) -> Tensor:
     members, count, cells, channels = views.shape
     places = lookup[torch.arange(channels, device=table.device), views.long()]
     firsts = torch.arange(members * cells, device=table.device) * (table.shape[1] // cells)
