@@ -261,6 +261,7 @@ GAME = CollisionGame(
     },
     training_options={"time_ratio": 3.0, "initial_heading": "goal"},
     trained=Path(__file__).with_name("trained.safetensors"),
+    earlier_trained=(Path(__file__).with_name("trained_v0.safetensors"),),
 )
 
 
