@@ -5,6 +5,7 @@ import hashlib
 import inspect
 import json
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import typer
@@ -12,6 +13,7 @@ import typer
 from pz_gridworlds import Camera, Maze, Overhead, Vector, registry
 from pz_gridworlds.cli import app
 from pz_gridworlds.foundation.serialise import to_plain
+from pz_gridworlds.policies.naming import shipped_checkpoints
 
 from .helpers import DATA, GAMES, make
 
@@ -107,6 +109,14 @@ def maps_and_options(game):
     return facts
 
 
+def versioned_policies(game):
+    return {
+        name: hashlib.sha256(Path(path).read_bytes()).hexdigest()[:12]
+        for name, path in shipped_checkpoints(registry.find(game)).items()
+        if name != "trained"
+    }
+
+
 def public_names(module):
     """Each name's parameters: `name=default`, with a `*` before those that are keyword-only."""
     loaded, names = import_module(f"pz_gridworlds{module}"), {}
@@ -170,6 +180,7 @@ def present():
             f"{g}_v0 {'varied' if v else 'default'}": episodes(g, v) for g in GAMES for v in (0, 1)
         },
         "games": {f"{game}_v0": maps_and_options(game) for game in GAMES},
+        "policies": {f"{game}_v0": versioned_policies(game) for game in GAMES},
         "names": {module: public_names(module) for module in [*MODULES, *FURTHER]},
         "flags": {"pz-gridworlds": flags()},
     }

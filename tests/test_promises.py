@@ -29,6 +29,12 @@ def test_options_maps_and_presets_stay(game):
     assert pinning.maps_and_options(game).items() >= load("pinned/games.json")[f"{game}_v0"].items()
 
 
+@pytest.mark.parametrize("game", GAMES)
+def test_a_versioned_policy_never_changes(game):
+    pinned = load("pinned/policies.json")[f"{game}_v0"]
+    assert pinning.versioned_policies(game).items() >= pinned.items()
+
+
 @pytest.mark.parametrize(
     ("module", "pinned"), load("pinned/names.json").items(), ids=lambda v: str(v)[:25]
 )
