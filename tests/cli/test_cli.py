@@ -98,11 +98,8 @@ def test_bench_reports_steps_and_copies(cli, monkeypatch):
         ("run snake --num-agents 3", "Use --set num_agents="),
         ("run snake --set num_envs=4", "Use num_worlds"),
         ("run snake --policy runs/snake", "no file or folder 'runs/snake'"),
-        ("run foraging --preset 8x8-2p-2f", "is the default"),
-        ("run foraging --preset Foraging-2s-10x10-3p-3f-v2", "preset '10x10-3p-3f-2s'"),
-        ("run foraging --preset Foraging-9x9-2p-2f-coop-v3", "height=9.*force_coop=True.*2024"),
-        ("run warehouse --preset rware-tiny-4ag-v2", "preset 'tiny-4ag'"),
-        ("run warehouse --preset rware-medium-6ag-hard-v2", "columns=5.*num_requests=3"),
+        ("run foraging --preset 8x8-2p-2f", "Did you mean '8x8-2p-2f-c'"),
+        ("run foraging --preset Foraging-grid-8x8-2p-2f-coop-v3", "lacks the grid observation"),
     ],
 )
 def test_a_mistake_gets_a_message_and_leaves_no_file(cli, arguments, message):

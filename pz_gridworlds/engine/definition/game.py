@@ -285,30 +285,26 @@ class Game:
 
     def _expanded(self, preset: str | None = None, **keywords: Any) -> dict[str, Any]:
         """With the options that any `preset` and `scenario` stand for."""
-        if isinstance(preset, str) and preset not in self.presets:
-            self._explain_task(preset)
         if preset is not None:
-            keywords = {**self.presets[checks.one_of("preset", preset, self.presets)], **keywords}
+            keywords = {**self.preset_options(preset), **keywords}
         if "scenario" not in keywords or "scenario" in self.options.names():
             return keywords
         name = keywords.pop("scenario")
         return keywords if name is None else self._with_scenario(name, keywords)
 
-    def options_of_task(self, name: str) -> dict[str, Any] | None:
-        """For a name that is no preset, but that the original implementation gives to a task."""
-        return None
+    def preset_options(self, name: str) -> Mapping[str, Any]:
+        """The options of one of `presets`, or of a task by its original implementation's id."""
+        is_unlisted = isinstance(name, str) and name not in self.presets
+        if is_unlisted and (task := self.options_of_task(name)) is not None:
+            return task
+        return self.presets[checks.one_of("preset", name, self.presets)]
 
-    def _explain_task(self, name: str) -> None:
-        if (keywords := self.options_of_task(name)) is None:
-            return
-        wanted, start = self.options(**keywords), f"Unknown preset {checks.shown(name)}. That task"
-        if wanted == self.options():
-            raise ValueError(f"{start} is the default, so leave the preset out.")
-        for preset, own in self.presets.items():
-            if wanted == self.options(**own):
-                raise ValueError(f"{start} is the preset {preset!r}.")
-        changes = ", ".join(f"{key}={value!r}" for key, value in wanted._keywords().items())
-        raise ValueError(f"{start} has the options {changes}.")
+    def options_of_task(self, name: str) -> dict[str, Any] | None:
+        """The options that play exactly the task of that id, or None if it is no id.
+
+        For a task that the game cannot play, it raises a `ValueError` that names the missing part.
+        """
+        return None
 
     def _with_scenario(self, name: str, keywords: dict[str, Any]) -> dict[str, Any]:
         """The caller's keywords win, but the seats are the scenario's."""

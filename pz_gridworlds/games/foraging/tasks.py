@@ -7,6 +7,13 @@ from typing import Any
 
 from pz_gridworlds.engine import FOCAL, Measures, Scenario
 
+# The prefix is how `gymnasium.make`, and so EPyMARL, names the package to import.
+_ID = re.compile(
+    r"(lbforaging:)?Foraging(?P<grid>-grid)?(-(?P<sight>\d{1,3})s)?"
+    r"-(?P<side>\d{1,3})x(?P=side)-(?P<agents>\d{1,3})p-(?P<food>\d{1,3})f"
+    r"(?P<coop>-coop)?(?P<ind>-ind)?(?P<pen>-pen)?-v(?P<version>[0-3])"
+)
+
 
 def _task(side: int, agents: int, food: int, sight: int | None, coop: bool) -> dict[str, Any]:
     sizes = {"height": side, "width": side, "num_agents": agents, "num_food": food}
@@ -14,13 +21,21 @@ def _task(side: int, agents: int, food: int, sight: int | None, coop: bool) -> d
 
 
 def options_of(name: str) -> dict[str, Any] | None:
-    """From an id of lbforaging, or from a name like our presets'."""
-    if not (size := re.search(r"(\d{1,3})x\1-(\d{1,3})p-(\d{1,3})f", name)):
+    """From an id of lbforaging."""
+    if not (task := _ID.fullmatch(name)):
         return None
-    sight, is_forced = re.search(r"\b(\d)s\b", name), bool(re.search(r"-(c|coop)\b", name))
-    side, agents, food = map(int, size.groups())
-    task = _task(side, agents, food, int(sight[1]) if sight else None, is_forced)
-    return task | {"food_levels": "2024" if name.endswith("-v3") else "2021"}
+    side, agents, food, version = map(int, task.group("side", "agents", "food", "version"))
+    lacking = {
+        "the grid observation (-grid)": task["grid"],
+        "the cap of level 1 on food (-ind)": task["ind"],
+        "the penalty for a failed load (-pen)": task["pen"],
+        "food levels that add up over more than three agents (-v0)": version == 0 and agents > 3,
+    }
+    if parts := [part for part, is_needed in lacking.items() if is_needed]:
+        raise ValueError(f"Foraging cannot play {name!r}, since it lacks {' and '.join(parts)}")
+    sight = int(task["sight"]) if task["sight"] else None
+    levels = {"max_agent_level": 2, "food_levels": "2024" if version == 3 else "2021"}
+    return _task(side, agents, food, sight, bool(task["coop"])) | levels | {"max_cycles": 50}
 
 
 PRESETS = {

@@ -37,21 +37,44 @@ PRESETS = {
     "tiny-4ag": _STANDARD | {"shelf_rows": 1, "num_agents": 4},
     "small-4ag": _STANDARD | {"shelf_rows": 2, "num_agents": 4},
 }
+_SIZES = {"tiny": (1, 3), "small": (2, 3), "medium": (2, 5), "large": (3, 5)}
+# The prefix is how `gymnasium.make`, and so EPyMARL, names the package to import.
+_ID = re.compile(
+    r"(rware:)?rware(?P<image>-img|-imgdict)?(?P<unturned>-Nd)?(-(?P<sight>\d{1,2})s)?"
+    r"-((?P<size>tiny|small|medium|large)|(?P<rows>\d{1,2})x(?P<columns>\d{1,2}))"
+    r"(-(?P<height>\d{1,2})h)?-(?P<agents>\d{1,3})ag"
+    r"((?P<difficulty>-easy|-hard)|-(?P<requests>\d{1,3})req-(?P<pay>indiv|global|twostage))?"
+    r"-v(?P<version>[0-2])"
+)
 
 
 def options_of(name: str) -> dict[str, Any] | None:
     """From an id of rware."""
-    if not (task := re.search(r"(tiny|small|medium|large)-(\d{1,2})ag(-easy|-hard)?", name)):
+    if not (task := _ID.fullmatch(name)):
         return None
-    rows, columns = {"tiny": (1, 3), "small": (2, 3), "medium": (2, 5), "large": (3, 5)}[task[1]]
-    agents = int(task[2])
-    requests = {"-easy": 2 * agents, "-hard": agents // 2}.get(task[3])
-    return {
+    agents = int(task["agents"])
+    usual = {"-easy": 2 * agents, "-hard": agents // 2}.get(task["difficulty"], agents)
+    requests = int(task["requests"] or usual)
+    lacking = {
+        "image observations (-img, -imgdict, -Nd)": task["image"] or task["unturned"],
+        "observations that show every request (-v0)": task["version"] == "0",
+        "tasks with no requests": requests == 0,
+    }
+    if parts := [part for part, is_needed in lacking.items() if is_needed]:
+        raise ValueError(
+            f"The warehouse cannot play {name!r}, since it lacks {' and '.join(parts)}"
+        )
+    rows, columns = _SIZES.get(task["size"]) or map(int, task.group("rows", "columns"))
+    options = _STANDARD | {
         "shelf_rows": rows,
         "shelf_columns": columns,
+        "column_height": int(task["height"] or _STANDARD["column_height"]),
+        "sight": int(task["sight"] or _STANDARD["sight"]),
         "num_agents": agents,
-        "num_requests": requests,
+        "num_requests": None if requests == agents else requests,
+        "two_stage": task["pay"] == "twostage",
     }
+    return options | ({"collective_reward": task["pay"] == "global"} if task["pay"] else {})
 
 
 def standard(options: WarehouseOptions) -> tuple[str, ...]:
