@@ -57,6 +57,7 @@ PlotPath = Annotated[
     typer.Option(help="Plot the discs' paths in the last episode: .png, .pdf, .svg, .gif or .mp4."),
 ]
 PlotStyle = Annotated[str, typer.Option(help="discs or dots.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace any files that exist.")]
 
 
 def parsed(assignments: Sequence[str] | None, settings: type[Settings]) -> dict[str, Any]:

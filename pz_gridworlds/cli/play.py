@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from ..foundation import checks
-from ..foundation.files import check_writable
 from ..policies.match import Match
 from . import arguments as arg
 
@@ -32,10 +31,12 @@ def command(
     scenario: arg.Scenario = None,
     seed: arg.Seed = None,
     record: arg.RecordPath = None,
+    overwrite: arg.Overwrite = False,
 ) -> None:
     """Play in a window, against bots, a trained policy or a friend."""
     from ..viewer import Recorder
     from ..viewer.loading import load_and_run
+    from ..viewer.overwriting import check_outputs
     from ..viewer.play import Play, people
     from ..viewer.window import require_display
 
@@ -49,7 +50,7 @@ def command(
     seats = [checks.one_of("free seat", agent, free) for agent in seat or free[:count]]
     if len(set(seats)) != count or len(seats) != count or count > 2:
         raise ValueError(f"Up to two people need a seat each, but there are {count} for {seats}")
-    check_writable(record)
+    check_outputs(record, overwrite=overwrite)
     require_display()
 
     seated |= dict(zip(seats, people(count), strict=True))
@@ -63,7 +64,8 @@ def command(
             match = Match(found, options, policies, seed=seed)
             recorder = None
             if record:
-                recorder = files.enter_context(Recorder(match.sim, record, match.players))
+                recorder = Recorder(match.sim, record, match.players, overwrite=overwrite)
+                files.enter_context(recorder)
             interactive = Play(match, recorder)
             interactive.first_person = first_person
             return interactive

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import typer
 
 from . import arguments as arg
@@ -18,9 +19,10 @@ def command(
     board_only: arg.BoardOnly = None,
     plot: arg.PlotPath = None,
     plot_style: arg.PlotStyle = "discs",
+    overwrite: arg.Overwrite = False,
     as_json: arg.AsJson = False,
 ) -> None:
-    """Watch a recording, or turn it into a video or a plot. --json sums it up instead."""
+    """Watch a recording, or turn it into a video or a plot. --json gives its returns."""
     from ..viewer import Replay
     from ..viewer.loading import load_and_run
     from ..viewer.outputs import outputs
@@ -35,13 +37,27 @@ def command(
         load_and_run(replay.game, lambda: Playback(replay))
         return
 
-    sim = replay.simulation
-    files = outputs(sim, replay.players, video, board_only, plot, plot_style)
+    sim, episodes = replay.simulation, replay.episodes()
+    # Resets after the last step would leave the plot with nothing to show.
+    length = episodes[-1].stop if episodes else len(replay)
+    files = outputs(sim, replay.players, video, board_only, plot, plot_style, overwrite=overwrite)
     with files as keep, progress_bar("Replaying", as_json) as progress:
-        for position in range(len(replay)):
+        for position in range(length):
             replay.load(position)
             keep()
-            progress(completed=position / len(replay))
+            progress(completed=position / length)
     if as_json:
-        returns = dict(zip(sim.roster.names, replay[-1]["scores"], strict=True))
-        print_json({"game": replay.game.id, "frames": len(replay), "returns": returns})
+        endings = [replay[episode[-1]] for episode in episodes]
+        scores = [ending["scores"] for ending in endings]
+        means = np.mean(scores or [replay[-1]["scores"]], axis=0).tolist()
+        print_json(
+            {
+                "game": replay.game.id,
+                "frames": len(replay),
+                "episodes": len(episodes),
+                "players": replay.players,
+                "steps": [ending["step"] for ending in endings],
+                "returns": dict(zip(sim.roster.names, means, strict=True)),
+                "episode_returns": scores,
+            }
+        )

@@ -29,6 +29,7 @@ def command(
     record: arg.RecordPath = None,
     plot: arg.PlotPath = None,
     plot_style: arg.PlotStyle = "discs",
+    overwrite: arg.Overwrite = False,
     as_json: arg.AsJson = False,
 ) -> None:
     """Play episodes without a window, and print each agent's return."""
@@ -40,7 +41,16 @@ def command(
     if video or record or plot:
         from ..viewer.outputs import outputs
 
-        files = outputs(match.sim, match.players, video, board_only, plot, plot_style, record)
+        files = outputs(
+            match.sim,
+            match.players,
+            video,
+            board_only,
+            plot,
+            plot_style,
+            record,
+            overwrite=overwrite,
+        )
 
     lengths, scores, world = [], [], match.sim.worlds[0]
     unshaped = np.zeros(len(seated))

@@ -11,7 +11,8 @@ import pygame
 from ..engine.runtime.simulation import Simulation
 from ..engine.sensors.palette import kind_colours
 from ..foundation import checks
-from ..foundation.files import FIGURE_SUFFIXES, check_writable
+from ..foundation.files import FIGURE_SUFFIXES
+from .overwriting import check_outputs
 from .recording import Recorder
 from .renderer import Renderer, pixels_of
 from .trajectories import Trajectories
@@ -29,12 +30,14 @@ def outputs(
     plot: Path | None,
     plot_style: str,
     record: Path | None = None,
+    *,
+    overwrite: bool = False,
 ) -> Iterator[Callable[[], None]]:
     """Gives the function to call after each reset and step. Every path is checked first.
 
     With `board_only`, the video has no panel, and is at most that many pixels high.
     """
-    check_writable(video, record, plot)
+    check_outputs(video, record, plot, overwrite=overwrite)
     sinks: list[Callable[[], None]] = []
     with ExitStack() as files:
         if plot:
@@ -43,11 +46,13 @@ def outputs(
             sinks.append(trajectories.add)
         if video:
             colours = kind_colours(sim.game.look, sim.options.num_agents)
-            film = files.enter_context(Video(video, sim.game.steps_per_second, colours))
+            film = Video(video, sim.game.steps_per_second, colours, overwrite=overwrite)
+            files.enter_context(film)
             renderer = Renderer(sim, players)
             sinks.append(lambda: film.add(pixels_of(_frame(renderer, board_only))))
         if record:
-            sinks.append(files.enter_context(Recorder(sim, record, players)).add)
+            recorder = Recorder(sim, record, players, overwrite=overwrite)
+            sinks.append(files.enter_context(recorder).add)
 
         def add() -> None:
             for sink in sinks:
@@ -55,7 +60,7 @@ def outputs(
 
         yield add
     if plot:
-        trajectories.save(plot)
+        trajectories.save(plot, overwrite=overwrite)
 
 
 def _frame(renderer: Renderer, board_only: int | None) -> pygame.Surface:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -72,7 +72,7 @@ class RecordEpisodes(BaseParallelWrapper[str, Any, Any]):
         results = self.env.reset(seed=seed, options=options)
         episode, self._episodes = self._episodes, self._episodes + 1
         if episode % self._every == 0:
-            self._start(f"episode_{self._first + episode:06}")
+            self._start(self._claim(episode))
         return results
 
     def step(self, actions: Any) -> Any:
@@ -91,6 +91,16 @@ class RecordEpisodes(BaseParallelWrapper[str, Any, Any]):
         """Finish any episode's files, and close the environment."""
         self._finish()
         self.env.close()
+
+    def _claim(self, episode: int) -> str:
+        """Take a free name by making its first file, since environments may share the folder."""
+        ending = next(filter(None, self._endings.values()))
+        while True:
+            stem = f"episode_{self._first + episode:06}"
+            with suppress(FileExistsError):
+                (self._folder / f"{stem}{ending}").touch(exist_ok=False)
+                return stem
+            self._first += 1
 
     def _start(self, stem: str) -> None:
         from .outputs import outputs  # it loads pygame

@@ -10,6 +10,7 @@ import math
 from array import array
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from itertools import pairwise
 from typing import Any, Self
 
 from .. import registry
@@ -17,6 +18,7 @@ from ..engine.runtime.simulation import Simulation, simulation_of
 from ..foundation import checks
 from ..foundation.files import PathLike, checked_path, refuse_other_kinds
 from ..foundation.serialise import from_plain, to_plain
+from .overwriting import check_outputs
 
 FORMAT, VERSION = "pz_gridworlds replay", 1
 MAX_BYTES = 2**30
@@ -29,9 +31,18 @@ class Recorder:
         env: An environment, or a batch, of which it records the first world.
         path: The file to write.
         players: Who is behind each agent.
+        overwrite: Whether to replace an existing file, which is otherwise refused.
     """
 
-    def __init__(self, env: Any, path: PathLike, players: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        env: Any,
+        path: PathLike,
+        players: Mapping[str, str] | None = None,
+        *,
+        overwrite: bool = False,
+    ) -> None:
+        check_outputs(path, overwrite=overwrite)
         sim = self._sim = simulation_of(env)
         options = to_plain(sim.options)
         players = {**options.get("bots", {}), **(players or {})}
@@ -110,6 +121,13 @@ class Replay:
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         return map(self.__getitem__, range(len(self)))
+
+    def episodes(self) -> list[range]:
+        """Returns the positions of each episode. A reset that no step followed is none."""
+        steps = [frame["step"] for frame in self]
+        restarts = (k for k in range(1, len(steps)) if steps[k] < max(steps[k - 1], 1))
+        spans = pairwise([0, *restarts, len(steps)])
+        return [range(start, stop) for start, stop in spans if steps[stop - 1]]
 
     def load(self, position: int) -> None:
         """Put `simulation` in the position of a frame."""

@@ -14,6 +14,7 @@ from ..engine.runtime.simulation import simulation_of
 from ..foundation import checks
 from ..foundation.figures import usual_style
 from ..foundation.files import PathLike
+from .overwriting import check_outputs
 from .video import SUFFIXES, Video
 
 if TYPE_CHECKING:
@@ -87,17 +88,20 @@ class Trajectories:
         return figure
 
     @usual_style
-    def save(self, path: PathLike) -> None:
-        """Write the plot to `path`.
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write the plot to `path`. An existing file is refused, unless `overwrite` is set.
 
         A `.gif` or `.mp4` is animated, with a frame for every fifth step.
         """
         from matplotlib.backends.backend_agg import FigureCanvasAgg
 
+        if not Path(path).suffix:  # Matplotlib would add one, and so write to another path
+            raise ValueError(f"{str(path)!r} needs a suffix for the kind of plot, such as .png")
+        check_outputs(path, overwrite=overwrite)
         if Path(path).suffix.lower() not in SUFFIXES:
             self.figure().savefig(path)
             return
-        with Video(path, 5, list(map(self._colour, self._paths))) as video:
+        with Video(path, 5, list(map(self._colour, self._paths)), overwrite=overwrite) as video:
             for steps in range(0, len(self._times) + _STEPS_A_FRAME - 1, _STEPS_A_FRAME):
                 canvas: Any = FigureCanvasAgg(self.figure(steps))
                 canvas.draw()

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from ..engine.definition.look import FLOOR_COLOUR, Colour
 from ..foundation import checks
-from ..foundation.files import PathLike, check_writable
+from ..foundation.files import PathLike
+from .overwriting import check_outputs
 
 # A palette made from all frames would keep them all in memory. This one is made from a
 # frame of swatches, which is then dropped, and the first real frame.
@@ -35,14 +36,22 @@ SUFFIXES = tuple(_ENCODINGS)
 class Video:
     """Writes `rgb_array` frames of one size to `path`, at `fps` frames a second.
 
-    `colours` are any that the first frame may lack.
+    `colours` are any that the first frame may lack. An existing file is refused, unless
+    `overwrite` is set.
     """
 
-    def __init__(self, path: PathLike, fps: float = 8, colours: Sequence[Colour] = ()) -> None:
+    def __init__(
+        self,
+        path: PathLike,
+        fps: float = 8,
+        colours: Sequence[Colour] = (),
+        *,
+        overwrite: bool = False,
+    ) -> None:
         self._path, self._colours = Path(path), colours
         self._suffix = checks.one_of("kind of video", self._path.suffix.lower(), SUFFIXES)
         self._fps = checks.real_number("fps", fps, 0.1, 100)
-        check_writable(path)
+        check_outputs(path, overwrite=overwrite)
         self._writer: Any = None
 
     def add(self, frame: NDArray[np.uint8]) -> None:

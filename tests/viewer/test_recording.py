@@ -157,3 +157,35 @@ def test_play_without_a_display_points_to_run():
     done = command("play", "snake", env=HEADLESS)
     assert done.returncode == 1
     assert "run GAME --video" in done.stderr
+
+
+def test_a_summary_has_each_episode_and_no_false_start(cli):
+    env = make("harvest", map=["PAAAA"], num_agents=1, max_cycles=4, apple_reward=20)
+    facing_the_apples = {"scene": {"agents": [{"row": 0, "col": 0, "facing": "right"}]}}
+    with Recorder(env, "a.jsonl") as recorder:
+        for actions in ([2, 2, 2, 2], [], [2, 4, 2, 2], [2], [], []):
+            env.reset(0, facing_the_apples)
+            recorder.add()
+            for action in actions:
+                env.step({"agent_0": action})
+                recorder.add()
+    report = cli("replay", "a.jsonl", "--json")
+    assert (report["episodes"], report["steps"]) == (3, [4, 4, 1])
+    assert report["episode_returns"] == [[80], [60], [20]]
+    assert report["returns"] == {"agent_0": pytest.approx(160 / 3)}
+
+
+def test_a_replays_summary_is_the_runs(cli):
+    line = "run harvest --set max_cycles=30 --episodes 3 --seed 0 --record a.jsonl --json"
+    ran, replayed = cli(*line.split()), cli("replay", "a.jsonl", "--json")
+    assert replayed.pop("frames") == 93
+    assert replayed.items() <= ran.items()
+
+
+def test_a_false_start_does_not_take_the_last_episodes_place_in_a_plot(cli):
+    record(path := Path("a.jsonl"), "collision_avoidance", steps=10)
+    lines = path.read_text(encoding="utf-8").splitlines()
+    path.write_text("\n".join([*lines, lines[1]]))
+    cli("replay", path, "--plot", "paths.gif")
+    with Image.open("paths.gif") as gif:
+        assert gif.n_frames == 3
