@@ -3,7 +3,7 @@
 from ..foundation import checks
 from ..foundation.checks import MAX_AGENTS, MAX_MAP_SIDE, MAX_STEPS
 from ..foundation.files import PathLike, read_text
-from ..foundation.settings import Fixed, PerAgent, Probability, Range, Settings
+from ..foundation.settings import Fixed, PerAgent, Probability, Range, Settings, Shaping
 from . import plane
 from .core.diagnosis import RulesError
 from .core.fields import (
@@ -189,6 +189,7 @@ __all__ = [
     "Scene",
     "Scratch",
     "Settings",
+    "Shaping",
     "Shared",
     "Simulation",
     "Small",

@@ -162,7 +162,7 @@ def _actions_of(match: Match, role: Group) -> NDArray[Any]:
     """In the role's own space."""
     sim, allowed = match.sim, role.actions
     options = sim.options.for_role(sim.roster.roles[sim.roster.role_of[role.seats[0]]])
-    controls = sim.controls[:, role.seats] if sim.game.has_controls else np.empty(0)
+    controls = sim.controls_as_chosen[:, role.seats] if sim.game.has_controls else np.empty(0)
     taken = sim.game.actions_taken(sim.agents[:, role.seats], controls, options)
     if isinstance(allowed, Controls):
         return np.asarray(

@@ -24,10 +24,12 @@ class Range:
 class Scope(Enum):
     FIXED = auto()
     PER_AGENT = auto()
+    SHAPING = auto()
 
 
 Fixed: TypeAlias = Annotated[T, Scope.FIXED]  # shapes depend on it: `set_options` refuses it
 PerAgent: TypeAlias = Annotated[T, Scope.PER_AGENT]  # a role may have its own value
+Shaping: TypeAlias = Annotated[T, Scope.SHAPING]  # it changes no unshaped return, and so no task
 Probability: TypeAlias = Annotated[float, Range(0, 1)]
 
 _NONE = "none"

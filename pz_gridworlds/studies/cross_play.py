@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from ..engine.definition.measures import CrossPlay
-from ..engine.runtime.shaping import SHAPING_OPTIONS
 from ..evaluation.evaluate import Evaluation
 from ..evaluation.statistics import Report
 from ..foundation.serialise import digest_of, to_plain
@@ -116,7 +115,7 @@ def _evaluation(condition: Condition) -> Evaluation:
 def _game_tested(condition: Condition) -> str:
     """Each policy brings its own sensors, and shaping changes no unshaped return."""
     game, options = condition.game, to_plain(condition.tested_options(_evaluation(condition)))
-    ignored = {*game.sensor_options, *SHAPING_OPTIONS, "bots"}
+    ignored = {*game.sensor_options, *game.options.shaping_names(), "bots"}
     return digest_of([condition.game_name, {k: v for k, v in options.items() if k not in ignored}])
 
 

@@ -1,9 +1,11 @@
 """Reward shaping, against the formulas worked out in NumPy from an unshaped twin."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 import pytest
 
-from pz_gridworlds import Role, evaluate
+from pz_gridworlds import Role, evaluate, kitchen_v0, soccer_v0
 
 from ..helpers import at, few, make, make_batch, room, staged, step
 from .games import written
@@ -74,7 +76,7 @@ def test_shaped_rewards_follow_the_formulas(game, shaping):
         _, rewards, _, _, shaped_infos = batch.step(actions)
         e = shaping.get("reward_smoothing", 0) * e + r.astype(float)
         assert rewards == pytest.approx(shaped(r, e, present, **weights) * playing, abs=1e-4)
-        assert shaped_infos["unshaped_reward"].tolist() == r.tolist()
+        assert shaped_infos["unshaped_reward"].tolist() == infos.get("unshaped_reward", r).tolist()
         changed += (rewards != r).sum()
         restarted = infos["world_done"][:, None]
         e, present = e * ~restarted, np.where(restarted, plain.playing, present)
@@ -117,10 +119,47 @@ def test_social_metrics_count_unshaped_rewards():
     assert pooled["efficiency"] == plain["efficiency"] > 0
 
 
-@pytest.mark.parametrize(
-    "rule", ["agent.reward = 2 if w.options.collective_reward else 1", "agent.reward = 1"]
-)
-def test_a_game_that_declares_the_option_itself_is_shaped_once(tmp_path, rule):
-    env = written(tmp_path, options="collective_reward: bool = True", step=rule).parallel_env()
-    env.reset(seed=0)
-    assert step(env, 0, 0)[1] == [2, 2]
+def test_a_changed_rule_is_no_shaping():
+    def living_costs(w):
+        kitchen_v0.rules.step(w)
+        for agent in w.agents:
+            agent.reward -= 0.01
+            agent.bonus += 0.25
+
+    game = replace(kitchen_v0.GAME, name="hungry_kitchen", step=living_costs)
+    report = evaluate(game, "idle", opponents=[], episodes=1, max_cycles=100)
+    assert report["total_return"] == pytest.approx(-2)
+    assert report["returns"] == pytest.approx([24, 24])
+
+
+def test_soccers_shaping_is_no_part_of_a_return():
+    shaping = {"progress_reward": 1.0, "zone_cost": 0.1, "save_reward": 1.0}
+    plain, paid = (
+        evaluate(soccer_v0.GAME, opponents=["idle"], episodes=4, max_cycles=20, **options)
+        for options in ({}, shaping)
+    )
+    assert paid["returns"] != plain["returns"]
+    for key in ("unshaped_returns", "cross_play", "win_percent"):
+        assert paid[key] == plain[key]
+
+
+@pytest.mark.parametrize(("shapes_rewards", "paid"), [(True, 1), (False, 2)])
+def test_a_game_that_declares_an_option_again_says_who_applies_it(shapes_rewards, paid):
+    def pay(w):
+        for agent in w.agents:
+            agent.reward = 1
+
+    @dataclass(frozen=True, kw_only=True)
+    class Pooled(kitchen_v0.GAME.options):
+        collective_reward: bool = True
+
+    changes = {"name": "pooled", "options": Pooled, "step": pay}
+    with pytest.raises(TypeError, match="declares collective_reward again"):
+        replace(kitchen_v0.GAME, **changes)
+    game = replace(kitchen_v0.GAME, **changes, shapes_rewards=shapes_rewards)
+    assert evaluate(game, "idle", opponents=[], episodes=1, max_cycles=1)["returns"] == [paid] * 2
+
+
+def test_a_games_own_field_is_not_taken_for_the_bonus(tmp_path):
+    with pytest.raises(RuntimeError, match="Player declares bonus"):
+        written(tmp_path, agent="bonus: Event[float]")

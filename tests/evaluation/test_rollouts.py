@@ -1,8 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from pz_gridworlds import Camera, Role, Vector, collision_avoidance_v0, rollouts
+from pz_gridworlds import (
+    Camera,
+    Role,
+    Vector,
+    collision_avoidance_v0,
+    register,
+    rollouts,
+    soccer_v0,
+)
 from pz_gridworlds.engine.definition.observations import each
+from pz_gridworlds.viewer import Recorder, Replay
 
 from ..helpers import few, make_batch, plain
 
@@ -81,3 +92,26 @@ def test_episodes_without_a_limit_outgrow_their_first_room():
 def test_a_request_too_large_for_memory_is_refused_with_its_size():
     with pytest.raises(ValueError, match=r"take up to [\d,.]+ GiB"):
         rollouts("harvest", episodes=10**7)
+
+
+def test_actions_are_those_chosen_whatever_the_rules_make_of_them(monkeypatch, tmp_path):
+    monkeypatch.setattr("pz_gridworlds.registry._added", {})
+
+    def freeze(w):
+        for agent in w.agents:
+            agent.action = 0
+            for control in range(len(agent.controls)):
+                agent.controls[control] = 0
+
+    game = replace(soccer_v0.GAME, name="frozen", step=freeze)
+    for mode, action in (("discrete", 7), ("continuous", [0.5, -1, 0.25, 1])):
+        data = rollouts(game, lambda _, own=action: own, action_mode=mode, max_cycles=2)
+        assert data["actions"].tolist() == [[[action] * 8] * 2]
+
+    env = register(game).parallel_env(action_mode="discrete")
+    env.reset(seed=0)
+    with Recorder(env, tmp_path / "frozen.jsonl") as recorder:
+        recorder.add()
+        env.step(dict.fromkeys(env.agents, 7))
+        recorder.add()
+    assert set(Replay(tmp_path / "frozen.jsonl")[1]["actions"].values()) == {7}

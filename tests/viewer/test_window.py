@@ -219,7 +219,7 @@ def test_a_chord_steers_a_continuous_disc(seated):
     press(play, pygame.K_UP, pygame.K_LEFT, release=False)
     for _ in range(3):
         play.advance()
-    assert play.sim.controls[0, 0].tolist() == [0.5, 1]
+    assert play.sim.controls_as_chosen[0, 0].tolist() == [0.5, 1]
 
 
 @pytest.mark.parametrize(

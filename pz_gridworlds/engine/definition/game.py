@@ -29,7 +29,7 @@ from .guide import Guide, Note
 from .look import Look
 from .measures import FOCAL, Competition, Measures, Scenario
 from .observations import Sensors
-from .options import Options
+from .options import SHAPING_SWITCHES, Options
 from .state import StateSensor
 from .world import Agent, ContinuousAgent, World, nothing, random_bot, random_controls, waiting_bot
 
@@ -56,6 +56,11 @@ class NeighbourRows(NamedTuple):
     own: int
     width: int
     count_at: int
+
+
+def _declared_beyond(cls: type, base: type) -> set[str]:
+    subclasses = (each for each in cls.__mro__ if each is not base)
+    return {name for each in subclasses for name in inspect.get_annotations(each)}
 
 
 def _never(w: World, agent: Agent, action: int) -> bool:
@@ -87,6 +92,8 @@ class Game:
             normalising.
         is_futile: The kernel `(w, agent, action)` that says whether an action would certainly do no
             more than waiting, for `ActionMask`.
+        shapes_rewards: Whether its rules, and not the engine, apply `collective_reward` and the
+            like. A game that declares such an option again must say.
         bots: Kernels `(w, agent)` by name. The first is the default.
         idle_bot: The bot `idle`, which plays as a person who touches no key. By default it takes
             the action of the key `idle`.
@@ -127,6 +134,7 @@ class Game:
     neighbour_rows: NeighbourRows | None = None
     vector_emphasis: Sequence[float] = ()
     is_futile: Callable[..., bool] = _never
+    shapes_rewards: bool | None = None
 
     bots: Mapping[str, Kernel] = field(default_factory=dict)
     idle_bot: Kernel | None = None
@@ -167,6 +175,7 @@ class Game:
         for name, bot in self.all_bots.items():
             self.adopt_kernel(f"The bot {name!r}", bot, "w, agent")
         self._check_infos()
+        self._check_shaping()
 
     @staticmethod
     def adopt_kernel(name: str, function: Callable[..., Any], parameters: str) -> None:
@@ -187,6 +196,20 @@ class Game:
             raise TypeError(f"A batch has an info {min(taken)!r} of its own. Choose another name")
         for name in self.measures.infos:
             checks.one_of("info in the measures:", name, self.agent_layout.marked(Mark.INFO))
+
+    def _check_shaping(self) -> None:
+        """Either clash of names would pay a reward twice."""
+        if _declared_beyond(self.agent, Agent) & {"bonus"}:
+            raise TypeError(
+                f"{self.agent.__name__} declares bonus, a field that every agent has and is paid. "
+                "Give yours another name"
+            )
+        again = _declared_beyond(self.options, Options) & {*SHAPING_SWITCHES}
+        if again and self.shapes_rewards is None:
+            raise TypeError(
+                f"{self.options.__name__} declares {min(again)} again. Give the game "
+                "shapes_rewards=True if its rules apply that option, or False if the engine should"
+            )
 
     @property
     def agent(self) -> Any:
@@ -392,15 +415,18 @@ class Game:
         raise TypeError(f"The agents of {self.name} move only by their actions; use a scene")
 
     def action_of(self, agent: Any) -> Any:
-        """What an agent did in the last step, for a recording."""
-        return agent.controls[: agent.num_controls] if agent.num_controls else agent.action
+        """What an agent chose in the last step, for a recording."""
+        count = agent.num_controls
+        return agent.controls_as_chosen[:count] if count else agent.action_as_chosen
 
     def actions_taken(self, agents: Any, controls: NDArray[Any], options: Any) -> NDArray[Any]:
-        """What many agents of one role did in the last step, as actions of their own kind.
+        """What many agents of one role chose in the last step, as actions of their own kind.
 
         A game overrides this if its bots can steer more finely than its actions allow.
         """
-        return controls if self.action_set(options).shape else np.asarray(agents["action"])
+        return (
+            controls if self.action_set(options).shape else np.asarray(agents["action_as_chosen"])
+        )
 
     def stage(self, w: Any) -> Backdrop:
         """What to draw under the agents."""

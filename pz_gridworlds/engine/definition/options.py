@@ -12,11 +12,24 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 from ...foundation import checks
-from ...foundation.settings import Fixed, PerAgent, Probability, Range, Scope, Settings, Storable
+from ...foundation.settings import (
+    Fixed,
+    PerAgent,
+    Probability,
+    Range,
+    Scope,
+    Settings,
+    Shaping,
+    Storable,
+)
 from .observations import Sensors
 
 AgentCount: TypeAlias = Annotated[int, Range(1, checks.MAX_AGENTS), Scope.FIXED]
 StepLimit: TypeAlias = Annotated[int | None, Range(1, checks.MAX_STEPS)]
+
+# The weights with which agents compare their rewards.
+COMPARISONS = ("inequity_alpha", "inequity_beta", "svo_weight")
+SHAPING_SWITCHES = ("collective_reward", *COMPARISONS)
 
 _WORLDS = "num_worlds, with batch_env"
 _OTHER_LIBRARIES_NAMES = {
@@ -114,12 +127,12 @@ class Options(Settings):
     bots: Fixed[Mapping[str, Any] | None] = None
     fixed_roster: Fixed[bool] = False
 
-    collective_reward: bool = False
-    inequity_alpha: PerAgent[float] = 0.0
-    inequity_beta: PerAgent[float] = 0.0
-    reward_smoothing: Probability = 0.0
-    svo_angle: PerAgent[Annotated[float, Range(-180, 180)]] = 0.0  # in degrees
-    svo_weight: PerAgent[float] = 0.0
+    collective_reward: Shaping[bool] = False
+    inequity_alpha: Shaping[PerAgent[float]] = 0.0
+    inequity_beta: Shaping[PerAgent[float]] = 0.0
+    reward_smoothing: Shaping[Probability] = 0.0
+    svo_angle: Shaping[PerAgent[Annotated[float, Range(-180, 180)]]] = 0.0  # in degrees
+    svo_weight: Shaping[PerAgent[float]] = 0.0
 
     _is_named = False
     _refused: ClassVar[tuple[str, ...]] = ()  # inherited options that a game does not take
@@ -188,6 +201,11 @@ class Options(Settings):
                     f"{name} sets shapes or seats, so it cannot change: make a new environment"
                 )
         return new
+
+    @classmethod
+    def shaping_names(cls) -> set[str]:
+        """The engine's stay among them, however a game declares them again."""
+        return {*Options.names(Scope.SHAPING), *cls.names(Scope.SHAPING)}
 
     @property
     def bot_names(self) -> dict[str, str]:

@@ -29,6 +29,7 @@ class Agent(Record, managed=True):
     bot: Small  # who plays this episode: CALLER, EXTERNAL, or a position in `Game.bots`, from 1
     colour: Small
     action: Small
+    action_as_chosen: Small  # as it was before the rules, which may write over `action`
     on_board: bool
     finished: bool
     cut_short: bool
@@ -37,6 +38,7 @@ class Agent(Record, managed=True):
     sits_out: bool  # it has been finished since the episode began
     smoothed_reward: float
     reward: PerStep[float]
+    bonus: PerStep[float]  # the rules' own shaping: it is paid, but is no part of a return
     unshaped_reward: PerStep[float]
     terminated: PerStep[bool]
     truncated: PerStep[bool]
@@ -46,6 +48,7 @@ class ContinuousAgent(Agent, managed=True):
     """The base for games that offer a Box of actions."""
 
     controls: Span[float]
+    controls_as_chosen: Span[float]
 
 
 class World(Dice, managed=True):
@@ -157,9 +160,15 @@ def waiting_bot(action: int, controls: tuple[float, ...]) -> Callable[[World, An
 
 
 @kernel
-def keep_unshaped(w: World) -> None:
-    for agent in w.agents:
-        agent.unshaped_reward = agent.reward
+def keep_action(agent: Agent) -> None:
+    agent.action_as_chosen = agent.action
+
+
+@kernel
+def keep_action_and_controls(agent: ContinuousAgent) -> None:
+    keep_action(agent)
+    for control in range(len(agent.controls)):
+        agent.controls_as_chosen[control] = agent.controls[control]
 
 
 @kernel

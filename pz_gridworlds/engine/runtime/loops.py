@@ -51,15 +51,19 @@ class Stepping(Job):
     done_at: Constant[Wide]  # where `world_done` starts in the report
 
 
-def stepper(step: Kernel, after: Kernel, note_rewards: Kernel, shape: Kernel) -> Work:
+def stepper(keep_choice: Kernel, step: Kernel, after: Kernel, shape: Kernel) -> Work:
     @kernel
     def step_world(w: World, job: Stepping, part: int, report: Span[int]) -> None:
         """A world that was done already stands still."""
         clear_step_fields(w)
         if not w.done:
+            for agent in w.agents:
+                keep_choice(agent)
             step(w)
             after(w)
-            note_rewards(w)
+            for agent in w.agents:
+                agent.unshaped_reward = agent.reward
+                agent.reward += agent.bonus
             shape(w)
             settle(w)
         else:

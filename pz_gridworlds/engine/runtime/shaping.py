@@ -6,23 +6,21 @@ Agents compare their smoothed rewards, after Hughes et al. (2018) and McKee et a
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ..core.kernels import kernel
-from ..core.usage import attributes_read
-from ..definition.options import Options
+from ..definition.options import SHAPING_SWITCHES, Options
 from ..definition.world import Agent, World
 
-_SWITCHES = ("collective_reward", "inequity_alpha", "inequity_beta", "svo_weight")
-SHAPING_OPTIONS = (*_SWITCHES, "reward_smoothing", "svo_angle")
+
+def is_shaped(by_role: Sequence[Options]) -> bool:
+    return any(getattr(options, name) for options in by_role for name in SHAPING_SWITCHES)
 
 
-def is_shaped(by_role: Sequence[Options], step: Callable[..., None]) -> bool:
-    """Rules that read an option of this name, declared by their own game, shape for themselves."""
-    switched_on = {name for name in _SWITCHES for options in by_role if getattr(options, name)}
-    subclasses = (cls for cls in type(by_role[0]).__mro__ if cls is not Options)
-    declared = {name for cls in subclasses for name in vars(cls)}
-    return bool(switched_on) and not (switched_on & declared & attributes_read(step))
+def has_bonus(by_role: Sequence[Options]) -> bool:
+    """Whether any of the game's own options for shaping is on."""
+    own = by_role[0].shaping_names() - Options.shaping_names()
+    return any(getattr(options, name) for options in by_role for name in own)
 
 
 @kernel

@@ -15,19 +15,18 @@ from ..core import reports
 from ..core.fields import Mark
 from ..core.stages import DONE, Addresses, Chain, Link, Stage, blank_addresses, data_address
 from ..core.storage import Snapshot, Table, bytes_per_record
-from ..core.usage import attributes_written
 from ..definition.game import Game, Scene
 from ..definition.options import Options
 from ..definition.randomness import streams
 from ..definition.roster import Group, Roster
-from ..definition.world import CALLER, keep_unshaped, nothing
+from ..definition.world import CALLER, keep_action, keep_action_and_controls, nothing
 from ..sensors.base import Mount
 from ..sensors.observer import Observer, sensor_bytes
 from . import loops
 from .loops import CLEAR, POPULATE
 from .own_fields import has_own_fields
 from .scenes import load_scene, scene_of
-from .shaping import is_shaped, shape_rewards
+from .shaping import has_bonus, is_shaped, shape_rewards
 from .taking import taking_stage
 
 RANDOM_COLOURS = 16
@@ -73,6 +72,7 @@ class Simulation:
         self._stages: dict[object, Stage] = {}
 
         setup = {"controls": max(self.roster.num_controls)} | game.setup(options)
+        setup["controls_as_chosen"] = setup["controls"]
         setup["control_ranges"] = self.roster.control_ranges(setup["controls"])
         self.bytes_per_world = bytes_per_record(game.world, setup)
         self._check_memory(setup)
@@ -193,9 +193,10 @@ class Simulation:
         self.taking(group).run(actions[chosen.start :], worlds=chosen)
 
     @cached_property
-    def controls(self) -> NDArray[np.float64]:
-        """The continuous actions, shaped (worlds, seats, numbers)."""
-        return self.worlds.tables["agents"].spans["controls"].reshape(*self.agents.shape, -1)
+    def controls_as_chosen(self) -> NDArray[np.float64]:
+        """The last step's continuous actions, shaped (worlds, seats, numbers)."""
+        spans = self.worlds.tables["agents"].spans
+        return spans["controls_as_chosen"].reshape(*self.agents.shape, -1)
 
     def ignored(self) -> NDArray[np.bool_]:
         """The seats whose callers' actions do not count."""
@@ -364,12 +365,10 @@ class Simulation:
 
     def _stepping(self, shaped: bool) -> Stage:
         """Shaping is compiled only where it is used."""
-        step, infos = self.game.step, self._agent_layout.marked(Mark.INFO)
-        is_games_own = UNSHAPED in infos and UNSHAPED in attributes_written(step)
         work = loops.stepper(
-            step,
+            keep_action_and_controls if self.game.has_controls else keep_action,
+            self.game.step,
             self.game.after_rules(self.options),
-            nothing if is_games_own else keep_unshaped,
             shape_rewards if shaped else nothing,
         )
         setup = {"slots": self.agents.size, "done_at": self.done_at}
@@ -390,11 +389,11 @@ class Simulation:
         seated = np.unique(self.agents["seated_bot"]).tolist()
         in_play = {bot for bot in self.game.all_bots if self.game.bot_number(bot) in seated}
         in_play.update(self.game.bots_in_play(options))
-        shaped = is_shaped(by_role, self.game.step)
+        shaped = is_shaped(by_role) and not self.game.shapes_rewards
         bots = [Link(self._choosing(bot)) for bot in sorted(in_play, key=self.game.bot_number)]
         self.playing_links = [*bots, Link(self._stepping(shaped), REPORT)]
         self._own_chain = None
-        self._name_infos(shaped)
+        self._name_infos(shaped or has_bonus(by_role))
         self.options = options
         self.worlds.refer("options", [options])
         role_of = np.tile(self.roster.role_of, self.num_worlds)

@@ -155,7 +155,7 @@ class CollisionGame(PlaneGame):
         if options.action_mode == "discrete":
             misses = np.abs(turn[..., None] - rules.TURNS * options.discrete_turn)
             nearest = (misses + np.abs(share[..., None] - rules.SPEEDS)).argmin(axis=-1)
-            return np.where(discs["was_steered"], nearest, discs["action"])
+            return np.where(discs["was_steered"], nearest, discs["action_as_chosen"])
         command = turn, discs["speed"]
         if options.action_mode == "continuous":
             command = turn / (options.continuous_turn or 1), 2 * share - 1

@@ -80,8 +80,8 @@ def step(w: Kitchen) -> None:
     for index in range(w.num_pots):
         simmer(w, w.pots[index])
     for cook in w.agents:
-        cook.unshaped_reward = served * w.options.soup_reward
-        cook.reward = cook.unshaped_reward + w.options.subgoal_weight * cook.subgoal_points
+        cook.reward = served * w.options.soup_reward
+        cook.bonus = w.options.subgoal_weight * cook.subgoal_points
 
 
 @kernel

@@ -14,6 +14,7 @@ from pz_gridworlds.engine import (
     GridWorld,
     Range,
     Record,
+    Shaping,
     Small,
     Span,
     StepLimit,
@@ -51,7 +52,7 @@ class KitchenOptions(GridOptions):
     cook_time: Annotated[int, Range(1, 255)] = 20
     soup_reward: float = 20.0
     auto_cook: bool = True
-    subgoal_weight: float = 0.0
+    subgoal_weight: Shaping[float] = 0.0
     random_start: bool = False
 
 
@@ -69,7 +70,7 @@ class Cook(Carrier, managed=True):
 
     served: Event[int]
     subgoal_points: Event[int]
-    unshaped_reward: Event[float]  # without the subgoals
+    unshaped_reward: Event[float]  # the engine writes it
 
 
 class Kitchen(GridWorld, managed=True):

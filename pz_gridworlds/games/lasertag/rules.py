@@ -18,6 +18,7 @@ from pz_gridworlds.engine import (
     PerAgent,
     PerStep,
     Range,
+    Shaping,
     Small,
     Span,
     cast_beam,
@@ -70,7 +71,7 @@ class LaserTagOptions(GridOptions):
     beam_length: PerAgent[Annotated[int, Range(1, MAX_MAP_SIDE)]] = MAX_MAP_SIDE
     reward_on_tag: PerAgent[float] = 1.0
     friendly_fire: bool = False
-    team_reward: bool = True
+    team_reward: Shaping[bool] = True
 
 
 class Player(GridAgent):
@@ -79,7 +80,7 @@ class Player(GridAgent):
     landed_hit: Event[bool]
     tagged_out: Event[bool]
     action_taken: Event[Small]
-    unshaped_reward: Event[float]
+    unshaped_reward: Event[float]  # the engine writes it
 
 
 class LaserTagWorld(GridWorld):
@@ -125,10 +126,10 @@ def fire(w: LaserTagWorld, shooter: Player) -> None:
     if victim.hp == 0:
         victim.tagged_out = w.anyone_tagged = True
         if not is_friend:
-            shooter.unshaped_reward = shooter.options.reward_on_tag
-            for player in w.agents:
-                if player is shooter or (w.options.team_reward and player.team == shooter.team):
-                    player.reward += shooter.options.reward_on_tag
+            shooter.reward += shooter.options.reward_on_tag
+            for mate in w.agents:
+                if w.options.team_reward and mate.team == shooter.team and mate is not shooter:
+                    mate.bonus += shooter.options.reward_on_tag
 
 
 @kernel

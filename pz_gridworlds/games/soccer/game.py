@@ -68,14 +68,14 @@ class SoccerGame(PlaneGame):
     def actions_taken(self, players: Any, controls: Any, options: SoccerOptions) -> Any:
         if options.action_mode == "continuous":
             return controls
-        # The nearest, which for a player that chose among them is its own.
-        return np.square(controls[..., None, :4] - rules.CONTROLS).sum(axis=-1).argmin(axis=-1)
+        nearest = np.square(controls[..., None, :4] - rules.CONTROLS).sum(axis=-1).argmin(axis=-1)
+        return np.where(players["steered"], nearest, players["action_as_chosen"])
 
     def vector_parts(self, options: SoccerOptions) -> dict[str, slice]:
         return senses.PARTS
 
     def action_of(self, player: Player) -> Any:
-        return list(player.controls) if player.steered else super().action_of(player)
+        return list(player.controls_as_chosen) if player.steered else super().action_of(player)
 
     def stage(self, w: Pitch) -> Field:
         post, end, side = w.options.goal_width / 2, w.half_width, w.half_height

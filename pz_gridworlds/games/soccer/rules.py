@@ -59,10 +59,10 @@ def step(w: Pitch) -> None:
 
     progress = w.options.progress_reward * (ball.px - start) / (2 * w.half_width)
     for player in w.agents:
-        player.reward = sign(player) * (goal + progress)
-        player.reward += player.options.save_reward * player.has_saved
+        player.reward = sign(player) * goal
+        player.bonus = sign(player) * progress + player.options.save_reward * player.has_saved
         if player.options.zone_cost != 0:
-            player.reward -= player.options.zone_cost * metres_out_of_zone(w, player, sign(player))
+            player.bonus -= player.options.zone_cost * metres_out_of_zone(w, player, sign(player))
         player.scored = goal == sign(player)
         if goal:
             terminate(player)

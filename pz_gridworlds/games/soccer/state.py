@@ -16,6 +16,7 @@ from pz_gridworlds.engine import (
     Range,
     Role,
     Scratch,
+    Shaping,
     Span,
 )
 from pz_gridworlds.engine.plane import Arena, PlaneAgent, PlaneOptions, PlaneWorld
@@ -70,9 +71,9 @@ class SoccerOptions(PlaneOptions):
     num_teams: Fixed[int | None] = 2
     action_mode: PerAgent[Fixed[Literal["continuous", "discrete"]]] = "continuous"
     goal_width: Annotated[float, Range(2, 9)] = 8.5
-    progress_reward: float = 0.0
-    zone_cost: PerAgent[float] = 0.0
-    save_reward: PerAgent[float] = 0.0
+    progress_reward: Shaping[float] = 0.0
+    zone_cost: Shaping[PerAgent[float]] = 0.0
+    save_reward: Shaping[PerAgent[float]] = 0.0
     run_speed: PerAgent[Annotated[float, Range(1, TOP_RUN_SPEED)]] = 6.0
     kick_speed: PerAgent[Annotated[float, Range(0, TOP_BALL_SPEED)]] = 14.0
     radius: PerAgent[Fixed[Annotated[float, Range(0.4, 1)]]] = 0.5
