@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Generic, TypeVar
+
+from torch.optim.optimizer import Optimizer, register_optimizer_step_pre_hook
 
 from ..engine.runtime.devices.base import Device
 from .assignment import Assignment
@@ -32,7 +36,8 @@ class Graphed(Generic[T]):
     def __call__(self) -> T:
         if (key := self._key()) != self._last_key:
             self._last_key, self._replay = key, None
-            return self._work()
+            with self._device.warming_up(), _capturable_optimisers():
+                return self._work()
         if self._replay is None:
             self._replay = self._device.capture(self._captured)
             return self._result
@@ -51,3 +56,21 @@ class Graphed(Generic[T]):
             assignment.load_state_dict(inputs)
         self._result = self._work()
         self._outputs = [each.state_dict() for each in self._assignments]
+
+
+@contextmanager
+def _capturable_optimisers() -> Iterator[None]:
+    """Each of torch's optimisers that steps in here counts its steps on the device from now on."""
+    with register_optimizer_step_pre_hook(_make_capturable), warnings.catch_warnings():
+        # Torch takes a warm-up for a sign that no capture will follow.
+        warnings.filterwarnings("ignore", "This instance was constructed with capturable=True")
+        yield
+
+
+def _make_capturable(optimiser: Optimizer, *_: object) -> None:
+    for group in optimiser.param_groups:
+        if group.get("capturable") is False:
+            group["capturable"] = True
+            for weight in group["params"]:
+                if "step" in (state := optimiser.state.get(weight, {})):  # as after resuming
+                    state["step"] = state["step"].to(weight.device)

@@ -1,14 +1,19 @@
 """The PTX, and the code that launches it. Only the last tests need a GPU."""
 
 import ctypes
+import os
 import re
+import shutil
 import subprocess
+import sys
+import warnings
+from contextlib import contextmanager
 
 import pytest
 import torch
 
-from pz_gridworlds.engine.runtime.devices import cuda, driver
-from pz_gridworlds.engine.runtime.devices.ptx import ptx_of, toolkit_file
+from pz_gridworlds.engine.runtime.devices import cuda, driver, ptx
+from pz_gridworlds.engine.runtime.devices.ptx import ptx_of
 from pz_gridworlds.testing import _on_host
 
 from ..engine.games import written
@@ -20,11 +25,13 @@ from .test_episodes import assert_play_alike, needs_a_gpu, twins
 
 @pytest.fixture
 def ptxas(tmp_path):
-    pytest.importorskip("nvidia.cuda_nvcc", reason="needs the cuda extra")
+    folders = os.pathsep.join(str(toolkit / "bin") for toolkit in ptx.toolkits())
+    if not (program := shutil.which("ptxas", path=folders)):
+        pytest.skip("needs the cuda extra, or a CUDA toolkit")
 
-    def assemble(ptx):
-        (tmp_path / "kernel.ptx").write_bytes(ptx)
-        line = [toolkit_file("ptxas"), "-arch=sm_90", "-O1", "kernel.ptx"]
+    def assemble(text):
+        (tmp_path / "kernel.ptx").write_bytes(text)
+        line = [program, "-arch=sm_90", "-O1", "kernel.ptx"]
         done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True)
         assert (done.returncode, done.stderr) == (0, "")
 
@@ -33,7 +40,7 @@ def ptxas(tmp_path):
 
 @pytest.fixture
 def forgetful():
-    caches = driver._library, driver.context, cuda._function
+    caches = driver._library, driver.context, cuda._function, ptx.libdevice
     for each in caches:
         each.cache_clear()
     yield
@@ -59,8 +66,11 @@ def test_ptxas_accepts_every_kernel(game, kind, ptxas):
 def test_arithmetic_rounds_as_on_the_cpu(tmp_path, ptxas):
     """ptxas fuses a product and a sum, unless they name their rounding."""
     game = written(tmp_path, step="agent.reward = agent.score * w.options.svo_angle + agent.reward")
-    ptx = ptx_of(loops_of(game.batch_env(device="cudasim"))[1]).decode()
-    assert set(re.findall(r"\b(?:add|sub|mul|fma)[.\w]*\.f64", ptx)) == {"add.rn.f64", "mul.rn.f64"}
+    text = ptx_of(loops_of(game.batch_env(device="cudasim"))[1]).decode()
+    assert set(re.findall(r"\b(?:add|sub|mul|fma)[.\w]*\.f64", text)) == {
+        "add.rn.f64",
+        "mul.rn.f64",
+    }
 
 
 @EXHAUSTIVE
@@ -152,6 +162,49 @@ def test_whatever_is_missing_is_named(gpu, monkeypatch):
     assert re.search("CPU-only build.*no NVIDIA driver", message())
 
 
+@pytest.fixture
+def no_toolkit(monkeypatch, forgetful):
+    monkeypatch.setattr(ptx, "_WHEELS", ())
+    monkeypatch.setattr(ptx, "_USUAL_FOLDERS", ())
+    for name in ("CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("PATH", "")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="its nvcc has another name")
+@pytest.mark.parametrize(("variable", "folder"), [("CUDA_HOME", "."), ("PATH", "bin")])
+def test_libdevice_is_found_in_a_toolkit(no_toolkit, monkeypatch, tmp_path, variable, folder):
+    library, nvcc = tmp_path / "nvvm/libdevice/libdevice.10.bc", tmp_path / "bin/nvcc"
+    for file in (library, nvcc):
+        file.parent.mkdir(parents=True)
+        file.touch(0o755)
+    monkeypatch.setenv(variable, str(tmp_path / folder))
+    assert ptx.libdevice().samefile(library)
+
+
+def test_without_libdevice_nothing_trains(gpu, no_toolkit, monkeypatch, tmp_path):
+    pytest.importorskip("safetensors", reason="needs the train extra")
+    from pz_gridworlds.training import train
+
+    zeros = torch.zeros  # all else about the stand-in's tensors is the CPU's too
+    for name in ("zeros", "empty"):
+        monkeypatch.setattr(torch, name, lambda *size, device=None, **more: zeros(*size, **more))
+    with pytest.raises(FileNotFoundError, match=r"libdevice.*pip install.*CUDA_HOME"):
+        train("harvest", 10, tmp_path / "run", device="cuda")
+    assert not (tmp_path / "run").exists()
+
+
+@contextmanager
+def no_waiting():
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Synchronization debug mode is a prototype")
+            torch.cuda.set_sync_debug_mode("error")
+        yield
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+
+
 @needs_a_gpu
 def test_a_step_in_a_real_cuda_graph():
     batch, twin = twins("harvest", "cuda", worlds=300, max_cycles=7)
@@ -171,10 +224,7 @@ def test_a_real_step_never_waits_and_reports_a_wrong_action():
     batch.reset(seed=0)
     actions = batch.sample_actions(0)
     batch.step(actions)
-    torch.cuda.set_sync_debug_mode("error")
-    try:
+    with no_waiting():
         batch.step(actions | {"back": actions["back"] - 99})
-    finally:
-        torch.cuda.set_sync_debug_mode("default")
     with pytest.raises(ValueError, match="action of back_"):
         batch.synchronize()

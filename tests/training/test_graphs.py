@@ -1,5 +1,7 @@
 """Updates from a CUDA graph are those that Python would have made."""
 
+import sys
+
 import pytest
 
 from pz_gridworlds import Vector
@@ -13,7 +15,7 @@ import torch
 from pz_gridworlds.training import PPO
 
 from ..devices.settings import needs_a_gpu
-from .pretend import PretendDevice, Pretending
+from .pretend import PRETEND, PretendDevice, Pretending
 
 ALL = list(range(6))  # updates
 CROWD = {"population": 2, "self_play": True, "window": 2, "memory": "mingru", "optimiser": "muon"}
@@ -30,11 +32,37 @@ class WithOwnAct(PPO):
         return super().act(outputs)
 
 
+class Keeping(PPO):
+    """Its last loss holds on to autograd's record of the weights."""
+
+    capturable = True
+
+    def loss(self, batch, outputs):
+        self.last_terms = super().loss(batch, outputs)
+        return self.last_terms
+
+
+class WithOwnAdam(PPO):
+    capturable = True
+
+    def setup(self):
+        self.guess = torch.zeros(1, device=self.device, requires_grad=True)
+        self.adam = torch.optim.Adam([self.guess], lr=0.1, foreach=False)
+
+    def update(self, rollout):
+        (self.guess - 1).square().sum().backward()
+        self.adam.step()
+        self.adam.zero_grad()
+        return super().update(rollout)
+
+
 @pytest.fixture(params=["pretend", pytest.param("cuda", marks=needs_a_gpu)])
-def device(request):
+def device(request, monkeypatch):
     if request.param == "cuda":
         yield "cuda"
         return
+    adam = sys.modules[torch.optim.Adam.__module__]
+    monkeypatch.setattr(adam, "_get_capturable_supported_devices", lambda **_: [PRETEND.type])
     with Pretending():
         yield PretendDevice()
 
@@ -76,6 +104,41 @@ def test_a_graph_follows_the_options_and_is_made_anew_for_other_kernels(device):
     whole, plain = (trained(each, device, changes=LATE_SHAPING) for each in (PPO, WithOwnAct))
     assert whole[1] == [0, 1, 3, 4]
     torch.testing.assert_close(whole[0], plain[0], rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize("device", [pytest.param("cuda", marks=needs_a_gpu)], indirect=True)
+def test_a_method_may_keep_a_tensor_with_a_gradient(device):
+    kept, plain = (trained(each, device) for each in (Keeping, PPO))
+    assert kept[1:] == ([0, 1], [0, 1])
+    torch.testing.assert_close(kept[0], plain[0], rtol=1e-4, atol=1e-5)
+
+
+def test_a_methods_own_adam_goes_on_counting_in_replays(device):
+    (tensors, _), _, learnt = trained(WithOwnAdam, device)
+    guess = torch.zeros(1, requires_grad=True)
+    adam = torch.optim.Adam([guess], lr=0.1)
+    for _ in ALL:
+        guess.grad = 2 * (guess.detach() - 1)
+        adam.step()
+    assert (learnt, tensors["algorithm/adam/0/step"]) == ([0, 1], len(ALL))
+    torch.testing.assert_close(tensors["algorithm/guess"], guess, rtol=1e-4, atol=1e-5)
+
+
+def test_a_warm_up_comes_before_each_capture():
+    events = []
+
+    class Watched(PretendDevice):
+        def warming_up(self):
+            events.append("warm-up")
+            return super().warming_up()
+
+        def capture(self, work):
+            events.append("capture")
+            return super().capture(work)
+
+    with Pretending():
+        trained(PPO, Watched(), changes=LATE_SHAPING)
+    assert events == ["warm-up", "capture"] * 2
 
 
 def test_a_setting_that_moves_keeps_the_learning_out_of_the_graph(device):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple
 
 import torch
@@ -44,6 +45,10 @@ class Device:
 
     def keep_pace(self) -> None:
         """Wait for the work that was queued before the previous call of this."""
+
+    def warming_up(self) -> AbstractContextManager[None]:
+        """Around the first run of some work that will be captured."""
+        return nullcontext()
 
     def capture(self, work: Callable[[], None]) -> Callable[[], None]:
         """With `has_graphs`: do `work`, and give what queues the same kernels in one call."""

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property
 
 import torch
 
 from ...core.compiler import CompiledLoop, no_garbage_collection
 from . import driver
 from .base import Device, Launch
-from .ptx import ptx_of, toolkit_file
+from .ptx import libdevice, ptx_of
 
 OLDEST = (7, 5)  # the compute capability for which the PTX is made
 
@@ -31,7 +32,7 @@ class Gpu(Device):
             raise ValueError(f"There is no GPU {self.name}. The last one is cuda:{count - 1}")
         if (capability := torch.cuda.get_device_capability(self._ordinal)) < OLDEST:
             raise RuntimeError(f"{self.name} has compute capability {capability}, below {OLDEST}")
-        toolkit_file("libdevice.10.bc")
+        libdevice()
         self.torch_device = torch_device(self._ordinal)
         self._context = driver.context(self._ordinal)
         self._milestone: torch.cuda.Event | None = None
@@ -53,7 +54,7 @@ class Gpu(Device):
 
     def host_memory(self, size: int) -> torch.Tensor:
         """With unified addressing, pinned memory has the same address on every GPU."""
-        return super().host_memory(size).pin_memory()
+        return torch.zeros(size, dtype=torch.uint8, device="cpu").pin_memory()
 
     def wait(self) -> None:
         torch.cuda.synchronize(self._ordinal)
@@ -65,15 +66,30 @@ class Gpu(Device):
             self._milestone.synchronize()
         self._milestone = torch.cuda.current_stream(self._ordinal).record_event()
 
+    @contextmanager
+    def warming_up(self) -> Iterator[None]:
+        """On the capture's stream, since autograd remembers where it first met each weight."""
+        current = torch.cuda.current_stream(self._ordinal)
+        self._side_stream.wait_stream(current)
+        try:
+            with torch.cuda.stream(self._side_stream):
+                yield
+        finally:
+            current.wait_stream(self._side_stream)
+
     def capture(self, work: Callable[[], None]) -> Callable[[], None]:
         graph = torch.cuda.CUDAGraph()
-        stream = torch.cuda.Stream(self._ordinal)  # type: ignore[no-untyped-call]
-        capturing = torch.cuda.graph(graph, stream=stream)
+        capturing = torch.cuda.graph(graph, stream=self._side_stream)
         # Freeing an older graph would spoil the capture.
         with torch.cuda.device(self._ordinal), no_garbage_collection(), capturing:
             work()
         graph.replay()
         return graph.replay
+
+    @cached_property
+    def _side_stream(self) -> torch.cuda.Stream:
+        """CUDA cannot capture the default stream."""
+        return torch.cuda.Stream(self._ordinal)  # type: ignore[no-untyped-call]
 
 
 def torch_device(ordinal: int) -> torch.device:
