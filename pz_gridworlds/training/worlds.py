@@ -26,6 +26,7 @@ from ..policies.networks.network import Tensors
 from ..policies.specs import by_name
 
 _log = logging.getLogger("pz_gridworlds")
+_ON_THE_CPU = 'Or train on the CPU, with device="cpu".'
 
 
 class Readings:
@@ -224,18 +225,21 @@ class Worlds:
 def batch_for(
     game: Game, options: Options, count: int, with_state: bool, device: str | Device
 ) -> BatchEnv:
-    """On the learner's device if the worlds can move there. If not, a line says why."""
+    """On the learner's device, unless that is of a kind which runs only networks."""
     keywords: dict[str, Any] = {"num_worlds": count, "return_state": with_state}
-    if device != "cpu":
-        try:
-            if isinstance(device, str) and not device.startswith("cuda"):
-                raise DeviceError("they run only on the CPU and on NVIDIA's GPUs")
-            if with_state and not game.has_compiled_state:
-                raise DeviceError(f"the state of {game.id} is NumPy code")
-            batch = make_batch(game, options, device=device, **keywords)
-            batch.reset(0)
-            batch.step(batch.sample_actions(0))  # which compiles all that could be refused
-            return batch
-        except (DeviceError, ModuleNotFoundError) as error:
-            _log.warning("The worlds stay on the CPU: %s", error)
-    return BatchEnv(game, options, **keywords)
+    if isinstance(device, str) and not device.startswith("cuda"):
+        if not device.startswith("cpu"):
+            _log.warning("On %s, only the networks run. The worlds play on the CPU.", device)
+        return BatchEnv(game, options, **keywords)
+    if with_state and not game.has_compiled_state:
+        raise DeviceError(
+            f"The state of {game.id} is NumPy code, which cannot run on a GPU. "
+            f"Give the game a `state_sensor`. {_ON_THE_CPU}"
+        )
+    try:
+        batch = make_batch(game, options, device=device, **keywords)
+        batch.reset(0)
+        batch.step(batch.sample_actions(0))  # which compiles all that could be refused
+    except DeviceError as error:
+        raise DeviceError(f"{error}\n{_ON_THE_CPU}") from error
+    return batch

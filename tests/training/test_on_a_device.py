@@ -89,10 +89,15 @@ def test_simulated_worlds_teach_what_the_cpus_do(tmp_path):
     torch.testing.assert_close(*weights, atol=0, rtol=0)
 
 
-def test_worlds_that_cannot_move_stay_on_the_cpu_and_a_line_says_why(pretending, caplog):
+def test_worlds_that_cannot_move_are_refused(tmp_path):
     bots = {"agent_1": lambda seen: 0}
-    trainer = trainer_for("lasertag", {}, device=PretendDevice(), bots=bots, max_cycles=6)
+    with pytest.raises(ValueError, match=r'(?s)agent_1 runs in Python.*train.* device="cpu"'):
+        train("lasertag", 10, tmp_path / "run", device="cudasim", bots=bots)
+    assert not (tmp_path / "run").exists()
+
+
+def test_on_another_kind_of_device_only_the_networks_run(pretending, caplog):
+    trainer = trainer_for("lasertag", {"self_play": False}, device=PRETEND.type, max_cycles=6)
     trainer.update(10**6)
-    assert (trainer.batch.device, trainer.device, trainer.steps) == (None, PRETEND, 32)
-    assert "The worlds stay on the CPU" in caplog.text
-    assert "agent_1" in caplog.text
+    assert (trainer.batch.device, trainer.device, trainer.steps) == (None, PRETEND, 64)
+    assert "The worlds play on the CPU" in caplog.text
