@@ -23,10 +23,18 @@ MAX_THREADS = 256
 MAX_BATCH_BYTES = 8 * 2**30
 MAX_FILE_BYTES = 256 * 2**20
 
+_WITH_WHOLE_PATHS = reprlib.Repr()
+_WITH_WHOLE_PATHS.maxstring = _WITH_WHOLE_PATHS.maxother = 2 * 4096  # any path, even escaped
+
 
 def shown(value: object) -> str:
-    """A user's value, short and with control characters escaped, for a message."""
-    return reprlib.repr(str(value) if isinstance(value, str) else value)
+    """A user's value for a message, with control characters escaped.
+
+    Long lists and large arrays are cut short, but nothing that could be a path or a name.
+    """
+    value = str(value) if isinstance(value, str) else value
+    text = _WITH_WHOLE_PATHS.repr(value)
+    return text if text.isprintable() else reprlib.repr(value)
 
 
 def printable(text: str) -> str:
