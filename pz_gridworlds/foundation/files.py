@@ -126,13 +126,19 @@ def check_writable(*paths: PathLike | None) -> None:
 def write_atomically(path: Path, contents: bytes) -> None:
     """Whenever the process dies, `path` holds either its old contents or the new."""
     partial = path.with_name(f"{path.name}.partial")
-    with partial.open("wb") as file:
-        file.write(contents)
-        file.flush()
-        os.fsync(file.fileno())
-    for _ in range(_REPLACE_TRIES):
-        with suppress(PermissionError):  # on Windows, while another program has it open
-            partial.replace(path)
-            return
-        time.sleep(0.1)
-    partial.replace(path)
+    try:
+        with partial.open("wb") as file:
+            file.write(contents)
+            file.flush()
+            os.fsync(file.fileno())
+        for _ in range(_REPLACE_TRIES):
+            with suppress(PermissionError):  # on Windows, while another program has it open
+                partial.replace(path)
+                return
+            time.sleep(0.1)
+        partial.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        error.filename = error.filename or str(path)  # a full disk names none
+        raise

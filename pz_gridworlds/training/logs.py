@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import itertools
-import shutil
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +14,7 @@ from torch.utils.tensorboard import SummaryWriter
 from ..evaluation import plots
 from ..foundation.files import read_text, write_atomically
 from .metrics import CURVES, LABELS
-from .run_folder import BOARD, CURVE, EVENTS_SUFFIX, LOG
+from .run_folder import BOARD, CURVE, EVENTS_SUFFIX, LOG, SPARE_LOG, discard_replaced
 
 _FIRST = (*LABELS, "mean_return", *CURVES, "value_loss", "entropy_loss", "approx_kl")
 
@@ -27,7 +25,8 @@ class Logs:
     def __init__(
         self, folder: Path, steps: int, measures: Sequence[str], agents: Sequence[str]
     ) -> None:
-        self._folder, self._csv, self._measures = folder, folder / LOG, measures
+        self._folder, self._measures = folder, measures
+        self._csv, self._spare = folder / LOG, folder / SPARE_LOG
         by_agent = [f"{key}/{agent}" for key in measures for agent in agents]
         self._columns = list(
             dict.fromkeys([*_FIRST, "entropy", "explained_variance", *measures, *by_agent])
@@ -45,6 +44,23 @@ class Logs:
             for key in row.keys() - LABELS:
                 self._board.add_scalar(f"{row['policy']}/{key}", row[key], row["steps"])
         self.rows += rows
+        if not self._write():
+            warnings.warn(f"{LOG} is open elsewhere. It will catch up once closed", stacklevel=1)
+        discard_replaced(self._folder)  # this run now has something to show
+
+    def close(self) -> None:
+        self._board.close()
+        if self.rows:
+            keys = [*CURVES, *self._measures[1:], "entropy", "approx_kl", "explained_variance"]
+            plots.save(plots.learning_curves(self.rows, keys), self._folder / CURVE)
+        if self._spare.exists() and not self._write():
+            raise PermissionError(
+                f"The run is saved, but {str(self._csv)!r} is open elsewhere, so its log is in "
+                f"{SPARE_LOG}. Close the file, and then use --resume to bring it up to date."
+            )
+
+    def _write(self) -> bool:
+        """Gives whether the usual file could be replaced. On Windows, an open one cannot."""
         text = io.StringIO()
         writer = csv.DictWriter(text, self._columns)
         writer.writeheader()
@@ -52,34 +68,31 @@ class Logs:
         try:
             write_atomically(self._csv, text.getvalue().encode())
         except PermissionError:
-            warnings.warn(f"{LOG} is open elsewhere. It will catch up once closed", stacklevel=1)
-
-    def close(self) -> None:
-        self._board.close()
-        if self.rows:
-            keys = [*CURVES, *self._measures[1:], "entropy", "approx_kl", "explained_variance"]
-            plots.save(plots.learning_curves(self.rows, keys), self._folder / CURVE)
+            write_atomically(self._spare, text.getvalue().encode())
+            return False
+        self._spare.unlink(missing_ok=True)
+        return True
 
     def _earlier_rows(self) -> list[dict[str, Any]]:
-        """As far as they can be read. A log that is not as we wrote it is kept as a copy."""
-        rows: list[dict[str, Any]] = []
-        if not self._csv.exists():
-            return rows
+        if not (path := self._spare if self._spare.exists() else self._csv).exists():
+            return []
         try:
-            text = read_text(self._csv, "log")
-            for row in csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1])):
-                if not {*LABELS} <= row.keys() or None in row:
-                    raise ValueError("its columns have changed")
-                numbers = {k: float(v) for k, v in row.items() if k != "policy" and v != ""}
-                counts = {key: int(row[key]) for key in ("steps", "episodes")}
-                self._columns += [key for key in row if key not in self._columns]
-                rows.append(numbers | counts | {"policy": row["policy"]})
+            text = read_text(path, "log")
             if not text.endswith("\n"):
                 raise ValueError("it is cut short")
+            reader = csv.DictReader(io.StringIO(text))
+            self._columns += [key for key in reader.fieldnames or () if key not in self._columns]
+            return list(map(_parsed, reader))
         except (ValueError, TypeError, csv.Error) as error:
-            names = (self._folder / f"progress.old{n}.csv" for n in itertools.count(1))
-            kept = shutil.copy(self._csv, next(path for path in names if not path.exists()))
-            warnings.warn(
-                f"{LOG} cannot be continued ({error}), so it is kept as {kept}", stacklevel=1
-            )
-        return rows
+            raise ValueError(
+                f"The log {str(path)!r} has been changed, and cannot be continued ({error}). "
+                "Put the original back, or move it away to start a new log from the checkpoint."
+            ) from error
+
+
+def _parsed(row: dict[str, str]) -> dict[str, Any]:
+    if not {*LABELS} <= row.keys() or None in row:
+        raise ValueError("its columns are not ours")
+    numbers = {key: float(cell) for key, cell in row.items() if key != "policy" and cell != ""}
+    counts = {key: int(row[key]) for key in ("steps", "episodes")}
+    return numbers | counts | {"policy": row["policy"]}

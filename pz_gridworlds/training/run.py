@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import logging
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -131,12 +132,12 @@ def carry_out(
         trainer, notes = starting.begin(request, init)
         notes["provenance"] = [_provenance(request, trainer, init)]
         check_size(trainer)
-    with run_folder.claimed(folder):
+    with run_folder.claimed(folder), ExitStack() as stack:
         if resume:
             trainer, notes = _resumed(request, folder, names_algorithm)
         else:
             run_folder.check_free(folder, overwrite)
-            run_folder.clear(folder)
+            stack.enter_context(run_folder.replacing(folder))
         total = steps or notes["planned_steps"]
         if total <= trainer.steps:
             _log.warning(
@@ -174,7 +175,7 @@ def _resumed(
         notes["provenance"] = earlier if is_as_before else [*earlier, now]
         mid_episode.restore(trainer, now, saved, tensors)
         return trainer, notes | {"planned_steps": saved["planned_steps"]}
-    except (KeyError, RuntimeError) as error:
+    except KeyError as error:
         raise ValueError(f"The checkpoint in {str(folder)!r} is damaged: {error!r}") from error
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,8 +14,9 @@ from ..policies.networks import checkpoints
 
 LOG, CURVE, HISTORY, BOARD = "progress.csv", "curve.png", "history", "tensorboard"
 PROVENANCE = "provenance.json"
+SPARE_LOG = "progress.new.csv"  # the whole log, while another program holds the usual one
 EVENTS_SUFFIX = ".pz_gridworlds"
-_LOCK = ".pz_gridworlds.lock"
+_LOCK, _REPLACED = ".pz_gridworlds.lock", ".pz_gridworlds.replaced"
 
 
 @contextmanager
@@ -41,14 +43,42 @@ def check_free(folder: Path, overwrite: bool) -> None:
         raise FileExistsError(f"{str(path)!r} is in the way, and no run of ours wrote it. Move it.")
 
 
-def clear(folder: Path) -> None:
-    """Remove an earlier run's files, and no others. `check_free` has passed."""
-    events = (folder / BOARD).glob(f"events.out.tfevents.*{EVENTS_SUFFIX}")
-    earlier = [*events, *_milestones(folder), folder / LOG, folder / CURVE, folder / PROVENANCE]
-    for path in (*earlier, folder / checkpoints.LATEST):
-        note_use(path, "written")
+@contextmanager
+def replacing(folder: Path) -> Iterator[None]:
+    """Around a new run, once `check_free` has passed.
+
+    An earlier run's files are set aside until `discard_replaced`. If the new run fails before
+    that, they come back.
+    """
+    earlier, aside, moved = _run_files(folder), folder / _REPLACED, []
     for path in earlier:
-        path.unlink(missing_ok=True)
+        note_use(path, "written")
+    discard_replaced(folder)
+    try:
+        for path in earlier:
+            aside.mkdir(exist_ok=True)
+            shutil.move(path, aside)
+            moved.append(path)
+        yield
+    except Exception:
+        if aside.exists():
+            for path in set(_run_files(folder)).difference(earlier):
+                path.unlink()
+            for path in moved:
+                shutil.move(aside / path.name, path)
+            discard_replaced(folder)
+        raise
+
+
+def discard_replaced(folder: Path) -> None:
+    shutil.rmtree(folder / _REPLACED, ignore_errors=True)
+
+
+def _run_files(folder: Path) -> list[Path]:
+    """The checkpoint comes last, since it shows that the others are ours."""
+    events = (folder / BOARD).glob(f"events.out.tfevents.*{EVENTS_SUFFIX}")
+    named = (folder / name for name in (LOG, SPARE_LOG, CURVE, PROVENANCE, checkpoints.LATEST))
+    return [*events, *_milestones(folder), *filter(Path.is_file, named)]
 
 
 def _milestones(folder: Path) -> list[Path]:

@@ -37,6 +37,29 @@ def test_overwriting_removes_only_what_a_run_wrote(tmp_path):
     assert len(now) == len(mine) + 8 < len(earlier)  # with the lock, and two milestones
 
 
+@pytest.mark.parametrize("name", ["checkpoint.safetensors", "provenance.json", "progress.csv"])
+def test_an_overwrite_that_cannot_write_leaves_the_earlier_run(tmp_path, name):
+    train("harvest", 320, tmp_path, **SHORT)
+    before = files(tmp_path)
+    (tmp_path / f"{name}.partial").mkdir()
+    with pytest.raises(OSError, match=name):
+        train("harvest", 160, tmp_path, overwrite=True, seed=1, **SHORT)
+    assert files(tmp_path) == before
+
+
+def test_a_failed_overwrite_keeps_the_new_run_once_that_has_a_log(tmp_path):
+    def overwrite(failing_update):
+        def callback(trainer):
+            assert trainer.updates < failing_update
+
+        with pytest.raises(AssertionError):
+            train("harvest", 480, tmp_path, overwrite=True, seed=1, callback=callback, **SHORT)
+        return checkpoints.load(tmp_path)[0]["seed"], len(log(tmp_path))
+
+    train("harvest", 320, tmp_path, **SHORT)
+    assert [overwrite(1), overwrite(2)] == [(0, 2), (1, 1)]
+
+
 @pytest.mark.parametrize(
     "name",
     ["progress.csv", "curve.png", "checkpoint.safetensors", "history/0000000000.safetensors"],
@@ -70,17 +93,17 @@ def test_a_live_runs_folder_is_refused(tmp_path, how):
         lambda text: b"",
     ],
 )
-def test_a_log_that_has_been_changed_is_kept_and_the_run_goes_on(tmp_path, resave):
+def test_a_log_that_has_been_changed_is_refused_until_it_is_moved(tmp_path, resave):
     train("harvest", 320, tmp_path, **SHORT)
-    (tmp_path / "progress.csv").write_bytes(
-        changed := resave((tmp_path / "progress.csv").read_bytes())
-    )
-    with pytest.warns(UserWarning, match="kept as .*progress.old1.csv"):
+    path = tmp_path / "progress.csv"
+    path.write_bytes(resave(path.read_bytes()))
+    before = files(tmp_path)
+    with pytest.raises(ValueError, match=r"progress.csv' has been changed.*move it away"):
         train("harvest", 480, tmp_path, resume=True)
-    assert (log(tmp_path)[-1]["steps"], (tmp_path / "progress.old1.csv").read_bytes()) == (
-        "480",
-        changed,
-    )
+    assert files(tmp_path) == before
+    path.unlink()
+    train("harvest", 480, tmp_path, resume=True)
+    assert [row["steps"] for row in log(tmp_path)] == ["480"]
 
 
 def test_the_log_has_each_agents_measures_and_invents_none(tmp_path):
@@ -190,6 +213,23 @@ def test_a_log_that_is_open_elsewhere_does_not_stop_the_run(tmp_path, monkeypatc
     with pytest.warns(UserWarning, match="open elsewhere"):
         train("foraging", 3 * 256, tmp_path, recipe={"worlds": 4})
     assert len((tmp_path / "progress.csv").read_text(encoding="utf-8").splitlines()) == 4
+
+
+def test_a_log_that_stays_open_to_the_end_loses_no_row(tmp_path, monkeypatch):
+    def replace_unless_open(path, target, replace=Path.replace):
+        if Path(target).name == "progress.csv":
+            raise PermissionError(13, "Access is denied")
+        return replace(path, target)
+
+    train("harvest", 160, tmp_path, **SHORT)
+    with monkeypatch.context() as patch, pytest.warns(UserWarning, match="open elsewhere"):  # noqa: PT031
+        patch.setattr(Path, "replace", replace_unless_open)
+        patch.setattr("pz_gridworlds.foundation.files._REPLACE_TRIES", 0)
+        with pytest.raises(PermissionError, match="use --resume"):
+            train("harvest", 480, tmp_path, resume=True)
+    train("harvest", None, tmp_path, resume=True)
+    assert [row["steps"] for row in log(tmp_path)] == ["160", "320", "480"]
+    assert "progress.new.csv" not in files(tmp_path)
 
 
 @pytest.mark.parametrize(
