@@ -23,6 +23,10 @@ _FIRST_CALL = re.compile(r"(?:\[|\{[^:]*:)?\s*(\w+)\(")  # alone, in a list or i
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": math.inf}
 
 
+class StoredClassError(ValueError):
+    """Stored data may be sound, but a class that it names is missing here or has changed."""
+
+
 def to_plain(value: Any) -> Any:
     if isinstance(value, Storable):
         name = {TYPE: type(value).__name__} if value._is_named else {}
@@ -48,7 +52,7 @@ def from_plain(data: Any, text: type[str] = StoredText) -> Any:
     if not isinstance(data, dict):
         return text(data) if isinstance(data, str) else data
     fields = {key: from_plain(item, text) for key, item in data.items() if key != TYPE}
-    return _type_named(data[TYPE])(**fields) if TYPE in data else fields
+    return _rebuilt(data[TYPE], fields) if TYPE in data else fields
 
 
 def from_text(text: str) -> Any:
@@ -123,9 +127,21 @@ def _value(node: ast.expr | None) -> Any:
     raise ValueError(f"Cannot read {ast.unparse(node) if node else '**'}. If it is text, quote it.")
 
 
-def _type_named(name: Any) -> Any:
+def _rebuilt(name: str, fields: Mapping[str, Any]) -> Any:
+    if (cls := _types().get(name)) is None:
+        raise StoredClassError(
+            f"The class {checks.shown(name)} is not defined here. Import the module that defines "
+            "it first. On the command line, name the game by a file that imports it."
+        )
+    try:
+        return cls(**fields)
+    except (TypeError, ValueError) as error:
+        raise StoredClassError(f"The class {name} refuses its stored fields: {error}") from error
+
+
+def _type_named(name: str) -> Any:
     types = _types()
-    if not isinstance(name, str) or name not in types:
+    if name not in types:
         unknown = checks.unknown("kind of value", name, sorted(types))
         raise ValueError(f"{unknown} If it is a class of your own, import its file first.")
     return types[name]

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from torch import Tensor
+from torch import OutOfMemoryError, Tensor
 
 
 class AlgorithmError(ValueError):
@@ -32,7 +32,7 @@ class Guard:
         """Around code that may be a user's."""
         try:
             yield
-        except (AlgorithmError, FloatingPointError, Warning):
+        except (AlgorithmError, FloatingPointError, MemoryError, OutOfMemoryError, Warning):
             raise
         except Exception as error:
             if not is_users:

@@ -63,10 +63,15 @@ class Optimiser:
                 for key, tensor in self._states[share.tensor].items():
                     if (old := saved.get(f"{name}/{key}")) is None:
                         continue
+                    own = tensor if key == "step" else share.of(tensor)
+                    if old.shape != own.shape:
+                        raise ValueError(
+                            f"its optimiser has no {name}/{key} shaped {(*own.shape,)}"
+                        )
                     if key == "step":  # members that share a tensor share its count
-                        tensor.clamp_(min=float(old))
+                        own.clamp_(min=float(old))
                     else:
-                        share.of(tensor).copy_(old)
+                        own.copy_(old)
 
     def _clip(self, most: float) -> None:
         """Each member's whole gradient is scaled down to this length, if it is longer."""

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ import safetensors.torch
 import torch
 
 from ...foundation.files import PathLike, checked_path, refuse_other_kinds, write_atomically
+from ...foundation.serialise import StoredClassError
 from .format_1 import migrate
 from .network import Tensors
 
@@ -30,7 +33,7 @@ FIXED_BEFORE_FORMAT_3 = {
 _KEY = "pz_gridworlds"
 # Each is a tensor of JSON text, since maps and cases may outgrow the header.
 _TEXTS = ("options", "first_options")
-DAMAGE = (KeyError, TypeError, ValueError, AttributeError, RuntimeError, IndexError)
+_DAMAGE = (LookupError, TypeError, ValueError, AttributeError, RuntimeError)
 _FOREIGN = (
     "It holds pickles, which can run any code, so we never open it. Load it in a function of "
     "your own and name that as module:function: see docs/integrations.md."
@@ -57,28 +60,45 @@ def load(path: PathLike) -> tuple[dict[str, Any], Tensors]:
         raise ValueError(f"{os.fspath(path)!r} is RLlib's checkpoint, not ours. {_FOREIGN}")
     file = checked_path(named, "checkpoint", MAX_BYTES)
     try:
-        with safetensors.safe_open(file, "pt") as opened:
-            description = json.loads(opened.metadata()[_KEY])
-            version, names = description.pop("format"), opened.keys()
-            # Cloned, since Windows cannot replace a file that is still mapped.
-            tensors = {name: opened.get_tensor(name).clone() for name in names}
-        if version == 1:
-            description, tensors = migrate(description, tensors)
-        elif version in (2, FORMAT_VERSION):
-            texts = [name for name in _TEXTS if name in tensors or name == _TEXTS[0]]
-            description |= {name: json.loads(tensors.pop(name).numpy().tobytes()) for name in texts}
-        if version in (1, 2):  # they held only PPO
-            description["recipe"] |= FIXED_BEFORE_FORMAT_3
-            provenance = [{"versions": {"pz_gridworlds": f"0.{version}.0"}}]
-            return description | {"algorithm": "ppo", "provenance": provenance}, tensors
-        if version == FORMAT_VERSION:
-            return description, tensors
-    except (safetensors.SafetensorError, *DAMAGE) as error:
+        with blaming(str(file), "is damaged, or no checkpoint of ours"):
+            version, description, tensors = _read(file)
+    except ValueError:
         refuse_other_kinds(file, "checkpoint", _ADVICE)
-        raise ValueError(
-            f"{str(file)!r} is damaged, or no checkpoint of ours: {error!r}"
-        ) from error
-    raise ValueError(f"{str(file)!r} has format {version!r}. Upgrade pz_gridworlds to open it.")
+        raise
+    if version not in (1, 2, FORMAT_VERSION):
+        raise ValueError(f"{str(file)!r} has format {version!r}. Upgrade pz_gridworlds to open it.")
+    return description, tensors
+
+
+@contextmanager
+def blaming(name: str, verdict: str = "is damaged") -> Iterator[None]:
+    """Around the reading of a checkpoint. What this process lacks is not the file's fault."""
+    try:
+        yield
+    except StoredClassError as error:
+        raise ValueError(f"Cannot open the checkpoint {name!r}. {error}") from error
+    except (safetensors.SafetensorError, *_DAMAGE) as error:
+        if "allocate memory" in str(error):  # on the CPU, torch has no class for it
+            raise MemoryError(f"Out of memory, in opening the checkpoint {name!r}") from error
+        raise ValueError(f"The checkpoint {name!r} {verdict}: {error!r}") from error
+
+
+def _read(file: Path) -> tuple[object, dict[str, Any], Tensors]:
+    with safetensors.safe_open(file, "pt") as opened:
+        description = json.loads(opened.metadata()[_KEY])
+        version, names = description.pop("format"), opened.keys()
+        # Cloned, since Windows cannot replace a file that is still mapped.
+        tensors = {name: opened.get_tensor(name).clone() for name in names}
+    if version == 1:
+        description, tensors = migrate(description, tensors)
+    elif version in (2, FORMAT_VERSION):
+        texts = [name for name in _TEXTS if name in tensors or name == _TEXTS[0]]
+        description |= {name: json.loads(tensors.pop(name).numpy().tobytes()) for name in texts}
+    if version in (1, 2):  # they held only PPO
+        description["recipe"] |= FIXED_BEFORE_FORMAT_3
+        provenance = [{"versions": {"pz_gridworlds": f"0.{version}.0"}}]
+        description |= {"algorithm": "ppo", "provenance": provenance}
+    return version, description, tensors
 
 
 def is_ours(path: Path) -> bool:

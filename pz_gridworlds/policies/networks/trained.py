@@ -47,7 +47,7 @@ class Trained(Policy):
         brings_options: bool = True,
     ) -> None:
         self.name, self._is_mixed, self._rng = name, False, np.random.default_rng()
-        try:
+        with checkpoints.blaming(name):
             recipe = description["recipe"]
             self.game = str(description["game"])
             with suppress(ValueError):  # a user's game may be unknown here
@@ -71,8 +71,6 @@ class Trained(Policy):
                 )
                 for member, entry in description["members"].items()
             }
-        except checkpoints.DAMAGE as error:
-            raise ValueError(f"The checkpoint {name!r} is damaged: {error!r}") from error
 
     @classmethod
     def load(
@@ -150,13 +148,11 @@ def own_network(
     name: str, description: dict[str, Any], algorithm: AlgorithmSpec | None
 ) -> NetworkFactory | None:
     """If a checkpoint's network is that of a user's algorithm, what builds it."""
-    try:
+    with checkpoints.blaming(name):
         specs = [member["blueprint"] for member in description["members"].values()]
         if all(spec["encoder"] != "own_network" for spec in specs):
             return None
         needed, recipe = str(description["algorithm"]), dict(description["recipe"])
-    except checkpoints.DAMAGE as error:
-        raise ValueError(f"The checkpoint {name!r} is damaged: {error!r}") from error
     cls = None if algorithm is None else own_algorithm(algorithm)
     if cls is None or cls.__name__ != needed:
         raise ValueError(
