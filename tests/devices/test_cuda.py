@@ -8,6 +8,7 @@ import subprocess
 import sys
 import warnings
 from contextlib import contextmanager
+from unittest.mock import MagicMock, call
 
 import pytest
 import torch
@@ -117,6 +118,19 @@ def test_a_captured_step_can_be_replayed(gpu):
             gpu.run(launch)
         assert same(_on_host(captured[:4]), _on_host(twin.step(actions)[:4]))
     assert batch.scene(2) == twin.scene(2)
+
+
+def test_a_warm_up_and_its_capture_share_a_side_stream(gpu, monkeypatch):
+    calls = MagicMock()
+    for name in ("Stream", "stream", "current_stream", "CUDAGraph", "graph", "device"):
+        monkeypatch.setattr(torch.cuda, name, getattr(calls, name))
+    device, side, usual = cuda.Gpu(0), calls.Stream.return_value, calls.current_stream.return_value
+    with device.warming_up():
+        assert (side.wait_stream.mock_calls, usual.wait_stream.mock_calls) == ([call(usual)], [])
+    usual.wait_stream.assert_called_once_with(side)
+    device.capture(lambda: None)
+    calls.Stream.assert_called_once()
+    assert calls.stream.call_args.args[0] is calls.graph.call_args.kwargs["stream"] is side
 
 
 def test_an_error_comes_within_100_steps_however_far_the_gpu_lags(gpu):

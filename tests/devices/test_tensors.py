@@ -157,6 +157,16 @@ def test_what_cannot_run_is_refused(options, message):
         make_batch("harvest", **options)
 
 
+def test_torchs_default_device_changes_nothing(device):
+    def results():
+        batch = started(device)
+        return _on_host(batch.step(batch.sample_actions(0)))
+
+    with torch.device("meta"):
+        found = results()
+    assert same(found, results())
+
+
 def test_adapters_of_arrays_refuse_a_device():
     with pytest.raises(ValueError, match="without device="):
         vector_env(make_batch("harvest", device="cpu"))

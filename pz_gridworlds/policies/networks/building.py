@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
@@ -13,6 +13,16 @@ from .actor_critic import ActorCritic
 from .format_1 import FirstNetwork
 from .network import Network
 from .own import EncoderFactory, NetworkFactory, OwnNetwork
+
+# From torch 2.9 on: what has an `fp32_precision`, with its value for full precision. Each inherits
+# from those before it, unless it has a value of its own.
+_PRECISIONS: list[tuple[Any, str]] = []
+if hasattr(torch.backends, "fp32_precision"):
+    _PRECISIONS += [(torch.backends, "none"), (torch.backends.cudnn, "none")]
+    _PRECISIONS += [(torch.backends.cuda.matmul, "ieee")]
+    _PRECISIONS += [
+        (getattr(torch.backends.mkldnn, op), "ieee") for op in ("matmul", "conv", "rnn")
+    ]
 
 
 class OwnCode(NamedTuple):
@@ -53,9 +63,7 @@ def usual_settings() -> Iterator[None]:
         if (dtype := torch.get_default_dtype()) != torch.float32:
             stack.callback(torch.set_default_dtype, dtype)
             torch.set_default_dtype(torch.float32)
-        if (precision := torch.get_float32_matmul_precision()) != "highest":
-            stack.callback(torch.set_float32_matmul_precision, precision)
-            torch.set_float32_matmul_precision("highest")
+        _keep_full_precision(stack)
         if torch.get_default_device().type != "cpu":
             stack.enter_context(torch.device("cpu"))
         for device in filter(torch.is_autocast_enabled, ("cpu", "cuda")):
@@ -64,3 +72,16 @@ def usual_settings() -> Iterator[None]:
             stack.enter_context(torch.inference_mode(False))
             stack.enter_context(torch.enable_grad())
         yield
+
+
+def _keep_full_precision(stack: ExitStack) -> None:
+    """Torch has two ways to set it, and the older one's getter raises if the newer was used."""
+    for backend, full in _PRECISIONS:
+        if (precision := backend.fp32_precision) not in ("none", "ieee"):
+            stack.callback(setattr, backend, "fp32_precision", precision)
+            backend.fp32_precision = full
+    if (precision := torch.get_float32_matmul_precision()) != "highest":
+        for backend, _ in _PRECISIONS:  # the older way writes over these
+            stack.callback(setattr, backend, "fp32_precision", backend.fp32_precision)
+        stack.callback(torch.set_float32_matmul_precision, precision)
+        torch.set_float32_matmul_precision("highest")

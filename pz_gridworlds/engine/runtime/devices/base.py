@@ -38,7 +38,7 @@ class Device:
 
     def host_memory(self, size: int) -> torch.Tensor:
         """Zeroed bytes that kernels write to, and that the host reads without a copy."""
-        return torch.zeros(size, dtype=torch.uint8)
+        return torch.zeros(size, dtype=torch.uint8, device="cpu")
 
     def wait(self) -> None:
         """Until all its work is done."""

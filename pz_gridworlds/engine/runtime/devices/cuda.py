@@ -54,7 +54,7 @@ class Gpu(Device):
 
     def host_memory(self, size: int) -> torch.Tensor:
         """With unified addressing, pinned memory has the same address on every GPU."""
-        return torch.zeros(size, dtype=torch.uint8, device="cpu").pin_memory()
+        return super().host_memory(size).pin_memory()
 
     def wait(self) -> None:
         torch.cuda.synchronize(self._ordinal)
