@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
+from torch.nn.modules.batchnorm import _BatchNorm
+from torch.nn.modules.dropout import _DropoutNd
 
 from ..engine.definition.roster import Group
 from ..policies.networks.building import OwnCode, build
@@ -25,10 +26,6 @@ from .recipes import CommonRecipe
 from .self_play import Pool
 
 HeadFactory = Callable[[NetworkSpec], Mapping[str, nn.Module]]
-_CHANGING: dict[str, tuple[type, ...]] = {
-    "dropout": (nn.modules.dropout._DropoutNd, nn.RNNBase, nn.MultiheadAttention),
-    "batch normalisation": (nn.modules.batchnorm._BatchNorm,),
-}
 
 
 @dataclass(frozen=True)
@@ -68,10 +65,10 @@ class PolicyGroup:
         self._recipe, self._device = recipe, device
         count = len(self.members)
         self.network = build(plan.spec, count, code, seed)
+        _refuse_changing_layers(self.network, has_ratios=hasattr(recipe, "clip_range"))
         made = [heads(plan.spec) for _ in range(count)]
         for name in made[0]:
             self.network.heads[name] = Copies(count, iter(own[name] for own in made).__next__)
-        _warn_if_changing(self.network)
         self.network.to(device)
         self.optimiser = Optimiser(self.network, recipe.optimiser)
         scale = self.network.action_scale if plan.spec.ranges else None
@@ -136,14 +133,24 @@ class PolicyGroup:
                 self.pool.add([under(f"pool/{name}/{age}", tensors) for name in self.members])
 
 
-def _warn_if_changing(network: nn.Module) -> None:
+def _refuse_changing_layers(network: nn.Module, has_ratios: bool) -> None:
+    """Those with which a policy would not learn as the policy that it has played."""
     for layer in network.modules():
-        rate = getattr(layer, "p", getattr(layer, "dropout", 1))
-        for kind, classes in _CHANGING.items():
-            if isinstance(layer, classes) and layer.training and rate:
-                warnings.warn(
-                    f"The network has {kind}, so its policy changes between acting and learning. "
-                    "PPO's ratios and approx_kl then measure that noise.",
-                    stacklevel=1,
-                )
-                return
+        name = type(layer).__name__
+        if isinstance(layer, _BatchNorm) and (layer.training or layer.running_mean is None):
+            raise ValueError(
+                f"The network's {name} does batch normalisation, so an agent's action would "
+                "depend on other agents and worlds. Use LayerNorm or GroupNorm, or freeze its "
+                "running statistics with .eval()."
+            )
+        if has_ratios and layer.training and _dropout_rate(layer):
+            raise ValueError(
+                f"The network's {name} has dropout, so PPO's ratios would measure that noise, "
+                "and not how far the policy has moved. Set its rate to 0, or call .eval() on it."
+            )
+
+
+def _dropout_rate(layer: nn.Module) -> float:
+    if isinstance(layer, nn.RNNBase | nn.MultiheadAttention):
+        return layer.dropout
+    return layer.p if isinstance(layer, _DropoutNd) else 0

@@ -49,12 +49,15 @@ def test_tied_weights_stay_tied(tmp_path):
 @pytest.mark.parametrize(
     ("layer", "name"), [(nn.Dropout(), "dropout"), (nn.BatchNorm1d(4), "batch normalisation")]
 )
-def test_a_layer_that_changes_the_policy_is_named(tmp_path, layer, name):
+def test_a_layer_that_changes_the_policy_is_refused_unless_frozen(tmp_path, layer, name):
     def encoder(space):
         return nn.Sequential(nn.Linear(space.shape[0], 4), layer)
 
-    with pytest.warns(UserWarning, match=name):
+    with pytest.raises(ValueError, match=rf"{name}.*\.eval\(\)"):
         train("snake", 1, tmp_path, encoder=encoder, recipe=TINY, **FLAT)
+    layer.eval()
+    train("snake", 1, tmp_path, encoder=encoder, recipe=TINY | {"learning_rate": 0.0}, **FLAT)
+    assert float(log(tmp_path)[0]["approx_kl"]) == pytest.approx(0, abs=1e-7)
 
 
 @contextlib.contextmanager
