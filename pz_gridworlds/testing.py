@@ -130,7 +130,8 @@ def _play(env: GameEnv, steps: int, seed: int | None = 0) -> list[Any]:
         env.check_consistency()
         history += [result, env.scene(), env.state()]
         if not env.agents:
-            history.append(env.reset())
+            # A pickled twin draws its later episodes anew, unless they are seeded.
+            history.append(env.reset(seed=len(history) if seed is None else None))
     return history
 
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -41,6 +43,26 @@ class _OfThosePresent(dict[str, Any]):
         raise KeyError(f"{agent} is not in this episode. To keep every seat, use fixed_roster=True")
 
 
+@dataclass(frozen=True)
+class _NextSeed:
+    """For the next reset that gives none. Unpickling draws a new one, and copying keeps it.
+
+    SuperSuit makes its vectors by pickling one environment, so their worlds would else be twins.
+    """
+
+    value: int | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _drawn_seed, ()
+
+    def __deepcopy__(self, memo: object) -> _NextSeed:
+        return self
+
+
+def _drawn_seed() -> _NextSeed:
+    return _NextSeed(secrets.randbits(128))
+
+
 class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
     """Any game behind PettingZoo's parallel API.
 
@@ -58,6 +80,7 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
         sim = self._sim
         self.agents: list[str] = []
         self._chance: int | np.random.Generator | None = None  # a seed, until it is first used
+        self._next_seed = _NextSeed()
         self.observation_spaces, self.action_spaces = {}, {}
         self._action_sets = {}
         for group, observer in zip(sim.roster.groups, sim.observers, strict=True):
@@ -120,9 +143,10 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
             Observations and empty infos, each by agent.
         """
         options = checks.mapping("options", {} if options is None else options)
+        seed = self._next_seed.value if seed is None else seed
         self._reset(seed, np.arange(1), options)
         if seed is not None:
-            self._chance = int(seed)
+            self._chance, self._next_seed = int(seed), _NextSeed()
         keep_all = self.options.fixed_roster
         self.agents = [a for a in self.possible_agents if keep_all or self._must_act(a)]
         if self._render_mode == "human":
@@ -271,12 +295,13 @@ class GameEnv(BaseEnv, ParallelEnv[str, Any, Any]):
 
     def __getstate__(self) -> dict[str, Any]:
         spaces = {"action_spaces": self.action_spaces}  # with the state of their samplers
-        return super().__getstate__() | spaces | {"agents": self.agents, "chance": self._chance}
+        seeds = {"chance": self._chance, "next_seed": self._next_seed}
+        return super().__getstate__() | spaces | seeds | {"agents": self.agents}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         self.agents, self.action_spaces = list(state["agents"]), state["action_spaces"]
-        self._chance = state.get("chance")
+        self._chance, self._next_seed = state["chance"], state["next_seed"]
 
 
 class TurnEnv(parallel_to_aec_wrapper[str, Any, Any]):

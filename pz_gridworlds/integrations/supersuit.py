@@ -1,7 +1,8 @@
-"""SuperSuit's image wrappers in the order that works, and its vectors without twins."""
+"""SuperSuit's image wrappers in the order that works, and its vectors with sound seeds."""
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 from gymnasium import spaces
+from pettingzoo.utils.wrappers import BaseParallelWrapper
 
 from ..engine.definition.randomness import streams
 from ..foundation import checks
@@ -56,7 +58,7 @@ def vector_env(
 ) -> Any:
     """What `concat_vec_envs_v1` gives, from a `parallel_env`. Each copy plays its own episodes.
 
-    Reset it with no seed: with several processes, SuperSuit would give some copies the same one.
+    After `reset(seed=s)`, copy `k` plays the episodes of the seed `s + k`.
 
     Args:
         env: The environment.
@@ -74,8 +76,11 @@ def vector_env(
         raise ValueError("A vector needs every agent in every step: use fixed_roster=True")
     single = supersuit.pettingzoo_env_to_vec_env_v1(env)
     seeds = streams(seed, copies).view(np.uint64).tolist()
-    makers = [partial(_seeded, cloudpickle.dumps(single), each) for each in seeds]
-    joined = MakeCPUAsyncConstructor(min(num_cpus, copies))
+    processes = min(checks.whole_number("num_cpus", num_cpus, 0, np.inf), copies)
+    # To a seed, SuperSuit adds a copy's process and its place there, and such sums repeat.
+    pickled, share = cloudpickle.dumps(env), math.ceil(copies / max(processes, 1))
+    makers = [partial(_copy, pickled, s, k - sum(divmod(k, share))) for k, s in enumerate(seeds)]
+    joined = MakeCPUAsyncConstructor(processes)
     envs = joined(makers, single.observation_space, single.action_space)
     if base_class == "gymnasium":
         return envs
@@ -84,10 +89,19 @@ def vector_env(
     return SB3VecEnvWrapper(envs)
 
 
-def _seeded(pickled: bytes, seed: int) -> Any:
+class _ShiftedSeeds(BaseParallelWrapper[Any, Any, Any]):
+    def __init__(self, env: Any, shift: int) -> None:
+        super().__init__(env)
+        self._shift = shift
+
+    def reset(self, seed: int | None = None, options: Any = None) -> Any:
+        return super().reset(None if seed is None else seed + self._shift, options)
+
+
+def _copy(pickled: bytes, first_seed: int, shift: int) -> Any:
     env = cloudpickle.loads(pickled)
-    env.reset(seed=seed)
-    return env
+    env.reset(seed=first_seed)
+    return supersuit.pettingzoo_env_to_vec_env_v1(_ShiftedSeeds(env, shift))
 
 
 def _channels(space: Any, agent: str) -> int:

@@ -10,7 +10,7 @@ import pytest
 
 from pz_gridworlds import Camera, Maze, Vector
 
-from ..helpers import by_chance, few, make, make_batch, one_array, play, python, same
+from ..helpers import by_chance, few, make, make_batch, module, one_array, play, python, same
 
 STACKS = {"view": Camera(3, 3, 3, stack=3), "self": Vector(stack=2)}
 
@@ -111,6 +111,23 @@ def test_a_copy_made_mid_episode_is_an_independent_twin(game, clone):
     batch.step(actions)
     twin = clone(batch)
     assert same([twin.step(actions) for _ in range(20)], [batch.step(actions) for _ in range(20)])
+
+
+@pytest.mark.parametrize("form", ["parallel_env", "env"])
+def test_a_pickle_has_later_episodes_of_its_own_and_a_deep_copy_has_not(form):
+    def next_scene(env, seed=None):
+        env.reset(seed=seed)
+        return json.dumps(env.scene()), env.np_random.random()
+
+    env = getattr(module("collision_avoidance"), form)()
+    env.reset(seed=0)
+    pickled = pickle.dumps(env)
+    first, second, third = (pickle.loads(pickled) for _ in range(3))
+    copies = copy.deepcopy([env, first])
+    scenes = [next_scene(each) for each in (env, first, second)]
+    assert [len(set(part)) for part in zip(*scenes, strict=True)] == [3, 3]
+    assert [next_scene(each) for each in copies] == scenes[:2]
+    assert [next_scene(third, 7), next_scene(third)] == [next_scene(env, 7), next_scene(env)]
 
 
 def test_copies_made_before_a_reset_play_different_episodes():

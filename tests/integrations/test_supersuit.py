@@ -132,6 +132,23 @@ def test_copies_of_a_seeded_environment_differ_in_our_vector(workers):
     assert starts() == starts()
 
 
+def test_the_stock_recipe_makes_no_twins_of_a_seeded_environment():
+    env = make("collision_avoidance", fixed_roster=True)
+    env.reset(seed=0)
+    venv = supersuit.concat_vec_envs_v1(supersuit.pettingzoo_env_to_vec_env_v1(env), 8)
+    assert len({first.tobytes() for first in venv.reset()[0][::4]}) == 8
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("workers", [0, 2])
+def test_in_our_vector_each_copy_has_the_next_seed(workers):
+    env = make("collision_avoidance", fixed_roster=True)
+    venv = vector_env(env, 5, num_cpus=workers)
+    found = venv.reset(seed=3)[0][::4]
+    venv.close()
+    np.testing.assert_equal(found, np.array([env.reset(3 + k)[0]["agent_0"] for k in range(5)]))
+
+
 def test_an_empty_seat_names_the_way_out():
     env = make("collision_avoidance", min_agents=1)
     seen = next(seen for seed in range(20) if len(seen := env.reset(seed)[0]) < 4)
