@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from gymnasium import spaces
@@ -19,6 +22,7 @@ from ..foundation.files import PathLike
 extras.require("rllib", "ray", "torch")
 
 import ray  # noqa: E402
+from ray._private import ray_constants  # noqa: E402
 from ray.rllib.algorithms.ppo import PPOConfig  # noqa: E402
 from ray.rllib.core.rl_module.rl_module import RLModuleSpec  # noqa: E402
 from ray.rllib.env.multi_agent_env import MultiAgentEnv  # noqa: E402
@@ -114,7 +118,7 @@ def train(
         game: A game or its name.
         iterations: How many to train for.
         out: The checkpoint's folder.
-        address: That of a Ray cluster. By default, it starts a local Ray.
+        address: That of a Ray cluster. By default, it starts a Ray on loopback alone.
         resume: Whether to go on from the checkpoint.
         configure: May change the configuration.
         **keywords: Those of `ppo_config`.
@@ -129,14 +133,7 @@ def train(
         raise ValueError(f"{str(folder)!r} {state}")
     config = configure(ppo_config(game, **keywords))
     folder.mkdir(parents=True, exist_ok=True)
-    is_ours = not ray.is_initialized()
-    if is_ours and address:
-        ray.init(address)
-    elif is_ours:
-        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
-        cores = max(os.cpu_count() or 1, config.num_env_runners + 1)  # or it would wait for ever
-        ray.init("local", num_cpus=cores, include_dashboard=False)
-    try:
+    with _connected(address, config.num_env_runners):
         register_games()  # a Ray that has been shut down forgets them
         algorithm = config.build_algo()
         try:
@@ -144,10 +141,38 @@ def train(
                 algorithm.restore_from_path(str(folder))
             for _ in range(iterations):
                 results = algorithm.train()
-                algorithm.save_to_path(str(folder))
+                _save(algorithm, folder)
         finally:
             algorithm.stop()
-    finally:
-        if is_ours:
-            ray.shutdown()
     return dict(results)
+
+
+@contextmanager
+def _connected(address: str | None, workers: int) -> Iterator[None]:
+    """To the caller's own Ray if there is one, or else to a cluster or a new local Ray."""
+    if ray.is_initialized():
+        yield
+    elif address:
+        with ray.init(address):
+            yield
+    else:
+        os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+        cores = max(os.cpu_count() or 1, workers + 1)  # or it would wait for ever
+        # Whoever reaches its ports can run code. Ray keeps them on loopback only with clusters
+        # off, as on macOS, and has read that variable on import. Its other processes read it anew.
+        with (
+            patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+            patch.dict(os.environ, {ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}),
+            ray.init("local", num_cpus=cores, include_dashboard=False),
+        ):
+            yield
+
+
+def _save(algorithm: Any, folder: Path) -> None:
+    """RLlib writes in place, so a save that failed would spoil the one before."""
+    with TemporaryDirectory(dir=folder, prefix=".partial") as new:
+        algorithm.save_to_path(new)
+        for file in [path for path in Path(new).rglob("*") if path.is_file()]:
+            target = folder / file.relative_to(new)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file.replace(target)

@@ -1,3 +1,7 @@
+import shutil
+from pathlib import Path
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -6,7 +10,7 @@ from .reference import options_for
 
 pytest.importorskip("ray.rllib", reason="needs the rllib extra")
 
-from pz_gridworlds.integrations.rllib import RLlibEnv
+from pz_gridworlds.integrations.rllib import RLlibEnv, _save
 
 pytestmark = few("snake", "collision_avoidance")
 
@@ -44,11 +48,53 @@ assert (first, second) == (1, 2)
 assert before.shape == (4, 128) and 0 < np.abs(after - before).max() < 0.02
 """
 
+# The namespace gets an address that is not loopback's, as a machine on a network has.
+LISTENING = """
+import subprocess
+from ray.rllib.callbacks.callbacks import RLlibCallback
+from pz_gridworlds.integrations import rllib
+
+subprocess.run("ip address add 192.0.2.1/24 dev lo".split(), check=True)
+subprocess.run("ip route add default dev lo src 192.0.2.1".split(), check=True)
+lines = []
+
+class Look(RLlibCallback):
+    def on_train_result(self, **_):
+        lines.extend(subprocess.check_output(["ss", "-Hltn"], text=True).splitlines())
+
+def small(config):
+    return config.training(train_batch_size_per_learner=40, minibatch_size=40).callbacks(Look)
+
+rllib.train("foraging", 1, "run", workers=1, configure=small)
+print(*(line.split()[3] for line in lines))
+"""
+LOOPBACK = {"127.0.0.1", "[::1]", "[::ffff:127.0.0.1]"}
+
 
 @EXHAUSTIVE
 def test_two_workers_and_two_roles_train_save_and_go_on_in_a_cluster(tmp_path):
     in_own_network("-c", TWO_ROLES, cwd=tmp_path)
     assert (tmp_path / "run" / "rllib_checkpoint.json").exists()
+
+
+@EXHAUSTIVE
+def test_a_local_ray_listens_on_loopback_alone(tmp_path):
+    if not shutil.which("ss"):
+        pytest.skip("needs ss")
+    addresses = in_own_network("-c", LISTENING, cwd=tmp_path).splitlines()[-1].split()
+    assert len(addresses) > 2
+    assert {each.rpartition(":")[0] for each in addresses} <= LOOPBACK
+
+
+def test_a_save_that_fails_leaves_the_one_before(tmp_path):
+    def save_to_path(path):
+        Path(path, "state.pkl").write_text("half")
+        raise OSError("No space left on device")
+
+    (tmp_path / "state.pkl").write_text("whole")
+    with pytest.raises(OSError, match="No space"):
+        _save(SimpleNamespace(save_to_path=save_to_path), tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["whole"]
 
 
 def test_it_plays_the_plain_episode(game):
