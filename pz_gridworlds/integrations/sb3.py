@@ -14,9 +14,11 @@ from .slots import Slots, Step, last_observation
 
 extras.require("train", "stable_baselines3")
 
+from stable_baselines3.common.preprocessing import is_image_space  # noqa: E402
 from stable_baselines3.common.vec_env import VecEnv  # noqa: E402
 
 _QUESTIONS = ("scene", "team_of", "action_names", "check_consistency")  # they change nothing
+_CNN_SIDE = 36  # pixels, the fewest that its CnnPolicy takes
 
 
 def vec_env(batch: Batch) -> BatchVecEnv:
@@ -39,6 +41,7 @@ class BatchVecEnv(VecEnv):
     def __init__(self, slots: Slots) -> None:
         self.slots, self.batch = slots, slots.batch
         spaces = self.batch.single_observation_space, self.batch.single_action_space
+        _refuse_misread_pictures(spaces[0])
         super().__init__(slots.count, *spaces)
 
     def reset(self) -> Any:
@@ -133,3 +136,13 @@ class BatchVecEnv(VecEnv):
             key: value if isinstance(value, list | tuple | np.ndarray) else [w[key] for w in worlds]
             for key, value in first.items()
         }
+
+
+def _refuse_misread_pictures(space: Any) -> None:
+    """It takes a picture's smallest axis for the channels, and its CNN would then run sideways."""
+    for each in getattr(space, "spaces", {"": space}).values():
+        if is_image_space(each) and _CNN_SIDE <= each.shape[0] == min(each.shape):
+            raise ValueError(
+                f"Stable-Baselines3 would take the rows of a picture shaped {each.shape} for its "
+                "channels. Raise the camera's scale, or lower its stack."
+            )

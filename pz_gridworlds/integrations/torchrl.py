@@ -10,6 +10,7 @@ from gymnasium.vector.utils import create_empty_array
 
 from .. import extras
 from ..engine.definition.observations import select
+from ..engine.runtime.simulation import simulation_of
 from ..environments.batch import BatchEnv
 
 extras.require("torchrl", "torchrl")
@@ -32,12 +33,21 @@ def batched_env(batch: BatchEnv, *, device: Any = "cpu", return_state: bool = Tr
 
 class _Wrapper(PettingZooWrapper):  # type: ignore[misc]
     def _reset_parallel(self, **keywords: Any) -> tuple[dict[str, Any], dict[str, Any]]:
-        """TorchRL reads the first observation of an empty seat too, though it masks it."""
+        """TorchRL reads an empty seat's first observation, and keeps only a reset's info keys."""
         seen, infos = self._env.reset(**keywords)
         for agent in (agent for agent in self._env.possible_agents if agent not in seen):
             seen[agent] = select(create_empty_array(self._env.observation_space(agent)), 0)
-            infos[agent] = {}
-        return seen, infos
+        zeros = dict.fromkeys(simulation_of(self._env).info_names, 0.0)
+        return seen, {agent: zeros | infos.get(agent, {}) for agent in seen}
+
+    def _step_parallel(self, tensordict: Any) -> tuple[Any, ...]:
+        """An info that has no spec would make TorchRL fail."""
+        *results, infos = super()._step_parallel(tensordict)
+        for group, agents in self.group_map.items():
+            known = self.observation_spec[group, "info"].keys()
+            for agent in infos.keys() & agents:
+                infos[agent] = {key: infos[agent][key] for key in known if key in infos[agent]}
+        return *results, infos
 
 
 def wrap(env: Any, **keywords: Any) -> Any:

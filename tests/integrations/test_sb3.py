@@ -119,3 +119,10 @@ def test_each_slot_has_an_image_of_its_world():
     assert [np.array_equal(images[0], image) for image in images] == [True, True, False, False]
     with pytest.raises(ValueError, match="render_mode"):
         venv.render("ansi")
+
+
+@pytest.mark.parametrize("name", [None, "view"])
+def test_a_picture_that_its_cnn_would_read_sideways_is_refused(name):
+    camera = Camera(scale=3, stack=16)  # 45 × 45 × 48
+    with pytest.raises(ValueError, match=r"rows of a picture shaped \(45, 45, 48\)"):
+        vec_env(make_batch("harvest", observation={name: camera} if name else camera))

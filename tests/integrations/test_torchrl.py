@@ -30,12 +30,14 @@ def test_a_rollout_is_the_plain_episode_through_early_deaths(game):
     plain.reset(seed=5)
     for entry in rollout:
         actions = dict(zip(plain.possible_agents, entry["agent", "action"].tolist(), strict=True))
-        observations, rewards, terminated, truncated, _ = plain.step(actions)
+        observations, rewards, terminated, truncated, infos = plain.step(actions)
         np.testing.assert_equal(entry["next", "state"].numpy(), plain.state())
         for agent, seen in observations.items():
             own = entry["next", "agent"][plain.possible_agents.index(agent)]
             np.testing.assert_equal(own["observation"].numpy(), seen)
             assert own["reward"].item() == pytest.approx(rewards[agent])
+            wanted = {key: pytest.approx(float(value)) for key, value in infos[agent].items()}
+            assert {key: value.item() for key, value in own["info"].items()} == wanted
             assert (own["terminated"], own["truncated"]) == (terminated[agent], truncated[agent])
     assert not plain.agents
     assert game != "snake" or not rollout["agent", "mask"].all()
@@ -54,3 +56,9 @@ def test_empty_seats_are_masked(options):
         assert first["agent", "mask"].tolist() == [a in plain.agents for a in plain.possible_agents]
         counts.add(len(plain.agents))
     assert min(counts) < 4
+
+
+def test_an_info_that_appears_later_stops_nothing():
+    env = wrap(inner := make("harvest"))
+    inner.set_options(inequity_alpha=1.0)  # which brings the info `unshaped_reward`
+    assert env.rollout(2)["next", "agent", "info", "alive"].all()
