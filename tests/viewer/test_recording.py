@@ -77,7 +77,7 @@ def test_a_cut_or_resaved_recording(tmp_path, change, frames):
         ("pz_gridworlds replay", "other", "line 1: this is no recording"),
         ('"version":1', '"version":2', "Upgrade"),
         ("lasertag_v0", "chess_v0", "Unknown game.*give its file"),
-        ('"options":{', '"options":{"map":{"$type":"eval"}', "Unknown kind of value"),
+        ('"options":{', '"options":{"map":{"$type":"eval"}', "class .eval. is not defined here"),
         ('"step":3,', '"step":3', "line 5"),
         ('"scores"', '"sores"', "line 2: 'scores' is missing"),
         ('"events":{}', '"events":{"hit":[1]}', "line 2: An event"),
