@@ -50,6 +50,11 @@ def pytest_collection_finish():
     gc.enable()
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("needs a GPU")
+
+
 def is_exhaustive(item):
     few = item.get_closest_marker("few")
     game = item.callspec.params.get("game") if hasattr(item, "callspec") else None

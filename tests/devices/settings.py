@@ -1,7 +1,6 @@
 """Options that between them reach every kernel of a game, and the kernels of a batch."""
 
 import pytest
-import torch
 
 from pz_gridworlds import (
     ActionMask,
@@ -22,7 +21,7 @@ from pz_gridworlds.engine.runtime.simulation import simulation_of
 
 from ..helpers import crowded, module
 
-needs_a_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+needs_a_gpu = pytest.mark.gpu
 
 
 def every_sensor(name):
