@@ -10,11 +10,12 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from .. import extras
+from .. import extras, registry
 from ..engine.definition.game import Game
 from ..engine.definition.options import Options, name_of
 from ..foundation import checks
 from ..foundation.files import PathLike, note_use
+from ..foundation.serialise import from_plain, to_plain
 from .algorithms import AlgorithmSpec
 from .policy import Bot, Function, Policy, PolicyError, PolicySpec, Remembering, has_memory
 
@@ -83,9 +84,14 @@ def load_policy(
             f"load_policy(NAME_v0.GAME.trained), or pass {SHIPPED!r} to evaluate or bots=."
         )
     extras.require("train", "torch", "safetensors")
+    from ..games.stored_options import as_played  # it loads several games
     from .networks.trained import Trained
 
-    return Trained.load(path, member, seed, encoder, algorithm)
+    policy = Trained.load(path, member, seed, encoder, algorithm)
+    if policy.game in registry.ids():  # a user's game may be unknown here
+        stored = to_plain(policy._options)
+        policy._options = from_plain(as_played(registry.find(policy.game), stored))
+    return policy
 
 
 def inherited_options(policies: Sequence[Policy]) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from typing import Any
 from .. import __version__, registry
 from ..foundation import checks
 from ..foundation.serialise import digest_of, to_plain
+from ..games.stored_options import as_played
 from ..policies.networks import checkpoints
 from ..training import provenance, starting
 from ..training.algorithms import BUILT_IN, name_of
@@ -42,6 +43,9 @@ def as_begun(condition: Condition, out: Path) -> Condition:
     """One that another release began goes on with that release's defaults."""
     folders = sorted(out.glob(f"{condition.stem}.seed*"))
     stored = {folder: found for folder in folders if (found := description_of(folder))}
+    for then in (each["options"] for each in stored.values()):
+        unstated = {k: v for k, v in as_played(condition.game, then).items() if k not in then}
+        condition = dataclasses.replace(condition, options=unstated | condition.options)
     older = [each for each in stored.values() if versions_in(each)[0] != __version__]
     if older and older[0]["algorithm"] == name_of(condition.algorithm):
         condition = dataclasses.replace(condition, inherited=_old_defaults(condition, older[0]))
@@ -72,7 +76,8 @@ def _old_defaults(condition: Condition, stored: Description) -> dict[str, Any]:
 
 def _changes(condition: Condition, seed: int, folder: Path, stored: Description) -> Iterator[str]:
     options, recipe = starting.settled(condition.request())
-    stored_options = stored.get("first_options", stored["options"])
+    first = stored["first_options" if "first_options" in stored else "options"]
+    stored_options = as_played(condition.game, first)
     now = {
         "game": condition.game.id,
         "algorithm": name_of(condition.algorithm),

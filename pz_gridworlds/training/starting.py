@@ -22,6 +22,7 @@ from ..engine.sensors.observer import sensor_bytes
 from ..foundation import checks
 from ..foundation.files import PathLike
 from ..foundation.serialise import from_plain, to_plain
+from ..games.stored_options import as_played
 from ..policies.networks import checkpoints
 from ..policies.networks.member import Member
 from ..policies.networks.network import Tensors
@@ -148,7 +149,9 @@ def _recipe(request: Request, options: Options, inherited: dict[str, Any]) -> Co
 
 def _resumed_options(request: Request, saved: dict[str, Any]) -> tuple[Options, Options]:
     """Those that the run began with, and those it has reached. The caller may repeat either."""
-    game, first, last = request.game, saved.get("first_options", saved["options"]), saved["options"]
+    game = request.game
+    first = as_played(game, saved.get("first_options", saved["options"]))
+    last = as_played(game, saved["options"])
     before = from_plain(first)
     if before.get("bots"):  # a file must not choose what Python runs
         before["bots"] = {agent: bot for agent, bot in before["bots"].items() if game.has_bot(bot)}

@@ -18,6 +18,7 @@ from ..engine.runtime.simulation import Simulation, simulation_of
 from ..foundation import checks
 from ..foundation.files import PathLike, checked_path, refuse_other_kinds
 from ..foundation.serialise import from_plain, to_plain
+from ..games.stored_options import as_played
 from .overwriting import check_outputs
 
 FORMAT, VERSION = "pz_gridworlds replay", 1
@@ -150,7 +151,8 @@ class Replay:
             self.game = registry.find(str(header["game"]))
         except ValueError as error:
             raise ValueError(f"{error} For a game of your own, give its file: --game") from error
-        self.options = self.game.make_options(**from_plain(header["options"]))
+        options = as_played(self.game, checks.mapping("options", header["options"]))
+        self.options = self.game.make_options(**from_plain(options))
         self.players = {k: str(v) for k, v in checks.mapping("players", header["players"]).items()}
         self.simulation = Simulation(self.game, self.options)
 

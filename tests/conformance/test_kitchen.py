@@ -120,7 +120,7 @@ def test_a_layout_pasted_from_the_original_loads():
         (["XXPXX", "O..2O", "X1..X", "XXXSX"], r"supply of dishes \(D\)"),
         (["XXPXX", "O..3O", "X1..X", "XDXSX"], "has 1, 3"),
         (["XXPXX", "O..1O", "X1..X", "XDXSX"], "has 1, 1"),
-        (["XXPXX", "O...O", "X1..X", "XDXSX"], "2 agents do not fit on a map with 1"),
+        (["XXPXX", "O...O", "X...X", "XDXSX"], "2 agents do not fit on a map with 0"),
         (["XXPXX", "T..2O", "X1..X", "XDXSX"], "no tomatoes"),
         ("WWPWW\nOA AO\nW   W\nWBWXW", "JaxMARL"),
         ('{\n"grid": """XXPXX\nO  2O\nX1  X\nXDXSX""",\n}', "only the grid's rows"),

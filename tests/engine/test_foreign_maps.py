@@ -28,27 +28,36 @@ def walls(source, **options):
 
 
 @pytest.mark.parametrize(
-    ("game", "source", "message"),
+    ("game", "theirs", "ours"),
     [
-        ("harvest", ["WWWWW", "WPWAW", "WWWWW"], "letters 'W'.*no '@'.*legend="),
-        ("harvest", ["@HRP BB@"], "letters 'B', 'H', 'R'.*no 'A'"),
-        ("cleanup", ["@PA@"], "letters 'A'.*no 'B'"),
-        ("collision_avoidance", ["*..", "..."], r"letters '\*'.*no '#'"),
+        ("harvest", "WPQAI W", "@PPA  @"),
+        ("cleanup", "WFHS~PBTW", "@HRSSPBB@"),
+        ("cleanup", "P =+f<>;,^s", "P" + " " * 10),
+        ("matrix", "W123anPW", "@abc?PP@"),
+        ("matrix", "Wrpsan W", "@abc?P.@"),
     ],
 )
-def test_unknown_letters_are_named(game, source, message):
-    with pytest.warns(UserWarning, match=message):
-        rows(game, source)
+def test_melting_pots_letters(game, theirs, ours):
+    """As `CHAR_PREFAB_MAP` has them in each substrate of its release 2.4.1."""
+    options = {"payoffs": np.eye(3)} if game == "matrix" else {}
+    assert rows(game, f"\n{theirs}\n", legend="melting_pot", **options) == (ours,)
 
 
 def test_a_legend_says_what_letters_mean():
-    assert rows("harvest", ["WPQAW"], legend="melting_pot") == ("@PPA@",)
-    assert rows("cleanup", ["WFHSP=BW"], legend="melting_pot") == ("@HRSP B@",)
     assert rows("harvest", ["#xo"], legend={"#": "wall", "x": "spawn", "o": "A"}) == ("@PA",)
     assert rows("lasertag", ["WWW", "WQW", "WWW"], legend="melting_pot") == ("***", "*P*", "***")
     assert rows("collision_avoidance", ["10"], legend={1: "wall", 0: "floor"}) == ("#.",)
     with pytest.raises(ValueError, match="meaning of 'x'"):
         rows("harvest", ["P"], legend={"x": "lava"})
+    with pytest.raises(ValueError, match="meaning of 'x' in the legend: 'spawn'"):
+        rows("kitchen", "cramped_room", legend={"x": "spawn"})  # where `P` is a pot
+
+
+def test_a_legend_applies_to_maps_of_walls_alone():
+    inverse = {0: "wall", 1: "floor"}
+    assert rows("foraging", np.eye(3), legend=inverse) == (".##", "#.#", "##.")
+    assert (walls(np.eye(2), legend=inverse, map_cells=2) == ~np.eye(2, dtype=bool)).all()
+    assert rows("foraging", MOVING_AI, legend={"W": "floor"}) == ("..#.", "#..#", "....")
 
 
 def test_a_legend_is_applied_once():
@@ -74,8 +83,6 @@ def test_ones_are_walls(kind):
     source = [[0, 1], [0, 0]] if kind is list else np.array([[0, 1], [0, 0]], kind)
     assert rows("lasertag", source) == ("****", "*P**", "*PP*", "****")
     assert walls(source, map_cells=2).tolist() == [[False, True], [False, False]]
-    with pytest.warns(UserWarning, match="no 'A' cells"):
-        assert rows("harvest", source) == ("P@", "PP")
 
 
 @pytest.mark.parametrize("change", ANY_TEXT.values(), ids=ANY_TEXT)
@@ -99,12 +106,6 @@ def test_moving_ai(tmp_path, change):
 def test_a_bad_moving_ai_map(old, new, message):
     with pytest.raises(ValueError, match=message):
         rows("lasertag", MOVING_AI.replace(old, new))
-
-
-def test_a_stray_letter_between_cells_is_skipped():
-    with pytest.warns(UserWarning, match="row 1: 'P' in column 10"):
-        read = rows("lasertag", ["* * * * * *", "* P      P*", "*       P *", "* * * * * *"])
-    assert read == ("******", "*P...*", "*...P*", "******")
 
 
 def _turned(path):
@@ -136,11 +137,26 @@ def test_an_image_has_the_walls_that_a_viewer_shows(tmp_path, name):
     assert (walls(tmp_path / name) == (PICTURE == 0)).all()
 
 
-def test_walls_that_would_vanish_or_fill_the_map_are_warned_of():
-    with pytest.warns(UserWarning, match="too thin"):
-        walls(PICTURE, map_cells=16)
-    with pytest.warns(UserWarning, match="all wall"):
-        walls(PICTURE // 2)
+def test_a_wall_that_would_vanish_is_refused_with_a_square_that_keeps_it():
+    with pytest.raises(ValueError, match=r"too thin.*map_cells=160 and map_resolution=0\.1\."):
+        walls(PICTURE, map_cells=16, map_resolution=1)
+    with pytest.raises(ValueError, match="too thin"):
+        walls("pillars", map_cells=4)
+
+
+def test_so_is_one_that_would_be_left_in_pieces():
+    row, col = np.indices((480, 480))
+    with pytest.raises(ValueError, match="too thin"):
+        walls(row == col // 2)
+
+
+def test_thick_walls_of_any_shape_may_be_shrunk():
+    row, col = np.indices((800, 800))
+    disc = np.hypot(row - 200, col - 200) < 90
+    wedge = (abs(row - 600) < (col - 100) / 4) & (col < 500)
+    band = abs(row - col + 500) < 6
+    drawn = disc | wedge | band
+    assert (walls(drawn) == drawn[2::5, 2::5]).all()
 
 
 @pytest.fixture
@@ -172,8 +188,18 @@ def test_a_ros_map_loads_at_its_own_scale(ros, negate):
 def test_a_ros_map_keeps_its_place_in_another_square(ros):
     found = walls(ros(free_thresh=0.25, origin=[0.5, -1, np.pi / 2]), map_cells=8, map_resolution=1)
     assert np.argwhere(found).tolist() == [[1, 2], [1, 3]]  # y in 2 to 3, x in -2 to 0
-    with pytest.warns(UserWarning, match="reaches 3 m .* cut off at 1 m"):
-        walls(ros(), map_cells=20, map_resolution=0.1)
+
+
+def test_a_ros_map_is_cut_off_only_on_request(ros):
+    square = {"map_cells": 20, "map_resolution": 0.1}
+    message = r"reaches 3 m .* cut off at 1 m\. Pass map_cells=120 and map_resolution=0\.05"
+    with pytest.raises(ValueError, match=message):
+        walls(ros(), **square)
+    with pytest.raises(ValueError, match="cut off at 8 m"):
+        walls(Pool([ros(origin=[5, 0, 0])]))
+    with pytest.raises(ValueError, match="Move its origin"):
+        walls(ros(origin=[900, 0, 0]))
+    assert np.argwhere(walls(ros(), **square, lossy_map=True)).tolist() == [[14, 0]]
 
 
 @pytest.mark.parametrize(

@@ -28,5 +28,11 @@ def test_so_does_that_of_a_kind_that_a_variant_adds():
 
 
 def test_the_released_games_read_no_further_letters():
-    with pytest.warns(UserWarning, match="reads them as floor"):
-        assert ground(make("harvest", map=["Po~%-"], num_agents=1)) == [[0] * 5]
+    with pytest.raises(ValueError, match="letters '%', '-', 'o', '~'"):
+        make("harvest", map=["Po~%-"], num_agents=1)
+
+
+@pytest.mark.parametrize("game", ["harvest", "collision_avoidance"])
+def test_a_games_own_map_may_have_no_unknown_letter_either(game):
+    with pytest.raises(ValueError, match="map 'typo' has the letters 'a'"):
+        replace(registry.find(game), name="mine", maps={"typo": ["..a"]})

@@ -60,14 +60,17 @@ def test_outputs_that_share_memory_are_refused():
         batch.reset(0, out={"a": memory, "b": memory})
 
 
-def test_an_option_that_every_role_overrules_gives_a_warning():
-    with pytest.warns(UserWarning, match=r"run_speed=10.0 has no effect.*Role\('striker', run_sp"):
-        make("soccer", run_speed=10)
-    make("soccer", run_speed=10, roles=[Role("quick"), Role("slow", run_speed=2)])
+@pytest.mark.parametrize("speed", [10, 7])  # the second is one role's
+def test_an_option_that_every_role_overrules_is_refused(speed):
+    message = rf"run_speed={speed}.0 would have no effect.*Role\('striker', run_speed"
+    with pytest.raises(ValueError, match=message):
+        make("soccer", run_speed=speed)
+    with pytest.raises(ValueError, match=message):
+        make("soccer").set_options(run_speed=speed)
+    make("soccer", run_speed=speed, roles=[Role("quick"), Role("slow", run_speed=2)])
 
 
-def test_three_strategies_on_a_map_for_two_give_a_warning():
-    with pytest.warns(UserWarning, match="no sites of the third kind.*three_repeated"):
-        make("matrix", payoffs=np.eye(3))
-    make("matrix", payoffs=np.eye(3), map="three_repeated")
-    make("matrix", payoffs=np.eye(3), map=["@@@@@", "@P?P@", "@@@@@"])
+def test_a_warehouses_map_replaces_a_presets_floor_but_not_the_callers():
+    assert make("warehouse", preset="small-4ag", map="pillars").state_space.shape[:2] == (11, 10)
+    with pytest.raises(ValueError, match="shelf_rows=2 and map both set the floor"):
+        make("warehouse", shelf_rows=2, map="pillars")

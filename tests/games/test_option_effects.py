@@ -75,7 +75,7 @@ BUSY = {
     "cleanup": {"waste_threshold": 0.9},
     "treasure_hunt": {"map": ["*****", "*PTP*", "*P.P*", "*****"]},
     "matrix": {"map": ["aPb", "bPa", "aPb"]},
-    "kitchen": {"map": ["XOXOXOX", "S1P2P3S", "XDXDXDX"], "cook_time": 1},
+    "kitchen": {"map": ["XOXOXOX", "S1P2P3S", "XDXDXDX"], "cook_time": 1, "num_agents": 2},
 }
 EVERYWHERE = {
     "num_agents": 3,
@@ -107,6 +107,7 @@ SETTING = {
 ELSEWHERE = {"roles", "num_teams", "bots", "fixed_roster", "initial_snake_length"}
 ELSEWHERE |= {"collective_reward", "inequity_alpha", "inequity_beta"}
 ELSEWHERE |= {"reward_smoothing", "svo_angle", "svo_weight", "legend", "end_prob", "save_reward"}
+ELSEWHERE |= {"lossy_map", "allow_missing_sites"}
 REFUSED = {"soccer": {"dt", "map", "map_cells", "map_resolution"}}
 
 

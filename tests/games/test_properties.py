@@ -151,11 +151,11 @@ def test_bounds_checking_is_on_in_these_tests():
 
 
 @pytest.mark.parametrize("game", GAMES)
-@pytest.mark.filterwarnings("ignore:The payoffs have three strategies")
 @examples(120)
 @given(data=st.data(), seed=st.integers(0, 2**32))
 def test_any_options(game, data, seed):
     required = {"num_agents": st.integers(1, 6)}
+    required |= {"allow_missing_sites": st.just(True)} if game == "matrix" else {}
     options = data.draw(st.fixed_dictionaries(required, optional=EVERYWHERE | OPTIONS[game]))
     try:
         env = make(game, **plain(game) | options)

@@ -282,7 +282,7 @@ class Game:
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = self.options.from_keywords(self._expanded(preset, **keywords))
         checks.whole_number("num_agents", options.num_agents, 1, self.look.max_agents)
-        options.warn_if_overruled(keywords)
+        options.check_not_overruled()
         return options
 
     def options_over(self, base: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:

@@ -7,8 +7,7 @@ import inspect
 import itertools
 import os
 import re
-import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 from ...foundation import checks
@@ -200,6 +199,7 @@ class Options(Settings):
                 raise ValueError(
                     f"{name} sets shapes or seats, so it cannot change: make a new environment"
                 )
+        new.check_not_overruled()
         return new
 
     @classmethod
@@ -228,16 +228,18 @@ class Options(Settings):
                     seats.append(Seat(name, team if self.num_teams else len(seats), position))
         return seats
 
-    def warn_if_overruled(self, names: Iterable[str]) -> None:
-        """Warn of each of these options that is set in vain, since every role has its own."""
-        for name in (name for name in names if name in self.names(Scope.PER_AGENT)):
-            value, own = getattr(self, name), [_settings_of(role) for role in self.all_roles]
-            differs = (name in each and each[name] != value for each in own)
-            if value != getattr(type(self), name, value) and all(differs):
-                warnings.warn(
-                    f"{name}={checks.shown(value)} has no effect, since every role sets its own. "
-                    f"Set it in roles=, as in Role({self.all_roles[0].name!r}, {name}=...).",
-                    stacklevel=2,
+    def check_not_overruled(self) -> None:
+        """Refuse an option that is set in vain, since every role has its own."""
+        roles = [_settings_of(role) for role in self.all_roles]
+        for name in self.names(Scope.PER_AGENT):
+            value = getattr(self, name)
+            if value == getattr(type(self), name, value) or any(name not in own for own in roles):
+                continue
+            if any(own[name] != value for own in roles):
+                raise ValueError(
+                    f"{name}={checks.shown(value)} would have no effect, since every role sets its "
+                    f"own. Set it in roles=, as in Role({self.all_roles[0].name!r}, {name}=...), "
+                    "or leave it out."
                 )
 
     def for_role(self, role: Role) -> Self:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from ...foundation.files import PathLike, read_text
 from .wall_images import read_colours
 
 _MAX_BYTES = 2**16
-_FINEST, _COARSEST = 0.01, 1.0  # the range of `map_resolution`
+FINEST, _COARSEST = 0.01, 1.0  # the range of `map_resolution`
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,19 +60,25 @@ class RosMap:
         """The square around the origin that holds all that is known, as finely as fits."""
         reach = self._reach()
         needed = 2 * reach / (map_cells or checks.MAX_MAP_SIDE)
-        finest = max(self.resolution, _FINEST)
+        finest = max(self.resolution, FINEST)
         scale = map_resolution or min(finest * max(math.ceil(needed / finest - 1e-6), 1), _COARSEST)
         cells = min(2 * max(math.ceil(reach / scale - 1e-6), 1), checks.MAX_MAP_SIDE)
         return {"map_cells": map_cells or cells, "map_resolution": scale}
 
+    def check_fits(self, cells: int, scale: float) -> None:
+        reach, half = self._reach(), cells * scale / 2
+        if reach > half + 1e-6:
+            own = self.square()
+            remedy = "Pass " + " and ".join(f"{name}={value:g}" for name, value in own.items())
+            if reach > checks.MAX_MAP_SIDE * _COARSEST / 2:
+                remedy = "Move its origin nearer"
+            raise ValueError(
+                f"The ROS map reaches {reach:g} m from the origin, and would be cut off at "
+                f"{half:g} m. {remedy}, or cut it off with lossy_map=True"
+            )
+
     def walls_on(self, cells: int, scale: float) -> NDArray[np.bool_]:
         """A cell is wall if its centre is, or if it holds an occupied pixel, however thin."""
-        if self._reach() > cells * scale / 2 + 1e-6:
-            warnings.warn(
-                f"The ROS map reaches {self._reach():g} m from the origin, and is cut off at "
-                f"{cells * scale / 2:g} m. Raise map_cells or map_resolution, or move its origin.",
-                stacklevel=2,
-            )
         along = (np.arange(cells) + 0.5 - cells / 2) * scale
         pixels = (along - 1j * along[:, None] - self.origin) / self.turn / self.resolution
         rows, cols = (np.floor(part).astype(int) for part in (pixels.imag, pixels.real))

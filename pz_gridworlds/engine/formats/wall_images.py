@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...foundation.files import PathLike, checked_path
+from .legend import Reading
 
 MAX_PIXELS = 8192**2
 _FORMATS = ["PNG", "BMP", "GIF", "JPEG", "PPM", "TIFF", "WEBP"]
@@ -29,13 +30,14 @@ def walls_of_image(path: PathLike) -> NDArray[np.bool_]:
     return is_dark | (is_broad & ~(near_dark & near_white))  # type: ignore[no-any-return]
 
 
-def walls_of_array(array: NDArray[Any]) -> NDArray[np.bool_]:
+def walls_of_array(array: NDArray[Any], reading: Reading) -> NDArray[np.bool_]:
     """Ones among zeros; or else a greyscale picture, which is black where it is all zeros."""
     if array.ndim == 2 and array.dtype.kind in "biuf" and 0 < array.size <= MAX_PIXELS:
         if array.dtype == np.uint8 and array.max() != 1:
             return array < _WHITE
         if np.isin(array, (0, 1)).all():
-            return array == 1  # type: ignore[no-any-return]
+            one_is_wall = reading.is_wall("1") or "1" not in reading.stated
+            return np.where(array, one_is_wall, reading.is_wall("0"))
     raise ValueError(
         "A map array must be a 2-D uint8 image, or ones for wall and zeros for floor, "
         f"not {array.dtype} {array.shape}"

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -25,7 +24,8 @@ from ..definition.options import Options
 from ..definition.state import StateSensor
 from ..definition.world import nothing
 from ..formats.legend import SPAWN, Legend
-from ..formats.map_files import checked_rows, resolve, rows_of
+from ..formats.map_files import resolve, rows_of
+from ..formats.map_rows import checked_maps, checked_rows
 from ..formats.maps import Maze, Pool, Rows
 from ..sensors.images import Camera
 from . import carrying, layout, scenes
@@ -46,6 +46,10 @@ class GridOptions(Options):
 
     map: Fixed[Any] = None  # the game's first
     legend: Fixed[Any] = None
+
+    def with_map(self, resolved: str | Rows | Pool | Maze) -> Self:
+        """With `map` as it has been read, in the game's own letters."""
+        return dataclasses.replace(self, map=resolved, legend=None)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -73,9 +77,7 @@ class GridGame(Game):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        with warnings.catch_warnings(action="ignore"):  # a game may know letters of its own
-            checked = {name: checked_rows(rows, self.letters) for name, rows in self.maps.items()}
-        object.__setattr__(self, "maps", checked)
+        object.__setattr__(self, "maps", checked_maps(self.maps, self.letters))
 
     @cached_property
     def letters(self) -> Legend:
@@ -102,10 +104,9 @@ class GridGame(Game):
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)
-        legend = self.letters.reading(options.legend)
-        if options.map is not None:  # from here on it is in the game's own letters
-            resolved = resolve(options.map, legend, self.maps)
-            options = dataclasses.replace(options, map=resolved, legend=None)
+        reading = self.letters.reading(options.legend)
+        if options.map is not None:
+            options = options.with_map(resolve(options.map, reading, self.maps))
         if self.uses_spawn_points:
             check_spawn_points(self._fewest_spawn_points(options), options.num_agents)
         for rows in self.map_rows(options):
@@ -271,7 +272,7 @@ class GridGame(Game):
         }
         checks.mapping("the scene", scene, ["agents", *kinds, "cells", "map"])
         if "map" in scene:
-            self._load_map(w, options, checked_rows(scene["map"], self.letters))
+            self._load_map(w, options, scene["map"])
         if "cells" in scene:
             if saved := self._saved_kinds & {*checks.mapping("the scene's cells", scene["cells"])}:
                 raise ValueError(
@@ -349,7 +350,13 @@ class GridGame(Game):
             return min(maze.num_respawns, ((maze.height - 1) // 2) * ((maze.width - 1) // 2))
         return min("".join(rows).count(SPAWN) for rows in self.map_rows(options))
 
-    def _load_map(self, w: Any, options: Any, rows: Rows) -> None:
+    def _load_map(self, w: Any, options: Any, given: Any) -> None:
+        # A maze has spawn points even in a game that makes no use of them.
+        legend = dataclasses.replace(self.letters, open_cell=SPAWN, strict=False)
+        is_unused = not (
+            self.uses_spawn_points or SPAWN in legend.ground or self.most(options, SPAWN)
+        )
+        rows = checked_rows(given, legend.reading({SPAWN: "floor"} if is_unused else None))
         if (len(rows), len(rows[0])) != (w.height, w.width):
             raise ValueError(f"The scene's map must be {w.height} × {w.width}, like the game's")
         self.check_map(rows, options)

@@ -29,6 +29,7 @@ class PlaneOptions(Options):
         legend: What other letters in `map` mean.
         map_cells: The cells along a side of that square.
         map_resolution: The metres along a side of one.
+        lossy_map: Whether `map` may lose walls that are too thin or too far out for the square.
         camera_cell: The metres that a camera's cell covers.
     """
 
@@ -37,6 +38,7 @@ class PlaneOptions(Options):
     legend: Fixed[Any] = None
     map_cells: Fixed[Annotated[int, Range(2, MAX_MAP_SIDE)]] = 160
     map_resolution: Fixed[Annotated[float, Range(0.01, 1)]] = 0.1
+    lossy_map: Fixed[bool] = False
     camera_cell: Fixed[Annotated[float, Range(0.05, LARGEST)]] = 0.4
 
 

@@ -20,8 +20,9 @@ from ..definition.look import OUTSIDE, Look, basic_kinds
 from ..definition.observations import Sensors
 from ..definition.state import StateSensor
 from ..definition.world import Numbers
+from ..formats.map_rows import checked_maps
 from ..formats.maps import Pool
-from ..formats.wall_files import resolve_walls, wall_cells
+from ..formats.wall_files import LEGEND, resolve_walls, wall_cells
 from ..sensors.numbers import Vector
 from .discs import FAN, Arena, PlaneOptions, PlaneWorld
 from .rays import RAY_TARGETS, cast_ray
@@ -73,6 +74,7 @@ class PlaneGame(Game):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        checked_maps(self.maps, LEGEND)
         self.adopt_kernel("ray", self.ray, "w, agent, dx, dy, reach")
         for kind in self.props:
             checks.whole_number("The kind of a prop", kind, OUTSIDE + 1, len(self.look.kinds) - 1)

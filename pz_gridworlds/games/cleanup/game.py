@@ -47,8 +47,10 @@ GAME = CleanupGame(
         floor=" ",
         ground={"B": FLOOR, "H": WASTE, "R": RIVER, "S": STREAM},
         site="B",
-        # Its other letters draw shadows and the edge of the grass.
-        dialects={"melting_pot": {"F": "H", "H": "R", **dict.fromkeys("=+~f<>;,^TEs", "floor")}},
+        dialects={
+            "melting_pot": {"F": "H", "H": "R", "T": "B", "~": "S"}
+            | dict.fromkeys("=+f<>;,^Es", "floor")  # these draw shadows and the edge of the grass
+        },
     ),
     maps=MAPS,
     scene_fields=SCENE_FIELDS,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from pz_gridworlds.engine import FLOOR, Legend
 
-from .state import COUNTER, DISHES, HATCH, ONIONS, POT
+from .state import COUNTER, DISHES, HATCH, ONIONS, POT, STARTS
 
 MAPS = {
     "cramped_room": (
@@ -44,12 +44,11 @@ MAPS = {
         "XXXOOXXX",
     ),
 }
-_DIGITS = "123456789"
 _NEEDED = {"P": "pot", "O": "supply of onions", "D": "supply of dishes", "S": "serving hatch"}
 _JAXMARL = "For a layout of JaxMARL, write X for W, D for B, S for X, and 1 and 2 for each A."
 LEGEND = Legend(
     ground={"X": COUNTER, "P": POT, "O": ONIONS, "D": DISHES, "S": HATCH}
-    | dict.fromkeys(_DIGITS, FLOOR),
+    | dict.fromkeys(STARTS, FLOOR),
     open_cell=".",
     strict=True,
     advice={"T": "It has no tomatoes.", '"': "Of a .layout file, paste only the grid's rows."}
@@ -64,12 +63,12 @@ def check(rows: Sequence[str], cooks: int) -> None:
             raise ValueError(f"A kitchen needs a {name} ({letter}), and the map has none")
     for number, row in enumerate(rows):
         border = row if number in (0, len(rows) - 1) else row[0] + row[-1]
-        if {*border} & {".", *_DIGITS}:
+        if {*border} & {".", *STARTS}:
             raise ValueError(
                 f"Row {number} of the map has floor on the border. Put a counter (X) there"
             )
-    digits = "".join(sorted(letter for letter in text if letter in _DIGITS))
-    if digits != _DIGITS[: len(digits)]:
+    digits = "".join(sorted(letter for letter in text if letter in STARTS))
+    if digits != STARTS[: len(digits)]:
         raise ValueError(
             f"A map's digits count its cooks from 1, each once, but it has {', '.join(digits)}"
         )

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import IntEnum
-from typing import Annotated
+from typing import Annotated, Any, Self
 
 from pz_gridworlds.engine import (
     Byte,
@@ -12,6 +13,7 @@ from pz_gridworlds.engine import (
     Event,
     GridOptions,
     GridWorld,
+    Pool,
     Range,
     Record,
     Shaping,
@@ -25,6 +27,7 @@ COUNTER, ONIONS, DISHES, HATCH = range(3, 7)
 POT, POT_1, POT_2, POT_3, POT_COOKING, POT_READY = range(7, 13)
 ONION, DISH, SOUP_1, SOUP_2, SOUP = range(13, 18)
 FULL = 3  # onions in a pot
+STARTS = "123456789"  # in a map: where each cook starts
 
 
 class Action(IntEnum):
@@ -54,6 +57,41 @@ class KitchenOptions(GridOptions):
     auto_cook: bool = True
     subgoal_weight: Shaping[float] = 0.0
     random_start: bool = False
+
+    _map_decides_agents = False
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
+        options = super().from_keywords(keywords)
+        options._set("_map_decides_agents", "num_agents" not in keywords and not options.roles)
+        return options
+
+    def with_map(self, resolved: Any) -> Self:
+        """A map of one's own has a cook on each start, unless the caller says how many."""
+        options = super().with_map(resolved)
+        if not self._map_decides_agents:
+            return options
+        if len(counts := options._starts) > 1:
+            raise ValueError(
+                f"The pool's maps have {' or '.join(map(str, counts))} starts. Set num_agents"
+            )
+        return replace(options, num_agents=counts[0] or self.num_agents)
+
+    def _keywords(self) -> dict[str, object]:
+        """Even the default number of cooks is stated, where the map would give another."""
+        is_implied = self._starts == [self.num_agents]
+        return super()._keywords() | ({} if is_implied else {"num_agents": self.num_agents})
+
+    @property
+    def _starts(self) -> list[int]:
+        """The numbers of starts that its maps have. The game's own are for its default number."""
+        members = self.map.maps if isinstance(self.map, Pool) else [self.map]
+        usual = type(self).num_agents
+        return sorted({count_starts(m) if isinstance(m, tuple) else usual for m in members})
+
+
+def count_starts(rows: Sequence[str]) -> int:
+    return sum(letter in STARTS for row in rows for letter in row)
 
 
 class Pot(Record, managed=True):

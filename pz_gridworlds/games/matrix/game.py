@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -33,7 +32,7 @@ from pz_gridworlds.engine import (
 )
 
 from . import bots, rules, scenes, senses, sites
-from .maps import MAPS
+from .maps import MAPS, missing_sites
 from .presets import OBSERVATION, PRESETS, described
 from .state import FROZEN_POSES, MOST, RESOURCE, Action, MatrixOptions, MatrixWorld, Player
 
@@ -48,11 +47,13 @@ class MatrixGame(GridGame):
         options = super().make_options(preset, **keywords)
         if len(options.payoffs) == 2 and self.most(options, "c"):
             raise ValueError("The map has sites of a third kind (c), but the payoffs have two")
-        if len(options.payoffs) == 3 and self.most(options, "ab") and not self.most(options, "c"):
-            warnings.warn(
-                "The payoffs have three strategies, but the map has no sites of the third kind "
-                "(c), so that resource is rare or absent. Choose a map such as three_repeated.",
-                stacklevel=2,
+        missing = missing_sites(self.map_rows(options), len(options.payoffs))
+        if missing and not options.allow_missing_sites:
+            raise ValueError(
+                f"The payoffs have {len(options.payoffs)} strategies, but the map has no sites of "
+                f"the kind {' or '.join(missing)}. Add some, or choose a map such as "
+                f"{'three' if len(options.payoffs) == 3 else 'two'}_repeated. To play with that "
+                "resource rare or absent, pass allow_missing_sites=True"
             )
         if options.fixed_sides and not (
             options.num_teams or options.roles or options.num_agents % 2
@@ -148,6 +149,7 @@ GAME = MatrixGame(
         wall="@",
         ground={"a": RESOURCE, "b": RESOURCE + 1, "c": RESOURCE + 2, "?": RESOURCE},
         site="?",
+        dialects={"melting_pot": dict(zip("123rpsa", "abcabc?", strict=True)) | {"n": "spawn"}},
     ),
     maps=MAPS,
     scene_fields={"cooldown": (0, rules.COOLDOWN), "frozen": (0, MOST + 1), "away": (0, MOST + 1)},

@@ -1,5 +1,7 @@
 """Maps of the published sizes and counts: `@` wall, `P` spawn point, `a` `b` `c` `?` sites."""
 
+from collections.abc import Iterable, Sequence
+
 MAPS = {
     "two_repeated": (
         "@@@@@@@@@@@@@@@@@@@@@@@",
@@ -148,3 +150,17 @@ MAPS = {
         "@@@@@@@@@@@@@@@@@@@@@@@@@",
     ),
 }
+
+
+def missing_sites(maps: Iterable[Sequence[str]], strategies: int) -> list[str]:
+    """The letters of the resources that one of these maps was not drawn for."""
+    missing: set[str] = set()
+    for text in map("".join, maps):
+        sites = [letter for letter in text if letter in "abc?"]
+        absent = {*"abc"[:strategies]} - {*sites}
+        if "c" in absent and {"a", "b"} & {*sites}:  # even beside a `?`, the third would be rare
+            missing.add("c")
+        is_for_scenes = len(sites) <= strategies  # which give the players their inventories
+        if "?" not in sites and not is_for_scenes:
+            missing |= absent
+    return sorted(missing)

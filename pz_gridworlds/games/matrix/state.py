@@ -57,6 +57,7 @@ class MatrixOptions(GridOptions):
         refill: Whether all sites refill while nobody is on the board.
         end_prob: The chance of an ending in step 1,099, and in every 100th after it.
         one_shot: Whether the episode ends after the first payment.
+        allow_missing_sites: Whether the map may lack sites for some resource.
     """
 
     max_cycles: StepLimit = 5000
@@ -71,6 +72,7 @@ class MatrixOptions(GridOptions):
     refill: bool = True
     end_prob: Probability = 0.1
     one_shot: bool = False
+    allow_missing_sites: Fixed[bool] = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -79,7 +79,7 @@ class SoccerOptions(PlaneOptions):
     radius: PerAgent[Fixed[Annotated[float, Range(0.4, 1)]]] = 0.5
     home: PerAgent[Annotated[float, Range(3, 13.5)]] = 3.0
 
-    _refused = ("dt", "map", "legend", "map_cells", "map_resolution")
+    _refused = ("dt", "map", "legend", "map_cells", "map_resolution", "lossy_map")
 
     def __post_init__(self) -> None:
         if self.num_teams != 2:

@@ -13,8 +13,8 @@ from .state import BAY, GOAL, WarehouseOptions
 LEGEND = Legend(
     ground={"x": BAY, "g": GOAL},
     open_cell=".",
-    aliases=str.maketrans({"X": "x", "G": "g", " ": ""}),
-    strict=True,
+    aliases=str.maketrans({"X": "x", "G": "g"}),
+    trim_rows=True,
 )
 MAPS = {
     "pillars": (

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,9 +22,7 @@ from pz_gridworlds.engine import (
 
 from . import bots, floors, rules, scenes, senses
 from .look import LOOK
-from .state import REQUESTED, Action, Robot, Warehouse, WarehouseOptions
-
-_FLOOR_OPTIONS = ("shelf_rows", "shelf_columns", "column_height")
+from .state import FLOOR_OPTIONS, REQUESTED, Action, Robot, Warehouse, WarehouseOptions
 
 
 class WarehouseGame(GridGame):
@@ -33,11 +30,15 @@ class WarehouseGame(GridGame):
     saves_managed_kinds = True
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
-        options = super().make_options(preset, **keywords)
-        for name in _FLOOR_OPTIONS if options.map is not None else ():
-            if getattr(options, name) != getattr(self.options, name):
-                warnings.warn(f"{name} has no effect, since a map is given", stacklevel=2)
-        return options
+        return super().make_options(preset, **self._with_own_floor(keywords))
+
+    def options_over(self, base: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:
+        return super().options_over(base, self._with_own_floor(keywords))
+
+    def _with_own_floor(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """The caller's map takes the place of a preset's or a checkpoint's floor."""
+        names = FLOOR_OPTIONS if keywords.get("map") is not None else ()
+        return {**{name: getattr(self.options, name) for name in names}, **keywords}
 
     def options_of_task(self, name: str) -> dict[str, Any] | None:
         return floors.options_of(name)

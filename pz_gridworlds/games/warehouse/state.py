@@ -24,6 +24,7 @@ from pz_gridworlds.engine import (
 
 # The kinds. Aisles are floor. A shelf on the ground is parked, and a carried one is `holding`.
 BAY, GOAL, SHELF, REQUESTED = range(3, 7)
+FLOOR_OPTIONS = ("shelf_rows", "shelf_columns", "column_height")  # `map` takes their place
 Count = Fixed[Annotated[int, Range(1, MAX_MAP_SIDE)]]
 
 
@@ -60,6 +61,11 @@ class WarehouseOptions(GridOptions):
         super().__post_init__()
         if self.shelf_columns % 2 == 0:
             raise ValueError(f"shelf_columns must be odd, not {self.shelf_columns}")
+        for name in FLOOR_OPTIONS if self.map is not None else ():
+            if getattr(self, name) != getattr(type(self), name):
+                raise ValueError(
+                    f"{name}={getattr(self, name)} and map both set the floor. Leave one out"
+                )
 
     @property
     def requests(self) -> int:
