@@ -97,6 +97,8 @@ def test_cases_as_saved(saved, change):
         (CSV.replace("-3.5", "nan"), "line 2: px"),
         (CSV.replace("-3.5", "-3,5"), "line 2 has 9 fields"),
         (CSV.replace("agent,", "agent,,"), "line 2 has 8 fields, but the header has 9"),
+        (CSV.replace("-3,0,1.5", '"1,250",0,1.5'), "line 3: .*both points and commas"),
+        (CSV.replace("radius", "radius,heading"), "line 1: a case has no heading"),
         (CSV.replace("0.3", "-1"), "line 3: radius"),
         (CSV.replace("0,1,3", "0,0,3"), "line 3.*twice"),
         (CSV.replace("0,1,3", "0,2,3"), "skips an agent"),

@@ -91,7 +91,8 @@ THIN = ["." * 12, "." * 12, "#" * 12, *["." * 12] * 9]
         ("harvest", np.eye(2), {}, "none of the game's 'A' cells", ("@P", "P@")),
         ("cleanup", "type x\nheight 1\nwidth 3\nmap\n.GT", {}, "none of the .* 'B'", ("PP@",)),
         ("harvest", "\n  PA\n   A\n  ", {}, "floor or an indent", ("  PA", "   A")),
-        ("harvest", "@P@\n\n@A@", {}, "line 2: blank line", ("@P@", "   ", "@A@")),
+        ("harvest", "@@@\n@P@\n\n@@@", {}, "line 3: blank line", ("@@@", "@P@", "   ", "@@@")),
+        ("collision_avoidance", " # .\n #", {}, "floor or an indent", (".#..", ".#..")),
         ("foraging", "...\n..\n..#", {}, "line 2 has 2 cells", ("...", "...", "..#")),
         ("foraging", ["P..", "...", "..#"], {}, "letters 'P'", ("...", "...", "..#")),
         ("collision_avoidance", ["*#"], {}, r"letters '\*'", (".#",)),
@@ -127,6 +128,10 @@ def test_a_space_in_a_warehouse_is_floor(form):
 
 def test_a_letter_that_keeps_the_last_column_makes_no_spacers():
     assert read("harvest", "P A .\nA P .", num_agents=2) == ("P A  ", "A P  ")
+
+
+def test_a_first_row_that_starts_with_floor_keeps_it():
+    assert read("collision_avoidance", " #\n#\n#") == (".#", "#.", "#.")
 
 
 def test_a_sites_resource_may_be_left_to_chance():

@@ -113,7 +113,7 @@ class Reading:
     def advice_on(self, unknown: list[str]) -> str:
         legend = self.legend
         advice = [*dict.fromkeys(legend.advice[each] for each in unknown if each in legend.advice)]
-        if {",", ";"} & {*unknown}:
+        if {",", ";"} & {*unknown} and not advice:
             advice.append("A map is no table: write its cells with nothing between them.")
         if "W" in unknown and not advice:
             advice.append("For a map of Melting Pot, pass legend='melting_pot'.")

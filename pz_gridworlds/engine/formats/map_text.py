@@ -14,7 +14,7 @@ from .wall_grids import is_moving_ai, moving_ai_rows
 
 # How texts start that people mistake for maps.
 _OTHER_TEXTS = {
-    r"version \S+\s+\d+\s+\S+\.map\s": (
+    r"version [\d.]+\s": (
         "a MovingAI scenario, which lists starts and goals. Pass the .map file that it names"
     ),
     r"(.*\n){0,20}image\s*:": "a ROS map, which only games on the plane can read",
@@ -52,22 +52,23 @@ def _without_indent(rows: list[str], reading: Reading) -> list[str]:
     text = "\n".join(rows)
     candidates = [textwrap.dedent(text).split("\n")]
     after_quotes = inspect.cleandoc(text).split("\n")  # the first row lacks the others' indent
-    if len(after_quotes) == len(rows) and len({*map(len, after_quotes)}) == 1:
-        candidates.append(after_quotes)
-    for bare in reversed(candidates):
-        is_enclosed = all(reading.is_wall(row.lstrip()[0]) for row in bare if row)
-        if is_enclosed or _has_visible_floor(bare, reading) or _unspaced(bare, reading):
+    if not text[:1].isspace() and len({*map(len, after_quotes)}) == 1:
+        candidates.insert(0, after_quotes)
+    for bare in candidates:
+        if _is_enclosed(bare, reading) or _has_visible_floor(_unspaced(bare, reading), reading):
             return bare
     return rows
 
 
 def _check_margin(text: str, rows: list[str], reading: Reading) -> None:
-    """In an indented block of Python, nothing tells the indent from a margin of floor."""
+    """In a block of Python, or left of a wall, nothing tells an indent from a margin of floor."""
+    if " " in reading.stated or any(row[:1].strip() for row in rows):
+        return
     is_block = text.startswith("\n") and re.search(r"\n +\Z", text)
-    if is_block and all(row[:1] in " " for row in rows) and " " not in reading.stated:
+    if is_block or all(reading.is_wall(row.lstrip()[0]) for row in rows if row):
         raise ValueError(
             "Every row of the map starts with spaces, which may be floor or an indent. Take the "
-            f"indent off with textwrap.dedent, or for floor pass {reading.option(' ', 'floor')}"
+            f"indent off, or for floor pass {reading.option(' ', 'floor')}"
         )
 
 
@@ -77,7 +78,7 @@ def _rectangle(rows: list[str], reading: Reading, origin: Origin) -> Rows:
     if has_spacers(rows, reading) or _is_fenced_with_gaps(rows, reading):
         rows = without_spacers(rows, reading, origin)
     else:
-        rows = _unspaced(rows, reading) or rows
+        rows = _unspaced(rows, reading)
     check_letters(rows, reading, origin)
     if reading.legend.walled or reading.legend.strict:
         _check_for_blank_lines(rows, reading, origin)
@@ -94,6 +95,15 @@ def _rectangle(rows: list[str], reading: Reading, origin: Origin) -> Rows:
     return checked_cells([row.ljust(width) for row in rows], reading, origin)
 
 
+def _is_enclosed(rows: list[str], reading: Reading) -> bool:
+    """Whether walls run along its top and bottom, and at both ends of each row."""
+    filled = [row.strip() for row in rows if row]
+    if len(filled) < 3:
+        return False
+    ends = filled[0][::2] + filled[-1][::2]  # they may have spacers
+    return all(map(reading.is_wall, ends + "".join(row[0] + row[-1] for row in filled)))
+
+
 def _has_visible_floor(rows: list[str], reading: Reading) -> bool:
     """Whether its floor is drawn with a letter, and never with a space.
 
@@ -103,11 +113,11 @@ def _has_visible_floor(rows: list[str], reading: Reading) -> bool:
     return " " not in {*inner, *reading.stated} and any(map(reading.is_floor, inner))
 
 
-def _unspaced(rows: list[str], reading: Reading) -> list[str] | None:
+def _unspaced(rows: list[str], reading: Reading) -> list[str]:
     """For rows such as `x . . x`: with a letter for floor, the spaces between cells are none."""
-    bare = [row[::2] if re.fullmatch(r"\S( \S)+", row) else row for row in rows]
-    is_spaced = bare != rows and len({*map(len, bare)}) == 1
-    return bare if is_spaced and _has_visible_floor(bare, reading) else None
+    bare = [row[::2] if re.fullmatch(r"\S( \S){2,}", row) else row for row in rows]
+    is_spaced = len({*map(len, bare)}) == 1
+    return bare if is_spaced and _has_visible_floor(bare, reading) else rows
 
 
 def _is_fenced_with_gaps(rows: list[str], reading: Reading) -> bool:
@@ -119,7 +129,7 @@ def _is_fenced_with_gaps(rows: list[str], reading: Reading) -> bool:
 
 def _check_for_blank_lines(rows: list[str], reading: Reading, origin: Origin) -> None:
     """Where one would cut through walls, or follows every row, it is no row of floor."""
-    is_enclosed = all(reading.is_wall(row.lstrip()[0]) for row in rows if row)
+    is_enclosed = _is_enclosed(rows, reading)
     is_double_spaced = len(rows) > 3 and not any(rows[1::2])
     if "" in rows and (is_enclosed or is_double_spaced) and " " not in reading.stated:
         raise ValueError(

@@ -110,6 +110,7 @@ def _read_rows(path: PathLike) -> Iterator[tuple[str, dict[str, float]]]:
     delimiter = max(",;\t", key=text.lstrip(" \n").partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     header: list[str] = []
+    marks: set[str] = set()
     try:
         for cells in reader:
             place = f"{os.fspath(path)!r}, line {reader.line_num}"
@@ -118,6 +119,15 @@ def _read_rows(path: PathLike) -> Iterator[tuple[str, dict[str, float]]]:
                 header = _checked_header(cells, place)
             elif any(cells):
                 yield place, _numbers(header, cells, place)
+                numbers = (
+                    cell for name, cell in zip(header, cells, strict=False) if name in RANGES
+                )
+                marks |= {*"".join(numbers)} & {".", ","}
+                if len(marks) > 1:  # so one of them may stand for thousands
+                    raise ValueError(
+                        f"{place}: the numbers have both points and commas. Use one of them, and "
+                        "only for decimals"
+                    )
     except csv.Error as error:
         raise ValueError(f"{os.fspath(path)!r}, line {reader.line_num}: {error}") from error
 
@@ -129,6 +139,11 @@ def _checked_header(cells: list[str], place: str) -> list[str]:
             raise ValueError(
                 f"{place}: the header needs one column {name!r}. It is {', '.join(_COLUMNS)}"
             )
+    if "heading" in header:
+        raise ValueError(
+            f"{place}: a case has no heading. Remove that column, and set initial_heading or use "
+            "a scene"
+        )
     return header
 
 
