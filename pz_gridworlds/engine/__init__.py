@@ -48,7 +48,7 @@ from .definition.measures import (
     Scenario,
     SocialDilemma,
 )
-from .definition.options import AgentCount, Options, Role, StepLimit
+from .definition.options import AgentCount, DoubtfulOptionsError, Options, Role, StepLimit
 from .definition.randomness import below, chance, failures, insert_at_random, random, uniform
 from .definition.state import StateSensor
 from .definition.world import (
@@ -145,6 +145,7 @@ __all__ = [
     "Controls",
     "CrossPlay",
     "Dot",
+    "DoubtfulOptionsError",
     "Drawing",
     "Event",
     "Field",

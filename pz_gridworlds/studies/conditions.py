@@ -15,12 +15,14 @@ import cloudpickle
 
 from .. import __version__, registry
 from ..engine.definition.game import Game
+from ..engine.definition.options import DoubtfulOptionsError
 from ..evaluation.evaluate import MAX_EPISODES, Evaluation, options_for
 from ..foundation import checks
 from ..foundation.files import PathLike
 from ..foundation.fingerprints import fingerprint
 from ..foundation.serialise import as_typed, digest_of, to_plain
 from ..policies.networks.building import usual_settings
+from ..policies.networks.checkpoints import LATEST
 from ..policies.networks.trained import Trained
 from ..training import provenance, starting, sweeps
 from ..training.algorithms import Algorithm, find_algorithm
@@ -106,8 +108,10 @@ class Condition:
                 checks.one_of("measure to compare:", measure, columns)
 
 
-def read_study(path: PathLike, find_game: Callable[[str], Game]) -> list[Condition]:
-    """It checks all that can be checked without building a run."""
+def read_study(
+    path: PathLike, find_game: Callable[[str], Game], out: Path | None = None
+) -> list[Condition]:
+    """It checks all that can be checked without building a run. `out` may hold earlier runs."""
     conditions, games, algorithms = [], cache(find_game), cache(_packed_algorithm)
     for label, own in read_conditions(path).items():
         place = f"{os.fspath(path)!r}, condition {checks.printable(label)[:200]!r}"
@@ -115,7 +119,7 @@ def read_study(path: PathLike, find_game: Callable[[str], Game]) -> list[Conditi
             if missing := {"game", "steps", "seeds"} - own.keys():
                 raise ValueError(f"the key {min(missing)!r} is missing")
             algorithm = algorithms(own.get("algorithm", "ppo"))
-            conditions.append(_checked(label, place, games(own["game"]), algorithm, own))
+            conditions.append(_checked(label, place, games(own["game"]), algorithm, own, out))
     swept = {key for condition in conditions for key in condition.swept}
     with blaming(repr(os.fspath(path))):
         _check_compare(conditions[0].compare, sorted(swept))
@@ -123,7 +127,7 @@ def read_study(path: PathLike, find_game: Callable[[str], Game]) -> list[Conditi
 
 
 def _checked(
-    label: str, place: str, game: Game, algorithm: bytes, own: Mapping[str, Any]
+    label: str, place: str, game: Game, algorithm: bytes, own: Mapping[str, Any], out: Path | None
 ) -> Condition:
     steps = checks.whole_number("steps", own["steps"], 1, 2**53)
     seeds = [
@@ -140,6 +144,8 @@ def _checked(
         steps, seeds, as_typed(_unpickled(algorithm).Recipe, own["recipe"]),
         options, _evaluations(game, own["evaluate"], partners), cross_play, own.get("compare", {}),
     )  # fmt: skip
+    if out and any((condition.folder(out, seed) / LATEST).exists() for seed in seeds):
+        condition = _with_remedies(condition)
     request = condition.request()
     digests = provenance.digests(game, *starting.settled(request), request.method)
     with blaming("evaluate"):
@@ -150,6 +156,22 @@ def _checked(
         digests=digests,
         evaluation_digest=digest_of([__version__, tests]),
     )
+
+
+def _with_remedies(condition: Condition) -> Condition:
+    """An earlier release trained on options that are now refused as doubtful.
+
+    This guesses nothing: the stored runs are then checked against the result.
+    """
+    while True:
+        try:
+            starting.settled(condition.request())
+        except DoubtfulOptionsError as error:
+            if error.remedy.items() <= condition.options.items():
+                raise
+            condition = dataclasses.replace(condition, options=condition.options | error.remedy)
+        else:
+            return condition
 
 
 def _evaluations(

@@ -108,7 +108,7 @@ def conduct(
 def _checked_runs(
     path: PathLike, folder: Path, find_game: FindGame, task: int | None, device: str
 ) -> list[Run]:
-    planned = [(c, seed) for c in read_study(path, find_game) for seed in c.seeds]
+    planned = [(c, seed) for c in read_study(path, find_game, folder) for seed in c.seeds]
     if task is not None:
         name = f"The task, in a study of {len(planned)} runs,"
         planned = [planned[checks.whole_number(name, task, 0, len(planned) - 1)]]

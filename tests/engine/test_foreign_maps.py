@@ -145,7 +145,7 @@ def test_a_wall_that_would_vanish_is_refused_with_a_square_that_keeps_it():
 
 
 def test_so_is_one_that_would_be_left_in_pieces():
-    row, col = np.indices((480, 480))
+    row, col = np.indices((320, 320))
     with pytest.raises(ValueError, match="too thin"):
         walls(row == col // 2)
 

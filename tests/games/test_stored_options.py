@@ -1,6 +1,7 @@
 """Files of release 0.3, with maps and options that are now refused or read otherwise."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -62,27 +63,42 @@ def test_todays_options_pass_through_unchanged(game):
 
 
 @pytest.fixture
-def study(tmp_path, undrawn_curves):
+def stored(tmp_path, monkeypatch, undrawn_curves):
+    """The current folder holds two studies, of one run each."""
     for library in ("joblib", "torch"):
         pytest.importorskip(library, reason="needs the train extra")
-    return shutil.copytree(STORED / "study", tmp_path / "study")
+    monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "stored"))
+    monkeypatch.setattr("pz_gridworlds.studies.figures.files_of", lambda *_: {})
 
 
-def test_a_checkpoint_keeps_its_two_cooks(study):
+def with_another_seed(folder, out=None):
+    from pz_gridworlds.studies import run_study
+
+    file = Path(folder, "study.toml")
+    file.write_text(file.read_text().replace("seeds = [0]", "seeds = [0, 1]"))
+    return run_study(file, out or folder)
+
+
+def test_a_checkpoint_keeps_its_two_cooks(stored):
     from pz_gridworlds.training import train
 
-    run = study / "default.seed0"
+    run = "kitchen/default.seed0"
     assert make("kitchen", **load_policy(run).options).max_num_agents == 2
     assert evaluate("kitchen", run, episodes=1)["episodes"] == 1
     assert train("kitchen", 96, run, resume=True)["steps"] >= 96
     assert load_policy(run).options["num_agents"] == 2
 
 
-def test_a_study_goes_on_with_its_two_cooks(study, monkeypatch):
-    from pz_gridworlds.studies import run_study
+def test_a_study_goes_on_with_its_two_cooks(stored):
+    assert len(with_another_seed("kitchen")) == 2
+    assert load_policy("kitchen/default.seed1").options["num_agents"] == 2
 
-    monkeypatch.setattr("pz_gridworlds.studies.figures.files_of", lambda *_: {})
-    file = study / "study.toml"
-    file.write_text(file.read_text().replace("seeds = [0]", "seeds = [0, 1]"))
-    assert len(run_study(file, study)) == 2
-    assert load_policy(study / "default.seed1").options["num_agents"] == 2
+
+def test_a_study_goes_on_with_an_unknown_letter_but_only_on_the_same_map(stored):
+    with pytest.raises(ValueError, match="letters 'x'"):
+        with_another_seed("harvest", out="new")
+    assert len(with_another_seed("harvest")) == 2
+    assert load_policy("harvest/default.seed1").options["map"] == ["P A", "PAA"]
+    Path("harvest/map.txt").write_text("PxA\nPxA\n")
+    with pytest.raises(ValueError, match=r"options\.map was"):
+        with_another_seed("harvest")

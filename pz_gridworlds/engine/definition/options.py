@@ -38,6 +38,19 @@ _OTHER_LIBRARIES_NAMES = {
 }
 
 
+class DoubtfulOptionsError(ValueError):
+    """Options that could be played, but probably not as they were meant.
+
+    Args:
+        message: The cause, and what to do about it.
+        **remedy: The changes to the options with which they are played all the same.
+    """
+
+    def __init__(self, message: str, **remedy: Any) -> None:
+        super().__init__(message)
+        self.remedy = remedy
+
+
 @dataclasses.dataclass(frozen=True, init=False)
 class Role(Storable):
     """Agents that share sensors, actions and settings.
@@ -236,10 +249,11 @@ class Options(Settings):
             if value == getattr(type(self), name, value) or any(name not in own for own in roles):
                 continue
             if any(own[name] != value for own in roles):
-                raise ValueError(
+                raise DoubtfulOptionsError(
                     f"{name}={checks.shown(value)} would have no effect, since every role sets its "
                     f"own. Set it in roles=, as in Role({self.all_roles[0].name!r}, {name}=...), "
-                    "or leave it out."
+                    "or leave it out.",
+                    **{name: getattr(type(self), name)},
                 )
 
     def for_role(self, role: Role) -> Self:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from ...foundation import checks
+from ..definition.options import DoubtfulOptionsError
 
 SPAWN = "P"
 SPACER = "spacer"
@@ -106,9 +107,10 @@ class Reading:
         known = {*self.legend.meanings.values(), ""}
         return sorted(each for each in {*letters} if self.translated(each) not in known)
 
-    def option(self, letters: Iterable[str], meaning: str) -> str:
-        """For a message: the option `legend`, with this meaning for these letters."""
-        return f"legend={ {**self.stated, **dict.fromkeys(letters, meaning)}!r}"
+    def refusal(self, message: str, letters: Iterable[str], meaning: str) -> DoubtfulOptionsError:
+        """Its message ends with the option `legend` that gives these letters this meaning."""
+        legend = {**self.stated, **dict.fromkeys(letters, meaning)}
+        return DoubtfulOptionsError(f"{message} legend={legend!r}", legend=legend)
 
     def advice_on(self, unknown: list[str]) -> str:
         legend = self.legend
@@ -118,10 +120,5 @@ class Reading:
         if "W" in unknown and not advice:
             advice.append("For a map of Melting Pot, pass legend='melting_pot'.")
         own = " ".join(sorted({*legend.meanings.values()} - {" "}))
-        return " ".join(
-            [
-                *advice,
-                f"The game's letters are: {own}. The option legend says what others mean, such as "
-                f"'wall'. To read them as floor, pass {self.option(unknown[:60], 'floor')}",
-            ]
-        )
+        advice.append(f"The game's letters are: {own}.")
+        return " ".join([*advice, "The option legend says what others mean, such as 'wall'."])

@@ -80,16 +80,13 @@ def check_letters(rows: Sequence[str], reading: Reading, origin: Origin) -> None
     for index, letters in faulty.items():
         if odd := [letter for letter in letters if not letter.isprintable()]:
             raise ValueError(f"{origin.of(index)} has the character {odd[0]!r}, which is no cell")
-    for index in (0, len(rows) - 1) if len(faulty) < len(rows) else ():
+    named = ", ".join(map(repr, unknown[:20]))
+    cause = f"{origin.of(min(faulty))}: this game does not know the map's letters {named}."
+    for index in (len(rows) - 1, 0) if len(faulty) < len(rows) else ():
         if len(faulty.get(index, ())) > 1 and re.search(r"[^\W\d_]{2}", rows[index]):
-            raise ValueError(
-                f"{origin.of(index)}: text outside the map. Remove it, unless it is a row. "
-                + reading.advice_on(unknown)
-            )
-    raise ValueError(
-        f"{origin.of(min(faulty))}: this game does not know the map's letters "
-        f"{', '.join(map(repr, unknown[:20]))}. {reading.advice_on(unknown)}"
-    )
+            cause = f"{origin.of(index)}: text outside the map. Remove it, unless it is a row."
+    message = f"{cause} {reading.advice_on(unknown)} To read them as floor, pass"
+    raise reading.refusal(message, unknown[:60], "floor")
 
 
 def has_spacers(rows: Sequence[str], reading: Reading) -> bool:
@@ -105,9 +102,11 @@ def without_spacers(rows: Sequence[str], reading: Reading, origin: Origin) -> li
     spacers = {" ", ".", rows[0][1:2]} if rows else set()
     for index, row in enumerate(rows) if SPACER not in reading.stated.values() else ():
         for column in (k for k in range(1, len(row), 2) if row[k] not in spacers):
-            raise ValueError(
+            raise reading.refusal(
                 f"{origin.of(index)}: {row[column]!r} in column {column + 1} lies between two "
                 "cells, since every second character of this map is a spacer. Move it, or skip it "
-                f"with {reading.option(' ', SPACER)}"
+                "with",
+                " ",
+                SPACER,
             )
     return [row[::2] for row in rows]

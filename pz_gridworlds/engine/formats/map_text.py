@@ -66,9 +66,11 @@ def _check_margin(text: str, rows: list[str], reading: Reading) -> None:
         return
     is_block = text.startswith("\n") and re.search(r"\n +\Z", text)
     if is_block or all(reading.is_wall(row.lstrip()[0]) for row in rows if row):
-        raise ValueError(
+        raise reading.refusal(
             "Every row of the map starts with spaces, which may be floor or an indent. Take the "
-            f"indent off, or for floor pass {reading.option(' ', 'floor')}"
+            "indent off, or for floor pass",
+            " ",
+            "floor",
         )
 
 
@@ -81,14 +83,17 @@ def _rectangle(rows: list[str], reading: Reading, origin: Origin) -> Rows:
         rows = _unspaced(rows, reading)
     check_letters(rows, reading, origin)
     if reading.legend.walled or reading.legend.strict:
-        _check_for_blank_lines(rows, reading, origin)
+        if "" in rows:
+            raise ValueError(f"{origin.of(rows.index(''))}: blank line. Remove it.")
         return checked_cells(rows, reading, origin)
     width = max(map(len, rows))
     short = [index for index, row in enumerate(rows) if len(row) < width]
     if short and _has_visible_floor(rows, reading):
-        raise ValueError(
+        raise reading.refusal(
             f"{origin.of(short[0])} has {len(rows[short[0]])} cells, but the longest row has "
-            f"{width}. To fill short rows with floor, pass {reading.option(' ', 'floor')}"
+            f"{width}. To fill short rows with floor, pass",
+            " ",
+            "floor",
         )
     if origin != LIST:  # an empty row in a list is no accident
         _check_for_blank_lines(rows, reading, origin)
@@ -129,10 +134,12 @@ def _is_fenced_with_gaps(rows: list[str], reading: Reading) -> bool:
 
 def _check_for_blank_lines(rows: list[str], reading: Reading, origin: Origin) -> None:
     """Where one would cut through walls, or follows every row, it is no row of floor."""
-    is_enclosed = _is_enclosed(rows, reading)
+    if "" not in rows or " " in reading.stated:
+        return
     is_double_spaced = len(rows) > 3 and not any(rows[1::2])
-    if "" in rows and (is_enclosed or is_double_spaced) and " " not in reading.stated:
-        raise ValueError(
-            f"{origin.of(rows.index(''))}: blank line. Remove it, or if it is a row of floor, "
-            f"pass {reading.option(' ', 'floor')}"
+    if is_double_spaced or _is_enclosed(rows, reading):
+        raise reading.refusal(
+            f"{origin.of(rows.index(''))}: blank line. Remove it, or if it is a row of floor, pass",
+            " ",
+            "floor",
         )

@@ -52,10 +52,11 @@ def _rows_of_terrain(rows: list[str], free: str, blocked: str, reading: Reading)
     """A game that needs a wall all round gets one, if the map has none."""
     legend = reading.legend
     if legend.site in legend.ground and free[0] not in reading.stated:
-        as_it_is = reading.option(free[0], "spawn" if "spawn" in legend.meanings else "floor")
-        raise ValueError(
+        raise reading.refusal(
             f"The map has only walls and floor, and so none of the game's {legend.site!r} cells. "
-            f"Pass rows of text that have some, or to play without any, {as_it_is}"
+            "Pass rows of text that have some, or to play without any,",
+            free[0],
+            "spawn" if "spawn" in legend.meanings else "floor",
         )
     usual = dict.fromkeys(free, legend.open_cell) | dict.fromkeys(blocked, legend.wall)
     letters = usual | {letter: reading.translated(letter) for letter in reading.stated}

@@ -15,6 +15,7 @@ from pz_gridworlds.engine import (
     FOCAL,
     POSE_NUMBERS,
     CrossPlay,
+    DoubtfulOptionsError,
     GridGame,
     Guide,
     Kind,
@@ -49,11 +50,12 @@ class MatrixGame(GridGame):
             raise ValueError("The map has sites of a third kind (c), but the payoffs have two")
         missing = missing_sites(self.map_rows(options), len(options.payoffs))
         if missing and not options.allow_missing_sites:
-            raise ValueError(
+            raise DoubtfulOptionsError(
                 f"The payoffs have {len(options.payoffs)} strategies, but the map has no sites of "
                 f"the kind {' or '.join(missing)}. Add some, or choose a map such as "
                 f"{'three' if len(options.payoffs) == 3 else 'two'}_repeated. To play with that "
-                "resource rare or absent, pass allow_missing_sites=True"
+                "resource rare or absent, pass allow_missing_sites=True",
+                allow_missing_sites=True,
             )
         if options.fixed_sides and not (
             options.num_teams or options.roles or options.num_agents % 2
