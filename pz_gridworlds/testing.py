@@ -9,14 +9,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import dropwhile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from . import extras, registry
-from .engine.core.diagnosis import RaceError, RulesError, at_line, is_engine_code
+from .engine.core.diagnosis import RaceError, RulesError
+from .engine.core.mistakes import blamed_on_traceback
 from .engine.definition.game import Game
 from .engine.definition.options import Options
 from .engine.plane import PlaneGame
@@ -26,7 +25,6 @@ from .environments.factories import Factories, make_batch, register
 from .environments.parallel import GameEnv, TurnEnv
 
 _STRETCH = 10  # steps between scenes
-_BOTS_SLOWNESS = 4  # they search, which the interpreter does slowly
 
 
 def check_game(
@@ -48,16 +46,14 @@ def check_game(
     register(game)
     device = game.own_keyword("device", device, options)
     chosen = game.make_options(**options)
-    # Interpreted first: there, an index out of range raises instead of corrupting memory.
-    with _check("the rules run in the interpreter"):
-        interpreted = _play(GameEnv(game, chosen, compiled=False), steps)
-    for bot in game.bots:
-        with _check(f"the bot {bot!r} runs in the interpreter"):
-            _watch(game, chosen, bot, steps // _BOTS_SLOWNESS)
-    with _check("compiled and interpreted runs agree"):
+    game = replace(game, unchecked=False) if game.unchecked else game
+    with _check("the rules run in the interpreter and compiled, and that the runs agree"):
         env = GameEnv(game, chosen)
-        compiled = _play(env, steps)
-        _assert_close(compiled, interpreted)
+        compiled = _play(env, steps)  # first, since the interpreter never leaves an endless loop
+        _assert_close(compiled, _play(GameEnv(game, chosen, compiled=False), steps))
+    for bot in game.bots:
+        with _check(f"the bot {bot!r} runs without a mistake"):
+            _watch(game, chosen, bot, steps)
     with _check("a seed replays its episodes"):
         np.testing.assert_equal(_play(env, steps), compiled)
     with _check("a pickled environment plays on as a twin"):
@@ -103,20 +99,10 @@ def _check(claim: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        reason = str(error) if isinstance(error, RulesError | RaceError) else _blamed(error)
+        reason = str(error)
+        if not isinstance(error, RulesError | RaceError):
+            reason = "".join(traceback.format_exception_only(blamed_on_traceback(error))).strip()
         raise AssertionError(f"Failed to show that {claim}:\n{reason}") from error
-
-
-def _blamed(error: Exception) -> str:
-    """With the last line of the game's own code that ran, if any did."""
-    frames = traceback.extract_tb(error.__traceback__)
-    within_engine = list(dropwhile(lambda frame: not is_engine_code(frame.filename), frames))
-    own = next((f for f in reversed(within_engine) if not _is_library(f.filename)), None)
-    return at_line(own.filename, own.lineno or 0, repr(error)) if own else repr(error)
-
-
-def _is_library(filename: str) -> bool:
-    return is_engine_code(filename) or "numpy" in Path(filename).parts or filename.startswith("<")
 
 
 def _play(env: GameEnv, steps: int, seed: int | None = 0) -> list[Any]:
@@ -143,7 +129,7 @@ def _seed_actions(env: GameEnv) -> None:
 def _watch(game: Game, options: Options, bot: str, steps: int) -> None:
     """The bot in every seat."""
     seated = replace(options, bots={seat.name: bot for seat in options.all_seats})
-    sim = Simulation(game, seated, compiled=False)
+    sim = Simulation(game, seated)
     sim.reset(0)
     for _ in range(steps):
         if sim.step():

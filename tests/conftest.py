@@ -5,7 +5,7 @@ import re
 import signal
 import sys
 
-# Before Numba loads: an index out of range raises, where users' builds would not notice.
+# Before Numba loads: the built-in games get the checks that a user's code always has.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 os.environ.setdefault("MPLBACKEND", "Agg")
 os.environ.setdefault("OMP_NUM_THREADS", "1")

@@ -175,11 +175,13 @@ class BaseEnv:
     def __getstate__(self) -> dict[str, Any]:
         return {
             "worlds": self._sim.snapshot(),
+            "is_broken": self._sim.worlds.is_broken,
             "external": self._external and self._external.snapshot(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._sim.restore(state["worlds"])
+        self._sim.worlds.is_broken = state.get("is_broken", False)
         if self._external:
             self._external.restore(state["external"])
 

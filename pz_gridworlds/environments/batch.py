@@ -154,7 +154,7 @@ class BatchEnv(BaseEnv):
             raise RuntimeError(IN_USE)
         try:
             sim, addresses = self._sim, self._plan.arrays
-            if not sim.started:
+            if not sim.started or sim.worlds.is_broken:
                 sim.require_reset("step()")
             arrays = self._buffers(out)
             taken = self._take(actions)  # noqa: F841  (compiled code is about to read them)

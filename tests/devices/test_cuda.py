@@ -17,6 +17,7 @@ from pz_gridworlds.engine.runtime.devices import cuda, driver, ptx
 from pz_gridworlds.engine.runtime.devices.ptx import ptx_of
 from pz_gridworlds.testing import _on_host
 
+from ..engine import student
 from ..engine.games import written
 from ..helpers import EXHAUSTIVE, few, make_batch, same
 from .settings import everything, loops_of
@@ -62,6 +63,15 @@ def test_ptxas_accepts_every_kernel(game, kind, ptxas):
     assert len(loops) >= 5
     for loop in loops:
         ptxas(ptx_of(loop))
+
+
+def test_ptxas_accepts_the_checks_on_a_users_code(ptxas):
+    for game in (student.student_v0, student.student_plane_v0):
+        loops = loops_of(game.batch_env(device="cudasim", bots={"agent_2": "bot"}))
+        checked = [loop for loop in loops if loop.sources]
+        assert len(checked) >= 3  # the reset, the step and the bot
+        for loop in checked:
+            ptxas(ptx_of(loop))
 
 
 def test_arithmetic_rounds_as_on_the_cpu(tmp_path, ptxas):

@@ -4,17 +4,21 @@ from __future__ import annotations
 
 import dis
 import linecache
+import os
 import re
+import sys
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from numba.core import ir
 
 _ENGINE = Path(__file__).parent.parent
 _FOUNDATION = _ENGINE.with_name("foundation")
+_PACKAGE = f"{_ENGINE.parent}{os.sep}"
+_LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba", "llvmlite"}
 _ALLOCATING = re.compile(r"BUILD_(LIST|MAP|CONST_KEY_MAP|SET|STRING)|FORMAT_")
 _NO_MEMORY = (
     "Rules cannot make lists, arrays or strings. Use a tuple or a constant array, "
@@ -47,6 +51,15 @@ class RaceError(AssertionError):
 
 def is_engine_code(filename: str) -> bool:
     return any(map(Path(filename).is_relative_to, (_ENGINE, _FOUNDATION)))
+
+
+def is_users(code: CodeType) -> bool:
+    """Whether it comes from outside this package."""
+    return not code.co_filename.startswith(_PACKAGE)
+
+
+def is_library(module: str | None) -> bool:
+    return (module or "").partition(".")[0] in _LIBRARIES
 
 
 def at_line(filename: str, line: int, advice: str) -> str:

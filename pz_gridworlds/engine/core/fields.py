@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ctypes
 import dataclasses
-from enum import Enum, auto
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar, get_args, get_origin
+from enum import Enum, IntEnum, auto
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args, get_origin
 
 from ...foundation.hints import split_hint
+from .mistakes import Limits, limits_of
 from .spans import IntList, Span
 
 T = TypeVar("T")
@@ -20,6 +21,29 @@ class Mark(Enum):
     INFO = auto()
     SHARED = auto()
     SCRATCH = auto()
+
+
+class Domain(IntEnum):
+    """What a field's numbers stand for, if stages that have no checks use them as indexes.
+
+    Rules may pass through a wrong value, as in `facing += 1; facing %= 4`. So a user's store is
+    only noted, and the value is checked once the rules have run: see `suspect`.
+    """
+
+    ACTION, CELL, DIRECTION, KIND, LOAD = range(5)
+
+
+class Fence(NamedTuple):
+    """A user's line may not write over the items of a span that have this value."""
+
+    value: int
+    advice: str
+
+
+class Bound(NamedTuple):
+    """Checked rules may store no greater float here, and no nan."""
+
+    size: float
 
 
 Constant: TypeAlias = Annotated[T, Mark.CONSTANT]  # set at start-up; rules only read it
@@ -35,6 +59,7 @@ Byte: TypeAlias = Annotated[int, ctypes.c_uint8]
 Small: TypeAlias = Annotated[int, ctypes.c_int16]
 Wide: TypeAlias = Annotated[int, ctypes.c_int64]
 Single: TypeAlias = Annotated[float, ctypes.c_float]
+Finite: TypeAlias = Annotated[float, Bound(3.4e38)]  # it is reported as a float32
 
 SCRATCH_GAP = 64  # items between two threads' spans, so that they share no cache line
 
@@ -66,6 +91,9 @@ class Field:
     number: Any = None  # the ctypes type of a number, or of a span's items
     record: type | None = None  # what a reference points at, or a span holds
     choices: tuple[str, ...] = ()
+    limits: Limits | None = None  # of a number, or of a span's items
+    domain: Domain | None = None
+    fence: Fence | None = None
 
     @property
     def is_pointer(self) -> bool:
@@ -74,6 +102,10 @@ class Field:
     @property
     def is_constant(self) -> bool:
         return self.is_pointer or Mark.CONSTANT in self.marks
+
+    @property
+    def is_shared(self) -> bool:
+        return Mark.SHARED in self.marks
 
     @property
     def lifetime(self) -> int:
@@ -99,23 +131,30 @@ class Field:
 def field_of(name: str, hint: Any, *more: Mark) -> Field | None:
     base, notes = split_hint(hint)
     marks = frozenset(note for note in notes + more if isinstance(note, Mark))
+    domain, fence = _first(notes, Domain), _first(notes, Fence)
     if base in _DEFAULT_WIDTHS:
-        widths = (note for note in notes if isinstance(note, type))
-        return Field(name, "number", marks, next(widths, _DEFAULT_WIDTHS[base]))
+        number = _first(notes, type) or _DEFAULT_WIDTHS[base]
+        bound = _first(notes, Bound)
+        limits = limits_of(name, number, bound.size if bound else None)
+        return Field(name, "number", marks, number, limits=limits, domain=domain)
     if get_origin(base) is Literal:
         return Field(name, "choice", marks, ctypes.c_uint8, choices=get_args(base))
     if base is IntList:
-        return Field(name, "list", marks, ctypes.c_int32)
+        return Field(name, "list", marks, ctypes.c_int32, limits=limits_of(name, ctypes.c_int32))
     if get_origin(base) is Span:
         (item,) = get_args(base)
         if isinstance(item, type) and issubclass(item, Record):
             return Field(name, "span", marks, record=item)
         inner = field_of(name, item)
         if inner and inner.form == "number" and not inner.marks:
-            return Field(name, "span", marks, inner.number)
+            return dataclasses.replace(inner, form="span", marks=marks, domain=domain, fence=fence)
     if isinstance(base, type) and dataclasses.is_dataclass(base):
         return Field(name, "reference", marks, record=base)
     return None
+
+
+def _first(notes: tuple[Any, ...], kind: type[T]) -> T | None:
+    return next((note for note in notes if isinstance(note, kind)), None)
 
 
 def misuse(field: Field, inherited: Field | None, default: object) -> str | None:

@@ -8,24 +8,22 @@ and frozen helpers itself, and its digest covers exactly those.
 from __future__ import annotations
 
 import hashlib
-import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from enum import Enum
 from functools import cache
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numba.extending import is_jitted
 
+from .diagnosis import is_library, is_users
 from .kernels import PRIMITIVES, WHOLE_RECORD, is_kernel, is_primitive
+from .mistakes import Source, codes_in, lines_of
 from .quick_builtins import QUICK_BUILTINS
 from .records import Layout, Usage
-from .translation import teach_numba
-
-_LIBRARIES = {*sys.stdlib_module_names, "numpy", "numba", "llvmlite"}
+from .translation import jitted, teach_numba
 
 
 class Frozen(NamedTuple):
@@ -38,13 +36,17 @@ _copies: dict[tuple[Any, ...], Any] = {}  # so that loops share their helpers' t
 
 
 class Freezer:
-    """Freezes what kernels reach, as it stands now."""
+    """Freezes what kernels reach, as it stands now.
 
-    def __init__(self) -> None:
+    Functions marked `njit` are compiled by Numba itself, with checks if `may_check`.
+    """
+
+    def __init__(self, may_check: bool = True) -> None:
+        self._may_check = may_check
         self._done: dict[FunctionType, Frozen] = {}
 
-    def copy(self, function: FunctionType) -> Frozen:
-        """A new function, which Numba has not been told of."""
+    def copy(self, function: FunctionType, is_rule: bool = True) -> Frozen:
+        """A new function, which Numba has not been told of. Only a rule will be compiled."""
         code, names = function.__code__, names_in(function.__code__)
         scope = self._scope(function.__globals__, names)
         cells = self._freeze(tuple(c.cell_contents for c in function.__closure__ or ()), names)
@@ -61,14 +63,18 @@ class Freezer:
             closure,
         )
         copy.__kwdefaults__ = dict(defaults.value[1:])
-        frozen = _made_of(copy, "", [own, scope, cells, defaults])
-        copy.__qualname__ = f"{function.__qualname__}_{frozen.digest}"  # names reach the linker
-        return frozen
+        label = _outline(code) if is_users(code) else ""
+        _, digest, usage = _made_of(copy, label, [own, scope, cells, defaults])
+        copy.__qualname__ = f"{function.__qualname__}_{digest}"  # names reach the linker
+        if is_users(code) and is_rule:
+            copy.source = source = Source(code, digest)  # type: ignore[attr-defined]
+            usage = usage._replace(sources=(source, *usage.sources))
+        return Frozen(copy, digest, usage)
 
     def _function(self, function: FunctionType) -> Frozen:
         if function not in self._done:
             self._done[function] = Frozen(function, function.__qualname__)  # if it calls itself
-            copy, digest, usage = self.copy(function)
+            copy, digest, usage = self.copy(function, is_kernel(function))
             key = function.__code__, function.__code__.co_filename, digest
             if is_kernel(function) and _copies.setdefault(key, copy) is copy:
                 teach_numba(copy, usage)
@@ -102,15 +108,15 @@ class Freezer:
             return Frozen(value, repr(value))
         if is_jitted(value):
             copy, digest, usage = self.copy(value.py_func)
-            digest = digest_of(digest, repr(value.targetoptions))
+            digest = digest_of(digest, repr((value.targetoptions, self._may_check)))
             if (value, digest) not in _copies:
-                _copies[value, digest] = numba.jit(**value.targetoptions)(copy)
+                _copies[value, digest] = jitted(copy, value.targetoptions, self._may_check)
             return Frozen(_copies[value, digest], digest, usage)
         if is_primitive(value):
             return self._primitive(value)
-        if isinstance(value, FunctionType) and not _is_library(value.__module__):
+        if isinstance(value, FunctionType) and not is_library(value.__module__):
             return self._function(value)
-        if isinstance(value, ModuleType) and not _is_library(value.__name__):
+        if isinstance(value, ModuleType) and not is_library(value.__name__):
             scope = self._scope(vars(value), names)
             vars(module := ModuleType(value.__name__)).update(scope.value)
             return scope._replace(value=module)
@@ -123,6 +129,16 @@ class Freezer:
         return Frozen(value.copy() if isinstance(value, np.ndarray) else value, _describe(value))
 
 
+def holds_users_code(function: Any) -> bool:
+    """Whether this kernel, or any that it reaches, comes from outside the package."""
+    return bool(Freezer().copy(getattr(function, "py_func", function)).usage.sources)
+
+
+def _outline(code: CodeType) -> str:
+    """What the checks' errors depend on: a function's name, and how it is split into lines."""
+    return f"{code.co_name} {[line - code.co_firstlineno for line in lines_of(code)]}"
+
+
 def _made_of(value: Any, label: str, parts: list[Frozen]) -> Frozen:
     digest = digest_of(label, *(part.digest for part in parts))
     return Frozen(value, digest, Usage.of_all(part.usage for part in parts))
@@ -130,14 +146,6 @@ def _made_of(value: Any, label: str, parts: list[Frozen]) -> Frozen:
 
 def digest_of(*facts: str) -> str:
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
-
-
-def codes_in(code: CodeType) -> Iterator[CodeType]:
-    """A function's code, and that of the functions inside it."""
-    yield code
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from codes_in(inner)
 
 
 @cache
@@ -182,7 +190,3 @@ def _describe(value: Any) -> str:
     if isinstance(value, type) and issubclass(value, tuple):  # its module is nothing to the code
         return f"{name} {getattr(value, '_fields', '')}"
     return f"{getattr(value, '__module__', '')}.{name}"
-
-
-def _is_library(module: str | None) -> bool:
-    return (module or "").partition(".")[0] in _LIBRARIES

@@ -18,17 +18,21 @@ from numba.core.imputils import (
 )
 
 from .fields import SCRATCH_GAP, Mark
+from .guards import I64 as I64
+from .guards import check_index as check_index
+from .guards import check_value, require
+from .mistakes import LIST_IS_FULL
 from .numba_types import (
     ChoiceType,
     ListType,
     RecordType,
     SpanIteratorType,
     SpanType,
+    item_limits,
     stored_type,
     widened,
 )
 
-I64 = ir.IntType(64)
 THREAD_INDEX = "pz_thread_index"  # each target defines this function
 
 
@@ -51,11 +55,6 @@ def item_size(context: Any, span: SpanType) -> int:
     if isinstance(span.stored, RecordType):
         return span.stored.layout.size
     return int(context.get_abi_sizeof(context.get_data_type(span.stored)))
-
-
-def check_index(context: Any, builder: Any, index: Any, length: Any) -> None:
-    if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, index, length)
 
 
 def tag_access(builder: Any, access: Any, family: str) -> None:
@@ -175,14 +174,16 @@ def _set_item(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-@lower_builtin("int_list.append", ListType, types.Integer)
+@lower_builtin("int_list.append", ListType, types.Number)
 def _append(context: Any, builder: Any, sig: Any, args: Any) -> Any:
     items = sig.args[0]
     data, slots = cgutils.unpack_tuple(builder, args[0], 2)
     used = builder.add(_items(context, builder, items, args[0])[1], I64(1))
-    cgutils.do_boundscheck(context, builder, used, slots)
+    require(context, builder, builder.icmp_unsigned("<", used, slots), IndexError(LIST_IS_FULL))
+    check_value(context, builder, args[1], sig.args[1], item_limits(items))
     place = _place(context, builder, items, data, used)
-    _store(context, builder, items.stored, place, args[1], f"{items.stored} item")
+    item = context.cast(builder, args[1], sig.args[1], types.int64)
+    _store(context, builder, items.stored, place, item, f"{items.stored} item")
     _store(context, builder, items.stored, data, used, "list length")
     return context.get_dummy_value()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import json
 import pickle
+from collections.abc import Iterable
 from functools import cache
 
 import llvmlite.binding as llvm
@@ -13,16 +14,23 @@ from numba.core.environment import Environment
 from numba.core.registry import cpu_target
 
 from .disk_cache import HOLDS_ADDRESSES
+from .guards import FRAME_WORDS
 from .lowering import THREAD_INDEX
+from .mistakes import Source, blamed_on_site
 
 ENTRY = "run"  # the one function that a module exports
+NEW_FRAME = f"""
+    %frame = alloca [{FRAME_WORDS} x i64]
+    store [{FRAME_WORDS} x i64] zeroinitializer, ptr %frame
+"""
+_ALLOCATE = ctypes.cast(ctypes.pythonapi.PyMem_RawMalloc, ctypes.c_void_p).value  # needs no lock
 _ENVIRONMENT = Environment({})  # compiled code asks for one before it prints
 
 
 class Failure(ctypes.Structure):
-    """How compiled code describes what it has raised."""
+    """How compiled code describes what it has raised. Whoever reads it frees it."""
 
-    _fields_ = (("pickled", ctypes.c_void_p), ("size", ctypes.c_int32))
+    _fields_ = (("pickled", ctypes.c_void_p), ("size", ctypes.c_int32), ("site", ctypes.c_int32))
 
 
 def error_from(pickled: bytes) -> BaseException:
@@ -31,9 +39,12 @@ def error_from(pickled: bytes) -> BaseException:
     return error
 
 
-def error_at(address: int) -> BaseException:
+def error_at(address: int, sources: Iterable[Source]) -> BaseException:
+    """It names any line of these functions that caused it."""
     failure = Failure.from_address(address)
-    return error_from(ctypes.string_at(failure.pickled, failure.size))
+    pickled, site = ctypes.string_at(failure.pickled, failure.size), failure.site
+    ctypes.pythonapi.PyMem_RawFree(ctypes.c_void_p(address))
+    return blamed_on_site(error_from(pickled), site, sources)
 
 
 @cache
@@ -47,17 +58,27 @@ def entry_for(function: str, count: int) -> str:
     parameters = ", ".join(f"i64 %a{index}" for index in range(count))
     return f"""
         declare i32 @"{function}"(ptr, ptr, {parameters})
+        declare ptr @pz_allocate(i64)
         define i64 @{ENTRY}({parameters}) {{
           %result = alloca i64
-          %failure = alloca i64
           store i64 0, ptr %result
-          %code = call i32 @"{function}"(ptr %result, ptr %failure, {parameters})
+          {NEW_FRAME}
+          %code = call i32 @"{function}"(ptr %result, ptr %frame, {parameters})
           %raised = icmp sgt i32 %code, 0
+          br i1 %raised, label %describe, label %answer
+        answer:
           %value = load i64, ptr %result
-          %address = load i64, ptr %failure
+          ret i64 %value
+        describe:
+          %error = load ptr, ptr %frame
+          %pickled = load {{ptr, i32}}, ptr %error
+          %failure = call ptr @pz_allocate(i64 {ctypes.sizeof(Failure)})
+          store {{ptr, i32}} %pickled, ptr %failure
+          %site = getelementptr i8, ptr %failure, i64 {Failure.site.offset}
+          store i32 %code, ptr %site
+          %address = ptrtoint ptr %failure to i64
           %negated = sub i64 0, %address
-          %answer = select i1 %raised, i64 %negated, i64 %value
-          ret i64 %answer
+          ret i64 %negated
         }}
     """
 
@@ -111,6 +132,7 @@ class Program:
         header, _, object_file = code.partition(b"\n")
         self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
         llvm.add_symbol("pz_environment", id(_ENVIRONMENT))
+        llvm.add_symbol("pz_allocate", _ALLOCATE)
         needed = json.loads(header)
         if not all(map(llvm.address_of_symbol, needed)):
             cpu_target.target_context.refresh()  # Numba's runtime: slow to load, and seldom used

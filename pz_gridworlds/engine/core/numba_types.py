@@ -24,7 +24,9 @@ from numba.core.typing.templates import (
 from numba.extending import models, register_model
 
 from .fields import Field
+from .mistakes import Limits, limits_of
 from .records import layout_of
+from .spans import ITEM
 
 
 class RecordType(types.Type):
@@ -126,6 +128,10 @@ def widened(stored: Any) -> Any:
     return types.float64 if isinstance(stored, types.Float) else stored
 
 
+def item_limits(span: SpanType) -> Limits | None:
+    return limits_of(ITEM, np.dtype(span.stored.name))
+
+
 def typed(function: Any, rule: Any, literals: bool = False, keywords: bool = False) -> None:
     """Declare `rule(*argument types)` as the source of `function`'s signatures."""
 
@@ -158,7 +164,8 @@ class ListMethods(AttributeTemplate):
 
     @bound_function("int_list.append")
     def resolve_append(self, items: ListType, args: Any, keywords: Any) -> Any:
-        return signature(types.none, types.int64)
+        is_real = len(args) == 1 and isinstance(args[0], types.Float)
+        return signature(types.none, types.float64 if is_real else types.int64)
 
     @bound_function("int_list.clear")
     def resolve_clear(self, items: ListType, args: Any, keywords: Any) -> Any:

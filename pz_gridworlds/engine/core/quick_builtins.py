@@ -33,6 +33,7 @@ def _stand_in(builtin: Callable[..., Any], result_type: Any, emit: Any) -> Calla
         return context.get_function(usual, sig)(builder, args)
 
     quick.__name__ = quick.__qualname__ = builtin.__name__
+    quick.__module__ = builtin.__module__
     typed(quick, rule)
     lower_builtin(quick, types.VarArg(types.Any))(lower)
     return quick

@@ -24,7 +24,8 @@ import numpy as np
 
 from ...foundation.hints import cached_by_class, hints_of
 from .fields import Field, Mark, Record, field_of, misuse
-from .spans import IntList, array_type
+from .mistakes import Source
+from .spans import IntList, array_type, checked_index
 
 _CACHE_LINE = 64
 
@@ -40,31 +41,31 @@ class RecordSpan:
         return len(self._addresses)
 
     def __getitem__(self, index: int) -> Any:
-        if index < 0:
-            raise IndexError("index is out of bounds")
-        return self._layout.view_at(self._addresses[index])
+        return self._layout.view_at(self._addresses[checked_index(index, len(self))])
 
     def __iter__(self) -> Iterator[Any]:
         return map(self._layout.view_at, self._addresses)
 
 
 class Usage(NamedTuple):
-    """What some kernels may do with a record."""
+    """What some kernels may do with a record, and which of them are a user's."""
 
     names: frozenset[str] = frozenset()  # among them, those of all the fields that they use
     is_whole: bool = False  # they also use every field without naming it, as a reset does
+    sources: tuple[Source, ...] = ()  # callers before their helpers
 
     @classmethod
     def of_all(cls, usages: Iterable[Usage]) -> Usage:
         usages = list(usages)
         names = frozenset().union(*(usage.names for usage in usages))
-        return cls(names, any(usage.is_whole for usage in usages))
+        sources = {id(each): each for usage in usages for each in usage.sources}
+        return cls(names, any(usage.is_whole for usage in usages), tuple(sources.values()))
 
 
 class Layout:
     """Where each field of a record class lives."""
 
-    def __init__(self, cls: type, fields: list[Field]) -> None:
+    def __init__(self, cls: type, fields: list[Field], is_checked: bool = False) -> None:
         self.cls = cls
         self.fields = {field.name: field for field in fields}
         # A base class's fields come first, so that they lie alike in all of its subclasses.
@@ -77,7 +78,11 @@ class Layout:
             fields, key=lambda f: (depth[f.name], f.lifetime, -ctypes.sizeof(f.storage))
         )
         self._stored = stored
-        members: dict[str, Any] = {f.name: _accessor(f) for f in fields if f.form != "number"}
+        members: dict[str, Any] = {
+            f.name: _accessor(f, is_checked) for f in fields if f.form != "number"
+        }
+        if is_checked:
+            members["__setattr__"] = _set_within_limits
         members["_fields_"] = [(_slot(f), f.storage) for f in stored]
         members |= {"__slots__": ("__weakref__",), "_layout": self}
         self.view: Any = type(cls.__name__, (ctypes.Structure,), members)
@@ -94,6 +99,11 @@ class Layout:
                 "itemsize": self.size,
             }
         )
+
+    @cached_property
+    def checked(self) -> Layout:
+        """The same for interpreted rules. Its views refuse a number that a field cannot hold."""
+        return Layout(self.cls, list(self.fields.values()), is_checked=True)
 
     def view_at(self, address: int) -> Any:
         """One object for each record, so that `is` means what it does in compiled code."""
@@ -119,7 +129,7 @@ class Layout:
 
         Options and other references are never used whole. No class's name is part of it.
         """
-        parts, (names, whole) = [], usage
+        parts, names, whole = [], usage.names, usage.is_whole
         for name, field in sorted(self.fields.items()):
             if not (name in names or (whole and field.form != "reference")):
                 continue
@@ -128,7 +138,8 @@ class Layout:
                 inner, is_span = layout_of(field.record), field.form == "span"
                 held = f"{inner.size * is_span} {inner.describe(Usage(names, whole and is_span))}"
             marks = sorted(mark.name for mark in field.marks)
-            parts.append(f"{name}@{self.offsets[name]}:{field.form}{marks}{field.choices}({held})")
+            checks = field.choices, field.limits, field.domain, field.fence
+            parts.append(f"{name}@{self.offsets[name]}:{field.form}{marks}{checks}({held})")
         return " ".join(parts)
 
     @cached_property
@@ -170,7 +181,14 @@ def _slot(field: Field) -> str:
     return field.name if field.form == "number" else f"_{field.name}"
 
 
-def _accessor(field: Field) -> property:
+def _set_within_limits(view: Any, name: str, value: Any) -> None:
+    field = view._layout.fields.get(name)
+    if field and field.form == "number" and field.limits:
+        value = field.limits.checked(value)
+    ctypes.Structure.__setattr__(view, name, value)
+
+
+def _accessor(field: Field, is_checked: bool) -> property:
     slot = _slot(field)
 
     def read(view: Any) -> Any:
@@ -180,7 +198,10 @@ def _accessor(field: Field) -> property:
         if field.record and field.form == "reference":
             return layout_of(field.record).view_at(stored)
         if field.record:
-            return RecordSpan(layout_of(field.record), stored.address, stored.length)
+            layout = layout_of(field.record)
+            return RecordSpan(
+                layout.checked if is_checked else layout, stored.address, stored.length
+            )
         items = array_type(field.number, stored.length).from_address(stored.address)
         return IntList(items) if field.form == "list" else items
 

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any, Protocol, TypeVar
 
+from .mistakes import LIST_IS_FULL, OUT_OF_RANGE, limits_of
+
 T_co = TypeVar("T_co", covariant=True)
+ITEM = "An item of this span"  # in a message, where its field is not known
 
 
 class Span(Protocol[T_co]):
@@ -28,10 +31,10 @@ class IntList:
         return int(self._slots[0])
 
     def __getitem__(self, index: int) -> int:
-        return int(self._slots[self._slot(index)])
+        return int(self._slots[1 + checked_index(index, len(self))])
 
     def __setitem__(self, index: int, value: int) -> None:
-        self._slots[self._slot(index)] = value
+        self._slots[1 + checked_index(index, len(self))] = value
 
     def __iter__(self) -> Iterator[int]:
         return map(int, self._slots[1 : len(self) + 1])
@@ -41,35 +44,42 @@ class IntList:
         return len(self._slots) - 1
 
     def append(self, value: int) -> None:
+        if len(self) == self.capacity:
+            raise IndexError(LIST_IS_FULL)
         self._slots[len(self) + 1] = value
         self._slots[0] += 1
 
     def clear(self) -> None:
         self._slots[0] = 0
 
-    def _slot(self, index: int) -> int:
-        if not 0 <= index < len(self):
-            raise IndexError("index is out of bounds")
-        return index + 1
-
 
 @cache
 def array_type(number: Any, length: int) -> Any:
-    """A ctypes array that refuses a negative index, which compiled code would not wrap round."""
+    """A ctypes array that refuses what checked code does, and would not wrap round."""
 
     plain: Any = number * length
+    limits = limits_of(ITEM, number)
 
     class Items(plain):
         def __getitem__(self, index: Any) -> Any:
-            return super().__getitem__(_not_negative(index))
+            is_slice = isinstance(index, slice)
+            return super().__getitem__(index if is_slice else checked_index(index, length))
+
+        def __iter__(self) -> Iterator[Any]:
+            return map(super().__getitem__, range(length))
 
         def __setitem__(self, index: Any, value: Any) -> None:
-            super().__setitem__(_not_negative(index), value)
+            if not isinstance(index, slice):
+                index, value = (
+                    checked_index(index, length),
+                    limits.checked(value) if limits else value,
+                )
+            super().__setitem__(index, value)
 
     return Items
 
 
-def _not_negative(index: Any) -> Any:
-    if not isinstance(index, slice) and index < 0:
-        raise IndexError(f"index {index} is out of bounds")
+def checked_index(index: int, length: int) -> int:
+    if not 0 <= index < length:
+        raise IndexError(OUT_OF_RANGE)
     return index

@@ -17,9 +17,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .compiler import Loop, bind, call_loop
+from .diagnosis import RulesError
 from .fields import Byte, Constant, Record, Shared, Wide
+from .kernels import kernel
 from .machine_code import error_at
-from .primitives import address_of, span_opener, thread_index
+from .mistakes import ActionError, Source
+from .primitives import address_of, forget_suspects, span_opener, thread_index
 from .spans import Span
 from .storage import Table
 
@@ -40,7 +43,10 @@ class Job(Record):
 
 
 class Stage:
-    """`setup` fills the job's fields, as for a `Table`. A world's row of the array has `shape`."""
+    """`setup` fills the job's fields, as for a `Table`. A world's row of the array has `shape`.
+
+    `unchecked` and `suspects` are as for `bind`. With checks, `audit(w)` ends each world's work.
+    """
 
     def __init__(
         self,
@@ -55,7 +61,11 @@ class Stage:
         threads: int = 1,
         compiled: bool = True,
         on_device: bool = False,
+        unchecked: bool = False,
+        suspects: tuple[Source, ...] = (),
+        audit: Callable[[Any], None] | None = None,
     ) -> None:
+        self.worlds = worlds
         self.shape, self.dtype, self.parts = (len(worlds.rows), *shape), np.dtype(dtype), parts
         usual = {
             "worlds": worlds.rows.view(np.uint8),
@@ -68,6 +78,10 @@ class Stage:
             thread_by_thread if on_device else world_by_world,
             {"open_job": job, "open_world": worlds.layout.cls},
             compiled=compiled,
+            unchecked=unchecked,
+            suspects=suspects,
+            if_checked={"audit": audit or _no_audit},
+            audit=_no_audit,
             work=work,
             open_array=span_opener(np.ctypeslib.as_ctypes_type(self.dtype)),  # type: ignore[arg-type]
         )
@@ -84,7 +98,12 @@ class Stage:
         worlds = self._all if worlds is None else worlds
         start = 0 if array is None else data_address(array) - worlds.start * array.strides[0]
         chosen = 0 if mask is None else data_address(mask)
-        self.loop(self._jobs[thread], start, chosen, worlds.start, worlds.stop)
+        refuse_broken(self.worlds)
+        try:
+            self.loop(self._jobs[thread], start, chosen, worlds.start, worlds.stop)
+        except Exception as error:
+            note_error(self.worlds, error)
+            raise
 
     def read(self) -> NDArray[Any]:
         """A new array, as this stage fills it."""
@@ -92,11 +111,28 @@ class Stage:
         return array
 
 
+def note_error(worlds: Table, error: BaseException) -> None:
+    """A stage that fails leaves its work half done, and stages without checks must not see that."""
+    if not isinstance(error, ActionError | RulesError):
+        worlds.is_broken = True
+
+
+def refuse_broken(worlds: Table) -> None:
+    if worlds.is_broken:
+        raise RuntimeError("An error in the game has cut its episodes short. Call reset() first")
+
+
+@kernel
+def _no_audit(w: Any) -> None:
+    pass
+
+
 open_job: Callable[[int], Job]
 open_world: Callable[[int], Any]
 open_array: Callable[[int, int], Span[Any]]
 open_flags = span_opener(ctypes.c_bool)
 work: Work
+audit: Callable[[Any], None]
 
 
 def world_by_world(job_address: int, array: int, mask: int, first: int, last: int) -> None:
@@ -107,6 +143,8 @@ def world_by_world(job_address: int, array: int, mask: int, first: int, last: in
             w = open_world(address_of(job.worlds) + index * job.world_size)
             for part in range(job.parts):
                 work(w, job, part, items)
+            audit(w)
+            forget_suspects()
 
 
 def thread_by_thread(job_address: int, array: int, mask: int, threads: int, worlds: int) -> None:
@@ -119,6 +157,8 @@ def thread_by_thread(job_address: int, array: int, mask: int, threads: int, worl
         if mask == 0 or is_chosen[index]:
             w = open_world(address_of(job.worlds) + index * job.world_size)
             work(w, job, place - index * job.parts, items)
+            audit(w)
+            forget_suspects()
         place += threads
 
 
@@ -146,6 +186,8 @@ class Chain:
         self, arrays: Addresses, links: Sequence[Link], checks: Sequence[Link], stretch: int
     ) -> None:
         self.arrays, self._links = arrays, [*checks, *links]
+        self._worlds = links[0].stage.worlds
+        self._sources = [each for link in self._links for each in link.stage.loop.sources]
         self._loop = _chain_loop(type(links[0].stage.loop) is not Loop)
         head = [ctypes.addressof(self.arrays), len(self.arrays), stretch, len(checks), len(links)]
         self._plans = [
@@ -156,18 +198,33 @@ class Chain:
 
     def run(self, first: int, last: int, thread: int = 0) -> int:
         """Gives how many of these worlds are done, if the array DONE is there."""
-        return self._loop(self._addresses[thread], first, last)
+        try:
+            if (done := self._loop.entry(self._addresses[thread], first, last)) < 0:
+                raise self._error_at(-done)
+        except Exception as error:
+            note_error(self._worlds, error)
+            raise
+        return done
 
     def over(self, first: int, last: int) -> Callable[[], int]:
-        """`run` for these worlds, as a quicker call."""
-        entry = self._loop.entry_with(self._addresses[0], first, last)
+        """`run` for these worlds, as a quicker call. It refuses worlds that are broken."""
+        entry, worlds = self._loop.entry_with(self._addresses[0], first, last), self._worlds
 
-        def run(chain: Chain = self) -> int:  # which holds the plan's memory
-            if (done := entry()) < 0:
-                raise error_at(-done)
+        def run() -> int:
+            if worlds.is_broken:
+                refuse_broken(worlds)
+            try:
+                if (done := entry()) < 0:
+                    raise self._error_at(-done)
+            except Exception as error:
+                note_error(worlds, error)
+                raise
             return done
 
         return run
+
+    def _error_at(self, address: int) -> BaseException:
+        return error_at(address, self._sources)
 
 
 def _words(link: Link, thread: int) -> tuple[int, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +38,7 @@ class Table:
     ) -> None:
         setup = setup or {}
         self.layout = layout_of(cls)
+        self.is_broken = False  # an error has cut short some work on the records
         self.scratch_bytes = scratch_bytes(cls, setup)
         self.rows = np.zeros(count, self.layout.dtype)
         self.addresses = _row_addresses(self.rows)
@@ -58,6 +59,10 @@ class Table:
     def __getitem__(self, index: int) -> Any:
         """A live view of one record, as the rules see it."""
         return self.layout.view.from_buffer(self.rows.view(np.uint8), index * self.layout.size)
+
+    def scratch(self) -> list[NDArray[Any]]:
+        """The memory behind each Scratch span."""
+        return [cast(NDArray[Any], self.pointed_at[n]) for n in self.layout.marked(Mark.SCRATCH)]
 
     def share(self, name: str, contents: Any) -> None:
         array = np.ascontiguousarray(contents, self.layout.fields[name].number).reshape(1, -1)

@@ -115,6 +115,7 @@ class Game:
             `eval` and `play`.
         trained: The checkpoint behind the policy of that name.
         earlier_trained: Those that it has replaced, which are `trained_v0` and so on.
+        unchecked: Whether its own kernels are compiled without checks, as the built-in games' are.
     """
 
     name: str
@@ -155,6 +156,7 @@ class Game:
     training_options: Mapping[str, Any] = field(default_factory=dict)
     trained: PathLike | None = None
     earlier_trained: Sequence[PathLike] = ()
+    unchecked: bool = False
 
     reset_keys: ClassVar[tuple[str, ...]] = ()  # reset options that are short for scene keys
     always_ends: ClassVar[bool] = False  # its episodes end without `max_cycles`

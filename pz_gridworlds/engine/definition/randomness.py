@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...foundation.checks import whole_number
 from ..core.fields import Kept, Record, Wide
 from ..core.kernels import kernel
-from ..core.primitives import signed, unsigned
+from ..core.primitives import is_checked, signed, unsigned
 from ..core.spans import IntList
 
 NEVER = 1 << 40
@@ -54,12 +54,16 @@ def uniform(w: Dice, low: float, high: float) -> float:
 @kernel
 def below(w: Dice, count: int) -> int:
     """Returns one of 0, ..., `count` - 1."""
+    if is_checked() and not count > 0:
+        raise ValueError("below needs a count of 1 or more. Test first that there is any choice.")
     return int(random(w) * count)
 
 
 @kernel
 def chance(w: Dice, probability: float) -> bool:
     """Returns True with this `probability`."""
+    if is_checked() and probability != probability:
+        raise ValueError("The probability is nan. Look for an inf or a nan in its terms.")
     return random(w) < probability
 
 

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 from gymnasium import spaces
 
 from ..core.fields import Constant, Wide
+from ..core.freezing import holds_users_code
 from ..core.kernels import kernel
-from ..core.primitives import part
+from ..core.primitives import fill, part
 from ..core.spans import Span
 from ..core.stages import Job, Stage, Work
 from .world import World
@@ -39,10 +40,13 @@ class StateJob(Job):
 
 
 def _state_reader(write: Callable[..., None]) -> Work:
-    kernel(write)
+    is_users = holds_users_code(kernel(write))  # which need not write every number
 
     @kernel
     def read_state(w: World, job: StateJob, _: int, out: Span[Any]) -> None:
-        write(w, part(out, w.index * job.size, job.size))
+        state = part(out, w.index * job.size, job.size)
+        if is_users:
+            fill(state, 0)
+        write(w, state)
 
     return read_state

@@ -4,9 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
-from ..core.fields import Constant, Info, PerStep, Record, Shared, Single, Small, Wide
+from ..core.fields import (
+    Constant,
+    Domain,
+    Finite,
+    Info,
+    PerStep,
+    Record,
+    Shared,
+    Single,
+    Small,
+    Wide,
+)
 from ..core.kernels import kernel
 from ..core.primitives import clear_step_fields
 from ..core.spans import Span
@@ -28,7 +39,7 @@ class Agent(Record, managed=True):
     seated_bot: Constant[Small]
     bot: Small  # who plays this episode: CALLER, EXTERNAL, or a position in `Game.bots`, from 1
     colour: Small
-    action: Small
+    action: Annotated[Small, Domain.ACTION]
     action_as_chosen: Small  # as it was before the rules, which may write over `action`
     on_board: bool
     finished: bool
@@ -37,8 +48,8 @@ class Agent(Record, managed=True):
     alive: Info[bool]
     sits_out: bool  # it has been finished since the episode began
     smoothed_reward: float
-    reward: PerStep[float]
-    bonus: PerStep[float]  # the rules' own shaping: it is paid, but is no part of a return
+    reward: PerStep[Finite]
+    bonus: PerStep[Finite]  # the rules' own shaping: it is paid, but is no part of a return
     unshaped_reward: PerStep[float]
     terminated: PerStep[bool]
     truncated: PerStep[bool]
@@ -47,7 +58,7 @@ class Agent(Record, managed=True):
 class ContinuousAgent(Agent, managed=True):
     """The base for games that offer a Box of actions."""
 
-    controls: Span[float]
+    controls: Annotated[Span[Finite], Domain.ACTION]
     controls_as_chosen: Span[float]
 
 
@@ -63,6 +74,11 @@ class World(Dice, managed=True):
     control_ranges: Shared[Span[float]]  # for each seat and control, its low and high end
     time: int  # steps completed
     done: bool
+
+    @staticmethod
+    @kernel
+    def audit(w: Any) -> None:
+        """After a user's code: raise if it has left what stages without checks would trip over."""
 
 
 Numbers = Span[Single]

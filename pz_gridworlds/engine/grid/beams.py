@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from ..core.kernels import kernel
-from .cells import NOWHERE, GridWorld, is_wall, neighbour
+from ..core.primitives import is_checked
+from .cells import NOWHERE, GridWorld, check_kind, is_wall, neighbour
 
 
 @kernel
 def mark(w: GridWorld, cell: int, kind: int) -> None:
     """Show a kind on a cell until `clear_marks`."""
+    if is_checked():
+        check_kind(w, kind)
     if w.marks[cell] == 0:
         w.marked.append(cell)
     w.marks[cell] = max(w.marks[cell], kind)

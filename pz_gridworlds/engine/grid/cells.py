@@ -7,10 +7,12 @@ two cells past its edge without a bounds test.
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
-from ..core.fields import Byte, Constant, Kept, Scratch, Shared, Small, Wide
+from ..core.fields import Byte, Constant, Domain, Fence, Kept, Scratch, Shared, Small, Wide
 from ..core.kernels import kernel
+from ..core.mistakes import BoardError
+from ..core.primitives import is_checked, suspicion
 from ..core.spans import IntList, Span
 from ..definition.look import FLOOR, OUTSIDE, WALL
 from ..definition.randomness import below
@@ -25,14 +27,18 @@ NOBODY = -1
 MARGIN = 2
 
 _GUESSES = 16
+_OFF_THE_MAP = "This cell is off the map. If it may be NOWHERE, as from pick, test for that first."
+_suspect_cell, _suspect_facing, _suspect_kind = map(
+    suspicion, (Domain.CELL, Domain.DIRECTION, Domain.KIND)
+)
 
 
 class GridAgent(Agent, managed=True):
     """An agent on a grid. `cell` is where it stands, and `target` where it wants to move."""
 
-    cell: int
+    cell: Annotated[int, Domain.CELL]
     target: int
-    facing: Small
+    facing: Annotated[Small, Domain.DIRECTION]
     rivals: Small
 
 
@@ -41,8 +47,9 @@ class GridWorld(World, managed=True):
 
     agents: Span[GridAgent]
     # `lay_out` writes all of these at each reset.
-    ground: Kept[Span[Byte]]  # walls, and things that stay until the rules change them
-    marks: Kept[Span[Byte]]  # beams and other things that last one step
+    # Walls, and things that stay until the rules change them.
+    ground: Annotated[Kept[Span[Byte]], Domain.KIND, Fence(OUTSIDE, _OFF_THE_MAP)]
+    marks: Annotated[Kept[Span[Byte]], Domain.KIND]  # beams and other things that last one step
     bodies: Kept[Span[Byte]]  # agents
     marked: IntList
     spawns: IntList
@@ -68,10 +75,58 @@ class GridWorld(World, managed=True):
     trail: Scratch[Span[Byte]]  # likewise
     queue: Scratch[Span[int]]
 
+    @staticmethod
+    @kernel
+    def audit(w: GridWorld) -> None:
+        if w.ground[NOWHERE] != OUTSIDE:
+            raise BoardError("The margin round the map was overwritten. Change only w.cells.")
+        for agent in w.agents:
+            audit_cell(w, agent)
+        if _suspect_facing(4):
+            for agent in w.agents:
+                if not UNDECIDED <= agent.facing < 4:
+                    raise ValueError("A facing is 0 to 3. Turn with turned(facing, quarters).")
+        if _suspect_kind(w.first_body):
+            for cell in w.cells:
+                check_kind(w, max(w.ground[cell], w.marks[cell]))
+
+
+@kernel
+def audit_cell(w: GridWorld, agent: GridAgent) -> None:
+    if _suspect_cell(0) and agent.on_board:
+        if not (is_on_map(w, agent.cell) and occupant(w, agent.cell) == agent.index):
+            raise BoardError(
+                "The board does not have this agent on its cell, which may be off the map. "
+                "Move an agent with move or place, and not by setting its cell."
+            )
+
+
+@kernel
+def is_on_map(w: GridWorld, cell: int) -> bool:
+    return 0 <= cell < len(w.ground) and w.ground[cell] != OUTSIDE
+
+
+@kernel
+def check_direction(direction: int) -> None:
+    if not 0 <= direction < 4:
+        raise IndexError("A direction is 0 to 3. If it may be UNDECIDED, test for that first.")
+
+
+@kernel
+def check_kind(w: GridWorld, kind: int) -> None:
+    if not 0 <= kind < w.first_body:
+        raise ValueError("The game has no such kind. A kind is a place in its look's kinds.")
+
 
 @kernel
 def cell_at(w: GridWorld, row: int, col: int) -> int:
     """Returns the cell at a `row` and a `col` of the map."""
+    is_near = -MARGIN <= row < w.height + MARGIN and -MARGIN <= col < w.width + MARGIN
+    if is_checked() and not is_near:
+        raise IndexError(
+            "This row or column is more than two cells off the map. "
+            "The row comes first, and is below w.height. The column is below w.width."
+        )
     return (row + MARGIN) * w.stride + col + MARGIN
 
 
@@ -91,6 +146,8 @@ def turned(facing: int, quarters: int) -> int:
 @kernel
 def neighbour(w: GridWorld, cell: int, direction: int) -> int:
     """Returns the cell next to a `cell`, in a `direction`."""
+    if is_checked():
+        check_direction(direction)
     return cell + w.steps[direction]
 
 
@@ -138,7 +195,22 @@ def is_given(w: GridWorld, kind: int) -> bool:
 
 @kernel
 def place(w: GridWorld, agent: GridAgent, cell: int) -> None:
-    """Put an agent that is off the board on an unoccupied cell."""
+    """Put an `agent` on a `cell` that is neither blocked nor another's. It leaves its old one."""
+    if is_checked():
+        if not is_on_map(w, cell):
+            raise BoardError(_OFF_THE_MAP)
+        if is_blocked(w, cell):
+            raise BoardError("This cell is a wall, or blocks. Test is_blocked(w, cell) first.")
+        if w.bodies[cell] and occupant(w, cell) != agent.index:
+            raise BoardError("Another agent is on this cell. Test occupant(w, cell) first.")
+    if 0 <= w.bodies[agent.cell] - body_kind(w, agent) < w.num_poses:
+        w.bodies[agent.cell] = 0
+    put(w, agent, cell)
+
+
+@kernel
+def put(w: GridWorld, agent: GridAgent, cell: int) -> None:
+    """`place`, for a caller that has seen to both cells."""
     agent.cell = cell
     agent.on_board = True
     w.bodies[cell] = body_kind(w, agent)
@@ -157,7 +229,10 @@ def remove(w: GridWorld, agent: GridAgent) -> None:
 def spawn(w: GridWorld, agent: GridAgent) -> None:
     """Draw what is undecided for an `agent`: an unoccupied spawn point, and a facing."""
     if not agent.on_board:
-        place(w, agent, pick(w, w.spawns, is_unoccupied))
+        cell = pick(w, w.spawns, is_unoccupied)
+        if is_checked() and cell == NOWHERE:
+            raise BoardError("No spawn point is free. Give the map more, or use place.")
+        put(w, agent, cell)
     if agent.facing == UNDECIDED:
         agent.facing = below(w, 4)
 

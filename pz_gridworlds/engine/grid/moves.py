@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from ..core.kernels import kernel
+from ..core.mistakes import BoardError
+from ..core.primitives import is_checked
 from ..definition.randomness import below, insert_at_random
-from .cells import NOBODY, GridAgent, GridWorld, is_blocked, neighbour, occupant, place
+from .cells import NOBODY, GridAgent, GridWorld, is_blocked, neighbour, occupant, put
 
 
 @kernel
 def move(w: GridWorld, agent: GridAgent, direction: int) -> None:
     """Step an `agent` in a `direction` now, unless an agent or blocking ground is in the way."""
+    if is_checked() and not agent.on_board:
+        raise BoardError("This agent is off the board. Test agent.on_board first, or spawn it.")
     _step_to(w, agent, neighbour(w, agent.cell, direction))
 
 
@@ -33,7 +37,7 @@ def move_in_turn(w: GridWorld, obstacle: int) -> None:
 def _step_to(w: GridWorld, agent: GridAgent, target: int) -> None:
     if not is_blocked(w, target) and w.bodies[target] == 0:
         w.bodies[agent.cell] = 0
-        place(w, agent, target)
+        put(w, agent, target)
 
 
 @kernel
@@ -46,8 +50,7 @@ def move_together(w: GridWorld) -> None:
     """
     conflict = False
     for agent in w.agents:
-        stays = (not agent.on_board) | is_blocked(w, agent.target)
-        agent.target = agent.cell if stays else agent.target
+        _stay_if_blocked(w, agent)
         is_wanted = (w.claims[agent.target] | w.bodies[agent.target]) != 0
         conflict |= is_wanted & (agent.target != agent.cell)
         w.claims[agent.target] = 1
@@ -59,7 +62,14 @@ def move_together(w: GridWorld) -> None:
         w.bodies[agent.cell] = 0
     for agent in w.agents:
         if agent.on_board:
-            place(w, agent, agent.target)
+            put(w, agent, agent.target)
+
+
+@kernel
+def _stay_if_blocked(w: GridWorld, agent: GridAgent) -> None:
+    """The target of an agent that is off the board may be any number."""
+    target = agent.target if agent.on_board else agent.cell
+    agent.target = agent.cell if is_blocked(w, target) else target
 
 
 @kernel
@@ -111,8 +121,7 @@ def move_unless_contested(w: GridWorld, can_swap: bool) -> None:
     Whoever follows an agent that stays, stays too. Two neighbours change places if they `can_swap`.
     """
     for agent in w.agents:
-        stays = (not agent.on_board) | is_blocked(w, agent.target)
-        agent.target = agent.cell if stays else agent.target
+        _stay_if_blocked(w, agent)
         w.claims[agent.target] += 1
     is_crowded = not can_swap
     for agent in w.agents:
@@ -126,7 +135,7 @@ def move_unless_contested(w: GridWorld, can_swap: bool) -> None:
         w.bodies[agent.cell] = 0
     for agent in w.agents:
         if agent.on_board:
-            place(w, agent, agent.target)
+            put(w, agent, agent.target)
 
 
 @kernel

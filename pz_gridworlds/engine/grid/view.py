@@ -64,7 +64,7 @@ def _on_map(w: GridWorld, lens: Lens, centre: int, ahead: int) -> tuple[int, int
 def _aim(w: GridWorld, agent: GridAgent, lens: Lens) -> tuple[int, int]:
     """A camera's cell, and the direction that is up in its picture."""
     centre = cell_at(w, lens.row, lens.col) if lens.pinned else agent.cell
-    return centre, agent.facing if lens.rotate else UP
+    return centre, turned(agent.facing, 0) if lens.rotate else UP
 
 
 @kernel

@@ -9,8 +9,9 @@ from __future__ import annotations
 import numpy as np
 
 from ..core.kernels import kernel
+from ..core.primitives import is_checked
 from .beams import mark
-from .cells import NOWHERE, GridAgent, GridWorld, is_wall, neighbour, turned
+from .cells import NOWHERE, GridAgent, GridWorld, check_direction, is_wall, neighbour, turned
 from .moves import move_in_turn
 
 # By action, in clockwise quarter turns from the facing: where it moves, and how it then turns.
@@ -58,6 +59,8 @@ def walk_target(w: GridWorld, agent: GridAgent, action: int) -> int:
 @kernel
 def step_action(agent: GridAgent, direction: int) -> int:
     """Returns the action by which an `agent` steps in a `direction` without turning."""
+    if is_checked():
+        check_direction(direction)
     return _STEPS[turned(direction, -agent.facing)]
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeAlias
 
 from ...foundation.checks import MAX_COORDINATE, MAX_MAP_SIDE
 from ...foundation.settings import Fixed, Range, Settings
-from ..core.fields import Byte, Constant, Record, Scratch, Shared, Small
+from ..core.fields import Bound, Byte, Constant, Finite, Record, Scratch, Shared, Small
 from ..core.spans import Span
 from ..definition.options import Options
 from ..definition.world import ContinuousAgent, World
@@ -17,6 +17,7 @@ SMALLEST, LARGEST = 0.001, 100.0  # for radii, speeds and time steps
 
 Positive: TypeAlias = Annotated[float, Range(SMALLEST, LARGEST)]
 Distance: TypeAlias = Annotated[float, Range(0, LARGEST)]
+Metres: TypeAlias = Annotated[float, Bound(1e9)]  # much further out, rays lose their way
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,12 +63,12 @@ class Arena(Settings):
 class Body(Record, managed=True):
     """A disc: an agent or a prop."""
 
-    px: float
-    py: float
-    vx: float
-    vy: float
-    heading: float
-    radius: float
+    px: Metres
+    py: Metres
+    vx: Finite
+    vy: Finite
+    heading: Finite
+    radius: Metres
     on_board: bool
 
 

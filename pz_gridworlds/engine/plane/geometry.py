@@ -10,10 +10,9 @@ from .discs import Body
 
 @kernel
 def wrap(angle: float) -> float:
-    """Returns an `angle` in [-π, π), from no more than a turn outside.
-
-    A branch here would be mispredicted.
-    """
+    """Returns an `angle` in [-π, π)."""
+    if abs(angle) >= 3 * math.pi:  # it seldom is. A branch for the last turn would be mispredicted
+        angle %= 2 * math.pi
     return angle - 2 * math.pi * (int(angle >= math.pi) - int(angle < -math.pi))
 
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 import math
 
 from ..core.kernels import kernel
+from ..core.primitives import is_checked
 from ..definition.randomness import uniform
 from .discs import Body, PlaneWorld
 from .geometry import bounce, distance, gap
 from .walls import beyond_arena, covers_wall
 
 _TRIES = 10_000
+_MOST_HOPS = 10**6
 
 
 @kernel
@@ -20,6 +22,8 @@ def spawn(w: PlaneWorld, disc: Body, radius: float) -> None:
     It gets this `radius`.
     """
     disc.radius = disc.radius or radius
+    if is_checked() and disc.radius < 0:
+        raise ValueError("A disc's radius cannot be negative.")
     for _ in range(0 if disc.on_board else _TRIES):
         disc.px = uniform(w, disc.radius - w.half_width, w.half_width - disc.radius)
         disc.py = uniform(w, disc.radius - w.half_height, w.half_height - disc.radius)
@@ -51,6 +55,8 @@ def advance(w: PlaneWorld, disc: Body, seconds: float, restitution: float = 0.0)
     """
     way = distance(disc.vx, disc.vy) * seconds
     hops = 1 + int(way / w.options.map_resolution) if len(w.walls) > 0 else 1  # none skips a wall
+    if is_checked() and not (seconds >= 0 and hops <= _MOST_HOPS):
+        raise ValueError("A disc cannot go back in time, or so far at once. Limit it with capped.")
     for _ in range(hops):
         x = disc.px + disc.vx * seconds / hops
         if covers_wall(w, x, disc.py, disc.radius):

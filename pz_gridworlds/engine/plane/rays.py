@@ -6,7 +6,7 @@ import math
 from typing import TypeVar
 
 from ..core.kernels import kernel
-from ..core.primitives import to_single
+from ..core.primitives import is_checked, to_single
 from ..core.spans import Span
 from .discs import FAN, Body, PlaneAgent, PlaneWorld
 from .walls import is_wall, map_row_col
@@ -27,6 +27,8 @@ def cast_ray(
     At equal distances, props come first, then walls, team-mates and opponents. With
     nothing within `reach`, it is `reach` and HIT_NOTHING.
     """
+    if is_checked():
+        _check_direction(dx, dy)
     nearest, hit = math.inf, HIT_NOTHING
     for prop in w.props:
         nearest, hit = _nearer(nearest, hit, _to_disc(agent, dx, dy, prop), prop.kind)
@@ -42,6 +44,9 @@ def cast_ray(
 @kernel
 def aim_fan(w: PlaneWorld, lane: int, dx: float, dy: float) -> None:
     """Set the unit vector `dx`, `dy` of one `lane`, of the FAN that `cast_fan` follows."""
+    if is_checked():
+        _check_lane(lane)
+        _check_direction(dx, dy)
     w.fan[lane], w.fan[FAN + lane] = dx, dy
 
 
@@ -73,7 +78,21 @@ def cast_fan(w: PlaneWorld, agent: PlaneAgent, reach: float) -> None:
 @kernel
 def fan_ray(w: PlaneWorld, lane: int) -> tuple[float, float, float, int]:
     """Returns a `lane`'s unit vector, its distance, and what it hit, after `cast_fan`."""
+    if is_checked():
+        _check_lane(lane)
     return w.fan[lane], w.fan[FAN + lane], w.fan[_LENGTH + lane], int(w.fan[_HIT + lane])
+
+
+@kernel
+def _check_lane(lane: int) -> None:
+    if not 0 <= lane < FAN:
+        raise IndexError("A fan's lanes are 0 to 15. Cast more rays as several fans.")
+
+
+@kernel
+def _check_direction(dx: float, dy: float) -> None:
+    if not 0.9 < dx * dx + dy * dy < 1.1:
+        raise ValueError("A ray needs a unit vector. Divide dx and dy by distance(dx, dy).")
 
 
 @kernel

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from ..core.fields import Constant, Wide
+from collections.abc import Callable
+from typing import Any
+
+from ..core.fields import Constant, Domain, Wide
 from ..core.kernels import kernel
-from ..core.primitives import clear_episode_fields, clear_step_fields
+from ..core.primitives import clear_episode_fields, clear_step_fields, is_checked, suspicion
 from ..core.reports import write_report
 from ..core.spans import Span
 from ..core.stages import Job, Work
+from ..definition.actions import MAX_ACTIONS
 from ..definition.game import Kernel
 from ..definition.world import (
+    Agent,
+    ContinuousAgent,
     World,
     is_alive,
     random_bot,
@@ -18,6 +24,7 @@ from ..definition.world import (
 )
 
 CLEAR, POPULATE = 1, 2
+_suspect_action = suspicion(Domain.ACTION)
 
 
 class Resetting(Job):
@@ -78,6 +85,7 @@ def stepper(keep_choice: Kernel, step: Kernel, after: Kernel, shape: Kernel) -> 
 
 class Choosing(Job):
     bot: Constant[int]
+    actions: Constant[Wide]  # a bit for each of the game's
 
 
 def chooser(act: Kernel) -> Work:
@@ -86,7 +94,45 @@ def chooser(act: Kernel) -> Work:
         for agent in w.agents:
             if agent.bot == job.bot and agent.on_board and not agent.finished:
                 act(w, agent)
+                if _suspect_action(0) and not _is_action(agent, job.actions):
+                    raise ValueError(
+                        "The bot has chosen an action that the game lacks. "
+                        "If its choice may be UNDECIDED, test for that first."
+                    )
                 if not agent.allowed_actions >> agent.action & 1:
                     random_bot(w, agent)
 
     return choose
+
+
+@kernel
+def _is_action(agent: Agent, actions: int) -> bool:
+    known = actions | agent.allowed_actions
+    return 0 <= agent.action < MAX_ACTIONS and known >> agent.action & 1 == 1
+
+
+def users_bot(act: Callable[[World, Any], object], has_controls: bool) -> Kernel:
+    """It must set its action. Like a caller's, its controls are clipped."""
+    clip = _clip_controls if has_controls else _no_controls
+
+    @kernel
+    def act_and_clip(w: World, agent: Any) -> None:
+        answer = act(w, agent)
+        if is_checked() and answer is not None and not _suspect_action(0):
+            raise TypeError("A bot sets agent.action. What it returns is ignored.")
+        clip(w, agent)
+
+    return act_and_clip
+
+
+@kernel
+def _clip_controls(w: World, agent: ContinuousAgent) -> None:
+    for control in range(agent.num_controls):
+        at = 2 * (agent.index * len(agent.controls) + control)
+        low, high = w.control_ranges[at], w.control_ranges[at + 1]
+        agent.controls[control] = min(max(agent.controls[control], low), high)
+
+
+@kernel
+def _no_controls(w: World, agent: Any) -> None:
+    pass

@@ -13,7 +13,17 @@ from numpy.typing import NDArray
 from ...foundation import checks
 from ..core import reports
 from ..core.fields import Mark
-from ..core.stages import DONE, Addresses, Chain, Link, Stage, blank_addresses, data_address
+from ..core.freezing import holds_users_code
+from ..core.stages import (
+    DONE,
+    Addresses,
+    Chain,
+    Link,
+    Stage,
+    blank_addresses,
+    data_address,
+    refuse_broken,
+)
 from ..core.storage import Snapshot, Table, bytes_per_record
 from ..definition.game import Game, Scene
 from ..definition.options import Options
@@ -93,9 +103,9 @@ class Simulation:
             game.clear(options), game.prepare(options), game.reset, game.after_rules(options)
         )
         both = {"halves": CLEAR | POPULATE}
-        self._resetting = self.restarting = self.mount.stage(reset, loops.Resetting, both)
+        self._resetting = self.restarting = self.mount.rules_stage(reset, loops.Resetting, both)
         if self.own_mount.on_device:
-            self.restarting = self.own_mount.stage(reset, loops.Resetting, both)
+            self.restarting = self.own_mount.rules_stage(reset, loops.Resetting, both)
         self._apply(options)
         self.observers = [
             Observer(self.own_mount, g.observation, g.seats) for g in self.roster.groups
@@ -158,6 +168,8 @@ class Simulation:
         mask[slice(None) if which is None else which] = True
         # Drawn here and not earlier, so that unseeded copies play different episodes.
         fresh = streams(seed, self.num_worlds) if seed is not None or not self.started else None
+        if self.worlds.is_broken and mask.all():
+            self._mend()
         self._restart(mask, fresh, scenes, allow_ended)
         self.started = True
 
@@ -218,6 +230,7 @@ class Simulation:
 
         By default all worlds play, and otherwise those at some of `self.addresses`.
         """
+        refuse_broken(self.worlds)
         if self._own_chain is None:
             self._own_chain = self.chain(blank_addresses(REPORT + 1), self.playing_links)
         chain = self._own_chain
@@ -267,17 +280,28 @@ class Simulation:
     def require_reset(self, call: str) -> None:
         if not self.started:
             raise RuntimeError(f"Call reset() before {call}")
+        refuse_broken(self.worlds)
 
     def snapshot(self) -> Snapshot:
         self.fetch()
-        return {name: view.copy() for name, view in self._views().items()} if self.started else {}
+        if self.worlds.is_broken or not self.started:
+            return {}
+        return {name: view.copy() for name, view in self._views().items()}
 
     def restore(self, snapshot: Snapshot) -> None:
         self.started = bool(snapshot)
         if snapshot:
+            if self.worlds.is_broken:
+                self._mend()
             for name, view in self._views().items():
                 view[...] = snapshot[name]
             self.store()
+
+    def _mend(self) -> None:
+        """Before all worlds are replaced. Kernels count on finding some Scratch spans zero."""
+        for span in self.worlds.scratch():
+            span[:] = 0
+        self.worlds.is_broken = False
 
     def _restart(
         self,
@@ -287,6 +311,7 @@ class Simulation:
         allow_ended: bool,
     ) -> None:
         which = np.flatnonzero(mask)
+        was_whole = not self.worlds.is_broken
         before = [block.take(which, axis=0) for block in self.worlds.memory]
         try:
             if fresh is not None:
@@ -301,6 +326,8 @@ class Simulation:
         except BaseException:
             for block, saved in zip(self.worlds.memory, before, strict=True):
                 block[which] = saved
+            if self.worlds.is_broken and was_whole and not self._resetting.loop.sources:
+                self._mend()  # a built-in game has refused a scene or its options
             raise
 
     def _reset_half(self, half: int, mask: NDArray[np.bool_]) -> None:
@@ -360,8 +387,13 @@ class Simulation:
         return self._stages[key]
 
     def _choosing(self, bot: str) -> Stage:
-        work, setup = loops.chooser(self.game.all_bots[bot]), {"bot": self.game.bot_number(bot)}
-        return self._stage(bot, lambda: self.own_mount.stage(work, loops.Choosing, setup))
+        def make() -> Stage:
+            game, act = self.game, self.game.all_bots[bot]
+            act = loops.users_bot(act, game.has_controls) if holds_users_code(act) else act
+            setup = {"bot": game.bot_number(bot), "actions": sum(1 << a for a in game.all_actions)}
+            return self.own_mount.rules_stage(loops.chooser(act), loops.Choosing, setup)
+
+        return self._stage(bot, make)
 
     def _stepping(self, shaped: bool) -> Stage:
         """Shaping is compiled only where it is used."""
@@ -373,8 +405,10 @@ class Simulation:
         )
         setup = {"slots": self.agents.size, "done_at": self.done_at}
         row = -(-self.report_type.itemsize // self.num_worlds)
+        # A built-in step counts on what its own reset sets up, and a user's may not.
+        keywords = {"shape": (row,), "suspects": self._resetting.loop.sources}
         return self._stage(
-            shaped, lambda: self.own_mount.stage(work, loops.Stepping, setup, shape=(row,))
+            shaped, lambda: self.own_mount.rules_stage(work, loops.Stepping, setup, **keywords)
         )
 
     def _name_infos(self, shaped: bool) -> None:

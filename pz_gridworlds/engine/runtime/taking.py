@@ -7,6 +7,7 @@ from typing import Any
 
 from ..core.fields import Constant, Shared, Single
 from ..core.kernels import kernel
+from ..core.mistakes import ActionError
 from ..core.spans import Span
 from ..core.stages import Job, Stage
 from ..definition.actions import Choices
@@ -44,7 +45,7 @@ def _take_choice(w: World, job: Taking, slot: int, actions: Span[int]) -> None:
     if job.writes:
         w.agents[job.seats[slot]].action = job.numbers[0 if is_wrong else action]
     if is_wrong and _counts(w.agents[job.seats[slot]]):
-        raise ValueError("An action is out of range")
+        raise ActionError("An action is out of range")
 
 
 @kernel
@@ -58,7 +59,7 @@ def _take_controls(w: World, job: Taking, slot: int, actions: Span[float]) -> No
         if job.writes:
             agent.controls[control] = min(max(value, job.lows[control]), job.highs[control])
     if is_wrong and _counts(agent):
-        raise ValueError("An action is not finite")
+        raise ActionError("An action is not finite")
 
 
 @kernel

@@ -43,10 +43,17 @@ class Mount:
     def num_worlds(self) -> int:
         return len(self.worlds.rows)
 
-    def stage(self, work: Work, job: type[Job], setup: Mapping[str, Any], **array: Any) -> Stage:
+    def stage(self, work: Work, job: type[Job], setup: Mapping[str, Any], **keywords: Any) -> Stage:
         """A kernel's pass over these worlds. Further keywords are those of `Stage`."""
-        target: dict[str, Any] = {"compiled": self.compiled, "on_device": self.on_device}
-        return Stage(self.worlds, work, job, setup, threads=self.num_threads, **target, **array)
+        keywords |= {"compiled": self.compiled, "unchecked": self.game.unchecked}
+        keywords |= {"threads": self.num_threads, "on_device": self.on_device}
+        return Stage(self.worlds, work, job, setup, **keywords)
+
+    def rules_stage(
+        self, work: Work, job: type[Job], setup: Mapping[str, Any], **keywords: Any
+    ) -> Stage:
+        """One that changes the worlds. With checks, it audits each when it has finished."""
+        return self.stage(work, job, setup, audit=self.game.world.audit, **keywords)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ...foundation.hints import cached_by_class
 from ..core.fields import Constant, Shared, Single
+from ..core.freezing import holds_users_code
 from ..core.kernels import kernel
 from ..core.primitives import copy, fill, part
 from ..core.spans import Span
@@ -87,7 +88,9 @@ class NumberSensor(Sensor):
             "history": math.prod(frame.shape) * self.stack if self.stack > 1 else 0,
         }
         scale = _scale if np.size(setup["factors"]) else _unscaled  # type: ignore[arg-type]
-        work = _number_reader(self.reading(mount.game), scale, _stack if self.stack > 1 else _alone)
+        read = self.reading(mount.game)
+        read = _from_zeros(read) if holds_users_code(read) else read
+        work = _number_reader(read, scale, _stack if self.stack > 1 else _alone)
         return Reader(
             mount,
             self,
@@ -129,6 +132,17 @@ def _without_settings(vector: Kernel) -> Kernel:
         vector(w, agent, out)
 
     return read
+
+
+def _from_zeros(read: Kernel) -> Kernel:
+    """A user's kernel need not write every number. Ours do, and save the time."""
+
+    @kernel
+    def clear_and_read(w: World, agent: Agent, sensor: NumberSensor, out: Numbers) -> None:
+        fill(out, 0)
+        read(w, agent, sensor, out)
+
+    return clear_and_read
 
 
 class Gauge(Probe):

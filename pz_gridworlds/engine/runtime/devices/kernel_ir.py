@@ -12,13 +12,16 @@ from ...core.compiler import CompiledLoop
 from ...core.disk_cache import HOLDS_ADDRESSES
 from ...core.freezing import source_digest
 from ...core.lowering import THREAD_INDEX
-from ...core.machine_code import ENTRY
+from ...core.machine_code import ENTRY, NEW_FRAME
 
 BLOCK = 128  # threads
 # The kernel's parameters, all of 64 bits. The first five are the loop's.
-PARAMETERS = ("job", "array", "mask", "threads", "worlds", "lock", "status", "tag")
-# The status holds these words, and then the pickled error of the first thread that failed.
-HAS_FAILED, TAG, THREAD, SIZE, STATUS_WORDS = range(5)
+PARAMETERS = ("job", "array", "mask", "threads", "worlds", "lock", "status", "tag", "gravity")
+# The gravity of a stage's errors. The lock holds the highest so far. Once it is FATAL, the worlds
+# are broken, and the kernels that are already queued do nothing.
+HARMLESS, FATAL = 1, 2
+# The status holds these words, and then the pickled error of the first thread of that gravity.
+HAS_FAILED, TAG, THREAD, SITE, SIZE, STATUS_WORDS = range(6)
 ERROR_BYTES = 4096
 
 _MATHS = (
@@ -94,7 +97,7 @@ def _refuse_host_code(module: llvm.ModuleRef) -> None:
 
 
 def _entry_for(function: str) -> str:
-    """The first thread that raises takes the lock, and describes its error in the status."""
+    """The thread that raises the lock describes its error in the status."""
     parameters = [f"i64 %{name}" for name in PARAMETERS]
     of_loop = ", ".join(parameters[:5])
     words = "".join(
@@ -119,21 +122,25 @@ def _entry_for(function: str) -> str:
 
         define ptx_kernel void @{ENTRY}({", ".join(parameters)}) {{
           %result = alloca i64
-          %failure = alloca ptr
+          {NEW_FRAME}
           %thread = call i64 @{THREAD_INDEX}()
           %is_wanted = icmp ult i64 %thread, %threads
-          br i1 %is_wanted, label %work, label %end
+          %latch = inttoptr i64 %lock to ptr
+          %worst = load i32, ptr %latch
+          %is_whole = icmp ult i32 %worst, {FATAL}
+          %may_work = and i1 %is_wanted, %is_whole
+          br i1 %may_work, label %work, label %end
         work:
-          %code = call i32 @"{function}"(ptr %result, ptr %failure, {of_loop})
+          %code = call i32 @"{function}"(ptr %result, ptr %frame, {of_loop})
           %raised = icmp sgt i32 %code, 0
           br i1 %raised, label %contend, label %end
         contend:
-          %latch = inttoptr i64 %lock to ptr
-          %was_taken = atomicrmw xchg ptr %latch, i32 1 monotonic
-          %is_first = icmp eq i32 %was_taken, 0
+          %level = trunc i64 %gravity to i32
+          %former = atomicrmw umax ptr %latch, i32 %level monotonic
+          %is_first = icmp ult i32 %former, %level
           br i1 %is_first, label %describe, label %end
         describe:
-          %error = load ptr, ptr %failure
+          %error = load ptr, ptr %frame
           %pickled = load ptr, ptr %error
           %size_at = getelementptr {{ptr, i32}}, ptr %error, i32 0, i32 1
           %whole = load i32, ptr %size_at
@@ -144,6 +151,8 @@ def _entry_for(function: str) -> str:
           call void @llvm.memcpy.p0.p0.i64(ptr %word{STATUS_WORDS}, ptr %pickled, i64 %size, i1 0)
           store i64 %tag, ptr %word{TAG}
           store i64 %thread, ptr %word{THREAD}
+          %site = zext i32 %code to i64
+          store i64 %site, ptr %word{SITE}
           store i64 %size, ptr %word{SIZE}
           store i64 1, ptr %word{HAS_FAILED}
           br label %end

@@ -13,11 +13,23 @@ import torch
 from ...core.compiler import CompiledLoop
 from ...core.fields import Mark
 from ...core.machine_code import error_from
-from ...core.stages import Addresses, Link, Stage
+from ...core.mistakes import blamed_on_site
+from ...core.stages import Addresses, Link, Stage, note_error, refuse_broken
 from ...core.storage import Table
 from ...definition.roster import Group
 from .base import Device, Region
-from .kernel_ir import BLOCK, ERROR_BYTES, HAS_FAILED, SIZE, STATUS_WORDS, TAG, THREAD
+from .kernel_ir import (
+    BLOCK,
+    ERROR_BYTES,
+    FATAL,
+    HARMLESS,
+    HAS_FAILED,
+    SITE,
+    SIZE,
+    STATUS_WORDS,
+    TAG,
+    THREAD,
+)
 from .memory import DeviceMemory
 
 PACE = 40  # steps. The host runs at most twice this far ahead of the device
@@ -68,6 +80,9 @@ class Launcher:
             world, slot = divmod(thread, len(group.seats))
             who = f"The action of {group.agents[slot]} in world {world}"
             error = ValueError(f"{who} must be {group.actions.rule}. It was taken for 0")
+        else:
+            blamed_on_site(error, int(self._words[SITE]), stage.loop.sources)
+            note_error(self._worlds, error)
         error.add_note(f"This happened in an earlier call, on {self._device.name}.")
         raise error
 
@@ -79,7 +94,8 @@ class Launcher:
             if stage.loop.names.intersection(table.layout.marked(Mark.SCRATCH)):
                 threads = min(threads, self._memory.threads_of(table))
         job, blocks = self._memory.address_of(stage.jobs), math.ceil(threads / BLOCK)
-        rest = threads, worlds, self._lock.data_ptr(), self._status.data_ptr(), tag
+        gravity = HARMLESS if stage in self.takers else FATAL
+        rest = threads, worlds, self._lock.data_ptr(), self._status.data_ptr(), tag, gravity
 
         def regions(array: int) -> list[Region]:
             size = math.prod(stage.shape) * stage.dtype.itemsize
@@ -94,11 +110,12 @@ class Launches:
     """A device's `Chain`: one launch for each link."""
 
     def __init__(self, launcher: Launcher, arrays: Addresses, links: Sequence[Link]) -> None:
-        self.arrays = arrays
+        self.arrays, self._worlds = arrays, links[0].stage.worlds
         self._links = [(launcher.start_of(stage), array, mask) for stage, array, mask in links]
 
     def run(self, *worlds: int) -> int:
         """On all worlds. How many are done is not known yet."""
+        refuse_broken(self._worlds)
         for start, array, mask in self._links:
             start(self.arrays[array], self.arrays[mask])
         return 0

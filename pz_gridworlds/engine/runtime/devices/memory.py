@@ -93,6 +93,10 @@ class DeviceMemory:
         for array in arrays:
             torch.from_numpy(array).copy_(self.twin(array))
 
+    def clear_scratch(self) -> None:
+        for block in self._scratch.values():
+            block.tensor.zero_()
+
     def regions(self) -> list[Region]:
         blocks = (*self._blocks.values(), *self._scratch.values())
         return [Region(b.tensor.data_ptr(), len(b.tensor), b.name_of) for b in blocks]

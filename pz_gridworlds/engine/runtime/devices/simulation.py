@@ -74,6 +74,10 @@ class DeviceSimulation(Simulation):
     def tensor(self, array: NDArray[Any]) -> torch.Tensor:
         return torch.from_numpy(array).to(self.device.torch_device)
 
+    def _mend(self) -> None:
+        super()._mend()
+        self.memory.clear_scratch()
+
     def _restart(
         self,
         mask: NDArray[np.bool_],
