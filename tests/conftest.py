@@ -18,6 +18,8 @@ from hypothesis import HealthCheck, settings
 
 from .helpers import GAMES
 
+PASSED = "pz_gridworlds/passed"  # in pytest's cache
+
 # A shell starts its background jobs deaf to Ctrl-C, which some tests send.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 settings.register_profile(
@@ -33,6 +35,7 @@ settings.register_profile("quick", settings.get_profile("seeded"), max_examples=
 
 def pytest_addoption(parser):
     parser.addoption("--exhaustive", action="store_true", help="every test, on every game")
+    parser.addoption("--leftover", action="store_true", help="only what the last run did not pass")
 
 
 def pytest_configure(config):
@@ -40,9 +43,19 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("exhaustive"):
-        config.hook.pytest_deselected(items=list(filter(is_exhaustive, items)))
-        items[:] = [item for item in items if not is_exhaustive(item)]
+    passed = set(config.cache.get(PASSED, [])) if config.getoption("leftover") else ()
+
+    def is_wanted(item):
+        return item.nodeid not in passed and (
+            config.getoption("exhaustive") or not is_exhaustive(item)
+        )
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    config.cache.set(PASSED, [report.nodeid for report in terminalreporter.stats.get("passed", ())])
 
 
 def pytest_collection_finish():
