@@ -20,8 +20,8 @@ Floats = NDArray[np.float64]
 Cases = ArrayLike | None
 
 FEW = 10  # below this, episodes that all agree prove nothing
-_TAIL = 0.025
-_Z = 1.959964
+TAIL = 0.025
+Z = 1.959964
 _MOST_BLOCKS = 100  # of a jackknife
 _RARE = 3  # Wilson's interval is too short on the side of so few events
 
@@ -40,14 +40,14 @@ def percent(key: str, shares: ArrayLike, cases: Cases = None, trials: int = 1) -
     values = np.asarray(shares, float)
     share, error, count = _mean_and_error(values, cases)
     with np.errstate(divide="ignore", invalid="ignore"):
-        worth = share * (1 - share) * (_Z / (_student(count) * error)) ** 2
+        worth = share * (1 - share) * (Z / (student(count - 1) * error)) ** 2
     worth = np.where(error > 1e-9, worth, count).clip(count, len(values) * trials)
 
     def lowest(share: Floats) -> Floats:
         events = worth * share
-        reach = _Z * np.sqrt(events * (1 - share) + _Z**2 / 4)
-        wilson = (events + _Z**2 / 2 - reach) / (worth + _Z**2)
-        exact = np.nan_to_num(scipy.special.betaincinv(events, worth - events + 1, _TAIL))
+        reach = Z * np.sqrt(events * (1 - share) + Z**2 / 4)
+        wilson = (events + Z**2 / 2 - reach) / (worth + Z**2)
+        exact = np.nan_to_num(scipy.special.betaincinv(events, worth - events + 1, TAIL))
         return np.where(events <= _RARE + 1e-9, exact, wilson) * (1 if count > 1 else np.nan)
 
     value = 100 * values.sum(axis=0) / len(values)
@@ -62,7 +62,7 @@ def of_means(
     total, count = samples.sum(axis=0), len(blocks)
     others = [(total - block.sum(axis=0)) / max(len(samples) - len(block), 1) for block in blocks]
     error = np.std([statistic(each) for each in others], axis=0) * np.sqrt(count - 1)
-    error = np.maximum(error, least_error * _Z / _student(count))
+    error = np.maximum(error, least_error * Z / student(count - 1))
     return _symmetric(key, statistic(samples.mean(axis=0)), error, count)
 
 
@@ -82,7 +82,7 @@ def percentiles(key: str, samples: Floats, ranks: Sequence[float], cases: Cases 
     A bound that lies beyond all the samples assumes an exponential tail.
     """
     count = len(samples if cases is None else np.unique(cases))
-    scale = samples.std() * _student(count) / _Z
+    scale = samples.std() * student(count - 1) / Z
 
     def bound(rank: float, chance: float) -> float:
         def excess(place: float) -> Any:
@@ -94,7 +94,7 @@ def percentiles(key: str, samples: Floats, ranks: Sequence[float], cases: Cases 
             return np.nan
         return float(np.quantile(samples, place / (count + 1), method="weibull") + scale * beyond)
 
-    low, high = ([bound(rank, chance) for rank in ranks] for chance in (_TAIL, 1 - _TAIL))
+    low, high = ([bound(rank, chance) for rank in ranks] for chance in (TAIL, 1 - TAIL))
     return estimate(key, np.percentile(samples, ranks), low, high)
 
 
@@ -132,10 +132,10 @@ def _mean_and_error(values: Floats, cases: Cases) -> tuple[Floats, Floats, int]:
 
 def _symmetric(key: str, centre: Any, error: Any, count: int) -> Report:
     all_agree = error <= 1e-12 * np.abs(centre)
-    reach = np.where(all_agree & (count < FEW), np.nan, _student(count) * error)
+    reach = np.where(all_agree & (count < FEW), np.nan, student(count - 1) * error)
     return estimate(key, centre, centre - reach, centre + reach)
 
 
-def _student(count: int) -> float:
-    """NaN for a single sample."""
-    return float(scipy.special.stdtrit(count - 1, 1 - _TAIL))
+def student(freedom: float) -> float:
+    """The factor of a 95% interval. NaN with no degree of freedom."""
+    return float(scipy.special.stdtrit(freedom, 1 - TAIL))
