@@ -12,7 +12,7 @@ from .policies import batched, load_policy
 from .registry import BUILT_IN_GAMES
 from .testing import check_game
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "ActionMask",
     "Camera",

@@ -34,7 +34,7 @@ def test_built_in_games_import_only_public_names():
 
 def test_no_game_is_named_outside_its_own_places():
     """Comments and docstrings count too. Only the command line's help may give an example."""
-    allowed = r"games/.*|\w+_v\d+\.py|registry\.py|bench/targets\.py|cli/examples\.py"
+    allowed = r"(games|earlier)/.*|\w+_v\d+\.py|registry\.py|bench/targets\.py|cli/examples\.py"
     names = "|".join(name.replace("_", "[_ -]") for name in (*registry.BUILT_IN, "commons"))
     paths = [path.relative_to(PACKAGE).as_posix() for path in PACKAGE.rglob("*.py")]
     found = [

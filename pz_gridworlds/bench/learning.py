@@ -13,9 +13,11 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 
 from ..engine.definition.game import Game
 from ..environments.factories import Factories
+from ..foundation.layers import Layer
 from ..integrations.sb3 import vec_env
 from ..policies.networks.format_1 import SensorEncoder
 from ..training import starting
+from ..training.settling import Request
 from .timing import Work, best_times
 
 _UPDATES = 10  # in a round, which then takes about as long as one of the baseline's
@@ -49,7 +51,7 @@ def peak_mebibytes(game: Game) -> float:
 
 
 def _ours(game: Game, recipe: Mapping[str, Any]) -> tuple[Work, int]:
-    trainer, _ = starting.begin(starting.Request(game, {}, recipe, seed=0))
+    trainer, _ = starting.begin(Request(game, [], [Layer("the benchmark", recipe)], seed=0))
 
     def work() -> None:
         for _ in range(_UPDATES):

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ..engine.definition.game import Game
-from ..engine.definition.roster import Roster
 from ..environments.game_files import find_game as find_game
 from ..foundation import checks
+from ..foundation.layers import Layer, Merged, check_agree
 from ..foundation.serialise import typed
 from ..foundation.settings import Settings
-from ..policies import Policy, inherited_options, resolve, warn_of_missing_bots
+from ..policies import Policy, resolve
 
 POLICY_FORMS = "A bot's name, trained, module:function, a checkpoint or a run's folder"
 
@@ -60,52 +61,43 @@ PlotStyle = Annotated[str, typer.Option(help="discs or dots.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace any files that exist.")]
 
 
-def parsed(assignments: Sequence[str] | None, settings: type[Settings]) -> dict[str, Any]:
-    texts = {}
+def parsed(flag: str, assignments: Sequence[str] | None, settings: type[Settings]) -> list[Layer]:
+    """A layer for each, so that tables merge."""
+    layers = []
     for assignment in assignments or ():
         name, equals, text = assignment.partition("=")
         if not equals:
             raise ValueError(f"Write NAME=VALUE, not {checks.shown(assignment)}")
-        texts[name.strip()] = text.strip()
-    return typed(settings, texts)
+        layers.append(Layer(flag, typed(settings, {name.strip(): text.strip()})))
+    return layers
 
 
-def keywords(
-    game: Game, assignments: Sequence[str] | None, preset: str | None, scenario: str | None = None
-) -> dict[str, Any]:
-    values = parsed(assignments, game.options)
-    named = {"preset": values.pop("preset", preset), "scenario": scenario}
-    game.options.check_names(values)
-    return {key: name for key, name in named.items() if name is not None} | values
+def with_flags(layers: Sequence[Layer], **flags: Any) -> list[Layer]:
+    """And the flags that are short for an assignment, where they are given."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    own = [Layer(f"--{name.replace('_', '-')}", {name: value}) for name, value in given.items()]
+    for flag, layer in itertools.product(own, layers):
+        check_agree(flag, layer)
+    return [*layers, *own]
 
 
-def line_up(
-    game: Game,
-    specs: Sequence[str] | None,
-    chosen: Mapping[str, Any],
-    usual: Mapping[str, Any],
-    claimed: Sequence[str] = (),
-    algorithm: str | None = None,
-) -> tuple[Any, dict[str, Policy]]:
-    """The options, and each agent's policy. `chosen` beats `usual`, which beats a checkpoint.
+def options(game: Game, assignments: Sequence[str] | None, **flags: Any) -> list[Layer]:
+    layers = parsed("--set", assignments, game.options)
+    game.options.check_names(Merged(layer.without("preset") for layer in layers).values)
+    return with_flags(layers, **flags)
 
-    A checkpoint's bots give way in the seats that people have `claimed`.
-    """
-    in_turn, seated = [], {}
+
+def seated(
+    game: Game, specs: Sequence[str] | None, algorithm: str | None
+) -> tuple[list[Policy], dict[str, Policy]]:
+    """The policies that take seats in turn, and those of named agents."""
+    in_turn, by_agent = [], {}
     for spec in specs or ():
         agent, equals, policy = spec.partition("=")
-        if equals and not Path(spec).exists():
-            seated[agent] = resolve(game, policy, algorithm)
-        else:
+        if not equals or Path(spec).exists():
             in_turn.append(resolve(game, spec, algorithm))
-    if "scenario" in chosen:
-        in_turn = [policy.mixed() for policy in in_turn]
-    inherited = inherited_options([*in_turn, *seated.values()])
-    for agent in (*seated, *claimed):
-        inherited.get("bots", {}).pop(agent, None)
-    options = game.options_over({**inherited, **usual}, chosen)
-    names, in_turn = Roster(game, options).names, in_turn or [resolve(game, None)]
-    warn_of_missing_bots(in_turn[0], options)
-    for agent in seated:
-        checks.one_of("agent", agent, names)
-    return options, {a: seated.get(a, in_turn[seat % len(in_turn)]) for seat, a in enumerate(names)}
+        elif agent in by_agent:
+            raise ValueError(f"--policy names two policies for {checks.shown(agent)}")
+        else:
+            by_agent[agent] = resolve(game, policy, algorithm)
+    return in_turn, by_agent

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from .. import registry
+from ..foundation.layers import Merged
 from . import arguments as arg
 from .terminal import number, print_json, print_table, progress_bar
 
@@ -36,7 +37,9 @@ def command(
 
     games = [arg.find_game(name) for name in ([game] if game else registry.BUILT_IN)]
     on_device: dict[str, Any] = {"device": device} if device else {}
-    options = [arg.keywords(each, assignments, preset) | on_device for each in games]
+    options = [
+        Merged(arg.options(each, assignments, preset=preset)).values | on_device for each in games
+    ]
     rows: list[bench.Row] = []
     with progress_bar("Timing batches", as_json) as progress:
         rounds = [

@@ -34,7 +34,7 @@ class Command(TyperCommand):
 
 def is_setting(name: str) -> bool:
     """Of a built-in algorithm."""
-    return any(name in (*recipe.names(), *recipe.descriptions()) for recipe in (Recipe, QRecipe))
+    return any(name in recipe.names() for recipe in (Recipe, QRecipe))
 
 
 def count(text: str) -> int:

@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from ..evaluation import evaluate
+from ..evaluation.evaluate import Evaluation
 from ..foundation import checks
 from ..foundation.files import FIGURE_SUFFIXES, check_writable
 from . import arguments as arg
-from .reports import table_of
+from .reports import options_line, table_of
 from .terminal import print_json, print_table, progress_bar
 
 _OPPONENT_HELP = (
@@ -44,23 +44,13 @@ def command(
 ) -> None:
     """Measure a policy as the game's papers do, with 95% confidence intervals."""
     found = arg.find_game(game)
-    options = arg.keywords(found, assignments, preset)
+    options = arg.options(found, assignments, preset=preset, cases=cases)
     if plot:
         checks.one_of("kind of plot", plot.suffix.lower(), FIGURE_SUFFIXES)
         check_writable(plot)
-    options |= {key: value for key, value in [("cases", cases), ("algorithm", algorithm)] if value}
+    asked = Evaluation(opponent, episodes, seed, schelling, scenario, options)
     with progress_bar(f"Evaluating {found.name}", as_json) as progress:
-        report = evaluate(
-            found,
-            policy,
-            opponents=opponent,
-            episodes=episodes,
-            seed=seed,
-            schelling=schelling,
-            scenario=scenario,
-            progress=lambda share: progress(advance=share),
-            **options,
-        )
+        report = asked.of(found, policy, algorithm, lambda share: progress(advance=share))
     if plot:
         from ..evaluation import plots
 
@@ -71,5 +61,5 @@ def command(
     title = f"{report['game']}: {report['policy']}, {report['episodes']} episodes, seed {seed}"
     header, rows, remarks = table_of(report, len(policy or [None]))
     print_table(header, rows, title)
-    for line in (*remarks, *report.get("notes", ())):
+    for line in (options_line(report["options"]), *remarks, *report.get("notes", ())):
         typer.echo(checks.printable(line))

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ..foundation import checks
+from ..policies.line_up import line_up
 from ..policies.match import Match
 from . import arguments as arg
 
@@ -41,10 +42,9 @@ def command(
     from ..viewer.window import require_display
 
     found = arg.find_game(game)
-    chosen = arg.keywords(found, assignments, preset, scenario)
-    options, seated = arg.line_up(
-        found, policy, chosen, found.evaluation_options, seat or (), algorithm
-    )
+    chosen = arg.options(found, assignments, preset=preset, scenario=scenario)
+    named = arg.seated(found, policy, algorithm)
+    options, seated = line_up(found, *named, chosen, is_test=True, claimed=seat or ())
     free = [agent for agent in seated if agent not in (options.bots or ())]
     count = (len(seat) if seat else 1) if players is None else players
     seats = [checks.one_of("free seat", agent, free) for agent in seat or free[:count]]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
 import typer
 
+from ..engine.definition.task import what_is_played
 from . import arguments as arg
 from .terminal import print_json, progress_bar
 
@@ -53,6 +55,7 @@ def command(
         print_json(
             {
                 "game": replay.game.id,
+                **what_is_played(replay.game, replace(replay.options, bots=None)),
                 "frames": len(replay),
                 "episodes": len(episodes),
                 "players": replay.players,

@@ -8,6 +8,7 @@ from typing import Any
 from ..evaluation.navigation import PERCENTILES
 from ..evaluation.returns import is_shaped
 from ..evaluation.statistics import Report
+from ..foundation.serialise import brief_text, from_plain
 from .terminal import number
 
 _SAID_ELSEWHERE = ("seed", "episodes")
@@ -28,6 +29,12 @@ def table_of(report: Report, policies: int) -> tuple[list[str], list[list[str]],
     names = dict.fromkeys(name for column in columns for name in column)
     rows = [[name, *(column.get(name, "") for column in columns)] for name in names]
     return ["measure", *(each["policy"] for each in reports)], rows, [_INTERVALS]
+
+
+def options_line(options: dict[str, Any]) -> str:
+    """`options` are a report's."""
+    listed = ", ".join(f"{k}={brief_text(value)}" for k, value in from_plain(options).items())
+    return f"Options: {listed}." if listed else "Options: the game's defaults."
 
 
 def _meetings(report: Report, policies: int) -> tuple[list[str], list[list[str]], list[str]]:

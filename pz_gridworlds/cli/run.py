@@ -9,9 +9,13 @@ from typing import Annotated
 import numpy as np
 import typer
 
+from ..engine.definition.task import what_is_played
 from ..engine.runtime.simulation import UNSHAPED
+from ..foundation.checks import printable
+from ..policies.line_up import departures, line_up
 from ..policies.match import Match
 from . import arguments as arg
+from .reports import options_line
 from .terminal import print_json, print_table, progress_bar
 
 
@@ -34,8 +38,12 @@ def command(
 ) -> None:
     """Play episodes without a window, and print each agent's return."""
     found = arg.find_game(game)
-    chosen = arg.keywords(found, assignments, preset, scenario)
-    options, seated = arg.line_up(found, policy, chosen, {}, algorithm=algorithm)
+    chosen = arg.options(found, assignments, preset=preset, scenario=scenario)
+    options, seated = line_up(found, *arg.seated(found, policy, algorithm), chosen)
+    played, notes = (
+        what_is_played(found, options),
+        [*departures(found, options, [*seated.values()])],
+    )
     match = Match(found, options, list(seated.values()), seed=seed)
     files: AbstractContextManager[Callable[[], None]] = nullcontext(lambda: None)
     if video or record or plot:
@@ -73,7 +81,8 @@ def command(
         print_json(
             report
             | {"steps": lengths, "returns": returns, "episode_returns": scores}
-            | {"unshaped_returns": earned}
+            | {"unshaped_returns": earned, "notes": notes}
+            | played
         )
         return
     columns = {"return": returns}
@@ -84,5 +93,7 @@ def command(
     print_table(
         ["agent", "policy", *("mean " * (episodes > 1) + name for name in columns)], rows, title
     )
+    for line in (options_line(played["options"]), *notes):
+        print(printable(line))
     for path in filter(None, (video, record, plot)):
         print(f"Wrote {str(path)!r}")

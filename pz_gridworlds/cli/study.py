@@ -54,7 +54,7 @@ def command(
     else:
         table = tables.for_reading(results)
         print_wide_table(table.header, table.rows, table.labels)
-        print(*map(printable, table.notes), sep="\n")
+        print(*map(printable, [*table.notes, *results.notes]), sep="\n")
         print(f"Wrote results.csv, the tables and the figures in {str(out)!r}")
 
 

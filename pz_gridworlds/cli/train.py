@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ..foundation.serialise import as_typed
-from ..training.config import options_in, read_config
-from ..training.recipes import overridden
+from .. import extras
+from ..foundation.layers import Merged
+from ..foundation.serialise import brief_text, to_plain, to_text
+from ..foundation.settings import Settings
+from ..training.config import options_in, read_config, settings_in
 from . import arguments as arg
 from .commands import count, is_setting
 from .terminal import number, print_json, print_table, progress_bar
+
+if TYPE_CHECKING:
+    from ..training.settling import Settled
 
 _SHOWN = ("policy", "mean_reward", "return_against_bot", "elo")
 
 
 def command(
-    out: Annotated[Path, typer.Option(help="The run's folder.")],
+    out: Annotated[Path | None, typer.Option(help="The run's folder.")] = None,
     game: Annotated[
         str | None, typer.Argument(metavar="GAME", help="A name from `list`, or a .py file.")
     ] = None,
@@ -64,6 +70,10 @@ def command(
     ] = False,
     save_seconds: Annotated[float, typer.Option(help="The time between checkpoints.")] = 30,
     as_json: arg.AsJson = False,
+    only_show: Annotated[
+        bool,
+        typer.Option("--dry-run", help="Print the options and the recipe, each with its source."),
+    ] = False,
 ) -> None:
     """Train with PPO, IQL, VDN, QMIX or a method of your own. Ctrl-C saves and exits."""
     if condition and not config:
@@ -72,28 +82,37 @@ def command(
     if not (game := game or filed.get("game")):
         raise ValueError("Say which game to train, as `list` names it")
     found = arg.find_game(game)
-    options = options_in(filed.get("options", {}), found)
-    for name in arg.parsed(assignments, found.options):
+    for name in Merged(arg.parsed("--set", assignments, found.options)).values:
         if is_setting(name) and name not in found.options.names():
             raise ValueError(f"{name} is a setting of training. Use --recipe {name}=VALUE")
-    options |= arg.keywords(found, assignments, preset)
-    found.options.check_names({k: v for k, v in options.items() if k not in ("preset", "scenario")})
+    options = options_in(filed.get("options", ()), found)
+    options += arg.options(found, assignments, preset=preset)
     steps = filed.get("steps") if steps is None else steps
-    if steps is None and not resume:
+    if out is None and (resume or not only_show):
+        raise ValueError("Name the run's folder, as in --out runs/first")
+    if steps is None and not (resume or only_show):
         raise ValueError("Say how long to train, as in --steps 2000000")
 
-    from ..training import train
+    extras.require("train", "torch", "safetensors", "tensorboard", "filelock")
+    from ..training import run
     from ..training.algorithms import find_algorithm
+    from ..training.loop import Habits
+    from ..training.settling import Request
+    from ..training.trainer import Method
 
-    named = algorithm or filed.get("algorithm")
-    method = find_algorithm(named or "ppo")
-    own: dict[str, Any] = {"init": init, "algorithm": named and method}
-    flags = {"sharing": sharing, "self_play": self_play}
-    settings = as_typed(method.Recipe, filed.get("recipe", {}))
-    settings = overridden(settings, arg.parsed(recipe, method.Recipe))
-    if misplaced := sorted(settings.keys() & {*found.options.names()} - {*method.Recipe.names()}):
-        raise ValueError(f"{misplaced[0]} is an option of the game. Use --set {misplaced[0]}=VALUE")
-    settings |= {name: v for name, v in flags.items() if v is not None}
+    folder, named = out or Path(), algorithm or filed.get("algorithm")
+    method = find_algorithm(named or (run.stored_algorithm(folder) if resume else "ppo"))
+    flags = arg.parsed("--recipe", recipe, method.Recipe)
+    settings = settings_in(filed.get("recipe", ()), method.Recipe)
+    settings += arg.with_flags(flags, sharing=sharing, self_play=self_play)
+    for name in Merged(settings).values:
+        if name in found.options.names() and name not in method.Recipe.names():
+            raise ValueError(f"{name} is an option of the game. Use --set {name}=VALUE")
+    seed = filed.get("seed") if seed is None else seed
+    request = Request(found, options, settings, seed, device, Method(method))
+    if only_show:
+        _print_settings(run.dry_run(request, resume=out if resume else None, init=init), as_json)
+        return
 
     with progress_bar(f"Starting to train {found.name}, 0 steps", as_json) as bar:
 
@@ -103,18 +122,9 @@ def command(
             bar(completed=done / total, description=f"{done:,} steps{reward}")
 
         try:
-            report = train(
-                found,
-                steps,
-                out,
-                recipe=settings,
-                seed=filed.get("seed") if seed is None else seed,
-                device=device,
-                resume=resume,
-                overwrite=overwrite,
-                save_seconds=save_seconds,
-                progress=progress,
-                **{name: value for name, value in own.items() if value} | options,
+            habits = Habits(save_seconds, progress)
+            report = run.carry_out(
+                request, steps, folder, resume=resume, overwrite=overwrite, init=init, habits=habits
             )
         except KeyboardInterrupt:
             print("Interrupted. Add --resume to go on from the last checkpoint.", file=sys.stderr)
@@ -125,4 +135,33 @@ def command(
     rows = ([row.get(key, "") for key in _SHOWN] for row in report["policies"])
     title = f"{report['game']}: {report['steps']:,} steps in {report['seconds']:.0f} s"
     print_table([key.replace("_", " ") for key in _SHOWN], rows, title)
-    print(f"Next: pz-gridworlds play {game} --policy {str(out)!r}")
+    path = os.path.join(os.curdir, folder) if len(folder.parts) == 1 else str(folder)  # no bot
+    print(f"Next: pz-gridworlds play {game} --policy {path!r}")
+
+
+def _print_settings(settled: Settled, as_json: bool) -> None:
+    tables = {
+        "options": _with_sources(settled.options, settled.option_sources),
+        "recipe": _with_sources(settled.recipe, settled.recipe_sources),
+    }
+    if as_json:
+        print_json(to_plain(tables))
+        return
+    for title, table in tables.items():
+        rows = (
+            [name, (to_text if name == "schedule" else brief_text)(own["value"]), own["source"]]
+            for name, own in table.items()
+        )
+        print_table([title, "value", "source"], rows)
+
+
+def _with_sources(settings: Settings, sources: Merged) -> dict[str, dict[str, Any]]:
+    """A value that is no default, and that no layer gave, follows from the others."""
+    derived = settings._keywords().keys() - sources.values.keys()
+    return {
+        name: {
+            "value": getattr(settings, name),
+            "source": "the other options" if name in derived else sources.source_of(name),
+        }
+        for name in settings.names()
+    }

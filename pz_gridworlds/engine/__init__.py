@@ -48,9 +48,10 @@ from .definition.measures import (
     Scenario,
     SocialDilemma,
 )
-from .definition.options import AgentCount, DoubtfulOptionsError, Options, Role, StepLimit
+from .definition.options import AgentCount, Options, Role, StepLimit
 from .definition.randomness import below, chance, failures, insert_at_random, random, uniform
 from .definition.state import StateSensor
+from .definition.task import Task
 from .definition.world import (
     CALLER,
     Agent,
@@ -145,7 +146,6 @@ __all__ = [
     "Controls",
     "CrossPlay",
     "Dot",
-    "DoubtfulOptionsError",
     "Drawing",
     "Event",
     "Field",
@@ -198,6 +198,7 @@ __all__ = [
     "Span",
     "StateSensor",
     "StepLimit",
+    "Task",
     "Token",
     "Vector",
     "Walker",

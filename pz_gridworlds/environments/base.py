@@ -43,8 +43,9 @@ class BaseEnv:
         self._seats = sorted(seat for group in sim.roster.groups for seat in group.seats)
         self.possible_agents = [sim.roster.names[seat] for seat in self._seats]
         self.state_space = game.state_space(options)
-        external = {a: bot for a, bot in (options.bots or {}).items() if not game.has_bot(bot)}
-        policies = {agent: resolve(game, bot) for agent, bot in external.items()}
+        bots = options.bots or {}
+        seated = {agent: resolve(game, bot) for agent, bot in bots.items()}
+        policies = {agent: each for agent, each in seated.items() if not game.has_bot(bots[agent])}
         self._external = Players(sim, policies) if policies else None
 
     @property

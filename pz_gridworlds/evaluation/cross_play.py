@@ -25,15 +25,14 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
     Tables are indexed [player][opponent], in the order of `entrants`. With no
     opponents named, a lone policy meets every bot but `idle`.
     """
+    on_second = np.array(trial.roster.teams) % 2 == 1
+    if not on_second.any():
+        return returns.measure(trial, policies, opponents)
     if opponents is None:
         names = dict.fromkeys([*trial.game.bots, "random"])
         opponents = [Bot(name) for name in names if len(policies) == 1]
     entrants = [*policies, *(other for other in opponents if other not in policies)]
     count = len(entrants)
-    on_second = np.array(trial.roster.teams) % 2 == 1
-    if not on_second.any():
-        return returns.measure(trial, policies[:1])
-
     played = [
         trial.split(count**2).play([entrants[j if side else i] for side in on_second])
         for i, j in product(range(count), repeat=2)
@@ -57,6 +56,7 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
     report = returns.figures(played[0], trial.game.measures.events)
     report |= trial.cast(policies[:1])
     report |= {"kind": "cross_play", "entrants": [entrant.name for entrant in entrants]}
+    report["opponents"] = [opponent.name for opponent in opponents]
     for event in trial.game.measures.events:
         report |= statistics.mean(f"{event}_against", both_ways(*by_side(event)))
     if (runs := len(policies)) > 1:  # it compares training runs, so opponents stay out of it

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,8 +13,10 @@ from numpy.typing import NDArray
 from ..engine.definition.game import Game
 from ..engine.definition.options import Options
 from ..engine.definition.roster import Roster
+from ..engine.definition.task import what_is_played
 from ..engine.runtime.simulation import UNSHAPED
 from ..policies import Policy
+from ..policies.line_up import taking_turns
 from ..policies.match import Match
 
 Totals = dict[str, NDArray[Any]]
@@ -39,22 +40,21 @@ class Trial:
     def roster(self) -> Roster:
         return Roster(self.game, self.options)
 
+    @property
+    def played(self) -> dict[str, Any]:
+        return what_is_played(self.game, self.options)
+
     def split(self, parts: int) -> Trial:
         """For playing this many line-ups in turn."""
         return replace(self, progress=lambda share: self.progress(share / parts))
 
     def play_in_turn(self, policies: Sequence[Policy]) -> Totals:
         """The policies take the seats in turn."""
-        if left_out := policies[self.options.num_agents :]:
-            names = ", ".join(policy.name for policy in left_out)
-            warnings.warn(
-                f"The policies share the seats, and none is left for {names}", stacklevel=1
-            )
-        return self.play(self._in_turn(policies))
+        return self.play(taking_turns(self.options, policies))
 
     def cast(self, policies: Sequence[Policy]) -> dict[str, Any]:
         """Who plays in `play_in_turn`: each seat's policy, and a label for those given."""
-        names = (policy.name for policy in self._in_turn(policies))
+        names = (policy.name for policy in taking_turns(self.options, policies))
         players, bots = dict(zip(self.roster.names, names, strict=True)), self.options.bot_names
         seated = dict.fromkeys(name for agent, name in players.items() if agent not in bots)
         return {"policy": " + ".join(seated) or policies[0].name, "players": players | bots}
@@ -80,9 +80,6 @@ class Trial:
         is_given = [policy is policies[0] and agent not in bots for agent, policy in seats]
         totals["own"] = ~first["finished"] & (first["bot"] == first["seated_bot"]) & is_given
         return totals | {"case": np.arange(self.episodes) % (len(scenes or ()) or self.episodes)}
-
-    def _in_turn(self, policies: Sequence[Policy]) -> list[Policy]:
-        return [policies[seat % len(policies)] for seat in range(self.options.num_agents)]
 
     def _seed_from(self, episode: int) -> int | None:
         """Each round has its own, or its cases would depend on how the last round was played."""

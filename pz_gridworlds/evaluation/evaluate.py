@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from .. import registry
 from ..engine.definition.game import Game
-from ..engine.definition.measures import CrossPlay, Measures, Navigation, SocialDilemma
+from ..engine.definition.measures import CrossPlay, Measures, Navigation, Scenario, SocialDilemma
+from ..engine.definition.options import Options
+from ..engine.definition.resolution import map_options, sets_its_place
 from ..foundation import checks
-from ..policies import Policy, PolicySpec, inherited_options, resolve, warn_of_missing_bots
+from ..foundation.layers import ARGUMENTS, Layer, Merged
+from ..policies import Bot, Policy, PolicySpec, resolve
 from ..policies.algorithms import AlgorithmSpec
+from ..policies.line_up import brought_by, departures, match_options
 from . import cross_play, navigation, returns, scenarios, social
 from .episodes import Progress, Trial
 from .statistics import FEW, Report, lacks_an_interval
 
 MAX_EPISODES = 100_000
+_SCENARIO_EPISODES = 100
 _NO_INTERVAL = (
     "Some intervals are left out. One episode gives none, and fewer than "
     f"{FEW} give none for a percentile or where they all agree. Play more episodes."
@@ -59,14 +64,15 @@ def evaluate(
         scenario: The name of a scenario to score, or `"all"`.
         progress: Is told how much more of the work is done.
         algorithm: A method of your own, for a checkpoint that has its network.
-        **options: The game's options, over those that a checkpoint was trained with.
+        **options: The game's options, over those that a checkpoint was trained with. A scenario
+            takes only a map, a preset and `max_cycles`.
 
     Returns:
         The figures, as a dict that JSON can hold.
     """
     game = registry.find(game)
     algorithm = game.own_keyword("algorithm", algorithm, options)
-    asked = Evaluation(opponents, episodes, seed, schelling, scenario, options)
+    asked = Evaluation(opponents, episodes, seed, schelling, scenario, [Layer(ARGUMENTS, options)])
     return asked.of(game, policy, algorithm, progress)
 
 
@@ -79,9 +85,9 @@ class Evaluation:
     seed: int | None = 0
     schelling: bool = False
     scenario: str | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
-    # The bots of the policy's training, since a checkpoint holds only the compiled ones.
-    partners: Mapping[str, Any] = field(default_factory=dict)
+    options: Sequence[Layer] = ()
+    # In place of the first policy's own, since a checkpoint holds no bots but the compiled ones.
+    training: Layer | None = None
     most_steps: float = np.inf  # with a few, it is a quick rehearsal
 
     def of(
@@ -95,48 +101,81 @@ class Evaluation:
         policies = [resolve(game, spec, algorithm) for spec in specs or [None]]
         opponents = checks.sequence("opponents", self.opponents or ())
         rivals = [resolve(game, spec, algorithm) for spec in opponents]
-        inherited = inherited_options([*policies, *rivals])
-        if self.partners and len(policies) + len(rivals) == 1:
-            inherited["bots"] = dict(self.partners)
         if self.episodes is not None:
             checks.whole_number("episodes", self.episodes, 1, MAX_EPISODES)
         # Drawn once, so that all line-ups still share it.
         seed = int(np.random.default_rng().integers(2**32)) if self.seed is None else self.seed
+        trainings = [self.training] if self.training else brought_by(game, policies[:1])
+        partners = trainings[0].values.get("bots") if trainings else None
+        trainings += brought_by(game, [*policies[1:], *rivals])
 
-        def trial(base: Mapping[str, Any], keywords: Mapping[str, Any], usual: int) -> Trial:
-            chosen = options_for(game, base, keywords)
-            if not game.always_ends and chosen.max_cycles is None:
+        def trial(options: Options, usual: int = game.measures.episodes) -> Trial:
+            if not game.always_ends and options.max_cycles is None:
                 raise ValueError("Evaluation needs episodes that end: set max_cycles")
-            count = int(self.episodes or len(game.fixed_cases(chosen) or ()) or usual)
-            return Trial(game, chosen, count, seed, progress or (lambda _: None), self.most_steps)
+            count = int(self.episodes or len(game.fixed_cases(options) or ()) or usual)
+            return Trial(game, options, count, seed, progress or (lambda _: None), self.most_steps)
 
         report: Report = {"game": game.id, "policy": policies[0].name, "seed": seed}
+        tested = self.options_for(game, trainings)
         if self.scenario is not None:
-            if len(policies) > 1 or rivals or self.schelling or self.options:
-                raise ValueError(
-                    "A scenario takes one policy, and sets its own opponents and options"
-                )
-            names = scenarios.find(game, self.scenario)
-            trials = {name: trial(inherited, {"scenario": name}, 100) for name in names}
-            return _with_notes(report | scenarios.measure(trials, policies[0]))
+            if len(policies) > 1 or rivals or self.schelling:
+                raise ValueError("A scenario takes one policy, and sets its own opponents")
+            trials = {str(name): trial(each, _SCENARIO_EPISODES) for name, each in tested.items()}
+            report |= _in_common([*trials.values()]) | scenarios.measure(trials, policies[0])
+            return _with_notes(report, trials, policies)
 
-        alone = {name: value for name, value in inherited.items() if name != "bots"}
-        main = as_trained = trial(alone, self.options, game.measures.episodes)
-        report |= {"episodes": main.episodes, "agents": main.roster.names}
+        main = as_trained = trial(tested[None])
+        if partners and len(policies) + len(rivals) == 1 and not self.schelling:
+            as_trained = trial(match_options(game, trainings, self.options, is_test=True))
+        report |= {"episodes": main.episodes, "agents": main.roster.names} | as_trained.played
         if self.schelling:
-            return _with_notes(report | _schelling(main, policies, rivals))
-        if inherited.get("bots"):
-            as_trained = trial(inherited, self.options, game.measures.episodes)
-        warn_of_missing_bots(policies[0], as_trained.options)
-        against = None if self.opponents is None else rivals
-        return _with_notes(report | _measured(main, as_trained, policies, against))
+            report |= _schelling(main, policies, rivals)
+        else:
+            report |= _measured(
+                main, as_trained, policies, None if self.opponents is None else rivals
+            )
+        return _with_notes(report, {"": as_trained}, [*policies, *rivals])
+
+    def options_for(self, game: Game, trainings: Sequence[Layer]) -> dict[str | None, Any]:
+        """By scenario, or else under None. The bots of the policies' training are left out."""
+        alone = [training.without("bots") for training in trainings]
+        if self.scenario is None:
+            return {None: match_options(game, alone, self.options, is_test=True)}
+        tested: dict[str | None, Any] = {}
+        for name, scenario in scenarios.find(game, self.scenario).items():
+            self._check_suits(game, name, scenario)
+            stated = [*self.options, Layer("the evaluation", {"scenario": name})]
+            tested[name] = match_options(game, alone, stated, is_test=True)
+        return tested
+
+    def _check_suits(self, game: Game, name: str, scenario: Scenario) -> None:
+        stated, places = Merged(self.options), {"preset", *map_options(game)}
+        for key in (key for key, value in stated.values.items() if key != "max_cycles"):
+            if key not in places:
+                reason = "A scenario takes a map, a preset and max_cycles, and sets its own options"
+            elif sets_its_place(game, scenario) and stated.values[key] is not None:
+                reason = f"The scenario {name} sets where it is played"
+            else:
+                continue
+            raise ValueError(f"{reason}. Leave out {key}, which is from {stated.source_of(key)}")
+
+
+def _in_common(trials: Sequence[Trial]) -> Report:
+    """Of what several scenarios played."""
+    first, *others = played = [trial.played for trial in trials]
+    shared = {
+        name: value
+        for name, value in first["options"].items()
+        if all(other["options"].get(name) == value for other in others)
+    }
+    return {"task": "; ".join(dict.fromkeys(each["task"] for each in played)), "options": shared}
 
 
 def _schelling(trial: Trial, policies: Sequence[Policy], rivals: Sequence[Policy]) -> Report:
     usual = getattr(trial.game.measures, "defector", None)
     if len(policies) > 1 or len(rivals) > 1 or not (rivals or usual):
         raise ValueError("A Schelling diagram needs one cooperating policy and one opponent")
-    return social.schelling(trial, policies[0], rivals[0] if rivals else resolve(trial.game, usual))
+    return social.schelling(trial, policies[0], rivals[0] if rivals else Bot(str(usual)))
 
 
 def _measured(
@@ -151,12 +190,12 @@ def _measured(
     return tables | returns.measure(as_trained.split(2), policies) | {"kind": tables["kind"]}
 
 
-def _with_notes(report: Report) -> Report:
-    notes = [_NO_INTERVAL] * lacks_an_interval(report) + [_SHAPED] * returns.is_shaped(report)
-    return report | ({"notes": notes + report.get("notes", [])} if notes else {})
-
-
-def options_for(game: Game, inherited: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:
-    """The caller's keywords win over the evaluation settings, and those over a checkpoint's."""
-    base = {k: value for k, value in inherited.items() if k not in game.measures.training_only}
-    return game.options_over({**base, **game.evaluation_options}, keywords)
+def _with_notes(report: Report, trials: Mapping[str, Trial], policies: Sequence[Policy]) -> Report:
+    """`trials` are by scenario."""
+    notes = [_NO_INTERVAL] if lacks_an_interval(report) else []
+    notes += [_SHAPED] if returns.is_shaped(report) else []
+    notes += report.pop("notes", [])
+    for name, trial in trials.items():
+        place = f"In {name}, " if len(trials) > 1 else ""
+        notes += (place + note for note in departures(trial.game, trial.options, policies))
+    return report | ({"notes": list(dict.fromkeys(notes))} if notes else {})

@@ -19,8 +19,10 @@ from ..engine.definition.options import Options
 from ..engine.definition.roster import Group, Roster
 from ..engine.sensors.observer import Observer, sensor_bytes
 from ..foundation import checks
-from ..policies import Policy, PolicySpec, inherited_options, resolve, warn_of_missing_bots
+from ..foundation.layers import ARGUMENTS, Layer
+from ..policies import Policy, PolicySpec, resolve
 from ..policies.algorithms import AlgorithmSpec
+from ..policies.line_up import line_up
 from ..policies.match import Match
 
 _FIRST_STEPS = 64  # that there is room for, where episodes have no limit
@@ -135,22 +137,14 @@ def _seated(
     game: Game, specs: Any, algorithm: AlgorithmSpec | None, keywords: Mapping[str, Any]
 ) -> tuple[Options, list[Policy]]:
     """The options, and each seat's policy."""
-    named = specs if isinstance(specs, Mapping) else {}
-    listed = [*named.values()] if named else specs if isinstance(specs, list | tuple) else [specs]
-    policies = [resolve(game, spec, algorithm) for spec in (listed if specs else [None])]
-    if "scenario" in keywords:
-        policies = [policy.mixed() for policy in policies]
-    base = inherited_options(policies)
-    base = {name: value for name, value in base.items() if name not in game.measures.training_only}
-    for agent in named:
-        base.get("bots", {}).pop(agent, None)
-    options = game.options_over(base, keywords)
-    warn_of_missing_bots(policies[0], options)
-    agents = Roster(game, options).names
-    if not named:
-        return options, [policies[seat % len(policies)] for seat in range(len(agents))]
-    by_agent = {checks.one_of("agent", a, agents): p for a, p in zip(named, policies, strict=True)}
-    return options, [by_agent.get(agent) or resolve(game, None) for agent in agents]
+    in_turn, by_agent = [], {}
+    if isinstance(specs, Mapping):
+        by_agent = {agent: resolve(game, spec, algorithm) for agent, spec in specs.items()}
+    else:
+        listed = specs if isinstance(specs, list | tuple) else [specs]
+        in_turn = [resolve(game, spec, algorithm) for spec in listed]
+    options, seated = line_up(game, in_turn, by_agent, [Layer(ARGUMENTS, keywords)])
+    return options, list(seated.values())
 
 
 def _bytes_of_step(game: Game, options: Options, role: Group) -> int:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..engine.definition.game import Game
 from ..engine.definition.measures import FOCAL, Scenario
 from ..foundation import checks
-from ..policies import Policy, resolve
+from ..policies import Bot, Policy
 from . import statistics
 from .episodes import Trial
 from .statistics import Report
@@ -33,7 +33,10 @@ def measure(trials: Mapping[str, Trial], policy: Policy) -> Report:
     }
     mean = float(np.mean([entry["score"] for entry in scores.values()]))
     episodes = [*trials.values()][-1].episodes
-    return {"kind": "scenarios", "episodes": episodes, "score": mean, "scenarios": scores}
+    report = {"kind": "scenarios", "episodes": episodes, "score": mean, "scenarios": scores}
+    flat = [name for name, entry in scores.items() if entry["best"] == entry["random"]]
+    notes = [f"In {name}, no bot beats random, so every policy scores 0." for name in flat]
+    return report | {"notes": notes}
 
 
 def score(trial: Trial, scenario: Scenario, policy: Policy) -> Report:
@@ -49,7 +52,7 @@ def score(trial: Trial, scenario: Scenario, policy: Policy) -> Report:
         return trial.play_in_turn([contender])[scenario.measure][:, focal].mean(axis=1)
 
     own = result(policy)
-    bots = {name: result(resolve(game, name)) for name in names}
+    bots = {name: result(Bot(name)) for name in names}
     best = max(bots, key=lambda name: bots[name].mean())
 
     def scaled(means: NDArray[np.float64]) -> float:
@@ -63,4 +66,5 @@ def score(trial: Trial, scenario: Scenario, policy: Policy) -> Report:
         "best": float(bots[best].mean()),
         "best_bot": best,
         "players": trial.cast([policy])["players"],
+        **trial.played,
     }

@@ -14,6 +14,7 @@ from . import checks
 
 PathLike = str | os.PathLike[str]
 Use = Literal["read", "written"]
+LATEST = "checkpoint.safetensors"  # in a run's folder
 FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 # How files start that people mistake for ours.

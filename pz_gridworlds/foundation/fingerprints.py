@@ -1,28 +1,44 @@
 """A digest of a user's code and of all that it reads, from whichever module or file that came.
 
 It is the same in any process. A library's functions and classes count by their names alone.
+Where a value cannot be read, no two digests are equal.
 """
 
 from __future__ import annotations
 
 import contextlib
+import copyreg
 import dataclasses
 import dis
 import hashlib
 import inspect
+import random
+import secrets
 import sys
 import sysconfig
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType, SimpleNamespace
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FunctionType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any
 
+import numpy as np
+
+UNREADABLE = "unreadable"  # how the digest of such a value starts
+SKIPPED = object()
 _PACKAGE = Path(__file__).resolve().parent.parent
 _PLAIN = type(None), bool, int, float, complex, str, bytes, range
+_GENERATORS = random.Random, np.random.RandomState, np.random.Generator
 # Where decorators, properties and partial functions keep the function inside them.
 _INNER = "__wrapped__", "__func__", "fget", "py_func", "func", "args", "keywords"
 
@@ -30,23 +46,36 @@ _INNER = "__wrapped__", "__func__", "fget", "py_func", "func", "args", "keywords
 @cache
 def is_library(file: str) -> bool:
     path = Path(file).resolve()
-    folders = _PACKAGE, Path(sysconfig.get_path("stdlib")).resolve()
+    folders = [_PACKAGE, Path(sysconfig.get_path("stdlib")).resolve()]
+    if torch := sys.modules.get("torch"):  # which clusters often keep in a folder of its own
+        folders.append(Path(torch.__path__[0]).resolve())
     is_installed = {"site-packages", "dist-packages"} & {*path.parts}
     return bool(is_installed) or any(map(path.is_relative_to, folders)) or "<frozen" in file
 
 
 def fingerprint(*values: Any) -> str:
-    """The packages that define these values count as the user's, even if they are installed."""
-    packages = {(getattr(value, "__module__", "") or "").partition(".")[0] for value in values}
-    packages -= {_PACKAGE.name, "", *sys.stdlib_module_names}
-    words = _Reader(packages).words_of(values)
-    return hashlib.sha256("\0".join(words).encode(errors="replace")).hexdigest()[:16]
+    try:
+        return Reader(values).digest()
+    except UnreadableError as error:
+        return f"{UNREADABLE} {error}, {secrets.token_hex(8)}"
 
 
-class _Reader:
-    def __init__(self, packages: set[str]) -> None:
-        self._packages = packages
+class UnreadableError(Exception):
+    pass
+
+
+class Reader:
+    """The packages that define the `values` count as the user's, even if they are installed."""
+
+    def __init__(self, values: Sequence[Any]) -> None:
+        self._values = tuple(values)
+        self._packages = {_module_of(value).partition(".")[0] for value in values}
+        self._packages -= {_PACKAGE.name, "", *sys.stdlib_module_names}
         self._seen: dict[int, tuple[int, Any]] = {}  # it holds them, so that no two get one id
+
+    def digest(self) -> str:
+        text = "\0".join(self.words_of(self._values))
+        return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
 
     def words_of(self, value: Any) -> Iterator[str]:
         if type(value) in _PLAIN:
@@ -57,7 +86,7 @@ class _Reader:
             if not isinstance(value, tuple):  # whether equal ones are one object is chance
                 self._seen[id(value)] = len(self._seen), value
             yield "("
-            for part in self._parts(value):
+            for part in (*self._parts(value), *self._details(value)):
                 yield from self.words_of(part)
             yield ")"
 
@@ -77,30 +106,70 @@ class _Reader:
         if isinstance(value, list | tuple):
             return list(value)
         if isinstance(value, set | frozenset):
-            return sorted(map(fingerprint, value))
+            return sorted(type(self)([item]).digest() for item in value)
         if hasattr(value, "tolist") and not getattr(value, "requires_grad", False):
             return [repr(value.tolist())]
         if dataclasses.is_dataclass(value):
             return [type(value), *stated_fields(value).items()]
-        is_ours = type(value).__module__.startswith(f"{_PACKAGE.name}.")
-        if is_ours or self._is_own(type(value)) or isinstance(value, SimpleNamespace | Namespace):
+        if self._is_plain_object(value):
             return [type(value), getattr(value, "__dict__", None)]
         return [getattr(value, name) for name in _INNER if hasattr(value, name)]
 
+    def _details(self, value: Any) -> list[Any]:
+        """What tells apart two values whose `_parts` are alike."""
+        if isinstance(value, ModuleType):
+            return _data_in(value) if self._is_own(value) else [value.__name__]
+        if isinstance(value, type):
+            return [] if self._is_own(value) else [_home_of(value)]
+        if isinstance(value, FunctionType):
+            return self._details_of_function(value)
+        if isinstance(value, MethodType | BuiltinFunctionType):
+            return [_home_of(value), value.__qualname__, value.__self__]
+        if isinstance(value, Mapping | list | tuple | set | frozenset | str | int | float | Enum):
+            return [type(value), getattr(value, "default_factory", None)]
+        if hasattr(value, "tolist"):
+            is_learnt = getattr(value, "requires_grad", False)
+            return [str(getattr(value, "dtype", "")), repr(value.tolist()) if is_learnt else ""]
+        if isinstance(value, _GENERATORS):  # another stream is no other method
+            return [type(value)]
+        if dataclasses.is_dataclass(value) or self._is_plain_object(value):
+            return [getattr(value, name, None) for name in _slots_of(type(value))]
+        return [] if self._parts(value) else _as_pickled(value)
+
+    def _details_of_function(self, function: FunctionType) -> list[Any]:
+        code, cells = function.__code__, _closure_of(function)
+        if not self._is_own_function(function):
+            return [_home_of(function), *(cell for cell in cells if type(cell) in _PLAIN)]
+        names = {name for each in _with_nested(code) for name in each.co_names}
+        attributes = {k: value for k, value in vars(function).items() if not k.startswith("_")}
+        # Two lambdas may share a line, and so their source.
+        details: list[Any] = [attributes, sorted(names), [*filter(_is_plain, code.co_consts)]]
+        details += _imported_by([*_with_nested(code)], function.__globals__.get("__package__"))
+        if names & {"getattr", "vars"}:  # it may reach anything in a module that it names
+            read = (function.__globals__.get(name) for name in sorted(names))
+            modules = (m for m in read if isinstance(m, ModuleType) and self._is_own(m))
+            details += ({k: v for k, v in vars(m).items() if k[0] != "_"} for m in modules)
+        return details
+
     def _of_class(self, cls: type) -> list[Any]:
-        """Without what Python has generated for it, which differs between versions."""
-        written = [
-            (name, value)
-            for name, value in vars(cls).items()
-            if not name[0] == name[-1] == "_"
-            or (inspect.isfunction(value) and _source(value.__code__))
+        members = ((name, self._member(cls, name)) for name in vars(cls))
+        return [
+            source_of(cls),
+            *cls.__bases__,
+            *(item for item in members if item[1] is not SKIPPED),
         ]
-        return [_source(cls), *cls.__bases__, *written]
+
+    def _member(self, cls: type, name: str) -> Any:
+        """What Python has generated for a class differs between versions, and is skipped."""
+        value = vars(cls)[name]
+        if not name[0] == name[-1] == "_":
+            return value
+        is_written = inspect.isfunction(value) and source_of(inspect.unwrap(value).__code__)
+        return value if is_written else SKIPPED
 
     def _of_function(self, function: FunctionType) -> list[Any]:
         code, cells = function.__code__, _closure_of(function)
-        package = function.__globals__.get("__name__", "").partition(".")[0]
-        if is_library(code.co_filename) and package not in self._packages:
+        if not self._is_own_function(function):
             return [code.co_name, *filter(callable, cells)]
         codes = list(_with_nested(code))
         names = sorted({name for each in codes for name in each.co_names if name[:2] != "__"})
@@ -111,8 +180,19 @@ class _Reader:
             own = [vars(module)[n] for n in names if n in vars(module) and self._is_own(module)]
             modules += [m for m in own if isinstance(m, ModuleType) and m not in modules]
             read += own
-        text = _source(code) or [(c.co_code, *filter(_is_plain, c.co_consts)) for c in codes]
+        text = source_of(code) or [(c.co_code, *filter(_is_plain, c.co_consts)) for c in codes]
         return [text, function.__defaults__, function.__kwdefaults__, cells, read]
+
+    def _is_own_function(self, function: FunctionType) -> bool:
+        package = function.__globals__.get("__name__", "").partition(".")[0]
+        return not is_library(function.__code__.co_filename) or package in self._packages
+
+    def _is_plain_object(self, value: Any) -> bool:
+        """Whether its attributes are all that there is to it."""
+        is_ours = type(value).__module__.startswith(f"{_PACKAGE.name}.")
+        return (
+            is_ours or self._is_own(type(value)) or isinstance(value, SimpleNamespace | Namespace)
+        )
 
     def _is_own(self, value: Any) -> bool:
         name = value.__name__ if isinstance(value, ModuleType) else value.__module__ or ""
@@ -131,7 +211,44 @@ def stated_fields(instance: Any) -> dict[str, Any]:
     return {f.name: value for f, value in values if not (is_ours and value is f.default)}
 
 
-def _source(code: type | CodeType) -> str | None:
+def _module_of(value: Any) -> str:
+    return getattr(value, "__module__", "") or ""
+
+
+def _home_of(value: Any) -> str:
+    """Our own modules may move between releases, so of theirs only a game's folder counts."""
+    parts = _module_of(value).split(".")
+    if parts[0] == _PACKAGE.name:
+        parts = parts[:3] if parts[1:2] == ["games"] else parts[:1]
+    return ".".join(parts)
+
+
+def _data_in(module: ModuleType) -> list[Any]:
+    """Any of it may be read by a function that is handed the module."""
+    items = (item for item in vars(module).items() if not item[0].startswith("__"))
+    return [(k, v) for k, v in items if not (callable(v) or isinstance(v, ModuleType))]
+
+
+def _slots_of(cls: type) -> list[str]:
+    members = (item for base in cls.__mro__ for item in vars(base).items())
+    return [name for name, member in members if inspect.ismemberdescriptor(member)]
+
+
+def _as_pickled(value: Any) -> list[Any]:
+    """A library's object, as the calls and the state that would build it again."""
+    if type(value).__name__ == "_abc_data":  # an abstract class's cache
+        return []
+    reduce = copyreg.dispatch_table.get(type(value), lambda each: each.__reduce_ex__(4))
+    try:
+        parts = reduce(value)
+    except Exception as error:
+        raise UnreadableError(type(value).__name__) from error
+    if isinstance(parts, str):
+        return [_home_of(value), parts]
+    return [list(part) if isinstance(part, Iterator) else part for part in parts]
+
+
+def source_of(code: type | CodeType) -> str | None:
     with contextlib.suppress(OSError, TypeError, SyntaxError):
         return inspect.getsource(code)
     return None

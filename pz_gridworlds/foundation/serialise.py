@@ -8,9 +8,12 @@ from __future__ import annotations
 
 import ast
 import hashlib
+import io
 import json
 import math
+import os
 import re
+import tokenize
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +23,7 @@ from .settings import Settings, Storable
 
 TYPE = "$type"
 _FIRST_CALL = re.compile(r"(?:\[|\{[^:]*:)?\s*(\w+)\(")  # alone, in a list or in a dict
+_MOST_LETTERS = 80
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": math.inf}
 
 
@@ -61,12 +65,18 @@ def from_text(text: str) -> Any:
     What is none of these, such as a path, is a string too.
     """
     try:
-        tree = ast.parse(text.strip(), mode="eval").body
+        tree = ast.parse(text := text.strip(), mode="eval").body
+        if _has_comment(text):  # Python would drop the rest of the line
+            raise SyntaxError("a text with # in it needs quotes")
     except (SyntaxError, ValueError) as error:
-        if any(bracket in text for bracket in "[{") or text.partition("(")[0] in _types():
+        is_structured = any(each in text for each in "[{") or text.partition("(")[0] in _types()
+        if is_structured and not os.path.exists(text):
             raise ValueError(f"Cannot read {checks.shown(text)}: {error.args[0]}") from None
         return text
-    return text if isinstance(tree, ast.BinOp | ast.Attribute) else _value(tree)
+    if isinstance(tree, ast.Name):  # as it was typed, since Python folds some letters into others
+        return _WORDS.get(text.lower(), text)
+    is_path = not isinstance(tree, ast.Constant) and os.path.exists(text)
+    return text if is_path or isinstance(tree, ast.BinOp | ast.Attribute) else _value(tree)
 
 
 def to_text(value: Any) -> str:
@@ -83,6 +93,12 @@ def to_text(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(to_text, value))}]"
     return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def brief_text(value: Any) -> str:
+    """As `to_text`, for a label. A long value is cut, and ends in its digest."""
+    text = to_text(value)
+    return text if len(text) <= _MOST_LETTERS else f"{text[:32]}…{digest_of(value)[:6]}"
 
 
 def typed(settings: type[Settings], texts: Mapping[str, str]) -> dict[str, Any]:
@@ -109,6 +125,11 @@ def with_calls(data: Any) -> Any:
         return [with_calls(item) for item in data]
     call = _FIRST_CALL.match(data) if isinstance(data, str) else None
     return from_text(data) if call and call[1] in _types() else data
+
+
+def _has_comment(text: str) -> bool:
+    tokens = tokenize.generate_tokens(io.StringIO(text).readline)
+    return any(token.type == tokenize.COMMENT for token in tokens)
 
 
 def _value(node: ast.expr | None) -> Any:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 from typing import Annotated, Any, ClassVar, Literal, TypeAlias, TypeVar, get_args, get_origin
 
@@ -31,6 +32,8 @@ Fixed: TypeAlias = Annotated[T, Scope.FIXED]  # shapes depend on it: `set_option
 PerAgent: TypeAlias = Annotated[T, Scope.PER_AGENT]  # a role may have its own value
 Shaping: TypeAlias = Annotated[T, Scope.SHAPING]  # it changes no unshaped return, and so no task
 Probability: TypeAlias = Annotated[float, Range(0, 1)]
+
+Schedule: TypeAlias = Mapping[str, Sequence[float]]  # by name: from, to, over how many steps
 
 _NONE = "none"
 _ANY_INT = Range(-checks.MAX_STEPS, checks.MAX_STEPS)
@@ -82,12 +85,35 @@ class Settings(Storable):
             value = values.get(name, "unset")
             if isinstance(value, float) and value.is_integer() and hint in (int, int | None):
                 values[name] = int(value)
+            elif isinstance(value, Mapping) and _is_table(hint):
+                values[name] = {k: None if each == _NONE else each for k, each in value.items()}
             elif value is None or (isinstance(value, str) and value.lower() == _NONE):
                 if hint is Any or type(None) in get_args(hint):
                     values[name] = None
                 elif value is None and hint is str:
                     values[name] = _NONE
         return values
+
+    @classmethod
+    def _movable(cls) -> list[str]:
+        """The numbers that may change while they are in use."""
+        numbers = (k for k, (hint, _) in _hints(cls).items() if hint in (int, float, int | None))
+        return [name for name in numbers if name not in cls.names(Scope.FIXED)]
+
+    @classmethod
+    def _scheduled(cls, schedule: Schedule | None, steps: float = math.inf) -> dict[str, Any]:
+        """The values of its own settings after so many steps of a schedule, or at its end."""
+        values = {}
+        for name in (name for name in schedule or () if name in cls._movable()):
+            first, last, length = (schedule or {})[name]
+            share = min(steps / length, 1)
+            value = (1 - share) * first + share * last
+            values[name] = value if _hints(cls)[name][0] is float else round(value)
+        return values
+
+    def _idle(self) -> dict[str, str]:
+        """The settings that have no effect as the others stand, each with the reason."""
+        return {}
 
     @classmethod
     def names(cls, scope: Scope | None = None) -> list[str]:
@@ -121,6 +147,10 @@ def _chosen(name: str, value: Any, choices: tuple[Any, ...]) -> Any:
     if not isinstance(value, str):
         value = next((text for text in by_text if text.lower() == str(value).lower()), value)
     return by_text[checks.one_of(name, value, by_text)]
+
+
+def _is_table(hint: Any) -> bool:
+    return any(get_origin(each) is Mapping for each in (hint, *get_args(hint)))
 
 
 def _choices(hint: Any) -> tuple[Any, ...]:

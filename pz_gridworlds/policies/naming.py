@@ -6,16 +6,13 @@ import os
 import pkgutil
 import re
 import sys
-import warnings
-from collections.abc import Sequence
 from typing import Any
 
-from .. import extras, registry
+from .. import extras
 from ..engine.definition.game import Game
-from ..engine.definition.options import Options, name_of
+from ..engine.definition.options import name_of
 from ..foundation import checks
-from ..foundation.files import PathLike, note_use
-from ..foundation.serialise import from_plain, to_plain
+from ..foundation.files import LATEST, PathLike, StoredText, note_use
 from .algorithms import AlgorithmSpec
 from .policy import Bot, Function, Policy, PolicyError, PolicySpec, Remembering, has_memory
 
@@ -32,15 +29,20 @@ def resolve(game: Game, spec: PolicySpec | None, algorithm: AlgorithmSpec | None
     if callable(spec):
         return Function(name_of(spec), spec)
     if spec is None:
-        return Bot(next(iter(game.all_bots)))
+        return main_bot(game)
     if not isinstance(spec, str | os.PathLike):
         raise TypeError(
             f"A policy is a name, a function, a path or an object with initial_state and act, "
             f"not {checks.shown(spec)}"
         )
     name = os.fspath(spec)
-    if isinstance(spec, str) and name in game.all_bots:
-        return Bot(name)
+    if isinstance(spec, str) and name in (*game.all_bots, *shipped_checkpoints(game)):
+        if not isinstance(spec, StoredText) and os.path.isfile(os.path.join(name, LATEST)):
+            raise ValueError(
+                f"{name!r} names both a policy of {game.name} and a run's folder here. For the "
+                f"run, write ./{name}. For the game's policy, rename the folder"
+            )
+        return Bot(name) if name in game.all_bots else _shipped(game, name)
     if os.path.exists(name):
         policy: Policy = load_policy(name, algorithm=algorithm)
         return policy.checked_for(game)
@@ -56,6 +58,10 @@ def resolve(game: Game, spec: PolicySpec | None, algorithm: AlgorithmSpec | None
         f"{checks.unknown(f'{game.name} bot', name, game.all_bots)} "
         f"A policy may also be {SHIPPED}, module:function, or the path of a checkpoint."
     )
+
+
+def main_bot(game: Game) -> Bot:
+    return Bot(next(iter(game.all_bots)))
 
 
 def load_policy(
@@ -84,33 +90,9 @@ def load_policy(
             f"load_policy(NAME_v0.GAME.trained), or pass {SHIPPED!r} to evaluate or bots=."
         )
     extras.require("train", "torch", "safetensors")
-    from ..games.stored_options import as_played  # it loads several games
     from .networks.trained import Trained
 
-    policy = Trained.load(path, member, seed, encoder, algorithm)
-    if policy.game in registry.ids():  # a user's game may be unknown here
-        stored = to_plain(policy._options)
-        policy._options = from_plain(as_played(registry.find(policy.game), stored))
-    return policy
-
-
-def inherited_options(policies: Sequence[Policy]) -> dict[str, Any]:
-    """Those of the first trained policy, so that it meets the game that it knows.
-
-    The bots that it trained beside come too, unless there are other policies to seat.
-    """
-    options = next((policy.match_options for policy in policies if policy.options), {})
-    return {k: value for k, value in options.items() if k != "bots" or len(policies) == 1}
-
-
-def warn_of_missing_bots(policy: Policy, options: Options) -> None:
-    for agent, name in policy.missing_bots.items():
-        if agent not in (options.bots or ()):
-            warnings.warn(
-                f"{policy.name!r} trained beside {checks.shown(name)} in the seat of {agent}, "
-                "which a file cannot hold. Seat it again with bots=, or the policy plays there.",
-                stacklevel=3,
-            )
+    return Trained.load(path, member, seed, encoder, algorithm)
 
 
 def shipped_checkpoints(game: Game) -> dict[str, PathLike]:

@@ -58,10 +58,13 @@ class Policy:
         """The game's options that it was made for."""
         return {}
 
-    @property
-    def match_options(self) -> dict[str, Any]:
-        """Those of them that a match takes up."""
-        return self.options
+    def trained_with(self, game: Game) -> dict[str, Any] | None:
+        """If it was trained: those options, with any schedule at its end."""
+        return None
+
+    def match_options(self, game: Game) -> dict[str, Any] | None:
+        """Those that it brings to a match, if it brings any."""
+        return None
 
     @property
     def missing_bots(self) -> dict[str, str]:

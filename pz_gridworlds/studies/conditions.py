@@ -5,34 +5,33 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
-from .. import __version__, registry
+from .. import __version__
 from ..engine.definition.game import Game
-from ..engine.definition.options import DoubtfulOptionsError
-from ..evaluation.evaluate import MAX_EPISODES, Evaluation, options_for
+from ..evaluation.evaluate import MAX_EPISODES, Evaluation
 from ..foundation import checks
 from ..foundation.files import PathLike
 from ..foundation.fingerprints import fingerprint
-from ..foundation.serialise import as_typed, digest_of, to_plain
+from ..foundation.layers import Layer, Merged, Standing
+from ..foundation.python_files import importing_from
+from ..foundation.serialise import digest_of
 from ..policies.networks.building import usual_settings
-from ..policies.networks.checkpoints import LATEST
 from ..policies.networks.trained import Trained
 from ..training import provenance, starting, sweeps
-from ..training.algorithms import Algorithm, find_algorithm
-from ..training.config import blaming, options_in, read_conditions
-from ..training.run import check_size
+from ..training.algorithms import Algorithm
+from ..training.config import blaming, options_in, read_conditions, settings_in
+from ..training.settling import Request, Settled, settled
 from ..training.trainer import Method
-from .columns import columns_of
+from .columns import CROSS_PLAY_COLUMNS, columns_of
+from .packing import Packed, packed_algorithm, packed_game
 
 _ARGUMENTS = ("opponents", "episodes", "seed", "schelling", "scenario")  # of `Evaluation`
-_COMPARE_KEYS = ("measure", "tasks", "normalise")
 
 
 @dataclass(frozen=True)
@@ -44,26 +43,30 @@ class Condition:
     swept: dict[str, Any]
     place: str  # in the file, for messages
     game_name: str  # as the file gives it
-    packed_game: str | bytes
-    packed_algorithm: bytes
+    algorithm_name: str
+    packed_game: Packed
+    packed_algorithm: Packed
     steps: int
     seeds: list[int]
-    recipe: dict[str, Any]
-    options: dict[str, Any]
-    evaluations: dict[str, Evaluation]  # by the prefix of their columns
+    recipe: list[Layer]
+    options: list[Layer]
+    tests: dict[str, Evaluation]  # by the prefix of their columns
     cross_play: bool
     compare: Mapping[str, Any]
-    digests: dict[str, str] = dataclasses.field(default_factory=dict)  # as in a run's provenance
-    evaluation_digest: str = ""
-    inherited: dict[str, Any] = dataclasses.field(default_factory=dict)  # an older release's recipe
+    # For one that an earlier release began:
+    inherited: dict[str, Any] = dataclasses.field(default_factory=dict)  # its default recipe
+    earlier_digests: dict[str, str] = dataclasses.field(default_factory=dict)  # as it took them
+    outdated: str = ""  # why no run can join those that it trained
 
     @property
     def game(self) -> Game:
-        return registry.unpack(self.packed_game)
+        game: Game = self.packed_game.value
+        return game
 
     @property
     def algorithm(self) -> type[Algorithm]:
-        return _unpickled(self.packed_algorithm)
+        algorithm: type[Algorithm] = self.packed_algorithm.value
+        return algorithm
 
     @property
     def stem(self) -> str:
@@ -75,61 +78,118 @@ class Condition:
             stem += f".{_safe('_'.join(swept.values()))}.{digest_of(swept)[:8]}"
         return stem
 
+    @cached_property
+    def settled(self) -> Settled:
+        return settled(self._request())
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        """As in a run's provenance."""
+        return self.digests_by(fingerprint)
+
+    @cached_property
+    def evaluations(self) -> dict[str, Evaluation]:
+        """The `tests`, each with the options that a run brings to it."""
+        options, _, _, _, chose_sensors = self.settled
+        names = options._keywords().keys() - ({"observation"} if chose_sensors else set())
+        values = {name: getattr(options, name) for name in options.names() if name in names}
+        training = Layer("the run", values, Standing.INHERITED)
+        return {k: dataclasses.replace(test, training=training) for k, test in self.tests.items()}
+
+    @cached_property
+    def tested_options(self) -> dict[str, dict[str | None, Any]]:
+        """By each evaluation's prefix, and then by scenario or under None."""
+        with blaming("evaluate"):
+            return {prefix: self.options_in(each) for prefix, each in self.evaluations.items()}
+
+    @cached_property
+    def evaluation_digest(self) -> str:
+        """Of all that decides its figures, besides the policy."""
+        with blaming("evaluate"):
+            return digest_of([__version__, [[k, self._inputs(k)] for k in self.evaluations]])
+
+    def options_in(self, evaluation: Evaluation) -> dict[str | None, Any]:
+        return evaluation.options_for(
+            self.game, [evaluation.training] if evaluation.training else []
+        )
+
+    def digests_by(self, read: provenance.Fingerprint) -> dict[str, str]:
+        options, recipe, *_ = self.settled
+        return provenance.digests(self.game, options, recipe, Method(self.algorithm), read=read)
+
     def folder(self, out: Path, seed: int) -> Path:
         return out / f"{self.stem}.seed{seed}"
 
-    def request(self, seed: int | None = None, device: str = "cpu") -> starting.Request:
-        recipe, method = self.inherited | self.recipe, Method(self.algorithm)
-        return starting.Request(self.game, self.options, recipe, seed, device, method, self.digests)
+    def request(self, seed: int, device: str = "cpu") -> Request:
+        return dataclasses.replace(self._request(), seed=seed, device=device, digests=self.digests)
 
-    def tested_options(self, evaluation: Evaluation) -> Any:
-        """The game's options in an evaluation, apart from what a scenario changes."""
-        trained = starting.settled(self.request())[0]
-        base = {name: getattr(trained, name) for name in to_plain(trained)}
-        return options_for(self.game, base, evaluation.options)
+    @contextmanager
+    def importing(self) -> Iterator[None]:
+        """Around whatever runs or reads its code, which may import the modules beside it."""
+        with importing_from([*self.packed_algorithm.folders, *self.packed_game.folders]):
+            yield
+
+    def check(self) -> None:
+        """All that can be checked without building a run. It reads the user's code as it is now."""
+        with blaming(self.place), self.importing():
+            _ = self.digests, self.tested_options, self.evaluation_digest
 
     def rehearse(self) -> None:
         """Build a run, and play a step of each evaluation, to find whatever would stop them."""
-        with blaming(self.place), usual_settings():
+        with blaming(self.place), self.importing(), usual_settings():
             trainer, notes = starting.begin(self.request(self.seeds[0]))
-            check_size(trainer)
             if self.cross_play and len(set(trainer.worlds.teams % 2)) < 2:
                 raise ValueError("cross_play needs learners in two or more teams")
             code = trainer.method.code(trainer.recipe)
             policy = Trained("the policy", trainer.description() | notes, trainer.weights(), code)
-            columns: list[str] = []
+            columns = ["steps", "seconds", *(CROSS_PLAY_COLUMNS if self.cross_play else ())]
             for prefix, evaluation in self.evaluations.items():
                 with blaming("evaluate"):
                     brief = dataclasses.replace(evaluation, episodes=1, most_steps=1)
                     report = brief.of(self.game, policy, self.algorithm)
-                columns += [prefix + name for name in columns_of(report, self.game)]
+                columns += [prefix + name for name in columns_of(report, self.game, evaluation)]
             measure = self.compare.get("measure")
-            if measure and not re.search("extra_time_|^with_|^share_lost", measure):
+            if measure and "extra_time_" not in measure:  # one step solves no case
                 checks.one_of("measure to compare:", measure, columns)
 
+    def _request(self) -> Request:
+        earlier = Layer("an earlier release's recipe", self.inherited, Standing.INHERITED)
+        recipe = [earlier, *self.recipe]
+        return Request(self.game, self.options, recipe, None, method=Method(self.algorithm))
 
-def read_study(
-    path: PathLike, find_game: Callable[[str], Game], out: Path | None = None
-) -> list[Condition]:
-    """It checks all that can be checked without building a run. `out` may hold earlier runs."""
-    conditions, games, algorithms = [], cache(find_game), cache(_packed_algorithm)
+    def _inputs(self, prefix: str) -> list[Any]:
+        game, evaluation = self.game, self.evaluations[prefix]
+        tested = [*self.tested_options[prefix].values()]
+        opponents = checks.sequence("opponents", evaluation.opponents or ())
+        bots = (
+            bot for each in (self.settled.options, *tested) for bot in (each.bots or {}).values()
+        )
+        return [
+            [getattr(evaluation, name) for name in _ARGUMENTS],
+            [[options, provenance.files_named_in(options)] for options in tested],
+            [provenance.policy_digest(game, policy) for policy in (*opponents, *bots)],
+            provenance.game_digest(game, game.bots),
+            fingerprint(game.measures, game.scenarios),
+        ]
+
+
+def read_study(path: PathLike, find_game: Callable[[str], Game]) -> list[Condition]:
+    """Their settings are not yet resolved, since a folder may hold runs that settle them."""
+    games, algorithms = cache(lambda name: packed_game(name, find_game)), cache(packed_algorithm)
+    conditions = []
     for label, own in read_conditions(path).items():
-        place = f"{os.fspath(path)!r}, condition {checks.printable(label)[:200]!r}"
+        place = f"{os.fspath(path)!r}, condition {checks.printable(label)!r}"
         with blaming(place):
             if missing := {"game", "steps", "seeds"} - own.keys():
                 raise ValueError(f"the key {min(missing)!r} is missing")
             algorithm = algorithms(own.get("algorithm", "ppo"))
-            conditions.append(_checked(label, place, games(own["game"]), algorithm, own, out))
-    swept = {key for condition in conditions for key in condition.swept}
-    with blaming(repr(os.fspath(path))):
-        _check_compare(conditions[0].compare, sorted(swept))
+            conditions.append(_read(label, place, games(own["game"]), algorithm, own))
     return conditions
 
 
-def _checked(
-    label: str, place: str, game: Game, algorithm: bytes, own: Mapping[str, Any], out: Path | None
+def _read(
+    label: str, place: str, game: Packed, algorithm: Packed, own: Mapping[str, Any]
 ) -> Condition:
-    steps = checks.whole_number("steps", own["steps"], 1, 2**53)
     seeds = [
         checks.whole_number("Each of seeds", s, 0, 2**63)
         for s in checks.sequence("seeds", own["seeds"])
@@ -137,103 +197,44 @@ def _checked(
     cross_play = checks.truth("cross_play", own.get("cross_play", False))
     if len(set(seeds)) < max(len(seeds), 1 + cross_play):
         raise ValueError("seeds must list one or more, each once, and for cross_play two or more")
-    options = options_in(own["options"], game)
-    partners = checks.mapping("bots", options.get("bots") or {})
-    condition = Condition(
-        label, own["condition"], own["swept"], place, own["game"], registry.pack(game), algorithm,
-        steps, seeds, as_typed(_unpickled(algorithm).Recipe, own["recipe"]),
-        options, _evaluations(game, own["evaluate"], partners), cross_play, own.get("compare", {}),
-    )  # fmt: skip
-    if out and any((condition.folder(out, seed) / LATEST).exists() for seed in seeds):
-        condition = _with_remedies(condition)
-    request = condition.request()
-    digests = provenance.digests(game, *starting.settled(request), request.method)
-    with blaming("evaluate"):
-        tests = [[k, _inputs(condition, each)] for k, each in condition.evaluations.items()]
-    return dataclasses.replace(
-        condition,
-        recipe=request.settings,
-        digests=digests,
-        evaluation_digest=digest_of([__version__, tests]),
+    return Condition(
+        label=label,
+        name=own["condition"],
+        swept=own["swept"],
+        place=place,
+        game_name=own["game"],
+        algorithm_name=own.get("algorithm", "ppo"),
+        packed_game=game,
+        packed_algorithm=algorithm,
+        steps=checks.whole_number("steps", own["steps"], 1, 2**53),
+        seeds=seeds,
+        recipe=settings_in(own["recipe"], algorithm.value.Recipe),
+        options=options_in(own["options"], game.value),
+        tests=_tests(game.value, own["evaluate"]),
+        cross_play=cross_play,
+        compare=own.get("compare", {}),
     )
 
 
-def _with_remedies(condition: Condition) -> Condition:
-    """An earlier release trained on options that are now refused as doubtful.
-
-    This guesses nothing: the stored runs are then checked against the result.
-    """
-    while True:
-        try:
-            starting.settled(condition.request())
-        except DoubtfulOptionsError as error:
-            if error.remedy.items() <= condition.options.items():
-                raise
-            condition = dataclasses.replace(condition, options=condition.options | error.remedy)
-        else:
-            return condition
-
-
-def _evaluations(
-    game: Game, tables: list[dict[str, Any]], partners: Mapping[str, Any]
-) -> dict[str, Evaluation]:
-    evaluations = {}
-    for table in tables:
+def _tests(game: Game, listed: Sequence[Sequence[Layer]]) -> dict[str, Evaluation]:
+    tests = {}
+    for layers in listed:
         with blaming("evaluate"):
             known = ("name", *_ARGUMENTS, "preset", *game.options.names())
-            options = options_in(checks.mapping("evaluate", table, known), game)
-            prefix = f"{options.pop('name')}/" if "name" in options else ""
-            if prefix in evaluations:
+            table = checks.mapping("evaluate", Merged(layers).values, known)
+            prefix = f"{table['name']}/" if "name" in table else ""
+            if prefix in tests:
                 raise ValueError("each of several evaluations needs a name of its own")
-            given = {key: options.pop(key) for key in _ARGUMENTS if key in options}
-            given = {key: None if value == "none" else value for key, value in given.items()}
-            evaluations[prefix] = evaluation = Evaluation(
-                **given, options=options, partners=partners
-            )
-            if evaluation.episodes is not None:
-                checks.whole_number("episodes", evaluation.episodes, 1, MAX_EPISODES)
-    if not evaluations:
+            given: dict[str, Any] = {
+                k: None if table[k] == "none" else table[k] for k in _ARGUMENTS if k in table
+            }
+            options = options_in([layer.without("name", *_ARGUMENTS) for layer in layers], game)
+            tests[prefix] = test = Evaluation(**given, options=options)
+            if test.episodes is not None:
+                checks.whole_number("episodes", test.episodes, 1, MAX_EPISODES)
+    if not tests:
         raise ValueError("evaluate must be a table, or a list of one or more")
-    return evaluations
-
-
-def _inputs(condition: Condition, evaluation: Evaluation) -> list[Any]:
-    """All that decides an evaluation's figures, besides the policy."""
-    game, options = condition.game, condition.tested_options(evaluation)
-    opponents = checks.sequence("opponents", evaluation.opponents or ())
-    policies = [*opponents, *(options.bots or {}).values()]
-    return [
-        [getattr(evaluation, name) for name in _ARGUMENTS],
-        [options, provenance.files_named_in(options)],
-        [provenance.policy_digest(game, policy) for policy in policies],
-        provenance.game_digest(game, game.bots),
-        fingerprint(game.measures, game.scenarios, game.presets if evaluation.scenario else None),
-    ]
-
-
-def _check_compare(compare: Any, swept: list[str]) -> None:
-    checks.mapping("compare", compare, _COMPARE_KEYS)
-    checks.truth("compare.normalise", compare.get("normalise", False))
-    if not isinstance(compare.get("measure", ""), str):
-        raise TypeError("compare.measure must be the name of a column of results.csv")
-    for key in checks.sequence("compare.tasks", compare.get("tasks", ())):
-        checks.one_of("swept key in compare.tasks:", key, swept)
-
-
-def _packed_algorithm(spec: str) -> bytes:
-    """Unpickled here, it is the class that was read, whose digest is that of its source."""
-    algorithm = find_algorithm(spec)
-    _algorithms[packed := cloudpickle.dumps(algorithm)] = algorithm
-    return bytes(packed)
-
-
-_algorithms: dict[bytes, type[Algorithm]] = {}
-
-
-def _unpickled(packed: bytes) -> type[Algorithm]:
-    if packed not in _algorithms:
-        _algorithms[packed] = cloudpickle.loads(packed)
-    return _algorithms[packed]
+    return tests
 
 
 def _safe(text: str) -> str:

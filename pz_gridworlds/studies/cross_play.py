@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from ..engine.definition.measures import CrossPlay
+from ..engine.definition.task import Task
 from ..evaluation.evaluate import Evaluation
 from ..evaluation.statistics import Report
-from ..foundation.serialise import digest_of, to_plain
+from ..foundation.serialise import digest_of
 from ..policies import load_policy
 from .conditions import Condition
 from .jobs import Figures, Job, Run
+from .packing import Packed
 
 
 @dataclass(frozen=True)
@@ -89,17 +91,17 @@ class BetweenConditions(Job):
 
 
 def meetings(runs: Sequence[Run]) -> tuple[list[AmongSeeds], list[BetweenConditions]]:
-    """For these finished runs. Conditions meet if they are tested in the same game."""
+    """For these finished runs. Conditions meet if they are tested on the same task."""
     by_condition: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         by_condition[run.condition.label] += [run] * run.condition.cross_play
     groups = [own for own in by_condition.values() if len(own) > 1]
-    by_game = defaultdict(list)
+    by_task = defaultdict(list)
     for own in groups:
-        by_game[_game_tested(own[0].condition)].append(own)
+        by_task[_task_of(own[0].condition)].append(own)
     pairs = [
         BetweenConditions(first[0].out, first, second)
-        for rivals in by_game.values()
+        for rivals in by_task.values()
         if len(rivals) > 1
         for first, second in itertools.combinations_with_replacement(rivals, 2)
     ]
@@ -108,15 +110,16 @@ def meetings(runs: Sequence[Run]) -> tuple[list[AmongSeeds], list[BetweenConditi
 
 def _evaluation(condition: Condition) -> Evaluation:
     first = next(iter(condition.evaluations.values()))
-    options = {name: value for name, value in first.options.items() if name != "bots"}
-    return Evaluation(episodes=first.episodes, seed=first.seed, options=options)
+    options = [layer.without("bots") for layer in first.options]
+    return Evaluation(
+        episodes=first.episodes, seed=first.seed, options=options, training=first.training
+    )
 
 
-def _game_tested(condition: Condition) -> str:
+def _task_of(condition: Condition) -> tuple[Packed, Task]:
     """Each policy brings its own sensors, and shaping changes no unshaped return."""
-    game, options = condition.game, to_plain(condition.tested_options(_evaluation(condition)))
-    ignored = {*game.sensor_options, *game.options.shaping_names(), "bots"}
-    return digest_of([condition.game_name, {k: v for k, v in options.items() if k not in ignored}])
+    options = condition.options_in(_evaluation(condition))[None]
+    return condition.packed_game, Task.of(condition.game, options)
 
 
 def _played(runs: Sequence[Run]) -> Report:

@@ -96,10 +96,12 @@ def performance_profiles(comparison: Comparison) -> Figure:
     every = np.concatenate([task for tasks in comparison.scores.values() for task in tasks])
     margin = 0.03 * (np.ptp(every) or 1)
     thresholds = np.linspace(every.min() - margin, every.max() + margin, 200)
+    sign, side = (-1, "below") if comparison.lower_is_better else (1, "above")
     for method, scores in comparison.scores.items():
-        profile = aggregates.performance_profile(scores, thresholds)
+        merits = [np.multiply(sign, task).tolist() for task in scores]
+        profile = aggregates.performance_profile(merits, sign * thresholds)
         _line_with_band(axes, thresholds, *profile, looks[method])
-    axes.set(xlabel=_score_name(comparison), ylabel="share of runs above it", ylim=(-0.02, 1.02))
+    axes.set(xlabel=_score_name(comparison), ylabel=f"share of runs {side} it", ylim=(-0.02, 1.02))
     return figure
 
 
@@ -150,7 +152,8 @@ def _line_with_band(axes: Any, x: Any, y: Any, low: Any, high: Any, look: dict[s
 
 
 def _score_name(comparison: Comparison) -> str:
-    return literal("normalised " * comparison.is_normalised + comparison.measure)
+    name = comparison.measure if comparison.scale == "none" else f"normalised {comparison.measure}"
+    return _wrapped(f"{name} (lower is better)" if comparison.lower_is_better else name, 40)
 
 
 def _wrapped(text: str, letters: int) -> str:

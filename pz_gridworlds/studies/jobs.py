@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,17 +10,18 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock
 
 from ..foundation.files import write_atomically
 from ..foundation.serialise import digest_of
 from ..policies.networks.checkpoints import LATEST
 from ..training.loop import Habits
 from ..training.provenance import file_digest
-from ..training.run import carry_out, checked_device
+from ..training.run import carry_out
 from .columns import columns_of
 from .conditions import Condition
-from .stored_runs import RECORDS, check_stored, description_of, versions_in
+from .earlier_releases import seconds_in
+from .locks import held
+from .stored_runs import RECORDS, check_stored, description_of
 
 Figures = dict[str, Any]
 
@@ -48,10 +48,10 @@ class Job:
         try:
             if not self._record.parent.is_dir():
                 raise FileNotFoundError(f"{str(self.out)!r} must be shared by all of the nodes")
-            # Another task may be at it. The system frees the lock if that one dies.
-            with FileLock(self._record.with_suffix(".lock")), contextlib.chdir(directory):
+            # Another task may be at it.
+            with held(self._record.with_suffix(".lock")), contextlib.chdir(directory):
                 if self.figures is None:
-                    with _one_thread():
+                    with _one_thread(), self._runs[0].condition.importing():
                         saved = {"figures": self._work(), "digest": self._digest}
                     write_atomically(self._record, json.dumps(saved).encode())
         except Exception as error:
@@ -112,15 +112,10 @@ class Run(Job):
         figures: Figures = {}
         for prefix, evaluation in own.evaluations.items():
             report = evaluation.of(own.game, self.checkpoint, own.algorithm)
-            figures |= {prefix + name: v for name, v in columns_of(report, own.game).items()}
-        return figures | {"steps": trained["steps"], "seconds": self._seconds(trained)}
-
-    def _seconds(self, trained: dict[str, Any]) -> float:
-        """Release 0.2 timed a run apart from its checkpoint."""
-        if versions_in(trained)[-1] == "0.2.0":
-            with contextlib.suppress(OSError, ValueError, KeyError):
-                return float(json.loads(self._record.read_bytes())["figures"]["seconds"])
-        return float(trained.get("seconds", 0))
+            columns = columns_of(report, own.game, evaluation)
+            figures |= {prefix + name: value for name, value in columns.items()}
+        seconds = seconds_in(self._record, trained) or float(trained.get("seconds", 0))
+        return figures | {"steps": trained["steps"], "seconds": seconds}
 
     def _trained(self) -> dict[str, Any]:
         own, stored = self.condition, description_of(self.folder)
@@ -128,10 +123,9 @@ class Run(Job):
             check_stored(own, self.seed, self.folder, stored)
             if stored["steps"] >= own.steps:
                 return stored
-        request = dataclasses.replace(own.request(self.seed), device=checked_device(self.device))
         habits = Habits(saves_on_interrupt=False)
         carry_out(
-            request,
+            own.request(self.seed, self.device),
             own.steps,
             self.folder,
             habits=habits,

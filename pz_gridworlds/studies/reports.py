@@ -8,10 +8,12 @@ from pathlib import Path
 
 from ..foundation.files import check_writable, write_atomically
 from . import curves, figures, tables
-from .comparison import Comparison, compared
+from .comparison import Comparison, IncomparableError, Plan, compared
+from .design import Row
+from .earlier_releases import MANIFEST
 from .formats import Table, as_csv, as_latex, as_markdown
-from .results import Results, Row
-from .stored_runs import MANIFEST, RECORDS
+from .results import Results
+from .stored_runs import RECORDS
 
 RESULTS = "results.csv"
 Files = dict[str, bytes]
@@ -41,10 +43,10 @@ def check_free(out: Path) -> None:
     check_writable(*(out / name for name in ours if (out / name).exists()))
 
 
-def write(out: Path, results: Results) -> None:
+def write(out: Path, results: Results, plan: Plan | None) -> None:
     """The rows come first, so that nothing that goes wrong later can lose them."""
     written: list[str] = []
-    for files in _reports(results):
+    for files in _reports(results, plan):
         written += files
         _note_written(out, sorted({*_written(out), *written}))
         for name, contents in files.items():
@@ -54,14 +56,19 @@ def write(out: Path, results: Results) -> None:
     _note_written(out, written)
 
 
-def _reports(results: Results) -> Iterator[Files]:
-    yield {RESULTS: as_csv(results.rows, exact=results.swept_keys).encode()}
+def _reports(results: Results, plan: Plan | None) -> Iterator[Files]:
+    yield {RESULTS: as_csv(results.rows, exact=results.design.swept_keys).encode()}
+    comparison = None
+    try:
+        comparison = plan and compared(plan, results)
+    except IncomparableError as reason:
+        results.notes.append(f"Methods cannot be compared: {reason}.")
     yield {
         "table.md": as_markdown(tables.of_conditions(results)).encode(),
         "table.tex": as_latex(tables.for_reading(results)).encode(),
     }
     yield _curves(results)
-    if comparison := compared(results):
+    if comparison:
         yield (
             _table("comparison", tables.of_methods(comparison), _estimates(comparison))
             | figures.files_of("comparison", lambda: figures.interquartile_means(comparison))
@@ -79,15 +86,15 @@ def _curves(results: Results) -> Files:
     rows: list[Row] = []
     for run in results.runs:
         logs[run.condition.label].append(log := curves.logged(run.folder))
-        keys = results.keys_of(run.condition) | {"seed": run.seed}
+        keys = results.design.keys_of(run.condition) | {"seed": run.seed}
         rows += [keys | _with_numbers(row) | keys for row in log]
     panels = {
         task: curves.panel_of({method: logs[each.label] for method, each in methods.items()})
-        for task, methods in results.by_task().items()
+        for task, methods in results.design.by_task(results.conditions).items()
     }
     is_one_game = len({condition.game.name for condition in results.conditions}) == 1
     drawn = figures.files_of("curves", lambda: figures.learning_curves(panels, is_one_game))
-    return drawn | {"curves.csv": as_csv(rows, exact=results.swept_keys).encode()}
+    return drawn | {"curves.csv": as_csv(rows, exact=results.design.swept_keys).encode()}
 
 
 def _with_numbers(row: dict[str, str]) -> Row:

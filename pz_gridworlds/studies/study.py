@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
 from ..engine.definition.game import Game
 from ..environments import game_files
 from ..foundation import checks
 from ..foundation.files import PathLike
+from ..training.config import blaming
 from ..training.run import checked_device
 from ..training.run_folder import claimed
-from . import cross_play, reports
+from . import comparison, cross_play, reports
 from .conditions import read_study
 from .curves import logged
+from .design import Design, Row
+from .earlier_releases import as_begun
 from .jobs import Job, Run
-from .results import Results, Row
-from .stored_runs import RECORDS, as_begun
+from .results import Results
+from .stored_runs import RECORDS, Description, check_stored, description_of, is_before_0_4
 from .workers import workers
 
 Progress = Callable[[float, int, int], None]
@@ -66,10 +71,7 @@ def run_study(
 
 def list_runs(path: PathLike, find_game: FindGame = game_files.find_game) -> list[Run]:
     """Check the whole study. Its runs are in the order of their task numbers."""
-    conditions = read_study(path, find_game)
-    for condition in conditions:
-        condition.rehearse()
-    return [Run(Path(), condition, seed) for condition in conditions for seed in condition.seeds]
+    return _checked(path, None, find_game, None, "cpu").runs
 
 
 def conduct(
@@ -85,7 +87,7 @@ def conduct(
     jobs, folder = checks.whole_number("jobs", jobs, 1, 2**16), Path(out).resolve()
     if address is None:  # on a cluster, only the nodes need have it
         checked_device(device)
-    runs = _checked_runs(path, folder, find_game, task, device)
+    design, plan, runs, notes = _checked(path, folder, find_game, task, device)
     is_whole = task is None
     with workers(jobs, address, device) as do, claimed(folder) if is_whole else nullcontext():
         reports.check_free(folder)
@@ -95,29 +97,68 @@ def conduct(
         finished = [run for run in runs if run.figures]
         among, between = cross_play.meetings(finished)
         failures += do([*among, *between])
-        results = Results(finished, among, between)
+        results = Results(design, finished, among, between)
+        results.notes += notes
         # Tables that have more in them are not given up for those of a study that has failed.
         is_poorer = any(job.was_ever_done for job, _ in failures) and reports.exist(folder)
         if is_whole and finished and not is_poorer:
-            reports.write(folder, results)
+            reports.write(folder, results, plan)
     if failures:
         raise StudyError(_message(failures, len(finished), len(runs), is_poorer))
     return results
 
 
-def _checked_runs(
-    path: PathLike, folder: Path, find_game: FindGame, task: int | None, device: str
-) -> list[Run]:
-    planned = [(c, seed) for c in read_study(path, find_game, folder) for seed in c.seeds]
+class _Checked(NamedTuple):
+    design: Design
+    plan: comparison.Plan | None
+    runs: list[Run]
+    notes: list[str]
+
+
+def _checked(
+    path: PathLike, folder: Path | None, find_game: FindGame, task: int | None, device: str
+) -> _Checked:
+    """Whatever would be refused is refused here, before anything trains."""
+    conditions = read_study(path, find_game)
+    conditions = [as_begun(each, folder) for each in conditions] if folder else conditions
+    for condition in conditions:
+        condition.check()
+    runs = [Run(folder or Path(), each, seed, device) for each in conditions for seed in each.seeds]
     if task is not None:
-        name = f"The task, in a study of {len(planned)} runs,"
-        planned = [planned[checks.whole_number(name, task, 0, len(planned) - 1)]]
-    conditions = {each.label: each for each, _ in planned}
-    conditions = {label: as_begun(each, folder) for label, each in conditions.items()}
-    runs = [Run(folder, conditions[each.label], seed, device) for each, seed in planned]
-    for label in dict.fromkeys(run.condition.label for run in runs if not run.figures):
-        conditions[label].rehearse()
-    return runs
+        name = f"The task, in a study of {len(runs)} runs,"
+        runs = [runs[checks.whole_number(name, task, 0, len(runs) - 1)]]
+    stored = [description_of(run.folder) if folder else None for run in runs]
+    for run, description in zip(runs, stored, strict=True):
+        _check_joins(run, description)
+    to_do = (run.condition for run in runs if not (folder and run.figures))
+    with blaming(repr(os.fspath(path))):
+        design = Design(conditions)
+    for condition in {each.label: each for each in to_do}.values():
+        condition.rehearse()
+
+    plan, faults = None, list(design.faults())
+    notes: list[str] = []
+    try:
+        plan = comparison.planned(design) if task is None else None
+    except comparison.IncomparableError as reason:
+        (faults if design.compare else notes).append(f"methods cannot be compared: {reason}")
+    # What an earlier release allowed, and has finished, still opens.
+    if faults and not all(each and is_before_0_4(each["provenance"][0]) for each in stored):
+        raise ValueError(f"In {os.fspath(path)!r}: {faults[0]}")
+    notes = [f"{note[0].upper()}{note[1:]}." for note in (*faults, *notes)]
+    return _Checked(design, plan, runs, notes)
+
+
+def _check_joins(run: Run, stored: Description | None) -> None:
+    """Whether this run may stand in one row with its condition's others."""
+    condition = run.condition
+    if stored:
+        check_stored(condition, run.seed, run.folder, stored)
+    elif condition.outdated:
+        raise ValueError(
+            f"In {condition.place}: seed {run.seed} cannot join the runs of an earlier release, "
+            f"because {condition.outdated}. Leave that seed out, or choose another folder."
+        )
 
 
 def _message(failures: Sequence[tuple[Job, str]], finished: int, runs: int, is_poorer: bool) -> str:

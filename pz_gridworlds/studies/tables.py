@@ -14,29 +14,35 @@ from ..training import sweeps
 from ..training.config import ONLY_CONDITION
 from .comparison import Comparison
 from .conditions import Condition
+from .design import Row
 from .formats import Table
-from .results import Results, Row
-from .stored_runs import description_of, versions_in
+from .results import Results
+from .stored_runs import description_of, version_of
 
 _ENOUGH_SEEDS = 5
 _LEGEND = "Each figure is a mean over seeds, ± its 95% confidence interval."
+_SCALES = {"runs": "its runs span 0 to 1", "bots": "random gets 0 and the main bot 1"}
 _BOOKKEEPING = ("steps", "seconds")
 
 
 def of_conditions(results: Results) -> Table:
     """With each condition's whole label in the first column."""
     rows = [[c.label, *_cells(results, c, results.measures)] for c in results.conditions]
-    return Table(["condition", "seeds", *results.measures], rows, list(_notes(results)))
+    notes = [*_notes(results), *results.notes]
+    return Table(["condition", "seeds", *results.measures], rows, notes)
 
 
 def for_reading(results: Results) -> Table:
     """The same, with a column for each swept key, and without the runs' steps and seconds."""
-    keys = list(results.swept_keys)
+    keys = list(results.design.swept_keys)
     if not keys or any(c.name != ONLY_CONDITION for c in results.conditions):
         keys.insert(0, "condition")
     measures = [name for name in results.measures if name not in _BOOKKEEPING]
     rows = [
-        [*(sweeps.text_of(results.keys_of(c)[key]) for key in keys), *_cells(results, c, measures)]
+        [
+            *(sweeps.text_of(results.design.keys_of(c)[key]) for key in keys),
+            *_cells(results, c, measures),
+        ]
         for c in results.conditions
     ]
     header = [*map(sweeps.short, keys), "seeds", *measures]
@@ -56,15 +62,18 @@ def of_methods(comparison: Comparison) -> Table:
         for method in methods
     ]
     tasks = len(comparison.scores[first])
+    better = "lower" if comparison.lower_is_better else "higher"
     notes = [
         f"IQM is the interquartile mean of {comparison.measure} over {_count(tasks, 'task')} and "
-        "all seeds. P(> x) is the probability that a run scores higher than one of x on the same "
-        "task. In brackets are 95% intervals, from a bootstrap that is stratified by task."
+        f"all seeds, and {better} is better. P(> x) is the probability that a run does better than "
+        "one of x on the same task. In brackets are 95% intervals."
     ]
-    if comparison.is_normalised:
-        notes.append("On each task, scores are scaled so that its runs span 0 to 1.")
+    if comparison.scale in _SCALES:
+        notes.append(f"On each task, scores are scaled so that {_SCALES[comparison.scale]}.")
+    if comparison.left_out:
+        notes.append(f"Left out, since some task lacks them: {'; '.join(comparison.left_out)}.")
     if (seeds := comparison.fewest_seeds) < _ENOUGH_SEEDS:
-        fate = "there are no intervals" if seeds < FEWEST_SEEDS else "intervals are too narrow"
+        fate = "there are no intervals" if seeds < FEWEST_SEEDS else "intervals are wide"
         notes.append(f"With only {_count(seeds, 'seed')} on a task, {fate}. Use five or more.")
     return Table(["method", "IQM", *(f"P(> {rival})" for rival in rivals)], rows, notes)
 
@@ -78,10 +87,10 @@ def cross_play_rows(results: Results) -> list[Row]:
             for side in range(1 if pair[0] is pair[1] else 2):
                 own, other = pair[side], pair[1 - side]
                 rows.append(
-                    {"task": results.task_of(own)}
-                    | {"method": results.method_of(own), "seed": played["seeds"][side]}
+                    {"task": results.design.task_of(own)}
+                    | {"method": results.design.method_of(own), "seed": played["seeds"][side]}
                     | {
-                        "partner": results.method_of(other),
+                        "partner": results.design.method_of(other),
                         "partner_seed": played["seeds"][1 - side],
                     }
                     | {
@@ -139,7 +148,8 @@ def _notes(results: Results) -> Iterator[str]:
             "policy's seats alone. Measures of the group, such as total_return, count all seats."
         )
     stored = [(run.condition, description_of(run.folder) or {}) for run in results.runs]
-    versions = sorted({version for _, each in stored for version in versions_in(each)})
+    entries = [entry for _, each in stored for entry in each["provenance"]]
+    versions = sorted({*map(version_of, entries)})
     if versions != [__version__]:
         yield (
             f"The package's version differs: runs were trained with {' and '.join(versions)}, and "
@@ -151,12 +161,18 @@ def _notes(results: Results) -> Iterator[str]:
         yield "The package's own code was edited after some runs were trained."
     if inherited := sorted({key for c in results.conditions for key in c.inherited}):
         yield f"All seeds keep the earlier version's defaults for {', '.join(inherited)}."
+    for condition in (each for each in results.conditions if each.outdated):
+        yield f"{condition.label} is shown as it was really trained, but {condition.outdated}."
+    devices = sorted({entry["machine"]["device"] for entry in entries if "machine" in entry})
+    if len(devices) > 1:
+        yield f"Runs were trained on different devices: {' and '.join(devices)}."
 
 
 def _has_company(condition: Condition) -> bool:
-    tests = condition.evaluations.values()
     has_tables = isinstance(condition.game.measures, CrossPlay)
-    return any(condition.tested_options(t).bots or (t.opponents and not has_tables) for t in tests)
+    tested = (each for own in condition.tested_options.values() for each in own.values())
+    has_bots = any(options.bots for options in (condition.settled.options, *tested))
+    return has_bots or (not has_tables and any(t.opponents for t in condition.tests.values()))
 
 
 def _is_edited(condition: Condition, entry: Row) -> bool:

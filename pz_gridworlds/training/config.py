@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import os
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from ..earlier.recipes import renamed
 from ..engine.definition.game import Game
 from ..foundation import checks
 from ..foundation.files import PathLike, read_text
+from ..foundation.layers import Layer
 from ..foundation.serialise import as_typed, from_plain, with_calls
+from ..foundation.settings import Settings
 from . import sweeps
-from .recipes import overridden
 
 ONLY_CONDITION = "default"  # the name of a file's settings, if it has no conditions
 MAX_RUNS = 10_000
@@ -35,8 +37,8 @@ def blaming(place: str) -> Iterator[None]:
 def read_conditions(path: PathLike) -> dict[str, dict[str, Any]]:
     """Each condition's settings over the file's own, once for each combination of its sweep.
 
-    They are listed by their labels. Each has its `condition` and its `swept` values, and its
-    `evaluate` is a list of tables.
+    They are listed by their labels. Each has its `condition` and its `swept` values. Its `options`
+    and its `recipe` are lists of layers, and its `evaluate` has such a list for each evaluation.
     """
     text = read_text(path, "config", _MAX_BYTES)
     with blaming(repr(os.fspath(path))):
@@ -52,7 +54,12 @@ def read_conditions(path: PathLike) -> dict[str, dict[str, Any]]:
             for swept in sweeps.combinations(grids[name]):
                 if (label := label_of(name, swept)) in conditions:
                     raise ValueError(f"two conditions would be named {checks.shown(label)}")
-                settings = _merged(common, sweeps.applied(own, swept))
+                places = {
+                    repr(os.fspath(path)): common,
+                    f"the condition {name!r}": own,
+                    "the sweep": sweeps.as_settings(swept),
+                }
+                settings = _layered(places)
                 conditions[label] = settings | {"condition": name, "swept": swept}
         return conditions
 
@@ -71,9 +78,16 @@ def read_config(path: PathLike, condition: str | None = None) -> dict[str, Any]:
         }
 
 
-def options_in(table: Mapping[str, Any], game: Game) -> dict[str, Any]:
+def options_in(layers: Sequence[Layer], game: Game) -> list[Layer]:
     """A table is read once its game is loaded, because it may name a sensor of that game's."""
-    return as_typed(game.options, with_calls(from_plain(table, str)))
+    return [
+        layer.having(as_typed(game.options, with_calls(from_plain(layer.values, str))))
+        for layer in layers
+    ]
+
+
+def settings_in(layers: Sequence[Layer], recipe: type[Settings]) -> list[Layer]:
+    return [layer.having(as_typed(recipe, renamed(layer.values))) for layer in layers]
 
 
 def label_of(condition: str, swept: Mapping[str, Any]) -> str:
@@ -93,9 +107,9 @@ def _check_size(
         raise ValueError(f"it has {runs:,} runs, and a study holds at most {MAX_RUNS:,}")
 
 
-def _merged(common: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
-    """Tables merge key by key. A table of `evaluate` merges into each of a list."""
-    merged = {**common, **own}
+def _layered(places: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """`places` has the settings of each part of the file, of which a later one wins."""
+    merged = {key: value for settings in places.values() for key, value in settings.items()}
     if isinstance(steps := merged.get("steps"), float) and steps.is_integer():  # as in 2e6
         merged["steps"] = int(steps)
     if not isinstance(merged.get("game", ""), str):
@@ -103,13 +117,15 @@ def _merged(common: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]
     if not isinstance(merged.get("algorithm", ""), str):
         raise TypeError("algorithm must be a name, or file.py:Class")
     for key in ("recipe", "options"):
-        below, above = (checks.mapping(key, each.get(key, {})) for each in (common, own))
-        merged[key] = overridden(below, above) if key == "recipe" else {**below, **above}
-    usual, changes = common.get("evaluate", {}), own.get("evaluate", {})
-    if isinstance(changes, list):
-        usual, changes = changes, {}
-    merged["evaluate"] = [
-        {**checks.mapping("evaluate", each), **checks.mapping("evaluate", changes)}
-        for each in (usual if isinstance(usual, list) else [usual])
-    ]
+        tables = ((place, own[key]) for place, own in places.items() if key in own)
+        merged[key] = [Layer(place, checks.mapping(key, table)) for place, table in tables]
+    # A list of evaluations replaces what is before it, and a table goes into each of them.
+    merged["evaluate"] = [[]]
+    for place, own in places.items():
+        source, given = f"evaluate, in {place}", own.get("evaluate", {})
+        if isinstance(given, list):
+            merged["evaluate"] = [[Layer(source, checks.mapping("evaluate", t))] for t in given]
+        else:
+            for layers in merged["evaluate"]:
+                layers.append(Layer(source, checks.mapping("evaluate", given)))
     return merged

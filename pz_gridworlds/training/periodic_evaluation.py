@@ -10,7 +10,8 @@ from ..engine.definition.roster import Roster
 from ..engine.runtime.simulation import UNSHAPED
 from ..evaluation.episodes import Trial
 from ..evaluation.ratings import AVERAGE_RATING, elo, outcome
-from ..policies import Policy, resolve
+from ..policies import Bot, Policy
+from ..policies.naming import main_bot
 from ..policies.networks.trained import Trained
 from .trainer import Trainer
 
@@ -31,14 +32,14 @@ def _return_against_bot(trainer: Trainer, policy: Policy) -> float:
     roster = Roster(trainer.game, trainer.options)
     teams = np.array(roster.teams)
     own = (teams == teams[roster.groups[0].seats[0]]) & (np.array(roster.bots) == 0)
-    line_up = [policy if is_own else resolve(trainer.game, None) for is_own in own]
+    line_up = [policy if is_own else main_bot(trainer.game) for is_own in own]
     return float(trial.play(line_up)[UNSHAPED][:, own].mean())
 
 
 def _rating(trainer: Trainer, policy: Policy) -> float:
     """From both sides against the random bot, which is held at 1,000, and the main bot."""
     trial = _trial(trainer, episodes=64, most_steps=200)
-    entrants = [policy, resolve(trainer.game, "random"), resolve(trainer.game, None)]
+    entrants = [policy, Bot("random"), main_bot(trainer.game)]
     on_second = np.array(trial.roster.teams) % 2 == 1
     points = np.zeros((3, 3))
     for first, second in combinations(range(3), 2):
@@ -52,5 +53,6 @@ def _rating(trainer: Trainer, policy: Policy) -> float:
 
 
 def _trial(trainer: Trainer, episodes: int, most_steps: int) -> Trial:
-    steps = min(trainer.options.max_cycles or most_steps, most_steps)
-    return Trial(trainer.game, trainer.options.changed({"max_cycles": steps}), episodes, _SEED)
+    options = trainer.options.changed(trainer.options._scheduled(trainer.recipe.schedule))
+    steps = min(options.max_cycles or most_steps, most_steps)
+    return Trial(trainer.game, options.changed({"max_cycles": steps}), episodes, _SEED)

@@ -8,7 +8,7 @@ import os
 import pkgutil
 import platform
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -31,6 +31,7 @@ from .algorithms import BUILT_IN
 from .trainer import Method
 
 Entry = dict[str, Any]
+Fingerprint = Callable[..., str]
 # A game's fields that change no episode, or whose effect shows in a run's options and recipe.
 _NO_RULES = (
     "unrepeated_keys", "guide",
@@ -38,6 +39,7 @@ _NO_RULES = (
     "presets", "recipe", "recipes", "earlier_recipes", "training_options", "trained", "bots",
     "earlier_trained",
 )  # fmt: skip
+_imported: dict[tuple[int, Fingerprint], tuple[Any, str]] = {}
 
 
 def circumstances(device: torch.device) -> Entry:
@@ -53,41 +55,53 @@ def circumstances(device: torch.device) -> Entry:
     return {"versions": own | versions, "machine": machine}
 
 
-def digests(game: Game, options: Options, recipe: Any, method: Method, init: Any = None) -> Entry:
+def digests(
+    game: Game,
+    options: Options,
+    recipe: Any,
+    method: Method,
+    init: Any = None,
+    read: Fingerprint = fingerprint,
+) -> Entry:
     """Of the game's code, the method's, and the files and policies that the settings name."""
     hooks = [hook for hook in (method.encoder, method.reward) if hook]
-    of_method = _algorithm_digest(method.algorithm)
+    of_method = _algorithm_digest(method.algorithm, read)
     bots = [bot for bot in (options.bots or {}).values() if not game.has_bot(bot)]
-    named = [policy_digest(game, each) for each in (*bots, *filter(None, [init]))]
+    named = [policy_digest(game, each, read) for each in bots] + (
+        [_run_digest(init)] if init else []
+    )
     met = [*options.bot_names.values(), *game.bots_in_play(options), *(recipe.bot_shares or ())]
     return {
-        "game_code": game_digest(game, met),
-        "method_code": fingerprint(of_method, *hooks) if hooks else of_method,
+        "game_code": game_digest(game, met, read),
+        "method_code": read(of_method, *hooks) if hooks else of_method,
         "inputs": digest_of([named, files_named_in(options), files_named_in(recipe)])[:16],
     }
 
 
-def game_digest(game: Game, bots: Iterable[str]) -> str:
+def game_digest(game: Game, bots: Iterable[str], read: Fingerprint = fingerprint) -> str:
     """Of its rules, and of those of its bots that are named."""
     if registry.is_built_in(game):
         return _sources_digest(Path(inspect.getfile(game.options)).parent)
-    rules = {name: value for name, value in stated_fields(game).items() if name not in _NO_RULES}
     seated = [game.bots[name] for name in sorted({*bots} & game.bots.keys())]
-    return fingerprint(type(game), *rules.values(), *seated)
+    return read(*rules_of(game), *seated)
 
 
-def policy_digest(game: Game, spec: Any) -> str:
+def rules_of(game: Game) -> list[Any]:
+    return [type(game), *(v for name, v in stated_fields(game).items() if name not in _NO_RULES)]
+
+
+def policy_digest(game: Game, spec: Any, read: Fingerprint = fingerprint) -> str:
     """Of what a policy's name stands for: a checkpoint's contents, or a function's code."""
     if not isinstance(spec, str | os.PathLike):
         return type(spec).__name__  # it may change as it plays
     if game.has_bot(spec):
-        return game_digest(game, [str(spec)])
-    if os.path.exists(spec):
-        return file_digest(Path(spec, LATEST) if os.path.isdir(spec) else spec)
-    if path := shipped_checkpoints(game).get(str(spec)):
+        return game_digest(game, [str(spec)], read)
+    if isinstance(spec, str) and (path := shipped_checkpoints(game).get(spec)):
         return file_digest(path)
+    if os.path.exists(spec):
+        return _run_digest(spec)
     resolve(game, spec)  # which refuses a wrong name
-    return _imported_digest(str(spec), id(pkgutil.resolve_name(str(spec))))
+    return _imported_digest(pkgutil.resolve_name(str(spec)), read)
 
 
 def files_named_in(settings: Any) -> list[str]:
@@ -107,18 +121,23 @@ def file_digest(path: str | os.PathLike[str]) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _run_digest(path: str | os.PathLike[str]) -> str:
+    return file_digest(Path(path, LATEST) if os.path.isdir(path) else path)
+
+
 @cached_by_class
-def _algorithm_digest(algorithm: type) -> str:
+def _algorithm_digest(algorithm: type, read: Fingerprint) -> str:
     """Taken once, before any training can change what its module holds."""
     if algorithm in BUILT_IN.values():
         return _sources_digest(Path(inspect.getfile(algorithm)).parent)
-    return fingerprint(algorithm)
+    return read(algorithm)
 
 
-@cache
-def _imported_digest(name: str, identity: int) -> str:
-    """Likewise, for each object that has had this name."""
-    return fingerprint(pkgutil.resolve_name(name))
+def _imported_digest(policy: Any, read: Fingerprint) -> str:
+    """Likewise. The policy is kept, so that no later one gets its id."""
+    if (key := (id(policy), read)) not in _imported:
+        _imported[key] = policy, read(policy)
+    return _imported[key][1]
 
 
 @cache

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+import inspect
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
+from ..earlier.recipes import renamed
 from ..foundation import checks
-from ..foundation.settings import Fixed, Probability, Range, Settings
+from ..foundation.settings import Fixed, Probability, Range, Schedule, Settings
 from ..policies.specs import Depth, Memory, Width
 
 T = TypeVar("T")
 Count = Annotated[int, Range(1, 2**20)]
 Small = Annotated[float, Range(0, 1)]
 Weight = Annotated[float, Range(0, 1e6)]
-
-_STORED_AS = {"minibatch_size": "batch_size"}  # the field's name, and that of our first release
 
 
 def setting(default: T, description: str) -> T:
@@ -51,8 +51,8 @@ class CommonRecipe(Settings):
     rollout_steps: Fixed[Annotated[int, Range(2, 2**14)]] = setting(
         32, "The steps of each world that one update learns from"
     )
-    batch_size: Annotated[int, Range(2, 2**20)] = setting(
-        1024, "The agent steps of each policy in a minibatch. Its other name is batch_size"
+    minibatch_size: Annotated[int, Range(2, 2**20)] = setting(
+        1024, "The agent steps of each policy in a minibatch"
     )
     epochs: Annotated[int, Range(1, 100)] = setting(2, "The passes over each rollout")
     optimiser: Fixed[Literal["adam", "muon"]] = setting(
@@ -64,7 +64,7 @@ class CommonRecipe(Settings):
     max_gradient_norm: Weight = setting(0.5, "Each policy's gradient is scaled down to this length")
     gamma: Probability = setting(0.97, "The discount factor")
     reward_scale: Weight = setting(1.0, "Multiplies the rewards that are learnt from")
-    schedule: Fixed[Mapping[str, Sequence[float]] | None] = setting(
+    schedule: Fixed[Schedule | None] = setting(
         None,
         "Settings or options that move linearly, each as [from, to, over how many agent steps]",
     )
@@ -83,34 +83,28 @@ class CommonRecipe(Settings):
         shares = {k: checks.real_number("A bot's share", v, 0, 1) for k, v in shares.items()}
         checks.real_number("The sum of bot_shares", round(sum(shares.values()), 9), 0, 1)
         self._set("bot_shares", shares or None)
-        moves = checks.mapping("schedule", self.schedule or {})
-        self._set("schedule", {key: _move(key, move) for key, move in moves.items()} or None)
+        self._set("schedule", checked_schedule(self.schedule) or None)
 
-    @property
-    def minibatch_size(self) -> int:
-        """The agent steps of each policy in a minibatch."""
-        return self.batch_size
+    def __init_subclass__(cls) -> None:
+        if "batch_size" in inspect.get_annotations(cls):
+            raise TypeError(f"{cls.__name__} declares batch_size. The setting is minibatch_size")
+
+    def _idle(self) -> dict[str, str]:
+        pools = ("window", "snapshot_every")
+        if not self.self_play:
+            return dict.fromkeys((*pools, "latest_share"), "self_play is off")
+        return dict.fromkeys(pools if self.latest_share == 1 else (), "latest_share is 1")
 
     @classmethod
     def descriptions(cls) -> dict[str, tuple[Any, str]]:
         """Returns each setting's default and meaning."""
-        shown_as = {stored: name for name, stored in _STORED_AS.items()}
-        return {
-            shown_as.get(field.name, field.name): (
-                field.default,
-                field.metadata.get("description", ""),
-            )
-            for field in dataclasses.fields(cls)
-        }
+        fields = dataclasses.fields(cls)
+        return {f.name: (f.default, f.metadata.get("description", "")) for f in fields}
 
     @classmethod
     def as_fields(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         """Returns the `given` settings under their fields' names. An unknown one raises."""
-        checks.mapping("recipe", given, dict.fromkeys([*cls.descriptions(), *cls.names()]))
-        fields = {_STORED_AS.get(key, key): value for key, value in given.items()}
-        if any(fields[_STORED_AS.get(key, key)] != value for key, value in given.items()):
-            raise ValueError("minibatch_size and batch_size are one setting. Give only one of them")
-        return fields
+        return dict(checks.mapping("recipe", renamed(checks.mapping("recipe", given)), cls.names()))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,10 +138,9 @@ class QRecipe(CommonRecipe):
     mixer_hidden: Fixed[Width] = setting(32, "The width of QMIX's mixer")
 
 
-def overridden(usual: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """A change wins under either name of its setting."""
-    changed = {_STORED_AS.get(key, key) for key in changes}
-    return {k: v for k, v in usual.items() if _STORED_AS.get(k, k) not in changed} | dict(changes)
+def checked_schedule(schedule: Any) -> dict[str, list[float]]:
+    moves = checks.mapping("schedule", schedule or {})
+    return {key: _move(key, move) for key, move in moves.items()}
 
 
 def _move(key: str, move: Any) -> list[float]:

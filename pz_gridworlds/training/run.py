@@ -17,6 +17,7 @@ from ..engine.definition.game import Game
 from ..engine.runtime.devices.base import Device
 from ..foundation import checks
 from ..foundation.files import PathLike, checked_path
+from ..foundation.layers import ARGUMENTS, Layer, Merged, Standing
 from ..policies.algorithms import AlgorithmSpec
 from ..policies.networks import checkpoints
 from ..policies.networks.building import usual_settings
@@ -25,6 +26,7 @@ from . import mid_episode, provenance, run_folder, starting
 from .algorithms import BUILT_IN, find_algorithm
 from .loop import Callback, Habits, Loop, Progress
 from .reward_hook import RewardFunction
+from .settling import Request, Settled, check_same_run, resumed, settled
 from .trainer import Method, Trainer
 
 _log = logging.getLogger("pz_gridworlds")
@@ -55,10 +57,9 @@ def train(
         game: A game or its name.
         steps: The agent steps to learn from in all. A resumed run may keep its own, with None.
         out: The run's folder.
-        recipe: Settings of the algorithm, over the game's.
+        recipe: Settings of the algorithm, over the game's. Tables merge key by key.
         seed: Decides the whole run. Without one it is 0.
-        device: Where the worlds play and the networks learn. On a GPU, a long run gets more worlds
-            and larger minibatches, unless `recipe` sets either.
+        device: Where the worlds play and the networks learn.
         resume: Whether to go on with the run in `out`.
         overwrite: Whether to replace it.
         save_seconds: The time between checkpoints.
@@ -86,35 +87,24 @@ def train(
         if own[name] is not None and not callable(own[name]):
             raise TypeError(f"{name} must be a function, not {checks.shown(own[name])}")
     algorithm = game.own_keyword("algorithm", algorithm, options)
-    request = starting.Request(
+    algorithm = algorithm or (stored_algorithm(folder) if resume else "ppo")
+    request = Request(
         game,
-        options,
-        checks.mapping("recipe", recipe or {}),
-        seed if seed is None else checks.whole_number("seed", seed, 0, np.inf),
-        checked_device(device),
-        Method(find_algorithm(algorithm or "ppo"), own["encoder"], own["reward"]),
+        [Layer(ARGUMENTS, options)],
+        [Layer("recipe=", checks.mapping("recipe", recipe or {}))],
+        seed,
+        device,
+        Method(find_algorithm(algorithm), own["encoder"], own["reward"]),
     )
-    checks.real_number("save_seconds", save_seconds, 0, np.inf)
-    if resume and overwrite:
-        raise ValueError("Choose between resuming a run and overwriting it")
-    if steps is not None or not resume:
-        steps = checks.whole_number("steps", steps, 1, 2**53)
-
+    habits = Habits(save_seconds, progress, own["callback"])
     return carry_out(
-        dataclasses.replace(request, sized_for=steps),
-        steps,
-        folder,
-        resume=resume,
-        overwrite=overwrite,
-        init=own["init"],
-        habits=Habits(save_seconds, progress, own["callback"]),
-        names_algorithm=algorithm is not None,
+        request, steps, folder, resume=resume, overwrite=overwrite, init=own["init"], habits=habits
     )
 
 
 @usual_settings()
 def carry_out(
-    request: starting.Request,
+    request: Request,
     steps: int | None,
     folder: Path,
     *,
@@ -122,19 +112,25 @@ def carry_out(
     overwrite: bool,
     habits: Habits,
     init: PathLike | None = None,
-    names_algorithm: bool = True,
 ) -> dict[str, Any]:
-    """What `train` does, once its arguments are checked."""
+    """What `train` does, for a request that may come in several layers."""
+    seed = request.seed
+    seed = seed if seed is None else checks.whole_number("seed", seed, 0, np.inf)
+    request = dataclasses.replace(request, seed=seed, device=checked_device(request.device))
+    checks.real_number("save_seconds", habits.save_seconds, 0, np.inf)
+    if resume and overwrite:
+        raise ValueError("Choose between resuming a run and overwriting it")
+    if steps is not None or not resume:
+        steps = checks.whole_number("steps", steps, 1, 2**53)
     if resume:
         checked_path(folder / checkpoints.LATEST, "checkpoint", checkpoints.MAX_BYTES)
     else:
         run_folder.check_free(folder, overwrite)
         trainer, notes = starting.begin(request, init)
         notes["provenance"] = [_provenance(request, trainer, init)]
-        check_size(trainer)
     with run_folder.claimed(folder), ExitStack() as stack:
         if resume:
-            trainer, notes = _resumed(request, folder, names_algorithm)
+            trainer, notes = _resumed(request, folder)
         else:
             run_folder.check_free(folder, overwrite)
             stack.enter_context(run_folder.replacing(folder))
@@ -148,25 +144,40 @@ def carry_out(
         return Loop(trainer, notes, folder, total, habits).go()
 
 
+def dry_run(
+    request: Request, *, resume: Path | None = None, init: PathLike | None = None
+) -> Settled:
+    """The settings that a run would have. It refuses those that a run would."""
+    if resume:
+        saved = checkpoints.load(resume)[0]
+        check_same_run(request, saved)
+        return resumed(request, saved)[0]
+    settings = settled(request, None if init is None else checkpoints.load(init)[0])
+    starting.role_plans(request.game, settings.options, settings.recipe, request.method)
+    return settings
+
+
+def stored_algorithm(folder: Path) -> str:
+    """For a caller who resumes a run and names none. A file can name only a built-in one."""
+    is_there = (folder / checkpoints.LATEST).exists()
+    name = str(checkpoints.load(folder)[0].get("algorithm")) if is_there else ""
+    return name if name in BUILT_IN else "ppo"
+
+
 def _provenance(
-    request: starting.Request, trainer: Trainer, init: PathLike | None = None
+    request: Request, trainer: Trainer, init: PathLike | None = None
 ) -> provenance.Entry:
     digests = request.digests or provenance.digests(
         trainer.game, trainer.first_options, trainer.recipe, trainer.method, init
     )
-    chosen = {"chosen_settings": sorted(request.settings)}
+    stated = (layer for layer in request.settings if layer.standing is Standing.STATED)
+    chosen = {"chosen_settings": sorted(Merged(stated).values)}
     return {**provenance.circumstances(trainer.device), **digests, **chosen}
 
 
-def _resumed(
-    request: starting.Request, folder: Path, is_named: bool
-) -> tuple[Trainer, dict[str, Any]]:
-    """Unless the caller names one, a built-in algorithm is the checkpoint's."""
+def _resumed(request: Request, folder: Path) -> tuple[Trainer, dict[str, Any]]:
     saved, tensors = checkpoints.load(folder)
     try:
-        if not is_named and saved["algorithm"] in BUILT_IN:
-            method = dataclasses.replace(request.method, algorithm=BUILT_IN[saved["algorithm"]])
-            request = dataclasses.replace(request, method=method)
         trainer = starting.resume(request, saved, tensors)
         kept = ("chose_sensors", "own_reward", "seconds", "elo", "evaluated_at")
         notes = {key: saved[key] for key in kept if key in saved}
@@ -190,14 +201,3 @@ def checked_device(device: str | Device) -> str | Device:
         reason = str(error).partition("\n")[0][:200]
         raise ValueError(f"Cannot use the device {checks.shown(device)}: {reason}") from error
     return str(device)
-
-
-def check_size(trainer: Trainer) -> None:
-    """The optimiser keeps two more numbers for each weight, and the pool one for each snapshot."""
-    copies = 3 + trainer.recipe.window * trainer.recipe.self_play
-    size = copies * sum(tensor.nbytes for tensor in trainer.weights().values())
-    if size > checkpoints.MAX_BYTES * 0.9:  # the rest is for the options
-        raise ValueError(
-            f"The checkpoint would hold {size / 2**30:.1f} GiB, and could not be opened again. "
-            "Lower hidden, window or population, or use smaller views."
-        )

@@ -44,12 +44,13 @@ def combinations(grid: Grid) -> Iterator[dict[str, Any]]:
     return (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
 
 
-def applied(settings: Mapping[str, Any], swept: Mapping[str, Any]) -> dict[str, Any]:
-    changed = dict(settings)
+def as_settings(swept: Mapping[str, Any]) -> dict[str, Any]:
+    """As a condition would write these values."""
+    settings: dict[str, Any] = {}
     for key, value in swept.items():
         table, _, name = key.partition(".")
-        changed[table] = {**changed.get(table, {}), name: value} if name else value
-    return changed
+        settings[table] = {**settings.get(table, {}), name: value} if name else value
+    return settings
 
 
 def short(key: str) -> str:

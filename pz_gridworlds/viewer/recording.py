@@ -14,11 +14,12 @@ from itertools import pairwise
 from typing import Any, Self
 
 from .. import registry
+from ..earlier.options import as_played
+from ..engine.definition.task import Task
 from ..engine.runtime.simulation import Simulation, simulation_of
 from ..foundation import checks
 from ..foundation.files import PathLike, checked_path, refuse_other_kinds
 from ..foundation.serialise import from_plain, to_plain
-from ..games.stored_options import as_played
 from .overwriting import check_outputs
 
 FORMAT, VERSION = "pz_gridworlds replay", 1
@@ -153,6 +154,7 @@ class Replay:
             raise ValueError(f"{error} For a game of your own, give its file: --game") from error
         options = as_played(self.game, checks.mapping("options", header["options"]))
         self.options = self.game.make_options(**from_plain(options))
+        self.task = Task.of(self.game, self.options)
         self.players = {k: str(v) for k, v in checks.mapping("players", header["players"]).items()}
         self.simulation = Simulation(self.game, self.options)
 

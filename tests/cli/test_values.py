@@ -1,12 +1,13 @@
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 import pytest
 
 from pz_gridworlds import registry
-from pz_gridworlds.cli.arguments import parsed
+from pz_gridworlds.cli import arguments
 from pz_gridworlds.foundation.serialise import as_typed
 from pz_gridworlds.foundation.settings import Settings
 from pz_gridworlds.training.config import read_config
@@ -29,7 +30,11 @@ class Mine(Settings):
 
 def from_toml(settings, line, folder):
     (folder / "a.toml").write_text(f"[options]\n{line}")
-    return as_typed(settings, read_config(folder / "a.toml")["options"])
+    return as_typed(settings, read_config(folder / "a.toml")["options"][0].values)
+
+
+def parsed(assignments, settings):
+    return arguments.parsed("--set", assignments, settings)[0].values
 
 
 @pytest.mark.parametrize("settings", CLASSES)
@@ -62,6 +67,20 @@ def test_every_choice_of_every_setting_can_be_typed(settings, tmp_path):
 def test_text_is_read_by_the_settings_own_type(name, text, value, tmp_path):
     for given in (parsed([f"{name}={text}"], Mine), from_toml(Mine, f'{name}="{text}"', tmp_path)):
         assert getattr(Mine(**given), name) == value
+
+
+@pytest.mark.parametrize(
+    "name", ["room#2.txt", "room #2", "a,b.txt", "room(2)", "my room [2].txt", "ﬁrst", "1#2"]
+)
+def test_a_files_name_is_never_cut_short(name, cli):
+    Path(name).write_text("PPA", encoding="utf-8")
+    flags = "--set", "num_agents=2", "--set", "max_cycles=1", "--json"
+    assert cli("run", "harvest", "--set", f"map={name}", *flags)["options"]["map"] == ["PPA"]
+
+
+@pytest.mark.parametrize("assignment", ["max_cycles=10#00", "bots={agent_1: greedy}#2"])
+def test_no_part_of_a_value_is_a_comment(assignment, cli):
+    cli("run", "harvest", "--set", assignment, fails_with="#")
 
 
 def test_a_game_brings_its_own_sensors_to_a_new_process():

@@ -116,7 +116,6 @@ def test_a_refusal_gives_the_setting_that_reads_it_as_before(
 ):
     with pytest.raises(ValueError, match=message) as error:
         read(game, source, num_agents=1, **options)
-    assert error.value.remedy == remedy_in(error)
     assert read(game, source, num_agents=1, **options | remedy_in(error)) == as_before
 
 

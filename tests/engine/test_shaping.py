@@ -23,7 +23,7 @@ BUSY = {
     "matrix": {"map": ["aPb", "bPa"], "freeze_steps": 0, "respawn_delay": 0, "regrowth_delay": 0},
 }
 SHAPINGS = [
-    {"collective_reward": True, "inequity_alpha": 5.0, "svo_weight": 1.0},
+    {"collective_reward": True},
     {"inequity_alpha": 5.0, "inequity_beta": 0.05},
     {"svo_angle": 60.0, "svo_weight": 0.2},
     {

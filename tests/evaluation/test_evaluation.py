@@ -228,6 +228,5 @@ def test_a_policys_name_stays_text_in_a_plot(tmp_path):
 
 
 def test_a_policy_for_which_no_seat_is_left_is_named():
-    with pytest.warns(UserWarning, match="none is left for loner$"):
-        report = evaluate("foraging", "greedy", opponents=["idle", "loner"], episodes=2)
-    assert report["policy"] == "greedy + idle"
+    with pytest.raises(ValueError, match="none is left for 'loner'"):
+        evaluate("foraging", "greedy", opponents=["idle", "loner"], episodes=2)

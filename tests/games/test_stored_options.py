@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from pz_gridworlds import Pool, evaluate, load_policy, registry
+from pz_gridworlds.earlier.options import as_played
 from pz_gridworlds.engine.formats.wall_files import wall_cells
 from pz_gridworlds.foundation.serialise import to_plain
-from pz_gridworlds.games.stored_options import as_played
 from pz_gridworlds.viewer import Recorder, Replay
 
 from ..helpers import DATA, make
@@ -71,14 +71,6 @@ def stored(tmp_path, monkeypatch, undrawn_curves):
     monkeypatch.setattr("pz_gridworlds.studies.figures.files_of", lambda *_: {})
 
 
-def with_another_seed(folder, out=None):
-    from pz_gridworlds.studies import run_study
-
-    file = Path(folder, "study.toml")
-    file.write_text(file.read_text().replace("seeds = [0]", "seeds = [0, 1]"))
-    return run_study(file, out or folder)
-
-
 def test_a_checkpoint_keeps_its_two_cooks(stored):
     from pz_gridworlds.training import train
 
@@ -89,16 +81,23 @@ def test_a_checkpoint_keeps_its_two_cooks(stored):
     assert load_policy(run).options["num_agents"] == 2
 
 
-def test_a_study_goes_on_with_its_two_cooks(stored):
-    assert len(with_another_seed("kitchen")) == 2
-    assert load_policy("kitchen/default.seed1").options["num_agents"] == 2
+@pytest.mark.parametrize(
+    ("name", "reason", "remedy"),
+    [
+        ("kitchen", "num_agents was 2, and is now 4", "num_agents = 2"),
+        ("harvest", "letters 'x'", 'legend = { x = "floor" }'),
+    ],
+)
+def test_a_study_opens_but_gains_seeds_only_as_it_was_read(stored, name, reason, remedy):
+    from pz_gridworlds.studies import run_study
 
-
-def test_a_study_goes_on_with_an_unknown_letter_but_only_on_the_same_map(stored):
-    with pytest.raises(ValueError, match="letters 'x'"):
-        with_another_seed("harvest", out="new")
-    assert len(with_another_seed("harvest")) == 2
-    assert load_policy("harvest/default.seed1").options["map"] == ["P A", "PAA"]
-    Path("harvest/map.txt").write_text("PxA\nPxA\n")
-    with pytest.raises(ValueError, match=r"options\.map was"):
-        with_another_seed("harvest")
+    file = Path(name, "study.toml")
+    assert len(run_study(file, name)) == 1
+    assert "as it was really trained" in Path(name, "table.md").read_text(encoding="utf-8")
+    file.write_text(file.read_text().replace("seeds = [0]", "seeds = [0, 1]"))
+    with pytest.raises(ValueError, match=f"seed 1 cannot join.*{reason}"):
+        run_study(file, name)
+    file.write_text(file.read_text().replace("options = {", f"options = {{ {remedy},"))
+    run_study(file, name)
+    first, second = (load_policy(f"{name}/default.seed{seed}").options for seed in (0, 1))
+    assert first == second

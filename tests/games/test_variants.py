@@ -56,7 +56,7 @@ def test_a_renamed_game_is_evaluated_as_the_original(game, how):
     register(replace(module(game).GAME, name="renamed"))
     how = how or {"max_cycles": 50}
     original, variant = (evaluate(name, episodes=2, **how) for name in (game, "renamed"))
-    assert variant == original | {"game": "renamed_v0"}
+    assert str(variant) == str(original).replace(f"{game}_v0", "renamed_v0")
 
 
 @pytest.mark.parametrize("where", ["script", "file"])

@@ -125,8 +125,29 @@ def test_a_study_of_the_second_release_goes_on_with_its_settings():
         study(text.replace("hidden = 4, ", ""))
     for _ in range(2):
         study(text.replace("seeds = [0]", "seeds = [0, 1]"))
-    assert (results()[:1], stamps().items() > finished.items()) == (before, True)
+    assert results()[0] == before[0] | {"task": "harvest_v0(max_cycles=5)"}
+    assert stamps().items() > finished.items()
     old, new = (checkpoints.load(f"out/default.seed{seed}")[0]["recipe"] for seed in (0, 1))
     assert {key: new[key] for key in old} == old
     assert (new["worlds"], new["normalise_values"]) == (128, False)
     assert "version differs: runs were trained with 0.2.0 and " in read("table.md")
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ("math.exp", "has changed"),
+        (None, "may have changed, since it holds an unreadable lock"),
+    ],
+)
+def test_what_a_digest_cannot_tell_apart_never_shares_a_row(second, message):
+    method = METHOD.replace("cheer.AMOUNT", "cheer.BONUS(2.0)")
+    Path("method.py").write_text(method)
+    text = ONE + 'algorithm = "method.py:Cheerful"'
+    source = "import math, threading\nBONUS = {}\n" + ("" if second else "LOCK = threading.Lock()")
+    Path("cheer.py").write_text(source.format("math.log"))
+    study(text)
+    Path("cheer.py").write_text(source.format(second or "math.log") + "\n")
+    sys.modules.pop("cheer")
+    with pytest.raises(ValueError, match=message):
+        study(text.replace("[0]", "[0, 1]"))

@@ -163,11 +163,11 @@ def test_the_committed_results_are_those_of_their_files():
     files = list(ROOT.glob("studies/*/study.toml"))
     for file in files:
         conditions = read_conditions(file).values()
-        keys = ["condition", *dict.fromkeys(k for own in conditions for k in own["swept"]), "seed"]
         wanted = [
-            [str(({**own, **own["swept"], "seed": seed}).get(key, "")) for key in keys]
+            {"condition": own["condition"], "seed": seed, **own["swept"]}
             for own in conditions
             for seed in own["seeds"]
         ]
-        assert [[row[key] for key in keys] for row in results(out=file.parent)] == wanted, file
+        for row, keys in zip(results(out=file.parent), wanted, strict=True):
+            assert {key: row[key] for key in keys} == {k: str(v) for k, v in keys.items()}, file
     assert files

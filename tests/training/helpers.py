@@ -10,13 +10,15 @@ pytest.importorskip("safetensors", reason="needs the train extra")
 import torch
 
 from pz_gridworlds import registry
+from pz_gridworlds.foundation.layers import ARGUMENTS, Layer
 from pz_gridworlds.policies.networks import checkpoints
 from pz_gridworlds.training import PPO, starting, train
+from pz_gridworlds.training.settling import Request
 from pz_gridworlds.training.trainer import Method
 
 __all__ = ["checkpoints", "train"]
 
-TINY = {"worlds": 4, "rollout_steps": 8, "batch_size": 16, "hidden": 8, "snapshot_every": 1}
+TINY = {"worlds": 4, "rollout_steps": 8, "minibatch_size": 16, "hidden": 8, "snapshot_every": 1}
 TINY_FLAGS = [word for name, value in TINY.items() for word in ("--recipe", f"{name}={value}")]
 SHORT = {"max_cycles": 6, "recipe": TINY}
 SNAKES = {"respawn_mode": "all", "height": 10, "width": 10, "max_cycles": 9}
@@ -50,5 +52,6 @@ def log(folder):
 def trainer_for(game, recipe, reward=None, algorithm=PPO, device="cpu", **options):
     torch.manual_seed(0)
     method = Method(algorithm, reward=reward)
-    request = starting.Request(registry.find(game), options, TINY | recipe, 0, device, method)
+    layers = [Layer(ARGUMENTS, options)], [Layer(ARGUMENTS, TINY | recipe)]
+    request = Request(registry.find(game), *layers, 0, device, method)
     return starting.begin(request)[0]

@@ -160,8 +160,8 @@ def test_a_python_policy_in_the_cast_is_never_loaded_from_the_file(cli):
         "--set",
         "bots={agent_1: 'guest:act'}",
     )
-    with pytest.warns(UserWarning, match="trained beside 'guest:act' in the seat of agent_1"):
-        evaluate("harvest", "run", episodes=1)
+    report = evaluate("harvest", "run", episodes=1)
+    assert "trained beside 'guest:act' in the seat of agent_1" in report["notes"][-1]
     with pytest.raises(ValueError, match="run's bots"):
         train("harvest", None, "run", resume=True)
 

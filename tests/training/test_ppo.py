@@ -40,7 +40,7 @@ def test_advantages_are_those_of_stable_baselines3():
 
 RECIPE = {
     "rollout_steps": 24,
-    "batch_size": 4096,
+    "minibatch_size": 4096,
     "epochs": 5,
     "learning_rate": 0.02,
     "gamma": 0.9,

@@ -27,7 +27,7 @@ def test_only_qmix_finds_the_better_half_of_the_two_step_game(tmp_path, algorith
         "gamma": 0.99,
         "sharing": "none",
     }
-    recipe = as_in_the_paper | {"worlds": 64, "rollout_steps": 4, "batch_size": 128}
+    recipe = as_in_the_paper | {"worlds": 64, "rollout_steps": 4, "minibatch_size": 128}
     train(TWO_STEP, 100_000, tmp_path, algorithm=algorithm, recipe=recipe)
     assert sum(evaluate(TWO_STEP, tmp_path, episodes=8)["returns"]) == earned
 

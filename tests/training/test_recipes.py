@@ -19,8 +19,7 @@ def test_help_describes_every_setting(cli):
 
 
 def test_minibatch_size_is_batch_size():
-    recipe = {key: value for key, value in TINY.items() if key != "batch_size"}
-    assert Recipe(**Recipe.as_fields(recipe | {"minibatch_size": 7})).batch_size == 7
+    assert Recipe(**Recipe.as_fields({"batch_size": 7})).minibatch_size == 7
     with pytest.raises(ValueError, match="one setting"):
         Recipe.as_fields({"minibatch_size": 7, "batch_size": 8})
 

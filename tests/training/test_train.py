@@ -26,7 +26,7 @@ def test_it_learns_on_a_tiny_map(tmp_path, curves):
     }
     options |= {"max_cycles": 30, "observation": Camera(2, 2, 2), "fire_cost": 0.0}
     recipe = {
-        "batch_size": 256,
+        "minibatch_size": 256,
         "reward_scale": 1.0,
         "gamma": 0.9,
         "epochs": 4,
@@ -167,7 +167,8 @@ def test_a_trained_policy_sees_through_its_own_sensors(run):
     as_trained = episodes(colour_mode="relative")
     assert same(episodes(observation=Vector(), colour_mode="fixed"), as_trained)
     report = evaluate("lasertag", run, opponents=[], episodes=8)
-    assert evaluate("lasertag", run, opponents=[], episodes=8, observation=Vector()) == report
+    other = evaluate("lasertag", run, opponents=[], episodes=8, observation=Vector())
+    assert other | {"options": report["options"]} == report
 
 
 def test_load_policy_acts_by_hand(run):

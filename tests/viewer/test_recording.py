@@ -179,7 +179,7 @@ def test_a_replays_summary_is_the_runs(cli):
     line = "run harvest --set max_cycles=30 --episodes 3 --seed 0 --record a.jsonl --json"
     ran, replayed = cli(*line.split()), cli("replay", "a.jsonl", "--json")
     assert replayed.pop("frames") == 93
-    assert replayed.items() <= ran.items()
+    assert replayed == {key: ran[key] for key in replayed}
 
 
 def test_a_false_start_does_not_take_the_last_episodes_place_in_a_plot(cli):

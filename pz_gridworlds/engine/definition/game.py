@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import MISSING, dataclass, field
 from enum import IntEnum
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from ...foundation import checks
 from ...foundation.files import PathLike
+from ...foundation.layers import ARGUMENTS, Layer
 from ..core.fields import Mark
 from ..core.kernels import kernel
 from ..core.records import Layout, layout_of
@@ -27,9 +28,10 @@ from .columns import ColumnView
 from .figures import Backdrop, Figure
 from .guide import Guide, Note
 from .look import Look
-from .measures import FOCAL, Competition, Measures, Scenario
+from .measures import Competition, Measures, Scenario
 from .observations import Sensors
 from .options import SHAPING_SWITCHES, Options
+from .resolution import map_options, merge_options
 from .state import StateSensor
 from .world import Agent, ContinuousAgent, World, nothing, random_bot, random_controls, waiting_bot
 
@@ -167,6 +169,10 @@ class Game:
     sensor_options: ClassVar[tuple[str, ...]] = interface_options
     # Options that decide which of `Vector`'s numbers is which, beyond how many there are.
     vector_options: ClassVar[tuple[str, ...]] = ()
+    # For an option, those that it decides once it is given, as a map may decide a height.
+    overruled_options: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    # For an option, its other half, which must not stay behind when the option is replaced.
+    paired_options: ClassVar[Mapping[str, str]] = {}
 
     def __post_init__(self) -> None:
         self.adopt_kernel("reset", self.reset, "w")
@@ -281,25 +287,25 @@ class Game:
         """What `evaluate` and `play` use unless the caller says: any preset `evaluation`."""
         return self.presets.get("evaluation", {})
 
+    @property
+    def place_options(self) -> set[str]:
+        """Those that a map or a preset sets, which a trained policy brings to a scenario."""
+        presets = (own for name, own in self.presets.items() if name != "evaluation")
+        return map_options(self).union(*presets)
+
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
-        options = self.options.from_keywords(self._expanded(preset, **keywords))
+        merged = merge_options(self, [Layer(ARGUMENTS, {"preset": preset, **keywords})])
+        options = self.options.from_keywords(merged.values)
         checks.whole_number("num_agents", options.num_agents, 1, self.look.max_agents)
+        for role in options.roles or ():
+            options.for_role(role)  # which checks its settings
         options.check_not_overruled()
         return options
 
-    def options_over(self, base: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:
-        """Options from `keywords` and their preset, with `base` for what they leave open."""
-        if keywords.get("scenario") in self.scenarios:  # a checkpoint keeps only its sensors
-            base = {name: value for name, value in base.items() if name in self.interface_options}
-        keywords = self._expanded(**keywords)
-        if "roles" in keywords or ("roles" in base and "num_teams" in keywords):
-            base = {name: value for name, value in base.items() if name != "num_agents"}
-        options = self.make_options(**{**base, **keywords})
-        if "bots" in base and "bots" not in keywords:  # they stay in the seats that are left
-            seats = {seat.name for seat in options.all_seats}
-            bots = {agent: bot for agent, bot in (options.bots or {}).items() if agent in seats}
-            options = dataclasses.replace(options, bots=bots or None)
-        return options
+    def with_defaults(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """A value for every option, written in one way however the `keywords` wrote it."""
+        fields = dataclasses.fields(self.options)
+        return {f.name: f.default for f in fields if f.default is not MISSING} | dict(keywords)
 
     def own_keyword(self, name: str, value: T, options: dict[str, Any]) -> T | None:
         """For a keyword of ours. If the game has an option of that name, it joins `options`."""
@@ -307,15 +313,6 @@ class Game:
             return value
         options[name] = value
         return None
-
-    def _expanded(self, preset: str | None = None, **keywords: Any) -> dict[str, Any]:
-        """With the options that any `preset` and `scenario` stand for."""
-        if preset is not None:
-            keywords = {**self.preset_options(preset), **keywords}
-        if "scenario" not in keywords or "scenario" in self.options.names():
-            return keywords
-        name = keywords.pop("scenario")
-        return keywords if name is None else self._with_scenario(name, keywords)
 
     def preset_options(self, name: str) -> Mapping[str, Any]:
         """The options of one of `presets`, or of a task by its original implementation's id."""
@@ -330,17 +327,6 @@ class Game:
         For a task that the game cannot play, it raises a `ValueError` that names the missing part.
         """
         return None
-
-    def _with_scenario(self, name: str, keywords: dict[str, Any]) -> dict[str, Any]:
-        """The caller's keywords win, but the seats are the scenario's."""
-        scenario = self.scenarios[checks.one_of(f"{self.name} scenario", name, self.scenarios)]
-        own = {**self.evaluation_options, **self._expanded(**scenario.options)}
-        keywords = {**own, "num_agents": len(scenario.seats), **keywords}
-        if keywords["num_agents"] != len(scenario.seats):
-            raise ValueError(f"The scenario {name} has {len(scenario.seats)} agents")
-        seats = zip(self.options.from_keywords(keywords).all_seats, scenario.seats, strict=True)
-        bots = {seat.name: bot for seat, bot in seats if bot is not FOCAL}
-        return keywords | {"bots": bots | dict(checks.mapping("bots", keywords.get("bots") or {}))}
 
     def setup(self, options: Any) -> dict[str, Any]:
         """By field name: each span's length, shared span's contents and constant's value."""

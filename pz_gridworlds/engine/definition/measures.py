@@ -17,11 +17,13 @@ class Measures:
         events: Infos that reports and training logs add up over each episode.
         episodes: How many each seating of policies plays, unless the caller says.
         training_only: Options that evaluation does not take from a checkpoint.
+        lower_is_better: Those of its figures of which a study takes less to be better.
     """
 
     events: Sequence[str] = ()
     episodes: int = 100
     training_only: Sequence[str] = ()
+    lower_is_better: Sequence[str] = ()
 
     @property
     def infos(self) -> list[str]:

@@ -38,19 +38,6 @@ _OTHER_LIBRARIES_NAMES = {
 }
 
 
-class DoubtfulOptionsError(ValueError):
-    """Options that could be played, but probably not as they were meant.
-
-    Args:
-        message: The cause, and what to do about it.
-        **remedy: The changes to the options with which they are played all the same.
-    """
-
-    def __init__(self, message: str, **remedy: Any) -> None:
-        super().__init__(message)
-        self.remedy = remedy
-
-
 @dataclasses.dataclass(frozen=True, init=False)
 class Role(Storable):
     """Agents that share sensors, actions and settings.
@@ -157,6 +144,11 @@ class Options(Settings):
             raise ValueError(
                 "Inequity aversion and social value orientation need two or more agents"
             )
+        if self.collective_reward and (weights := [k for k in COMPARISONS if getattr(self, k)]):
+            raise ValueError(
+                f"collective_reward pays everyone alike, so {weights[0]} would have no effect. "
+                "Keep one of them"
+            )
         if self.bots is not None:
             self._set("bots", dict(checks.mapping("bots", self.bots)))
         if self.roles is not None:
@@ -172,6 +164,12 @@ class Options(Settings):
 
     def _keywords(self) -> dict[str, object]:
         return super()._keywords() | ({"bots": self.bot_names} if self.bots else {})
+
+    def _idle(self) -> dict[str, str]:
+        by_role = [self.for_role(role) for role in self.all_roles]
+        on = {name for name in COMPARISONS for each in by_role if getattr(each, name)}
+        idle = {} if "svo_weight" in on else {"svo_angle": "svo_weight is 0"}
+        return idle if on else idle | {"reward_smoothing": "agents compare no rewards"}
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
@@ -249,11 +247,10 @@ class Options(Settings):
             if value == getattr(type(self), name, value) or any(name not in own for own in roles):
                 continue
             if any(own[name] != value for own in roles):
-                raise DoubtfulOptionsError(
+                raise ValueError(
                     f"{name}={checks.shown(value)} would have no effect, since every role sets its "
                     f"own. Set it in roles=, as in Role({self.all_roles[0].name!r}, {name}=...), "
-                    "or leave it out.",
-                    **{name: getattr(type(self), name)},
+                    "or leave it out."
                 )
 
     def for_role(self, role: Role) -> Self:

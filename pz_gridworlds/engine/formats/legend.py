@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 from ...foundation import checks
-from ..definition.options import DoubtfulOptionsError
 
 SPAWN = "P"
 SPACER = "spacer"
@@ -107,10 +106,10 @@ class Reading:
         known = {*self.legend.meanings.values(), ""}
         return sorted(each for each in {*letters} if self.translated(each) not in known)
 
-    def refusal(self, message: str, letters: Iterable[str], meaning: str) -> DoubtfulOptionsError:
+    def refusal(self, message: str, letters: Iterable[str], meaning: str) -> ValueError:
         """Its message ends with the option `legend` that gives these letters this meaning."""
         legend = {**self.stated, **dict.fromkeys(letters, meaning)}
-        return DoubtfulOptionsError(f"{message} legend={legend!r}", legend=legend)
+        return ValueError(f"{message} legend={legend!r}")
 
     def advice_on(self, unknown: list[str]) -> str:
         legend = self.legend

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from ...foundation import checks
 from ...foundation.checks import MAX_COORDINATE
 from ...foundation.files import PathLike, read_text
-from ..definition.options import DoubtfulOptionsError
 from .wall_images import read_colours
 
 _MAX_BYTES = 2**16
@@ -73,10 +72,9 @@ class RosMap:
             remedy = "Pass " + " and ".join(f"{name}={value:g}" for name, value in own.items())
             if reach > checks.MAX_MAP_SIDE * _COARSEST / 2:
                 remedy = "Move its origin nearer"
-            raise DoubtfulOptionsError(
+            raise ValueError(
                 f"The ROS map reaches {reach:g} m from the origin, and would be cut off at "
-                f"{half:g} m. {remedy}, or cut it off with lossy_map=True",
-                lossy_map=True,
+                f"{half:g} m. {remedy}, or cut it off with lossy_map=True"
             )
 
     def walls_on(self, cells: int, scale: float) -> NDArray[np.bool_]:

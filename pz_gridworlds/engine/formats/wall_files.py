@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from ...foundation import checks
 from ...foundation.files import is_file
-from ..definition.options import DoubtfulOptionsError
 from .legend import Legend, Reading
 from .map_files import as_array, is_map_text, resolve, rows_of
 from .maps import MAX_POOL_CELLS, Pool, Rows
@@ -68,10 +67,9 @@ def _resolve_one(
     if isinstance(source, np.ndarray) or suffix not in (None, *_TEXT_SUFFIXES):
         walls = walls_of_array(source, reading) if suffix is None else walls_of_image(source)
         if walls.all() and not lossy:
-            raise DoubtfulOptionsError(
+            raise ValueError(
                 "The map is all wall, since in an image only white is free. Whiten its floor, or "
-                "read it as it is with lossy_map=True",
-                lossy_map=True,
+                "read it as it is with lossy_map=True"
             )
     elif isinstance(source, str | os.PathLike | list | tuple):
         resolved: Any = resolve(source, reading, named)
@@ -83,7 +81,7 @@ def _resolve_one(
             f"map must be a name, a path, an image, rows or a Pool, not {checks.shown(source)}"
         )
     if not lossy and _loses_walls(walls, map_cells):
-        raise DoubtfulOptionsError(_too_thin(walls, map_cells, map_resolution), lossy_map=True)
+        raise ValueError(_too_thin(walls, map_cells, map_resolution))
     return _rows_of(_resized(walls, map_cells))
 
 

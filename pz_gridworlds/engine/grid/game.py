@@ -113,6 +113,15 @@ class GridGame(Game):
             self.check_map(rows, options)
         return options
 
+    def with_defaults(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """A built-in map goes by its name."""
+        values = super().with_defaults(keywords)
+        source = values["map"] or (self.default_map(self.options()) if self.maps else None)
+        if not (values["map"] or isinstance(source, str)):  # it follows from other options
+            return values
+        rows = tuple(source) if isinstance(source, list | tuple) else None
+        return values | {"map": next((k for k, own in self.maps.items() if own == rows), source)}
+
     def check_map(self, rows: Rows, options: Any) -> None:
         """Raise a ValueError if the game cannot be played on these rows. A maze's are bare."""
 

@@ -13,11 +13,13 @@ from gymnasium import spaces
 
 from ...foundation import checks
 from ...foundation.checks import MAX_COORDINATE
+from ...foundation.layers import ARGUMENTS, Layer
 from ..core.field_copies import field_copier
 from ..definition.figures import Circle, Field, Token
 from ..definition.game import Game, Invariant, Kernel, Scene
 from ..definition.look import OUTSIDE, Look, basic_kinds
 from ..definition.observations import Sensors
+from ..definition.resolution import merge_options
 from ..definition.state import StateSensor
 from ..definition.world import Numbers
 from ..formats.map_rows import checked_maps
@@ -88,9 +90,13 @@ class PlaneGame(Game):
     def all_invariants(self) -> dict[str, Invariant]:
         return {"every disc's numbers are finite": _discs_are_finite, **self.invariants}
 
+    @property
+    def place_options(self) -> set[str]:
+        return super().place_options | {"map_cells", "map_resolution", "lossy_map"}
+
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)
-        given = self._expanded(preset, **keywords)
+        given = merge_options(self, [Layer(ARGUMENTS, {"preset": preset, **keywords})]).values
         return dataclasses.replace(options, **resolve_walls(options, given, self.maps))
 
     def extent(self, options: Any) -> tuple[float, float]:

@@ -6,7 +6,7 @@ import math
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -53,6 +53,7 @@ class CollisionGame(PlaneGame):
     scenes_show_endings = True
     sensor_options = (*PlaneGame.sensor_options, "max_observed", "order")
     interface_options = (*sensor_options, "action_mode")
+    overruled_options: ClassVar = {"cases": ("num_agents", "generator")}
     state_fields = (
         *("px", "py", "gx", "gy", "vx", "vy", "heading"),
         *("radius", "pref_speed", "time_left", "status"),
@@ -70,11 +71,6 @@ class CollisionGame(PlaneGame):
         if cases and cases.num_agents != options.num_agents:
             raise ValueError(f"The cases have {cases.num_agents} agents, not {options.num_agents}")
         return options
-
-    def options_over(self, base: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:
-        if keywords.get("cases") is not None:  # they say how many agents there are
-            base = {name: value for name, value in base.items() if name != "num_agents"}
-        return super().options_over(base, keywords)
 
     def fixed_cases(self, options: CollisionOptions) -> list[Scene] | None:
         return [{"case": case} for case in range(len(options.cases))] if options.cases else None

@@ -150,6 +150,8 @@ class CollisionOptions(PlaneOptions):
         ):
             if getattr(self, low) > getattr(self, high):
                 raise ValueError(f"{low} must not exceed {high}, {getattr(self, high)}")
+        if self.cases and self.generator != type(self).generator:
+            raise ValueError("generator would have no effect, since cases are given. Keep one")
         for shares in (("circle", "swap"), SHARING_BOTS):
             names = [f"{share}_share" for share in shares]
             if sum(getattr(self, name) for name in names) > 1 + 1e-9:

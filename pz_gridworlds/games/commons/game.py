@@ -38,7 +38,7 @@ KEYS = {
 }
 RECIPE = {
     "worlds": 128,
-    "batch_size": 1280,
+    "minibatch_size": 1280,
     "epochs": 1,
     "optimiser": "muon",
     "learning_rate": 0.002,
@@ -88,6 +88,7 @@ def dilemma(defector: str) -> SocialDilemma:
         resource="apples",
         rates={"cleaning_effort": "cleaned"},
         totals={"hits": "hits_taken"},
+        lower_is_better=["hits"],
     )
 
 

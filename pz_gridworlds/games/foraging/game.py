@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -42,6 +42,7 @@ class ForagingGame(GridGame):
     uses_spawn_points = False
     interface_options = (*GridGame.interface_options, "sight")
     vector_options = ("num_food",)
+    overruled_options: ClassVar = {"map": ("height", "width")}
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)
@@ -58,10 +59,9 @@ class ForagingGame(GridGame):
             raise ValueError(f"{options.num_agents} agents do not fit on {room} open cells")
         return dataclasses.replace(options, height=height, width=width)
 
-    def options_over(self, base: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:
-        if keywords.get("map") is not None:  # it has a size of its own
-            base = {name: value for name, value in base.items() if name not in ("height", "width")}
-        return super().options_over(base, keywords)
+    @property
+    def place_options(self) -> set[str]:
+        return super().place_options | {"max_agent_level", "food_levels"}  # which an id sets
 
     def options_of_task(self, name: str) -> dict[str, Any] | None:
         return options_of(name)
@@ -200,7 +200,7 @@ GAME = ForagingGame(
     scenarios=SCENARIOS,
     recipe={
         "worlds": 512,
-        "batch_size": 2048,
+        "minibatch_size": 2048,
         "epochs": 1,
         "optimiser": "muon",
         "learning_rate": 0.002,

@@ -67,8 +67,8 @@ GAME = HarvestGame(
     ),
     measures=MEASURES,
     scenarios=SCENARIOS,
-    recipe=RECIPE | {"worlds": 160, "batch_size": 2560, "learning_rate": 0.003},
-    earlier_recipes=({key: RECIPE[key] for key in ("worlds", "batch_size", "learning_rate")},),
+    recipe=RECIPE | {"worlds": 160, "minibatch_size": 2560, "learning_rate": 0.003},
+    earlier_recipes=({key: RECIPE[key] for key in ("worlds", "minibatch_size", "learning_rate")},),
     training_options={"colour_mode": "relative"},
     trained=Path(__file__).with_name("trained.safetensors"),
 )

@@ -119,7 +119,7 @@ GAME = KitchenGame(
     },
     recipe={
         "worlds": 256,
-        "batch_size": 2048,
+        "minibatch_size": 2048,
         "epochs": 1,
         "learning_rate": 0.002,
         "entropy": 0.05,  # with less, cooks in the circuit never find the way to the hatch

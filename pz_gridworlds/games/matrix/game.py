@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -15,7 +15,6 @@ from pz_gridworlds.engine import (
     FOCAL,
     POSE_NUMBERS,
     CrossPlay,
-    DoubtfulOptionsError,
     GridGame,
     Guide,
     Kind,
@@ -43,6 +42,11 @@ _ICE = (40, 200, 230)
 
 class MatrixGame(GridGame):
     saves_managed_kinds = True
+    paired_options: ClassVar = {"payoffs": "column_payoffs"}
+
+    @property
+    def place_options(self) -> set[str]:
+        return super().place_options | {"allow_missing_sites"}
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)
@@ -50,12 +54,11 @@ class MatrixGame(GridGame):
             raise ValueError("The map has sites of a third kind (c), but the payoffs have two")
         missing = missing_sites(self.map_rows(options), len(options.payoffs))
         if missing and not options.allow_missing_sites:
-            raise DoubtfulOptionsError(
+            raise ValueError(
                 f"The payoffs have {len(options.payoffs)} strategies, but the map has no sites of "
                 f"the kind {' or '.join(missing)}. Add some, or choose a map such as "
                 f"{'three' if len(options.payoffs) == 3 else 'two'}_repeated. To play with that "
-                "resource rare or absent, pass allow_missing_sites=True",
-                allow_missing_sites=True,
+                "resource rare or absent, pass allow_missing_sites=True"
             )
         if options.fixed_sides and not (
             options.num_teams or options.roles or options.num_agents % 2

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from pz_gridworlds.engine import (
     DIRECTIONS,
@@ -62,6 +62,7 @@ class SnakeGame(GridGame):
     uses_spawn_points = False
     scenes_show_endings = True
     interface_options = (*GridGame.interface_options, "boost")
+    overruled_options: ClassVar = {"map": ("height", "width")}
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)

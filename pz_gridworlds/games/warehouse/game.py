@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -28,17 +28,11 @@ from .state import FLOOR_OPTIONS, REQUESTED, Action, Robot, Warehouse, Warehouse
 class WarehouseGame(GridGame):
     uses_spawn_points = False
     saves_managed_kinds = True
+    overruled_options: ClassVar = {"map": FLOOR_OPTIONS}
 
-    def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
-        return super().make_options(preset, **self._with_own_floor(keywords))
-
-    def options_over(self, base: Mapping[str, Any], keywords: Mapping[str, Any]) -> Any:
-        return super().options_over(base, self._with_own_floor(keywords))
-
-    def _with_own_floor(self, keywords: Mapping[str, Any]) -> dict[str, Any]:
-        """The caller's map takes the place of a preset's or a checkpoint's floor."""
-        names = FLOOR_OPTIONS if keywords.get("map") is not None else ()
-        return {**{name: getattr(self.options, name) for name in names}, **keywords}
+    @property
+    def place_options(self) -> set[str]:
+        return super().place_options | {"num_requests", "two_stage"}  # which an id sets
 
     def options_of_task(self, name: str) -> dict[str, Any] | None:
         return floors.options_of(name)
@@ -154,7 +148,7 @@ GAME = WarehouseGame(
     recipe={
         "worlds": 512,
         "rollout_steps": 64,
-        "batch_size": 4096,
+        "minibatch_size": 4096,
         "epochs": 1,
         "gamma": 0.98,
         "gae_lambda": 0.95,

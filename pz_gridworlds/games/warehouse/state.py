@@ -10,7 +10,6 @@ from pz_gridworlds.engine import (
     MAX_MAP_SIDE,
     Carrier,
     Constant,
-    DoubtfulOptionsError,
     Event,
     Fixed,
     GridOptions,
@@ -64,9 +63,8 @@ class WarehouseOptions(GridOptions):
             raise ValueError(f"shelf_columns must be odd, not {self.shelf_columns}")
         for name in FLOOR_OPTIONS if self.map is not None else ():
             if getattr(self, name) != getattr(type(self), name):
-                raise DoubtfulOptionsError(
-                    f"{name}={getattr(self, name)} and map both set the floor. Leave one out",
-                    **{name: getattr(type(self), name)},
+                raise ValueError(
+                    f"{name}={getattr(self, name)} and map both set the floor. Leave one out"
                 )
 
     @property

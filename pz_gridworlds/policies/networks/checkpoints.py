@@ -13,13 +13,14 @@ import safetensors
 import safetensors.torch
 import torch
 
+from ...earlier.recipes import before_format_4
+from ...foundation.files import LATEST as LATEST
 from ...foundation.files import PathLike, checked_path, refuse_other_kinds, write_atomically
 from ...foundation.serialise import StoredClassError
 from .format_1 import migrate
 from .network import Tensors
 
-FORMAT_VERSION = 3
-LATEST = "checkpoint.safetensors"  # in a run's folder
+FORMAT_VERSION = 4
 MAX_BYTES = 4 * 2**30
 # The settings that releases 0.1 and 0.2 lacked, with the values that they had built in.
 FIXED_BEFORE_FORMAT_3 = {
@@ -65,7 +66,7 @@ def load(path: PathLike) -> tuple[dict[str, Any], Tensors]:
     except ValueError:
         refuse_other_kinds(file, "checkpoint", _ADVICE)
         raise
-    if version not in (1, 2, FORMAT_VERSION):
+    if version not in (1, 2, 3, FORMAT_VERSION):
         raise ValueError(f"{str(file)!r} has format {version!r}. Upgrade pz_gridworlds to open it.")
     return description, tensors
 
@@ -91,13 +92,15 @@ def _read(file: Path) -> tuple[object, dict[str, Any], Tensors]:
         tensors = {name: opened.get_tensor(name).clone() for name in names}
     if version == 1:
         description, tensors = migrate(description, tensors)
-    elif version in (2, FORMAT_VERSION):
+    elif version in (2, 3, FORMAT_VERSION):
         texts = [name for name in _TEXTS if name in tensors or name == _TEXTS[0]]
         description |= {name: json.loads(tensors.pop(name).numpy().tobytes()) for name in texts}
     if version in (1, 2):  # they held only PPO
         description["recipe"] |= FIXED_BEFORE_FORMAT_3
         provenance = [{"versions": {"pz_gridworlds": f"0.{version}.0"}}]
         description |= {"algorithm": "ppo", "provenance": provenance}
+    if version in (1, 2, 3):
+        description = before_format_4(description)
     return version, description, tensors
 
 

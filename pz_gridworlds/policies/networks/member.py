@@ -30,7 +30,7 @@ class Member(Policy):
     weights: Tensors
     greedy: bool
     code: OwnCode
-    trained_with: Mapping[str, Any]  # the game's options, where they were not the defaults
+    game_options: Mapping[str, Any]  # the game's options, where they were not the defaults
 
     @cached_property
     def network(self) -> Network:
@@ -69,7 +69,7 @@ class Member(Policy):
         """Why its `Vector` would hold other things here, even if it held as many."""
         sensors = by_name(from_plain(self.facts["observation"])).values()
         for key in game.vector_options if any(isinstance(s, Vector) for s in sensors) else ():
-            trained = self.trained_with.get(key, getattr(game.options, key))
+            trained = self.game_options.get(key, getattr(game.options, key))
             if trained != (value := getattr(options, key)):
                 return f"it was trained with {key} = {trained!r}, but the game has {value!r}"
         return None

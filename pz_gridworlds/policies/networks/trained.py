@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import copy
 import os
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ... import registry
+from ...earlier.options import as_played
 from ...engine.definition.game import Game
 from ...foundation import checks
 from ...foundation.files import PathLike
@@ -50,10 +50,12 @@ class Trained(Policy):
         with checkpoints.blaming(name):
             recipe = description["recipe"]
             self.game = str(description["game"])
-            with suppress(ValueError):  # a user's game may be unknown here
-                registry.find(self.game)  # which defines the game's own sensors
             options = checks.mapping("options", description["options"])
-            self._options = dict(from_plain(options)) if brings_options else {}
+            if self.game in registry.ids():  # a user's game may be unknown here
+                options = as_played(registry.find(self.game), options)
+            self._options, self._brings_options = dict(from_plain(options)), brings_options
+            moves = (recipe["schedule"] or {}).items()
+            self._schedule = {name: move for name, move in moves if name not in recipe}
             self._bots = dict(self._options.pop("bots", None) or {})
             self._external = list(description.get("guests", ()))
             self._chose_sensors = bool(description.get("chose_sensors"))
@@ -99,12 +101,15 @@ class Trained(Policy):
         bots = {agent: bot for agent, bot in self._bots.items() if agent not in self._external}
         return self._options | ({"bots": bots} if bots else {})
 
-    @property
-    def match_options(self) -> dict[str, Any]:
+    def trained_with(self, game: Game) -> dict[str, Any]:
+        return self.options | game.options._scheduled(self._schedule)
+
+    def match_options(self, game: Game) -> dict[str, Any] | None:
         """Symbolic views that only the trainer asked for are not forced on the other seats."""
-        return {
-            k: v for k, v in self.options.items() if k != "observation" or not self._chose_sensors
-        }
+        if not self._brings_options:
+            return None
+        own = self.trained_with(game).items()
+        return {k: value for k, value in own if k != "observation" or not self._chose_sensors}
 
     @property
     def missing_bots(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from ...engine.definition.game import Game
 from ...engine.definition.options import Options
+from ...foundation.layers import over
 from ...policies.networks.network import Tensors
 from ...policies.specs import NetworkSpec
 from ..batches import Batch, WorldBatch
@@ -80,9 +81,8 @@ class Algorithm:
         """Returns the settings that suit a `game` with its `options`, beneath the `given` ones."""
         has_opponents = not (options.bots or options.num_agents == 1 or options.num_teams == 1)
         usual = {"self_play": has_opponents and game.recipe.get("self_play", False)}
-        for base in reversed(cls.__mro__):
-            usual |= cls.Recipe.as_fields(game.recipes.get(base.__name__.lower(), {}))
-        return usual
+        by_class = (game.recipes.get(base.__name__.lower(), {}) for base in reversed(cls.__mro__))
+        return over(usual, *map(cls.Recipe.as_fields, by_class))
 
     @classmethod
     def needs_state(cls, recipe: Any) -> bool:

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor
 
 from ...engine import Game, Options
+from ...foundation.layers import over
 from .. import recipes
 from ..batches import Batch
 from ..outputs import Outputs
@@ -98,9 +99,12 @@ class PPO(Algorithm):
     @classmethod
     def usual_recipe(cls, game: Game, options: Options, given: Mapping[str, Any]) -> dict[str, Any]:
         """Returns the `game`'s recipe, as far as it suits the `options` and `given` settings."""
-        usual = cls.Recipe.as_fields(game.recipe) | super().usual_recipe(game, options, given)
-        wanted = cls.Recipe(**usual | dict(given))
+        usual = over(cls.Recipe.as_fields(game.recipe), super().usual_recipe(game, options, given))
+        wanted = cls.Recipe(**over(usual, given))
         shares_nothing = wanted.sharing == "none" or wanted.population > 1
         if usual.get("critic") == "team" and (shares_nothing or not options.collective_reward):
             usual["critic"] = "own"
+        wants_snapshots = given.get("self_play") or given.keys() & {"window", "snapshot_every"}
+        if usual.get("latest_share") == 1 and wants_snapshots:  # none would ever be met
+            del usual["latest_share"]
         return usual

@@ -24,7 +24,7 @@ from .base import Algorithm, Figures
 _USUAL = {
     "worlds": 512,
     "rollout_steps": 8,
-    "batch_size": 2048,
+    "minibatch_size": 2048,
     "epochs": 1,
     "optimiser": "muon",
     "learning_rate": 0.004,

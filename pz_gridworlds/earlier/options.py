@@ -9,21 +9,24 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from pz_gridworlds.engine import MAX_MAP_SIDE, Game, GridGame
-from pz_gridworlds.engine.plane import PlaneGame
-
-from .kitchen.state import KitchenOptions, count_starts
-from .matrix.maps import missing_sites
-from .matrix.state import MatrixOptions
-from .warehouse.state import FLOOR_OPTIONS, WarehouseOptions
+from ..engine import MAX_MAP_SIDE, Game, GridGame
+from ..engine.definition.options import COMPARISONS
+from ..engine.plane import PlaneGame
+from ..games.collision_avoidance.state import CollisionOptions
+from ..games.kitchen.state import KitchenOptions, count_starts
+from ..games.matrix.maps import missing_sites
+from ..games.matrix.state import MatrixOptions
+from ..games.warehouse.state import FLOOR_OPTIONS, WarehouseOptions
 
 Plain = dict[str, Any]  # as JSON holds options: only those that differ from the defaults
 _ROLE_FIELDS = ("name", "count", "observation", "actions", "team")  # beside its settings
+# Beside the first of these options, the others had no effect.
+_IGNORED = (WarehouseOptions, "map", FLOOR_OPTIONS), (CollisionOptions, "cases", ("generator",))
 
 
 def as_played(game: Game, stored: Mapping[str, Any]) -> Plain:
     """The options that play today what these played when they were stored."""
-    options = _without_overruled(game, dict(stored))
+    options = _without_overruled(game, _without_cancelled(game, stored))
     if isinstance(game, PlaneGame):
         cells = options.get("map_cells", game.options.map_cells)
         _edit_maps(game, options, lambda rows: _shrunk(_without_spawns(rows, "."), cells))
@@ -36,9 +39,22 @@ def as_played(game: Game, stored: Mapping[str, Any]) -> Plain:
             options.setdefault("num_agents", game.options.num_agents)
     if issubclass(game.options, MatrixOptions) and _lacks_sites(game, options):
         options["allow_missing_sites"] = True
-    if issubclass(game.options, WarehouseOptions) and options.get("map") is not None:
-        return {name: value for name, value in options.items() if name not in FLOOR_OPTIONS}
+    for kind, ruler, ignored in _IGNORED:
+        if issubclass(game.options, kind) and options.get(ruler) is not None:
+            options = {name: value for name, value in options.items() if name not in ignored}
     return options
+
+
+def _without_cancelled(game: Game, stored: Mapping[str, Any]) -> Plain:
+    """`collective_reward` cancelled the other shapings."""
+
+    def unweighted(values: Mapping[str, Any]) -> Plain:
+        return {name: value for name, value in values.items() if name not in COMPARISONS}
+
+    if not stored.get("collective_reward", game.options.collective_reward):
+        return dict(stored)
+    roles = {"roles": [*map(unweighted, stored["roles"])]} if stored.get("roles") else {}
+    return unweighted(stored) | roles
 
 
 def _without_overruled(game: Game, options: Plain) -> Plain:

@@ -1,0 +1,56 @@
+"""Digests of a user's code, as releases before 0.4 took them."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+from collections.abc import Collection, Sequence
+from types import ModuleType
+from typing import Any
+
+from ..foundation.fingerprints import Reader, source_of
+from .recipes import OLD_NAMES
+
+_NEW_OPTIONS = ("lossy_map", "allow_missing_sites")
+
+# Of each built-in game's rules. A variant's digest has all that it keeps of them.
+OF_GAMES = {
+    "snake_v0": "e149a51db8f0ba2f",
+    "lasertag_v0": "e2bd4f3936fb048a",
+    "harvest_v0": "fd9083e7bada031f",
+    "cleanup_v0": "753e871ec863104e",
+    "collision_avoidance_v0": "815e57823f46148a",
+    "soccer_v0": "c14b2df0a229666b",
+    "treasure_hunt_v0": "8c40f9025502fa1b",
+    "foraging_v0": "a6189a1a207ede4d",
+    "matrix_v0": "b53e5a8cc2f60c50",
+    "kitchen_v0": "b5d2850f22691f33",
+    "warehouse_v0": "05e9221b25a9311d",
+}
+
+
+class EarlierReader(Reader):
+    """`unread` names the values that it passes over."""
+
+    def __init__(self, values: Sequence[Any]) -> None:
+        super().__init__(values)
+        self.unread: list[str] = []
+
+    def _member(self, cls: type, name: str) -> Any:
+        """It also read a dataclass's `__repr__`, which names every field, ours included."""
+        value = vars(cls)[name]
+        if name == "__repr__" and dataclasses.is_dataclass(cls) and hasattr(value, "__wrapped__"):
+            fields = dataclasses.fields(cls)
+            kept = (each.name for each in fields if each.repr and each.name not in _NEW_OPTIONS)
+            names = [OLD_NAMES.get(name, name) for name in kept]
+            return dataclasses.make_dataclass(cls.__name__, names).__repr__
+        if inspect.isfunction(value) and source_of(value.__code__):
+            return value
+        return super()._member(cls, name)
+
+    def _details(self, value: Any) -> list[Any]:
+        name = getattr(value, "__name__", type(value).__name__)
+        is_container = isinstance(value, ModuleType | Collection)
+        if not (is_container or name.startswith("_") or self._parts(value)):
+            self.unread.append(name)
+        return []

@@ -1,0 +1,220 @@
+"""What a run is asked for, and the options and the recipe that this comes to.
+
+The rules are those of "Which setting wins" in docs/training.md. Nothing else merges settings
+for training.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..earlier.options import as_played
+from ..engine.definition.game import Game
+from ..engine.definition.observations import each
+from ..engine.definition.resolution import Resolved, resolve_options
+from ..engine.grid.game import GridGame
+from ..engine.runtime.devices.base import Device
+from ..engine.sensors.images import ImageSensor
+from ..foundation import checks
+from ..foundation.layers import Layer, Merged, Standing
+from ..foundation.serialise import brief_text, from_plain, to_plain
+from ..foundation.settings import Schedule, Settings
+from .algorithms import name_of, settings_of
+from .recipes import checked_schedule
+from .schedule import check_ends, check_keys
+from .trainer import Method
+from .warm_start import INHERITED
+
+Description = Mapping[str, Any]  # a checkpoint's
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller of `train` has asked for. Of its layers, a later one wins."""
+
+    game: Game
+    options: Sequence[Layer]
+    recipe: Sequence[Layer]
+    seed: int | None
+    device: str | Device = "cpu"
+    method: Method = Method()
+    digests: Mapping[str, str] | None = None  # from the process that has read the user's code
+
+    @property
+    def settings(self) -> list[Layer]:
+        """`recipe`, with its names checked."""
+        algorithm = self.method.algorithm
+        return [layer.having(settings_of(algorithm, layer.values)) for layer in self.recipe]
+
+
+class Settled(NamedTuple):
+    """A run's settings, and where each came from. A scheduled option has its last value."""
+
+    options: Any
+    recipe: Any
+    option_sources: Merged
+    recipe_sources: Merged
+    chose_sensors: bool  # whether the symbolic views are the trainer's choice
+
+
+def settled(request: Request, init: Description | None = None) -> Settled:
+    """For a new run, which may start from the checkpoint `init`."""
+    game, algorithm = request.game, request.method.algorithm
+    layers = [Layer(f"{game.name}'s training options", game.training_options, Standing.SUPPLIED)]
+    settings = request.settings
+    if init:
+        options_of_init, recipe_of_init = _fixed_by_weights(request, init)
+        layers, settings = [*layers, options_of_init], [recipe_of_init, *settings]
+    given = Merged(settings)
+    moves = checked_schedule(given.values.get("schedule"))
+    check_keys(moves, algorithm.Recipe, game.options)
+    _check_unmoved(given, algorithm.Recipe, moves, given)
+    _check_unmoved(Merged(request.options), game.options, moves, given)
+    ends = [
+        Layer(f"the schedule from {given.source_of('schedule', key)}", {key: end})
+        for key, end in game.options._scheduled(moves).items()
+    ]
+
+    options, sources = resolve_options(game, [*layers, *request.options, *ends])
+    is_open = not init or init.get("chose_sensors", False)
+    if chose_sensors := is_open and _leaves_sensors_open(request):
+        options, sources = _with_symbolic_views(game, Resolved(options, sources))
+
+    usual = algorithm.usual_recipe(game, options, given.values)
+    source = f"the recipe of {name_of(algorithm)} for {game.name}"
+    merged = Merged(
+        [Layer(source, algorithm.Recipe.as_fields(usual), Standing.SUPPLIED), *settings]
+    )
+    for key in list(merged.values.get("schedule") or ()):  # ours moves nothing that the user set
+        is_set = sources.has(key, least=Standing.NAMED) or merged.has(key, least=Standing.STATED)
+        if is_set and not merged.has("schedule", key, least=Standing.INHERITED):
+            merged.drop("schedule", key)
+    with merged.naming_sources():
+        recipe = algorithm.Recipe(**merged.values)
+
+    check_keys(recipe.schedule or {}, algorithm.Recipe, game.options)
+    for key, value in game.options._scheduled(recipe.schedule).items():
+        source = f"the schedule from {merged.source_of('schedule', key)}"
+        sources.put(Layer(source, {key: value}, Standing.SUPPLIED))
+        options = options.changed({key: value})
+    with sources.naming_sources():
+        check_ends(recipe, options)
+    return Settled(options, recipe, sources, merged, chose_sensors)
+
+
+def resumed(request: Request, saved: Description) -> tuple[Settled, Any]:
+    """The settings that a run began with, and the options that it has reached.
+
+    The run goes on as it was really trained, so whatever the caller repeats must agree with it.
+    """
+    game, algorithm = request.game, request.method.algorithm
+    recipe = algorithm.Recipe(**saved["recipe"])
+    merged = Merged([_of_run(saved["recipe"]), *request.settings])
+    repeated = algorithm.Recipe(**merged.values)
+    _check_same(dataclasses.asdict(recipe), dataclasses.asdict(repeated), merged)
+
+    first = as_played(game, saved.get("first_options", saved["options"]))
+    last = as_played(game, saved["options"])
+    before = from_plain(first)
+    if before.get("bots"):  # a file must not choose what Python runs
+        before["bots"] = {agent: bot for agent, bot in before["bots"].items() if game.has_bot(bot)}
+    options, sources = resolve_options(game, [_of_run(before), *request.options])
+    chose_sensors = saved.get("chose_sensors", False)
+    if chose_sensors and _leaves_sensors_open(request):  # again, since a preset has its own
+        options, sources = _with_symbolic_views(game, Resolved(options, sources))
+
+    def value_in(stored: Mapping[str, Any], key: str) -> Any:
+        return from_plain(stored.get(key, getattr(game.options, key)))
+
+    ends = game.options._scheduled(recipe.schedule)
+    moved = [
+        key for key in {**first, **last, **ends} if key in ends or first.get(key) != last.get(key)
+    ]
+    agreeing = [
+        key
+        for key in moved
+        if not sources.has(key, least=Standing.STATED)
+        or getattr(options, key) in (value_in(last, key), ends.get(key, value_in(last, key)))
+    ]
+    was, now = (
+        {k: v for k, v in own.items() if k not in agreeing} for own in (first, to_plain(options))
+    )
+    _check_same(was, now, sources)
+    began, reached = (
+        dataclasses.replace(options, **{key: value_in(own, key) for key in moved})
+        for own in (first, last)
+    )
+    return Settled(began, recipe, sources, merged, chose_sensors), reached
+
+
+def check_same_run(request: Request, saved: Description) -> None:
+    """A run's Python parts must come again, since its checkpoint cannot hold them."""
+    now = {
+        "game": request.game.id,
+        "algorithm": name_of(request.method.algorithm),
+        "seed": saved["seed"] if request.seed is None else request.seed,
+        "own_reward": request.method.reward is not None,
+    }
+    _check_same({key: saved.get(key, False) for key in now}, now, Merged(()))
+
+
+def _of_run(values: Mapping[str, Any]) -> Layer:
+    return Layer("the run", values, Standing.INHERITED)
+
+
+def _fixed_by_weights(request: Request, init: Description) -> tuple[Layer, Layer]:
+    """The options and the settings that give a checkpoint's weights their meaning."""
+    game, earlier = request.game, from_plain(init["options"])
+    names = [name for name in game.interface_options if name in (*earlier, *game.sensor_options)]
+    options = {name: earlier.get(name, getattr(game.options, name)) for name in names}
+    shape = INHERITED & {*request.method.algorithm.Recipe.names()}
+    recipe = {name: value for name, value in init["recipe"].items() if name in shape}
+    source = "the run that it starts from"
+    return Layer(source, options, Standing.INHERITED), Layer(source, recipe, Standing.INHERITED)
+
+
+def _check_unmoved(stated: Merged, kind: type[Settings], moves: Schedule, given: Merged) -> None:
+    """Of what the user's schedule moves, no value but the last may be stated."""
+    for key, end in kind._scheduled(moves).items():
+        if stated.has(key, least=Standing.STATED) and stated.values[key] != end:
+            raise ValueError(
+                f"{key}={brief_text(stated.values[key])} from {stated.source_of(key)} would have "
+                f"no effect, since the schedule from {given.source_of('schedule', key)} moves "
+                f"{key} to {end:g}. Keep one of them"
+            )
+
+
+def _leaves_sensors_open(request: Request) -> bool:
+    usual = Layer("", request.game.training_options, Standing.SUPPLIED)
+    is_chosen = Merged([usual, *request.options]).values.get("observation") is not None
+    return isinstance(request.game, GridGame) and not (is_chosen or request.method.encoder)
+
+
+def _with_symbolic_views(game: Game, resolved: Resolved) -> Resolved:
+    """The same views, as the kinds that the quickest encoder reads."""
+
+    def symbolic(sensor: Any) -> Any:
+        is_view = isinstance(sensor, ImageSensor)
+        return dataclasses.replace(sensor, mode="symbolic") if is_view else sensor
+
+    options, sources = resolved
+    views = {"observation": each(symbolic, options.observation or game.observation)}
+    sources.put(Layer("the trainer, whose views are symbolic", views, Standing.SUPPLIED))
+    return Resolved(dataclasses.replace(options, **views), sources)
+
+
+def _check_same(was: Mapping[str, Any], now: Mapping[str, Any], sources: Merged) -> None:
+    if changed := [key for key in {**was, **now} if was.get(key) != now.get(key)]:
+        key = next((key for key in changed if sources.has(key, least=Standing.NAMED)), changed[0])
+        old, new = (
+            checks.shown(each[key]) if key in each else "the default" for each in (was, now)
+        )
+        advice = ""
+        if key == "algorithm":
+            advice = ". Pass it as --algorithm FILE.py:CLASS"
+        elif sources.has(key, least=Standing.NAMED):
+            advice = f" as in {sources.source_of(key)}. Leave that out to go on as it was trained"
+        raise ValueError(f"Cannot resume: the run's {key} is {old}, not {new}{advice}")

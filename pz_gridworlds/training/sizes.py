@@ -1,0 +1,80 @@
+"""How much memory a run would need. One that is too large is refused before it allocates any."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..engine.definition.game import Game
+from ..engine.definition.options import Options
+from ..engine.definition.roster import Group
+from ..engine.sensors.observer import sensor_bytes
+from ..foundation import checks
+from ..policies.networks import checkpoints
+from ..policies.specs import Input, NetworkSpec
+from .policy_group import GroupPlan
+from .recipes import CommonRecipe
+
+_STEP_BYTES = 256  # of an agent's step in a rollout, besides its observations and the network's
+_FLOAT = 4
+_SQUARES_IN_MEMORY = {"none": 0, "mingru": 2, "lstm": 8}  # matrices of hidden × hidden
+
+
+def check_rollout(
+    game: Game, options: Options, roles: Sequence[Group], recipe: CommonRecipe, with_state: bool
+) -> None:
+    of_agent = _STEP_BYTES + 16 * recipe.hidden * (recipe.memory != "none")
+    of_world = sum(
+        len(r.seats) * (of_agent + sensor_bytes(r.observation, game, options)) for r in roles
+    )
+    if with_state:
+        space = game.state_space(options)
+        of_world += 2 * math.prod(space.shape) * np.dtype(space.dtype).itemsize
+    size = of_world * recipe.worlds * recipe.rollout_steps
+    _check("A rollout", size, checks.MAX_BATCH_BYTES, "worlds or rollout_steps")
+
+
+def check_networks(plans: Sequence[GroupPlan], recipe: CommonRecipe) -> None:
+    """From their largest tensors alone. A network of the user's is measured once it is built."""
+    plans = [plan for plan in plans if plan.spec.encoder != "own_network"]
+    weights = sum(len(plan.members(recipe)) * _least_weights(plan.spec) for plan in plans)
+    check_checkpoint(recipe, _FLOAT * weights)
+    steps = recipe.worlds * recipe.rollout_steps
+    rows = sum(
+        min(len(plan.members(recipe)) * recipe.minibatch_size, len(plan.policies(recipe)) * steps)
+        for plan in plans
+    )
+    size = _FLOAT * rows * recipe.hidden * (recipe.layers + 1)
+    _check("A minibatch", size, checks.MAX_BATCH_BYTES, "minibatch_size, hidden or layers")
+
+
+def check_checkpoint(recipe: CommonRecipe, weight_bytes: int) -> None:
+    """The optimiser keeps two more numbers for each weight, and the pool one for each snapshot."""
+    size = (3 + recipe.window * recipe.self_play) * weight_bytes
+    remedy = "hidden, layers, window or population, or use smaller views"
+    _check("The checkpoint", size, 0.9 * checkpoints.MAX_BYTES, remedy)  # the options need the rest
+
+
+def _least_weights(spec: NetworkSpec) -> int:
+    inputs = [*spec.inputs.values()] if spec.encoder == "built_in" else []
+    rows = sum(map(_first_rows, [*inputs, spec.state] if spec.state else inputs))
+    return spec.hidden * (rows + spec.hidden * (spec.layers + _SQUARES_IN_MEMORY[spec.memory]))
+
+
+def _first_rows(given: Input) -> int:
+    """Of the weights that read it, where they grow with the input."""
+    if given.form in ("kinds", "planes"):
+        cells = math.prod(given.shape[:2]) // given.scale**2
+        background = 2 if given.form == "kinds" else 1
+        return cells * sum(levels - background for levels in given.levels)
+    return math.prod(given.shape) if given.form == "numbers" else 0
+
+
+def _check(what: str, size: float, limit: float, remedy: str) -> None:
+    if size > limit:
+        raise ValueError(
+            f"{what} would take {size / 2**30:,.1f} GiB, and the limit is {limit / 2**30:.2g} GiB. "
+            f"Lower {remedy}."
+        )
