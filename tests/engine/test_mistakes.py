@@ -11,12 +11,13 @@ import numpy as np
 import pytest
 
 from pz_gridworlds import Camera, Vector, check_game, register, registry
+from pz_gridworlds.cli.arguments import find_game
 from pz_gridworlds.engine import RulesError, cell_at, kernel, place, plane
 from pz_gridworlds.engine.core import compiler
 from pz_gridworlds.engine.runtime.simulation import simulation_of
 from pz_gridworlds.environments.parallel import GameEnv
 
-from ..helpers import few, make, play
+from ..helpers import EXHAUSTIVE, ROOT, few, make, play
 from . import student
 
 MISTAKES = student.ON_GRID | student.ON_PLANE
@@ -176,7 +177,7 @@ def left(w):
     return w.agents[w.time - 1].reward
 
 @kernel
-def right(w):
+def right(w):{within}
     return w.agents[w.time - 1].reward
 
 def step(w):
@@ -187,16 +188,21 @@ game = register(replace(foraging_v0.GAME, name="movable", step=step))
 
 
 def test_the_line_is_right_when_cached_code_has_moved(tmp_path, monkeypatch):
-    for name, above in (("first", ""), ("second", "\n" * 30)):
-        (path := tmp_path / f"{name}.py").write_text(MOVABLE.format(above=above))
+    def assert_blamed(name, above="", within=""):
+        (path := tmp_path / f"{name}.py").write_text(MOVABLE.format(above=above, within=within))
         spec = importlib.util.spec_from_file_location(name, path)
         spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
         env = module.game.parallel_env()
         env.reset(seed=0)
-        with pytest.raises(IndexError, match=re.escape(f'{path}", line {12 + len(above)}\n')):
+        line = 12 + len(above + within)
+        with pytest.raises(IndexError, match=re.escape(f'{path}", line {line}\n')):
             play(env, 1)
-        monkeypatch.setattr(compiler, "_loaded", {})  # from here on, only the disk has the code
-        monkeypatch.delattr(compiler, "module_of", raising=False)
+
+    assert_blamed("first")
+    assert_blamed("spaced", within="\n\n")
+    monkeypatch.setattr(compiler, "_loaded", {})  # from here on, only the disk has the code
+    monkeypatch.delattr(compiler, "module_of")
+    assert_blamed("moved", above="\n" * 30)
 
 
 def variant_of(name, **changes):
@@ -242,6 +248,18 @@ def test_a_checked_variant_plays_the_games_episodes(game):
     for seed in range(200):
         actions = usual.sample_actions(seed)
         np.testing.assert_equal(variant.step(actions), usual.step(actions))
+
+
+@pytest.mark.parametrize("example", ["coins", pytest.param("tag", marks=EXHAUSTIVE)])
+def test_the_checks_change_no_episode(example):
+    game = find_game(str(ROOT / "examples" / f"{example}.py"))
+    bots = {game.make_options().all_seats[0].name: next(iter(game.bots))}
+    checked = register(game).batch_env(8, bots=bots)
+    unchecked = register(replace(game, name="bold", unchecked=True)).batch_env(8, bots=bots)
+    np.testing.assert_equal(checked.reset(seed=0), unchecked.reset(seed=0))
+    for seed in range(300):
+        actions = checked.sample_actions(seed)
+        np.testing.assert_equal(checked.step(actions), unchecked.step(actions))
 
 
 def test_a_built_in_step_is_checked_after_a_users_reset():
