@@ -10,9 +10,9 @@ import numba
 import numpy as np
 import pytest
 
-from pz_gridworlds import Camera, Vector, check_game, register, registry
+from pz_gridworlds import ActionMask, Camera, Vector, check_game, register, registry
 from pz_gridworlds.cli.arguments import find_game
-from pz_gridworlds.engine import RulesError, cell_at, kernel, place, plane
+from pz_gridworlds.engine import RIGHT, UNDECIDED, RulesError, cell_at, kernel, place, plane
 from pz_gridworlds.engine.core import compiler
 from pz_gridworlds.engine.runtime.simulation import simulation_of
 from pz_gridworlds.environments.parallel import GameEnv
@@ -325,6 +325,18 @@ def test_what_a_users_sensor_leaves_unwritten_is_zero():
     stage = simulation_of(batch).state_stage
     stage.run(states := np.ones(stage.shape, stage.dtype))
     assert not states.any()
+
+
+def test_unchecked_sensors_take_an_undecided_facing_for_right():
+    """A user's rules leave one behind with `remove` and then `place`."""
+    env = make("kitchen", observation={"view": Camera(), "mask": ActionMask()})
+    env.reset(seed=0)
+    sim, seen = simulation_of(env), []
+    for facing in (RIGHT, UNDECIDED):
+        sim.agents["facing"] = facing
+        seen.append(sim.observers[0].read(range(1)))
+    np.testing.assert_equal(seen[1][0], seen[0][0])
+    np.testing.assert_equal(seen[1][1][..., -1], seen[0][1][..., -1])  # the mask of `interact`
 
 
 def test_place_takes_an_agent_from_its_old_cell():

@@ -148,7 +148,7 @@ def neighbour(w: GridWorld, cell: int, direction: int) -> int:
     """Returns the cell next to a `cell`, in a `direction`."""
     if is_checked():
         check_direction(direction)
-    return cell + w.steps[direction]
+    return cell + w.steps[direction & 3]  # an unchecked bot or mask may meet an UNDECIDED facing
 
 
 @kernel
