@@ -21,12 +21,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from joblib import Parallel, cpu_count, delayed
+from loky import cpu_count, get_reusable_executor
 
 from pz_gridworlds import bench, evaluate, registry
 from pz_gridworlds.bench.timing import best_times
@@ -107,7 +108,7 @@ def tests(plan: Plan) -> None:
 
 def steps(plan: Plan) -> None:
     """The device, the CPU's threads and a copy of the observations on the device take turns."""
-    Parallel(THREADS)(delayed(_compile)(name, plan.device) for name in plan.games)
+    list(get_reusable_executor(THREADS).map(partial(_compile, device=plan.device), plan.games))
     _row("game", "worlds", "world steps/s", f"times {THREADS} threads", "times the copy's time")
     cases = [(name, worlds) for worlds in plan.sizes for name in plan.games]
     for name, worlds in sorted(cases, key=lambda case: case[0] != "harvest"):
@@ -140,8 +141,8 @@ def learning(plan: Plan) -> None:
     cases.insert(1, ("cpu", plan.learning_sizes[0]))
     for device, worlds in cases:
         for total in plan.learning_steps:
-            jobs = [delayed(_train)(device, worlds, total, seed) for seed in plan.seeds]
-            runs = Parallel(min(len(jobs), THREADS) if device == "cpu" else 1)(jobs)
+            spread = get_reusable_executor(THREADS).map if device == "cpu" else map
+            runs = list(spread(partial(_train, device, worlds, total), plan.seeds))
             seconds = statistics.median(run.steps / run.speed for run in runs)
             efficiencies = [run.efficiency for run in runs]
             _row(device, worlds, runs[0].steps, seconds, *efficiencies)

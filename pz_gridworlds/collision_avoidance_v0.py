@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from .engine.plane import Laser, Occupancy
 from .environments.factories import BatchKeywords, Factories, Keywords, taking
 from .games.collision_avoidance import GAME as GAME
 from .games.collision_avoidance import generate_cases
@@ -12,8 +11,6 @@ from .games.collision_avoidance.state import CollisionOptions
 
 __all__ = [
     "Cases",
-    "Laser",
-    "Occupancy",
     "batch_env",
     "env",
     "generate_cases",

@@ -44,7 +44,6 @@ def check_game(
     """
     game = registry.find(game.name if isinstance(game, Factories) else game)
     register(game)
-    device = game.own_keyword("device", device, options)
     chosen = game.make_options(**options)
     game = replace(game, unchecked=False) if game.unchecked else game
     with _check("the rules run in the interpreter and compiled, and that the runs agree"):
@@ -79,7 +78,7 @@ def compare_with_device(
 
     options = replace(options, max_cycles=min(options.max_cycles or steps, max(steps // 3, 1)))
     checked = Simulator(check_races=True) if device == "cudasim" else device
-    keywords = {"num_worlds": worlds, "return_state": game.has_compiled_state}
+    keywords = {"num_worlds": worlds, "return_state": True}
     cpu, other = (make_batch(game, options, device=each, **keywords) for each in ("cpu", checked))
     assert_same = _assert_close if isinstance(game, PlaneGame) else np.testing.assert_equal
     assert_same(_on_host(other.reset(seed=0)), _on_host(cpu.reset(seed=0)))

@@ -50,8 +50,8 @@ MODULES = [
     ".training",
 ]
 FURTHER = {
-    ".env": ["GameEnv"],
-    ".batch": ["BatchEnv"],
+    ".environments.parallel": ["GameEnv"],
+    ".environments.batch": ["BatchEnv"],
     ".policies": ["PolicyError"],
     ".evaluation.plots": ["plot"],
     ".integrations.gymnasium": ["vector_env", "SingleAgentEnv"],
@@ -60,7 +60,6 @@ FURTHER = {
     ".integrations.torchrl": ["wrap", "batched_env"],
     ".integrations.rllib": ["register_games", "role_of", "ppo_config", "train"],
     ".studies": ["run_study", "StudyError"],
-    ".training.recipes": ["Recipe"],
 }
 
 

@@ -14,7 +14,7 @@ from gymnasium import spaces
 from pz_gridworlds import __version__, registry
 from pz_gridworlds.cli import app
 from pz_gridworlds.environments.factories import Factories
-from pz_gridworlds.training.recipes import QRecipe, Recipe
+from pz_gridworlds.training.recipes import PPORecipe, QRecipe
 
 from .helpers import EXHAUSTIVE, GAMES, ROOT, in_own_network
 
@@ -206,6 +206,9 @@ def test_every_option_and_bot_is_documented(game):
 
 def test_every_setting_of_training_is_documented():
     text = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
-    text, settings = text.replace("`", ""), (Recipe.descriptions() | QRecipe.descriptions()).items()
+    text, settings = (
+        text.replace("`", ""),
+        (PPORecipe.descriptions() | QRecipe.descriptions()).items(),
+    )
     row = r"^\| {} \| \S+ \| {} \|$".format
     assert [k for k, (_, s) in settings if not re.search(row(k, re.escape(s)), text, re.M)] == []

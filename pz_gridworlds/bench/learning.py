@@ -14,8 +14,8 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from ..engine.definition.game import Game
 from ..environments.factories import Factories
 from ..foundation.layers import Layer
+from ..integrations.encoder import SensorEncoder
 from ..integrations.sb3 import vec_env
-from ..policies.networks.format_1 import SensorEncoder
 from ..training import starting
 from ..training.settling import Request
 from .timing import Work, best_times
@@ -68,7 +68,7 @@ class _ChannelsLastPPO(PPO):
 
 
 def _baseline(game: Game) -> tuple[Work, int]:
-    """With the first release's network, and its recipe for the social dilemmas."""
+    """With a small convolutional network, and a recipe for the social dilemmas."""
     env = vec_env(Factories(game.id).batch_env(32, **game.training_options))
     network = {
         "features_extractor_class": SensorEncoder,

@@ -9,7 +9,7 @@ import typer
 from typer.core import TyperCommand
 
 from .. import registry
-from ..training.recipes import QRecipe, Recipe
+from ..training.recipes import PPORecipe, QRecipe
 
 _PLACEHOLDERS = {int: "N", float: "X", Path: "PATH"}
 
@@ -34,7 +34,7 @@ class Command(TyperCommand):
 
 def is_setting(name: str) -> bool:
     """Of a built-in algorithm."""
-    return any(name in recipe.names() for recipe in (Recipe, QRecipe))
+    return any(name in recipe.names() for recipe in (PPORecipe, QRecipe))
 
 
 def count(text: str) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..training.recipes import CommonRecipe, QRecipe, Recipe
+from ..training.recipes import CommonRecipe, PPORecipe, QRecipe
 
 EXAMPLES = {
     "list": ["", "harvest"],
@@ -29,7 +29,7 @@ def _settings() -> str:
     common, lines = CommonRecipe.descriptions(), []
     for title, recipe in [
         ("Settings for --recipe. A game or an algorithm may change these defaults:", CommonRecipe),
-        ("For ppo:", Recipe),
+        ("For ppo:", PPORecipe),
         ("For iql, vdn and qmix:", QRecipe),
     ]:
         own = [

@@ -46,7 +46,7 @@ def command(
         raise ValueError("Name the study's folder, as in --out runs/study")
     with progress_bar("Checking the study", as_json) as bar:
         progress = None if as_json else _Clock(bar)
-        results = study.conduct(file, out, jobs, address, progress, arg.find_game, task, device)
+        results = study.conduct(file, out, jobs, address, progress, task, device)
     if as_json:
         print_json({"rows": results.rows})
     elif task is not None:

@@ -11,6 +11,7 @@ from typing import Any
 from ..foundation.fingerprints import Reader, source_of
 from .recipes import OLD_NAMES
 
+_OLD_CLASSES = {"PPORecipe": "Recipe", "LaserTagGame": "GridGame"}
 _NEW_OPTIONS = ("lossy_map", "allow_missing_sites")
 
 # Of each built-in game's rules. A variant's digest has all that it keeps of them.
@@ -47,6 +48,12 @@ class EarlierReader(Reader):
         if inspect.isfunction(value) and source_of(value.__code__):
             return value
         return super()._member(cls, name)
+
+    def _parts(self, value: Any) -> list[Any]:
+        is_ours = isinstance(value, type) and not self._is_own(value)
+        return (
+            [_OLD_CLASSES.get(value.__name__, value.__name__)] if is_ours else super()._parts(value)
+        )
 
     def _details(self, value: Any) -> list[Any]:
         name = getattr(value, "__name__", type(value).__name__)

@@ -128,7 +128,7 @@ class BatchEnv(BaseEnv):
         self._stepper.observe()
         if self._render_mode == "human":
             self.render()
-        infos = {"state": self._state_among(arrays)} if self._return_state else {}
+        infos = {"state": arrays[-1]} if self._return_state else {}
         return self._pack(arrays), infos
 
     def step(
@@ -159,7 +159,7 @@ class BatchEnv(BaseEnv):
             arrays = self._buffers(out)
             taken = self._take(actions)  # noqa: F841  (compiled code is about to read them)
             addresses[REPORT], addresses[DONE], done, *columns = next(self._reports)
-            count, final_states = self._run(actions)
+            count = self._run(actions)
             if not self._has_no_roles_or_bots:
                 columns = list(map(self._split, columns))
             infos = dict(zip(self._info_names, columns))  # noqa: B905  (the results follow)
@@ -170,8 +170,7 @@ class BatchEnv(BaseEnv):
             else:
                 observations, infos["final_obs"] = self._pack(arrays), self._pack(finals)
             if self._return_state:
-                infos["state"] = self._state_among(arrays)
-                infos["final_state"] = finals[-1] if final_states is None else final_states[done]
+                infos["state"], infos["final_state"] = arrays[-1], finals[-1]
             if self._render_mode == "human":
                 self.render()
             return observations, columns[-3], columns[-2], columns[-1], infos
@@ -244,7 +243,6 @@ class BatchEnv(BaseEnv):
         self._autoreset, self._return_state = autoreset, return_state
         self._outputs = self._plan.outputs(return_state)
         self._stepper = self._stepper_for(self._plan)
-        self._has_numpy_state = self._stepper.has_numpy_state
         self._info_names = [name for name in sim.reported if name not in RESULTS]
         self._prepare_steps()
 
@@ -263,12 +261,12 @@ class BatchEnv(BaseEnv):
         for index, (group, number, shape, dtype) in enumerate(self._takes):
             given = taken[index]
             if not _fits(given, shape, dtype):
-                given = taken[index] = self._sim.as_actions(group, given)
+                given = taken[index] = group.converted(given, self.num_worlds)
             self._plan.arrays[number] = data_address(given)
         return taken
 
-    def _run(self, actions: ByRole[Any]) -> tuple[int, NDArray[Any] | None]:
-        """Gives how many worlds are done, and their last states if NumPy code makes those."""
+    def _run(self, actions: ByRole[Any]) -> int:
+        """Gives how many worlds are done."""
         try:
             return self._stepper.run()
         except ValueError:
@@ -278,12 +276,10 @@ class BatchEnv(BaseEnv):
     def _name_wrong_action(self, actions: ByRole[Any]) -> None:
         """Compiled code only says that there is one."""
         try:
-            list(map(self._sim.check_actions, self._groups, self._per_role("actions", actions)))
+            for group, own in zip(self._groups, self._per_role("actions", actions), strict=True):
+                group.checked(own, self._sim.ignored())
         except ValueError as error:
             raise error from None
-
-    def _state_among(self, arrays: list[Any]) -> Any:
-        return self._sim.state() if self._has_numpy_state else arrays[-1]
 
     def _buffers(self, out: ByRole[Any]) -> list[Any]:
         """Give compiled code an array for each output: the caller's, checked, or a new one."""

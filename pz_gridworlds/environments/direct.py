@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
-
-from numpy.typing import NDArray
 
 from ..engine.core.stages import DONE
 from ..engine.runtime.plan import Plan
@@ -29,8 +26,7 @@ class DirectSteps:
 
     def step(
         self, actions: Sequence[int], report: int, now: Sequence[int], final: Sequence[int]
-    ) -> NDArray[Any] | None:
-        """Gives the states before any restart, if the game's NumPy code makes them."""
+    ) -> None:
         sim, arrays = self._sim, self.plan.arrays
         if sim.options is not self._options:
             self.follow_options()
@@ -38,7 +34,7 @@ class DirectSteps:
             arrays[number] = address
         arrays[REPORT], arrays[DONE] = report, report + sim.done_at
         self._point(now, final)
-        return self._stepper.run()[1]
+        self._stepper.run()
 
     def _point(self, now: Sequence[int], final: Sequence[int]) -> None:
         for output, *addresses in zip(self.outputs, now, final, strict=True):

@@ -14,6 +14,7 @@ import pettingzoo
 from .. import extras, registry
 from ..engine.definition.game import Game, library_id
 from ..engine.definition.options import Options
+from ..engine.runtime.device import kind_of
 from .batch import BatchEnv
 from .parallel import GameEnv, TurnEnv
 
@@ -79,7 +80,6 @@ class Factories:
         """
         game = registry.find(self.name)
         engine = {"num_worlds": num_worlds, "num_threads": num_threads}
-        device = game.own_keyword("device", device, options)
         chosen = game.make_options(**options)
         return make_batch(
             game, chosen, render_mode, autoreset, return_state=return_state, device=device, **engine
@@ -111,7 +111,7 @@ def make_batch(game: Game, options: Options, *args: Any, device: Any, **keywords
     """Takes the arguments of `BatchEnv`. Only a batch with a device needs torch."""
     if device is None:
         return BatchEnv(game, options, *args, **keywords)
-    extras.require("cuda" if str(device).partition(":")[0] == "cuda" else "train", "torch")
+    extras.require("cuda" if kind_of(device) == "cuda" else "train", "torch")
     from .tensor_batch import TensorBatchEnv
 
     return TensorBatchEnv(game, options, *args, device=device, **keywords)

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import re
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,11 +16,8 @@ from ..engine.definition.observations import each
 from ..engine.definition.options import Options
 from ..engine.definition.roster import Group
 from ..engine.definition.world import CALLER
-from ..engine.runtime.devices.base import Device
-from ..engine.runtime.devices.cuda import Gpu
+from ..engine.runtime.devices.finding import find_device, simulation_on
 from ..engine.runtime.devices.memory import torch_type
-from ..engine.runtime.devices.simulation import DeviceSimulation
-from ..engine.runtime.devices.simulator import Simulator
 from ..engine.runtime.simulation import REPORT, Simulation
 from ..engine.runtime.threads import exclusive
 from ..foundation import checks
@@ -47,8 +42,7 @@ class TensorBatchEnv(BatchEnv):
     @property
     def device(self) -> torch.device:
         """Where its tensors are."""
-        sim = self._sim
-        return sim.device.torch_device if isinstance(sim, DeviceSimulation) else torch.device("cpu")
+        return self._sim.device.torch_device
 
     def reset(
         self,
@@ -90,16 +84,12 @@ class TensorBatchEnv(BatchEnv):
         columns = self._columns(report)
         self._check_targets(targets, columns)
         taken = self._take(actions)  # noqa: F841  (compiled code is about to read them)
-        if isinstance(sim, DeviceSimulation):
-            sim.launcher.before_step()
+        sim.before_step()
 
-        final_states = self._run(actions)[1]
+        self._run(actions)
         results = {name: self._into(targets.get(name), name, columns) for name in columns}
         results["final_obs"] = self._pack(finals)
-        if self._has_numpy_state:
-            states = {"state": self.state(), "final_state": self._tensor(final_states)}
-            results |= {name: self._into(targets.get(name), name, states) for name in states}
-        elif self._return_state:
+        if self._return_state:
             results["state"], results["final_state"] = now[-1], finals[-1]
         if self._render_mode == "human":
             self.render()
@@ -107,8 +97,7 @@ class TensorBatchEnv(BatchEnv):
         return self._pack(now), rewards, terminated, truncated, results
 
     def synchronize(self) -> None:
-        if isinstance(self._sim, DeviceSimulation):
-            self._sim.launcher.synchronize()
+        self._sim.synchronize()
 
     def close(self) -> None:
         """Close any window, and raise any error that the device has yet to report."""
@@ -118,8 +107,11 @@ class TensorBatchEnv(BatchEnv):
     @property
     def playing(self) -> Tensors:
         sim = self._sim
-        view = sim.memory.twin if isinstance(sim, DeviceSimulation) else torch.from_numpy
-        return self._split(~view(sim.agents["finished"]) & (view(sim.agents["bot"]) == CALLER))
+        finished, bots = (
+            torch.as_tensor(sim.twin(sim.agents[name]), device=self.device)
+            for name in ("finished", "bot")
+        )
+        return self._split(~finished & (bots == CALLER))
 
     def sample_actions(self, rng: np.random.Generator | int | None = None) -> Tensors:
         return each(self._tensor, super().sample_actions(rng))
@@ -128,14 +120,7 @@ class TensorBatchEnv(BatchEnv):
     def state(self) -> Any:
         sim = self._sim
         sim.require_reset("state()")
-        if (stage := sim.state_stage) is None:
-            if isinstance(sim, DeviceSimulation):
-                warnings.warn(
-                    f"The state of {self.game.id} is NumPy code, so all worlds are copied from "
-                    f"{sim.device.name} for it. A game's `state_sensor` runs on the device.",
-                    stacklevel=3,
-                )
-            return self._tensor(sim.state())
+        stage = sim.state_stage
         states = torch.empty(stage.shape, dtype=torch_type(stage.dtype), device=self.device)
         arrays = blank_addresses(REPORT + 1)
         arrays[REPORT] = states.data_ptr()
@@ -143,16 +128,10 @@ class TensorBatchEnv(BatchEnv):
         return states
 
     def _simulation(self, game: Game, options: Options, **engine: Any) -> Simulation:
-        device = _device(engine.pop("device"))
-        if device is None:
-            return Simulation(game, options, **engine)
-        return DeviceSimulation(game, options, device, **engine)
+        return simulation_on(find_device(engine.pop("device")), game, options, **engine)
 
     def _prepare_steps(self) -> None:
         """Every tensor is made, or given, in its step."""
-
-    def _state_among(self, arrays: list[Any]) -> Any:
-        return self.state() if self._has_numpy_state else arrays[-1]
 
     def _buffers(self, out: Tensors, state: Any = None, final: bool = False) -> list[Any]:
         given = [None] * len(self._plan.sensors) if out is None else self._unpack(out)
@@ -191,7 +170,7 @@ class TensorBatchEnv(BatchEnv):
                 raise TypeError(
                     f"{what} must be a tensor on {self.device}, not {checks.shown(actions)}"
                 )
-            return torch.from_numpy(self._sim.as_actions(group, actions))
+            return torch.from_numpy(group.converted(actions, self.num_worlds))
         if actions.device != self.device:
             raise ValueError(f"{what} are on the device {actions.device}, not on {self.device}")
         if actions.shape != shape:
@@ -206,7 +185,7 @@ class TensorBatchEnv(BatchEnv):
         return actions.detach().to(torch_type(group.actions.dtype)).contiguous()
 
     def _name_wrong_action(self, actions: Tensors) -> None:
-        if not isinstance(self._sim, DeviceSimulation):
+        if not self._sim.device.holds_worlds:
             super()._name_wrong_action(self._by_role([t.numpy() for t in self._take(actions)]))
 
     def _columns(self, report: Tensor) -> dict[str, Tensors]:
@@ -240,17 +219,6 @@ class TensorBatchEnv(BatchEnv):
 
     def _tensor(self, array: Any) -> Tensor:
         return torch.from_numpy(np.ascontiguousarray(array)).to(self.device)
-
-
-def _device(name: object) -> Device | None:
-    """None stands for the CPU itself."""
-    if isinstance(name, Device):
-        return name
-    text = str(name) if isinstance(name, torch.device) else name
-    if isinstance(text, str) and (gpu := re.fullmatch(r"cuda(?::(\d{1,4}))?", text)):
-        return Gpu(None if gpu[1] is None else int(gpu[1]))
-    checks.one_of("device", text, ("cpu", "cuda", "cudasim"))
-    return Simulator() if text == "cudasim" else None
 
 
 def _refuse_overlaps(tensors: list[Tensor]) -> None:

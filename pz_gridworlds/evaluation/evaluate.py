@@ -71,7 +71,6 @@ def evaluate(
         The figures, as a dict that JSON can hold.
     """
     game = registry.find(game)
-    algorithm = game.own_keyword("algorithm", algorithm, options)
     asked = Evaluation(opponents, episodes, seed, schelling, scenario, [Layer(ARGUMENTS, options)])
     return asked.of(game, policy, algorithm, progress)
 

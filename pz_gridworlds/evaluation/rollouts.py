@@ -55,7 +55,6 @@ def rollouts(
         Where roles differ in their spaces, `obs` and `actions` are dicts by role.
     """
     game = registry.find(game)
-    algorithm = game.own_keyword("algorithm", algorithm, options)
     episodes = checks.whole_number("episodes", episodes, 1, math.inf)
     chosen, seated = _seated(game, policies, algorithm, options)
     if not game.always_ends and chosen.max_cycles is None:

@@ -112,8 +112,7 @@ def typed(settings: type[Settings], texts: Mapping[str, str]) -> dict[str, Any]:
 
 def as_typed(settings: type[Settings], values: Mapping[str, Any]) -> dict[str, Any]:
     """Values from a TOML file, which has no None, and reads 1e3 as a float."""
-    keywords = {"preset", "scenario"}.difference(settings.names())
-    unset = {key: None for key in keywords if values.get(key) == "none"}
+    unset = {key: None for key in ("preset", "scenario") if values.get(key) == "none"}
     return settings._as_typed({**values, **unset})
 
 

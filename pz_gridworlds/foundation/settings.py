@@ -40,6 +40,12 @@ _ANY_INT = Range(-checks.MAX_STEPS, checks.MAX_STEPS)
 _ANY_FLOAT = Range(-1e9, 1e9)
 
 
+def setting(default: T, description: str) -> T:
+    """Returns a field of a recipe or of a game's options, with its `default` and `description`."""
+    value: T = dataclasses.field(default=default, metadata={"description": description})
+    return value
+
+
 class Storable:
     """A value that files and the command line may name, and build from keywords.
 

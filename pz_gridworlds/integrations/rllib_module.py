@@ -10,7 +10,7 @@ from ray.rllib.core.rl_module.apis import ValueFunctionAPI
 from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor, nn
 
-from ..policies.networks.format_1 import SensorEncoder
+from .encoder import SensorEncoder
 
 _HIDDEN = 128
 

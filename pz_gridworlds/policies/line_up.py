@@ -36,7 +36,7 @@ def line_up(
         kept = {agent: bot for agent, bot in bots.items() if agent not in (*by_agent, *claimed)}
         trainings[place] = training.having({**training.values, "bots": kept})
     options = match_options(game, trainings, stated, is_test=is_test)
-    if _scenario_in(game, stated):
+    if Merged(stated).values.get("scenario"):
         in_turn = [policy.mixed() for policy in in_turn]
         by_agent = {agent: policy.mixed() for agent, policy in by_agent.items()}
     agents = [seat.name for seat in options.all_seats]
@@ -82,7 +82,7 @@ def match_options(
     """
     usual = game.evaluation_options if is_test else {}
     above = [Layer("the preset 'evaluation'", usual, Standing.SUPPLIED), *stated]
-    kept = _kept_names(game, _scenario_in(game, stated))
+    kept = _kept_names(game, Merged(stated).values.get("scenario"))
     trainings = [t.having({k: v for k, v in t.values.items() if k in kept}) for t in trainings]
     first, *others = trainings or [Layer("", {}, Standing.INHERITED)]
     options = resolve_options(game, [first, *above]).options
@@ -126,10 +126,6 @@ def departures(game: Game, options: Options, policies: Sequence[Policy]) -> Iter
                     f"{policy.name!r} trained beside {name!r} in the seat of {agent}, which a file "
                     "cannot hold. To seat it again, pass bots=."
                 )
-
-
-def _scenario_in(game: Game, stated: Sequence[Layer]) -> str | None:
-    return None if "scenario" in game.options.names() else Merged(stated).values.get("scenario")
 
 
 def _kept_names(game: Game, scenario: str | None) -> set[str]:

@@ -2,7 +2,7 @@
 
 from .. import extras
 
-extras.require("train", "torch", "safetensors", "tensorboard", "filelock", "joblib")
+extras.require("train", "torch", "safetensors", "tensorboard", "filelock", "loky")
 
 from .study import StudyError, run_study  # noqa: E402
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -173,9 +173,9 @@ class Condition:
         ]
 
 
-def read_study(path: PathLike, find_game: Callable[[str], Game]) -> list[Condition]:
+def read_study(path: PathLike) -> list[Condition]:
     """Their settings are not yet resolved, since a folder may hold runs that settle them."""
-    games, algorithms = cache(lambda name: packed_game(name, find_game)), cache(packed_algorithm)
+    games, algorithms = cache(packed_game), cache(packed_algorithm)
     conditions = []
     for label, own in read_conditions(path).items():
         place = f"{os.fspath(path)!r}, condition {checks.printable(label)!r}"

@@ -10,7 +10,7 @@ from typing import Any
 import cloudpickle
 
 from .. import registry
-from ..engine.definition.game import Game
+from ..environments.game_files import find_game
 from ..foundation.python_files import importing_from
 from ..training.algorithms import find_algorithm
 
@@ -34,7 +34,7 @@ class Packed:
         return _opened[self]
 
 
-def packed_game(name: str, find_game: Callable[[str], Game]) -> Packed:
+def packed_game(name: str) -> Packed:
     return _packed(find_game(name), name, registry.pack, registry.unpack)
 
 

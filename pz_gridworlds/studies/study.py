@@ -9,12 +9,10 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
-from ..engine.definition.game import Game
-from ..environments import game_files
+from ..engine.runtime.devices.finding import find_learning_device
 from ..foundation import checks
 from ..foundation.files import PathLike
 from ..training.config import blaming
-from ..training.run import checked_device
 from ..training.run_folder import claimed
 from . import comparison, cross_play, reports
 from .conditions import read_study
@@ -28,7 +26,6 @@ from .workers import workers
 
 Progress = Callable[[float, int, int], None]
 Watcher = Callable[[int, int, int, int], None]  # the steps done, all steps, and likewise the runs
-FindGame = Callable[[str], Game]
 
 
 class StudyError(RuntimeError):
@@ -42,7 +39,6 @@ def run_study(
     jobs: int = 1,
     address: str | None = None,
     progress: Progress | None = None,
-    find_game: FindGame = game_files.find_game,
     task: int | None = None,
     device: str = "cpu",
 ) -> list[Row]:
@@ -54,7 +50,6 @@ def run_study(
         jobs: How many runs train at a time.
         address: That of a Ray cluster, to run them there.
         progress: Gets the share of all steps that is done, the runs finished, and their number.
-        find_game: Finds a game by the name that the file gives.
         task: The number of the only run to train and evaluate, from 0. It writes no tables.
         device: Where each run trains, as in `train`.
 
@@ -66,12 +61,12 @@ def run_study(
         if progress:
             progress(steps / all_steps, finished, runs)
 
-    return conduct(path, out, jobs, address, watch, find_game, task, device).rows
+    return conduct(path, out, jobs, address, watch, task, device).rows
 
 
-def list_runs(path: PathLike, find_game: FindGame = game_files.find_game) -> list[Run]:
+def list_runs(path: PathLike) -> list[Run]:
     """Check the whole study. Its runs are in the order of their task numbers."""
-    return _checked(path, None, find_game, None, "cpu").runs
+    return _checked(path, None, None, "cpu").runs
 
 
 def conduct(
@@ -80,14 +75,13 @@ def conduct(
     jobs: int,
     address: str | None,
     progress: Watcher | None,
-    find_game: FindGame,
     task: int | None,
     device: str,
 ) -> Results:
     jobs, folder = checks.whole_number("jobs", jobs, 1, 2**16), Path(out).resolve()
     if address is None:  # on a cluster, only the nodes need have it
-        checked_device(device)
-    design, plan, runs, notes = _checked(path, folder, find_game, task, device)
+        find_learning_device(device)
+    design, plan, runs, notes = _checked(path, folder, task, device)
     is_whole = task is None
     with workers(jobs, address, device) as do, claimed(folder) if is_whole else nullcontext():
         reports.check_free(folder)
@@ -115,11 +109,9 @@ class _Checked(NamedTuple):
     notes: list[str]
 
 
-def _checked(
-    path: PathLike, folder: Path | None, find_game: FindGame, task: int | None, device: str
-) -> _Checked:
+def _checked(path: PathLike, folder: Path | None, task: int | None, device: str) -> _Checked:
     """Whatever would be refused is refused here, before anything trains."""
-    conditions = read_study(path, find_game)
+    conditions = read_study(path)
     conditions = [as_begun(each, folder) for each in conditions] if folder else conditions
     for condition in conditions:
         condition.check()

@@ -8,9 +8,10 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from joblib.externals import loky
+import loky
 
 from .. import extras
+from ..engine.runtime.device import kind_of
 from .jobs import Job
 
 Reason = str | None  # why a job failed
@@ -76,7 +77,7 @@ def _on_ray(address: str, device: str) -> Iterator[Submit]:
     extras.require("rllib", "ray")
     import ray
 
-    needs: Any = {"num_cpus": 1, "num_gpus": int(device.partition(":")[0] == "cuda")}
+    needs: Any = {"num_cpus": 1, "num_gpus": int(kind_of(device) == "cuda")}
     with ray.init(address):
         remote = ray.remote(**needs, max_retries=0)(Job.attempt)
         yield lambda job, _: remote.remote(job, os.getcwd()).future()

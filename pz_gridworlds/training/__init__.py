@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .. import extras
+from ..foundation.settings import setting
 from ..policies.specs import NetworkSpec
 from .league import League
-from .recipes import setting
 from .seating import Seating
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from torch.optim.optimizer import Optimizer, register_optimizer_step_pre_hook
 
-from ..engine.runtime.devices.base import Device
+from ..engine.runtime.device import Device
 from .assignment import Assignment
 
 T = TypeVar("T")

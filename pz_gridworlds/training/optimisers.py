@@ -6,12 +6,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.optim.adam import adam
 
 from ..policies.networks.copies import shares_of
 from ..policies.networks.layers import Dense
 from ..policies.networks.network import Network, Tensors
 
 _ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0}
+_ADAM |= {"amsgrad": False, "maximize": False}
 _MUON_RATE = 5.0  # times the recipe's learning rate
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
@@ -103,16 +105,9 @@ def _first_state(weight: Tensor, is_muons: bool) -> Tensors:
 
 
 def _adam_step(entries: list[tuple[Tensor, ...]], learning_rate: Any) -> None:
-    """The kernel of `torch.optim.Adam(fused=True)`.
-
-    That class takes longer than the kernel does for our networks, and imports torch's compiler.
-    """
-    weights, gradients, means, squares, steps = zip(*entries, strict=True)
-    torch._foreach_add_(steps, 1)
-    torch._fused_adam_(
-        weights, gradients, means, squares, (), steps,
-        lr=learning_rate, amsgrad=False, maximize=False, **_ADAM,
-    )  # fmt: skip
+    """As a function, since the class `torch.optim.Adam` takes longer than its kernel does."""
+    weights, gradients, means, squares, steps = map(list, zip(*entries, strict=True))
+    adam(weights, gradients, means, squares, [], steps, fused=True, lr=learning_rate, **_ADAM)
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:

@@ -6,23 +6,15 @@ import dataclasses
 import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-from ..earlier.recipes import renamed
 from ..foundation import checks
-from ..foundation.settings import Fixed, Probability, Range, Schedule, Settings
+from ..foundation.settings import Fixed, Probability, Range, Schedule, Settings, setting
 from ..policies.specs import Depth, Memory, Width
 
-T = TypeVar("T")
 Count = Annotated[int, Range(1, 2**20)]
 Small = Annotated[float, Range(0, 1)]
 Weight = Annotated[float, Range(0, 1e6)]
-
-
-def setting(default: T, description: str) -> T:
-    """Returns a field of a recipe, with its `default` and the `description` that `--help` shows."""
-    value: T = dataclasses.field(default=default, metadata={"description": description})
-    return value
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,12 +95,12 @@ class CommonRecipe(Settings):
 
     @classmethod
     def as_fields(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        """Returns the `given` settings under their fields' names. An unknown one raises."""
-        return dict(checks.mapping("recipe", renamed(checks.mapping("recipe", given)), cls.names()))
+        """Returns the `given` settings, unless one of them is unknown."""
+        return dict(checks.mapping("recipe", given, cls.names()))
 
 
 @dataclass(frozen=True, kw_only=True)
-class Recipe(CommonRecipe):
+class PPORecipe(CommonRecipe):
     """The settings of PPO. `descriptions()` says what each means."""
 
     gae_lambda: Probability = setting(0.9, "The λ of generalised advantage estimation")

@@ -10,11 +10,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from .. import registry
 from ..engine.definition.game import Game
-from ..engine.runtime.devices.base import Device
+from ..engine.runtime.devices.finding import find_learning_device
 from ..foundation import checks
 from ..foundation.files import PathLike, checked_path
 from ..foundation.layers import ARGUMENTS, Layer, Merged, Standing
@@ -79,14 +78,9 @@ def train(
         log's last rows.
     """
     game, folder = registry.find(game), Path(out)
-    own: dict[str, Any] = {"init": init, "reward": reward, "encoder": encoder, "callback": callback}
-    for name in own.keys() & game.options.names():  # a game's option keeps its name
-        if own[name] is not None and not callable(own[name]):
-            options[name], own[name] = own[name], None
-    for name in ("reward", "encoder", "callback"):
-        if own[name] is not None and not callable(own[name]):
-            raise TypeError(f"{name} must be a function, not {checks.shown(own[name])}")
-    algorithm = game.own_keyword("algorithm", algorithm, options)
+    for name, hook in {"reward": reward, "encoder": encoder, "callback": callback}.items():
+        if hook is not None and not callable(hook):
+            raise TypeError(f"{name} must be a function, not {checks.shown(hook)}")
     algorithm = algorithm or (stored_algorithm(folder) if resume else "ppo")
     request = Request(
         game,
@@ -94,11 +88,11 @@ def train(
         [Layer("recipe=", checks.mapping("recipe", recipe or {}))],
         seed,
         device,
-        Method(find_algorithm(algorithm), own["encoder"], own["reward"]),
+        Method(find_algorithm(algorithm), encoder, reward),
     )
-    habits = Habits(save_seconds, progress, own["callback"])
+    habits = Habits(save_seconds, progress, callback)
     return carry_out(
-        request, steps, folder, resume=resume, overwrite=overwrite, init=own["init"], habits=habits
+        request, steps, folder, resume=resume, overwrite=overwrite, init=init, habits=habits
     )
 
 
@@ -116,7 +110,7 @@ def carry_out(
     """What `train` does, for a request that may come in several layers."""
     seed = request.seed
     seed = seed if seed is None else checks.whole_number("seed", seed, 0, np.inf)
-    request = dataclasses.replace(request, seed=seed, device=checked_device(request.device))
+    request = dataclasses.replace(request, seed=seed, device=find_learning_device(request.device))
     checks.real_number("save_seconds", habits.save_seconds, 0, np.inf)
     if resume and overwrite:
         raise ValueError("Choose between resuming a run and overwriting it")
@@ -188,16 +182,3 @@ def _resumed(request: Request, folder: Path) -> tuple[Trainer, dict[str, Any]]:
         return trainer, notes | {"planned_steps": saved["planned_steps"]}
     except KeyError as error:
         raise ValueError(f"The checkpoint in {str(folder)!r} is damaged: {error!r}") from error
-
-
-def checked_device(device: str | Device) -> str | Device:
-    if isinstance(device, Device) or device == "cudasim":
-        return device
-    if device == "auto":
-        return "cuda" if torch.cuda.is_available() else "cpu"
-    try:
-        torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).partition("\n")[0][:200]
-        raise ValueError(f"Cannot use the device {checks.shown(device)}: {reason}") from error
-    return str(device)

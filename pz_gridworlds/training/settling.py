@@ -16,7 +16,7 @@ from ..engine.definition.game import Game
 from ..engine.definition.observations import each
 from ..engine.definition.resolution import Resolved, resolve_options
 from ..engine.grid.game import GridGame
-from ..engine.runtime.devices.base import Device
+from ..engine.runtime.device import Device
 from ..engine.sensors.images import ImageSensor
 from ..foundation import checks
 from ..foundation.layers import Layer, Merged, Standing

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from ..engine.definition.game import Game
 from ..engine.definition.measures import Competition
 from ..engine.definition.options import Options
-from ..engine.runtime.devices.base import Device
-from ..engine.runtime.devices.simulation import DeviceSimulation
-from ..engine.runtime.simulation import simulation_of
+from ..engine.runtime.device import Device
+from ..engine.runtime.devices.finding import find_learning_device
+from ..engine.runtime.simulation import Simulation, simulation_of
 from ..foundation.serialise import to_plain
 from ..policies.networks.building import OwnCode
 from ..policies.networks.checkpoints import prefixed, under
@@ -89,7 +89,8 @@ class Trainer:
         self.method, self.updates, self._guard = method, 0, Guard(method.algorithm.__name__)
         self._blaming = partial(self._guard.blaming, method.algorithm not in BUILT_IN.values())
         rng = np.random.default_rng([seed, steps])  # a resumed run meets new episodes
-        self.device = _torch_device(device)
+        device = find_learning_device(device)
+        self.device = device.torch_device
         self.batch = batch_for(
             game, options, recipe.worlds, method.algorithm.needs_state(recipe), device
         )
@@ -133,7 +134,7 @@ class Trainer:
         )
         self._graphed_round: Graphed[Report] | None = None
         sim = simulation_of(self.batch)
-        if isinstance(sim, DeviceSimulation) and sim.device.has_graphs:
+        if device.has_graphs:
             self._use_graphs(sim)
 
     @property
@@ -144,11 +145,6 @@ class Trainer:
     @property
     def steps(self) -> int:
         return self._learner.steps
-
-    @property
-    def turns(self) -> int:
-        """`updates`, as release 0.2 called it."""
-        return self.updates
 
     @torch.no_grad()
     def calibrate(self) -> None:
@@ -246,7 +242,7 @@ class Trainer:
                     network.update_statistics(inputs, played.is_active.float())
         return self.metrics.report(rollout)
 
-    def _use_graphs(self, sim: DeviceSimulation) -> None:
+    def _use_graphs(self, sim: Simulation) -> None:
         """For a whole round if nothing in it would freeze, or else for the playing alone."""
 
         def key() -> object:
@@ -259,12 +255,6 @@ class Trainer:
             self._graphed_round = Graphed(self._round, sim.device, assignments, key)
         elif self.method.plays_as_usual:
             self._play = Graphed(self._play, sim.device, assignments, key)
-
-
-def _torch_device(device: str | Device) -> torch.device:
-    if isinstance(device, Device):
-        return device.torch_device
-    return torch.empty(0, device="cpu" if device == "cudasim" else device).device
 
 
 def _has_sides(game: Game, options: Options, recipe: CommonRecipe) -> bool:

@@ -14,10 +14,9 @@ from torch import Tensor
 from ..engine.definition.game import Game
 from ..engine.definition.options import Options
 from ..engine.definition.roster import Group
-from ..engine.runtime.devices.base import Device
+from ..engine.runtime.device import Device
 from ..engine.runtime.devices.kernel_ir import DeviceError
 from ..engine.runtime.devices.memory import torch_type
-from ..engine.runtime.devices.simulation import DeviceSimulation
 from ..engine.runtime.simulation import UNSHAPED, simulation_of
 from ..environments.batch import BatchEnv
 from ..environments.direct import DirectSteps
@@ -70,8 +69,9 @@ class Worlds:
             (steps, sim.report_type.itemsize), dtype=torch.uint8, device=home
         )
         self._ignored = torch.zeros((steps + 1, *sim.agents.shape), dtype=torch.bool, device=home)
-        view = sim.memory.twin if isinstance(sim, DeviceSimulation) else torch.from_numpy
-        self._finished, self._bots = view(sim.agents["finished"]), view(sim.agents["bot"])
+        self._finished, self._bots = (
+            torch.as_tensor(sim.twin(sim.agents[name]), device=home) for name in ("finished", "bot")
+        )
         self._done = self._column(self._reports, "world_done")
         self._first_starts = torch.ones(self.shape[0], dtype=torch.bool, device=device)
 
@@ -120,7 +120,7 @@ class Worlds:
         self._direct.observe([each.now[-1].data_ptr() for each in self._written])
         self._sim.skip_ahead(head_starts)
         self._done[-1] = True
-        self._collect(self.steps - 1, None)
+        self._collect(self.steps - 1)
 
     def begin(self) -> None:
         """The end of the last rollout becomes the start of the next."""
@@ -138,7 +138,8 @@ class Worlds:
         for own, (source, places) in zip(self._actions, self._sources, strict=True):
             given = actions[source]
             own.copy_(given if places is None else given.index_select(1, places))
-        self._collect(step, self._direct.step(*self._addresses[step]))
+        self._direct.step(*self._addresses[step])
+        self._collect(step)
 
     def results(self) -> tuple[Tensors, Tensor, Tensor]:
         """New tensors: the reports' columns by name, `world_done`, and who plays in each step."""
@@ -171,7 +172,7 @@ class Worlds:
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(np.ascontiguousarray(values)).to(self.device)
 
-    def _collect(self, step: int, final_states: NDArray[Any] | None) -> None:
+    def _collect(self, step: int) -> None:
         """After a step: whatever the worlds have not written in its place themselves."""
         torch.logical_or(self._finished, self._bots, out=self._ignored[step + 1])
         for source, target, places in self._copies:
@@ -183,10 +184,6 @@ class Worlds:
                     new.copy_(old)
                 else:
                     new.index_copy_(1, places, old.to(self.device))
-        if self.state and self._sim.state_stage is None:
-            self.state.now[step + 1] = self.tensor(self._sim.state())
-            if final_states is not None:
-                self.state.final[step] = self.tensor(final_states)
 
     def _column(self, reports: Tensor, name: str) -> Tensor:
         field, start = self._sim.report_type.fields[name][:2]  # type: ignore[index]
@@ -209,11 +206,11 @@ class Worlds:
         return joined
 
     def _state_readings(self) -> Readings:
-        if self._sim.state_stage is not None and self._written[-1].now.device == self.device:
+        if self._written[-1].now.device == self.device:
             return self._written[-1]
         space = self.batch.state_space
         state = Readings(self.steps, (self.shape[0], *space.shape), space.dtype, self.device)
-        self._copies += [(self._written[-1], state, None)] if self._sim.state_stage else []
+        self._copies.append((self._written[-1], state, None))
         return state
 
     def _places(self, role: Group, groups: Sequence[Group]) -> Tensor | None:
@@ -223,19 +220,12 @@ class Worlds:
 
 
 def batch_for(
-    game: Game, options: Options, count: int, with_state: bool, device: str | Device
+    game: Game, options: Options, count: int, with_state: bool, device: Device
 ) -> BatchEnv:
     """On the learner's device, unless that is of a kind which runs only networks."""
     keywords: dict[str, Any] = {"num_worlds": count, "return_state": with_state}
-    if isinstance(device, str) and not device.startswith("cuda"):
-        if not device.startswith("cpu"):
-            _log.warning("On %s, only the networks run. The worlds play on the CPU.", device)
+    if not device.holds_worlds:
         return BatchEnv(game, options, **keywords)
-    if with_state and not game.has_compiled_state:
-        raise DeviceError(
-            f"The state of {game.id} is NumPy code, which cannot run on a GPU. "
-            f"Give the game a `state_sensor`. {_ON_THE_CPU}"
-        )
     try:
         batch = make_batch(game, options, device=device, **keywords)
         batch.reset(0)

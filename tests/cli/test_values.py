@@ -11,11 +11,11 @@ from pz_gridworlds.cli import arguments
 from pz_gridworlds.foundation.serialise import as_typed
 from pz_gridworlds.foundation.settings import Settings
 from pz_gridworlds.training.config import read_config
-from pz_gridworlds.training.recipes import QRecipe, Recipe
+from pz_gridworlds.training.recipes import PPORecipe, QRecipe
 
 from ..helpers import GAMES
 
-CLASSES = [Recipe, QRecipe, *(registry.find(name).options for name in GAMES)]
+CLASSES = [PPORecipe, QRecipe, *(registry.find(name).options for name in GAMES)]
 
 
 @dataclass(frozen=True)

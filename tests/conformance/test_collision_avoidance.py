@@ -6,8 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from pz_gridworlds import Role, Vector
-from pz_gridworlds.collision_avoidance_v0 import Laser
+from pz_gridworlds import Laser, Role, Vector
 
 from ..helpers import EXHAUSTIVE, load, make_batch, public_data, staged, step
 

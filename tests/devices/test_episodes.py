@@ -4,13 +4,11 @@ import copy
 import pickle
 from dataclasses import replace
 
-import numpy as np
 import pytest
 import torch
 
-from pz_gridworlds import Camera, Role, Vector, check_game, register, registry
+from pz_gridworlds import Camera, Role, Vector, check_game, registry
 from pz_gridworlds.cli.arguments import find_game
-from pz_gridworlds.engine import GridGame
 from pz_gridworlds.testing import _on_host, compare_with_device
 
 from ..helpers import EXHAUSTIVE, GAMES, ROOT, at, few, make_batch, module, same
@@ -141,41 +139,6 @@ def test_a_copy_plays_on_alike(clone, device):
     twin = clone(batch)
     assert twin.device == batch.device
     assert_play_alike([twin, batch])
-
-
-class WithNumpyState(GridGame):
-    def state(self, worlds):
-        return super().state(worlds) // 2
-
-
-class WithNumpyValues(GridGame):
-    def state_values(self, worlds):
-        facing, hp = super().state_values(worlds)
-        return [facing, 100 * hp]
-
-
-@pytest.mark.parametrize(
-    ("cls", "change"),
-    [(WithNumpyState, lambda s: s // 2), (WithNumpyValues, lambda s: s * np.uint8([1, 1, 1, 100]))],
-)
-def test_a_state_that_is_numpy_code_is_copied_with_a_warning(cls, change, device):
-    usual = registry.find("lasertag")
-    fields = {
-        name: getattr(usual, name) for name in usual.__dataclass_fields__ if name in vars(usual)
-    }
-    own = register(cls(**fields | {"name": "own_state"}))
-    options = {"return_state": True, "max_cycles": 2}
-    plain, on_host = make_batch("lasertag", 3, **options), own.batch_env(3, **options)
-    batch = own.batch_env(3, device=device, **options)
-
-    def last_infos(each):
-        each.reset(seed=0)
-        return [each.step(each.sample_actions(step))[4] for step in range(2)][-1]
-
-    with pytest.warns(UserWarning, match="NumPy code, so all worlds are copied"):
-        found = _on_host(last_infos(batch))
-    for key in ("state", "final_state"):
-        assert same([found[key], last_infos(on_host)[key]], [change(last_infos(plain)[key])] * 2)
 
 
 def test_check_game_catches_a_planted_race():

@@ -6,8 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from pz_gridworlds import Camera, Maze, Overhead, Pool, Role, Vector
-from pz_gridworlds.collision_avoidance_v0 import Laser
+from pz_gridworlds import Camera, Laser, Maze, Overhead, Pool, Role, Vector
 
 from ..helpers import at, disc, few, make, make_batch, module, plain, play, same
 

@@ -7,8 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pz_gridworlds import Camera, Overhead, Vector
-from pz_gridworlds.collision_avoidance_v0 import Laser, Occupancy
+from pz_gridworlds import Camera, Laser, Occupancy, Overhead, Vector
 
 from ..helpers import disc, make, play, staged
 

@@ -65,7 +65,7 @@ def test_todays_options_pass_through_unchanged(game):
 @pytest.fixture
 def stored(tmp_path, monkeypatch, undrawn_curves):
     """The current folder holds two studies, of one run each."""
-    for library in ("joblib", "torch"):
+    for library in ("loky", "torch"):
         pytest.importorskip(library, reason="needs the train extra")
     monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "stored"))
     monkeypatch.setattr("pz_gridworlds.studies.figures.files_of", lambda *_: {})

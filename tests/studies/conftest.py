@@ -4,7 +4,7 @@ import pytest
 @pytest.fixture(autouse=True)
 def scratch(request, tmp_path, monkeypatch, undrawn_curves):
     """Only tests that ask for `drawn` draw the study's figures."""
-    for library in ("joblib", "torch"):
+    for library in ("loky", "torch"):
         pytest.importorskip(library, reason="needs the train extra")
     monkeypatch.chdir(tmp_path)
     if "drawn" not in request.fixturenames:

@@ -1,27 +1,35 @@
 """Settings of training, and schedules."""
 
 import dataclasses
+from pathlib import Path
 
 import pytest
 
 from pz_gridworlds import load_policy
-from pz_gridworlds.training.recipes import Recipe
+from pz_gridworlds.training.recipes import PPORecipe
 
 from .helpers import SNAKES, TINY, checkpoints, log, train, trainer_for
 
 
 def test_help_describes_every_setting(cli):
     words = " ".join(cli("train", "--help").split())
-    for name, (_, description) in Recipe.descriptions().items():
+    for name, (_, description) in PPORecipe.descriptions().items():
         assert name in words
         assert description[:25] in words != description
-    assert len(Recipe.descriptions()) == len(dataclasses.fields(Recipe))
+    assert len(PPORecipe.descriptions()) == len(dataclasses.fields(PPORecipe))
 
 
-def test_minibatch_size_is_batch_size():
-    assert Recipe(**Recipe.as_fields({"batch_size": 7})).minibatch_size == 7
-    with pytest.raises(ValueError, match="one setting"):
-        Recipe.as_fields({"minibatch_size": 7, "batch_size": 8})
+def test_the_name_batch_size_is_refused_except_in_a_stored_file(cli):
+    for recipe in ({"batch_size": 7}, {"schedule": {"batch_size": [2, 4, 9]}}):
+        with pytest.raises(ValueError, match="Did you mean 'minibatch_size'"):
+            trainer_for("lasertag", recipe)
+    with pytest.raises(TypeError, match="The setting is minibatch_size"):
+        dataclasses.make_dataclass(
+            "Mine", [("batch_size", int, 7)], bases=(PPORecipe,), frozen=True
+        )
+    Path("old.toml").write_text("game = 'snake'\nrecipe.batch_size = 7")
+    shown = cli("train", "--config", "old.toml", "--dry-run", "--json")["recipe"]
+    assert shown["minibatch_size"]["value"] == 7
 
 
 def test_a_schedule_moves_settings_and_options_and_goes_on_after_resuming(tmp_path):

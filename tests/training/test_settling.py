@@ -258,7 +258,7 @@ def settings_of(folder):
 
 @few("foraging", "kitchen", "matrix")
 def test_every_stated_value_reaches_the_run_or_is_refused(game, cli, monkeypatch):
-    pytest.importorskip("joblib", reason="needs the train extra")
+    pytest.importorskip("loky", reason="needs the train extra")
     monkeypatch.setattr("pz_gridworlds.studies.figures.files_of", lambda *_: {})
     for seed in range(examples(30).max_examples):
         file, condition, sweep, flags = drawn(game, random.Random(f"{game} {seed}"))

@@ -256,7 +256,7 @@ def test_masked_actions_are_never_taken(tmp_path):
 def test_it_learns_from_ones_own_reward_and_a_callback_stops_it(tmp_path):
     def callback(trainer):
         trainer.batch.set_options(max_cycles=20)
-        return trainer.turns == 25
+        return trainer.updates == 25
 
     def likes_turning(rewards, infos):
         return infos["action_taken"] == 1

@@ -8,8 +8,7 @@ import pygame
 import pytest
 from pettingzoo.test import render_test
 
-from pz_gridworlds import Camera, Overhead, Vector
-from pz_gridworlds.collision_avoidance_v0 import Laser, Occupancy
+from pz_gridworlds import Camera, Laser, Occupancy, Overhead, Vector
 from pz_gridworlds.engine.definition.look import agent_colour
 from pz_gridworlds.viewer import Trajectories
 

@@ -7,9 +7,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field
 from enum import IntEnum
-from functools import partial
-from typing import Any, ClassVar, NamedTuple, TypeVar
-from weakref import WeakKeyDictionary
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -21,8 +19,6 @@ from ...foundation.layers import ARGUMENTS, Layer
 from ..core.fields import Mark
 from ..core.kernels import kernel
 from ..core.records import Layout, layout_of
-from ..core.stages import Stage
-from ..core.storage import Table
 from .actions import ActionSet, Choices, Controls
 from .columns import ColumnView
 from .figures import Backdrop, Figure
@@ -35,14 +31,24 @@ from .resolution import map_options, merge_options
 from .state import StateSensor
 from .world import Agent, ContinuousAgent, World, nothing, random_bot, random_controls, waiting_bot
 
-T = TypeVar("T")
 Kernel = Callable[..., None]
 Invariant = Callable[[Any], bool]
 Scene = dict[str, Any]
 
 IDLE = "idle"
-
-_state_stages: WeakKeyDictionary[Table, Stage] = WeakKeyDictionary()
+# Of the factories, `train`, `evaluate`, `rollouts` and `check_game`, beside a game's options.
+KEYWORDS = {
+    "preset", "scenario", "render_mode", "num_worlds", "num_threads", "autoreset", "return_state",
+    "device", "game", "steps", "out", "recipe", "seed", "resume", "overwrite", "save_seconds",
+    "progress", "init", "reward", "encoder", "callback", "algorithm", "policy", "policies",
+    "opponents", "episodes", "schelling",
+}  # fmt: skip
+# A game that still has one of these would be played without it.
+REMOVED_HOOKS = {
+    "state": "Override state_sensor, or on a grid state_planes",
+    "state_values": "Override state_planes or further_planes",
+    "options_over": "Set overruled_options",
+}
 
 
 def library_id(name: str, version: int) -> str:
@@ -184,6 +190,7 @@ class Game:
             self.adopt_kernel(f"The bot {name!r}", bot, "w, agent")
         self._check_infos()
         self._check_shaping()
+        self._check_names()
 
     @staticmethod
     def adopt_kernel(name: str, function: Callable[..., Any], parameters: str) -> None:
@@ -204,6 +211,16 @@ class Game:
             raise TypeError(f"A batch has an info {min(taken)!r} of its own. Choose another name")
         for name in self.measures.infos:
             checks.one_of("info in the measures:", name, self.agent_layout.marked(Mark.INFO))
+
+    def _check_names(self) -> None:
+        if taken := sorted({*self.options.names()} & KEYWORDS):
+            raise TypeError(
+                f"{self.options.__name__}.{taken[0]}: that is a keyword of the functions that take "
+                "a game's options. Choose another name"
+            )
+        for hook, instead in REMOVED_HOOKS.items():
+            if hasattr(self, hook):
+                raise TypeError(f"{type(self).__name__}.{hook} is no longer used. {instead}")
 
     def _check_shaping(self) -> None:
         """Either clash of names would pay a reward twice."""
@@ -307,13 +324,6 @@ class Game:
         fields = dataclasses.fields(self.options)
         return {f.name: f.default for f in fields if f.default is not MISSING} | dict(keywords)
 
-    def own_keyword(self, name: str, value: T, options: dict[str, Any]) -> T | None:
-        """For a keyword of ours. If the game has an option of that name, it joins `options`."""
-        if value is None or name not in self.options.names():
-            return value
-        options[name] = value
-        return None
-
     def preset_options(self, name: str) -> Mapping[str, Any]:
         """The options of one of `presets`, or of a task by its original implementation's id."""
         is_unlisted = isinstance(name, str) and name not in self.presets
@@ -377,17 +387,6 @@ class Game:
 
     def state_space(self, options: Any) -> spaces.Box:
         return self.state_sensor(options).space
-
-    def state(self, worlds: Table) -> NDArray[Any]:
-        """Every world's state. A game may override this with NumPy code, which a GPU cannot run."""
-        if worlds not in _state_stages:
-            sensor = self.state_sensor(worlds.settings["options"][0])
-            _state_stages[worlds] = sensor.stage(partial(Stage, worlds))
-        return _state_stages[worlds].read()
-
-    @property
-    def has_compiled_state(self) -> bool:
-        return type(self).state is Game.state
 
     def scene(self, w: Any, options: Any) -> Scene:
         raise NotImplementedError

@@ -59,14 +59,14 @@ def resolve_options(game: Configurable, layers: Sequence[Layer]) -> Resolved:
 
 def merge_options(game: Configurable, layers: Sequence[Layer]) -> Merged:
     """The keywords, with presets and scenarios spelt out, and without those that give way."""
-    names = [name for name in ("preset", "scenario") if name not in game.options.names()]
+    names = "preset", "scenario"
     ours = [
         each for layer in layers if layer.standing < Standing.NAMED for each in _spelt(game, layer)
     ]
     stated = [layer for layer in layers if layer.standing >= Standing.NAMED]
     preset = _preset_layer(game, Merged(stated).values.get("preset"))
     layers = [*ours, preset, *stated]
-    if "scenario" in names and (name := Merged(layers).values.get("scenario")) is not None:
+    if (name := Merged(layers).values.get("scenario")) is not None:
         return _in_scenario(game, name, ours, preset, [each.without(*names) for each in stated])
     return _reconciled(game, [layer.without(*names) for layer in layers])
 

@@ -36,6 +36,26 @@ class Group:
     def action_shape(self) -> tuple[int, ...]:
         return (len(self.seats), *self.actions.shape)
 
+    def converted(self, actions: Any, num_worlds: int) -> NDArray[Any]:
+        """A copy of the right shape and type, whose values are yet to be checked."""
+        shape = (num_worlds, *self.action_shape)
+        try:
+            actions = np.asarray(actions)
+        except ValueError:
+            raise ValueError(f"The actions must be an array shaped {shape}, not ragged") from None
+        if actions.shape != shape:
+            raise ValueError(
+                f"The actions of {self.name} must be shaped {shape}, not {actions.shape}"
+            )
+        return self.actions.converted(actions)
+
+    def checked(self, actions: Any, is_ignored: NDArray[np.bool_]) -> NDArray[Any]:
+        """A wrong one raises with its agent and world. `is_ignored` is for all worlds and seats."""
+        self.converted(actions, len(is_ignored))
+        return self.actions.check_many(
+            np.asarray(actions), self.agents, lambda: is_ignored[:, self.seats]
+        )
+
 
 class Roster:
     names: list[str]

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from ...foundation import checks
 from ...foundation.settings import Fixed
-from ..core.storage import Table
 from ..definition.columns import ColumnView
 from ..definition.figures import Board, Figure, Walker
 from ..definition.game import Game, Invariant, Kernel, Scene
@@ -225,39 +224,6 @@ class GridGame(Game):
         depth = MAP_PLANES + 1 + sum(planes.values()) + further
         space = spaces.Box(0, 255, (*self.overhead_shape(options), depth), np.uint8)
         return StateSensor(space, planes_writer(tuple(planes), depth, write_further))
-
-    @property
-    def has_compiled_state(self) -> bool:
-        return type(self).state is GridGame.state and not self._has_own_values
-
-    def state(self, worlds: Table) -> NDArray[Any]:
-        planes = super().state(worlds)
-        if not self._has_own_values:
-            return planes
-        values = np.stack(self.state_values(worlds), axis=2).clip(0, 255)
-        own, agents = (
-            np.zeros((*planes.shape[:3], values.shape[2]), np.uint8),
-            worlds.spans["agents"],
-        )
-        world, seat = np.nonzero(agents["on_board"])
-        cells: Any = agents["cell"][world, seat].astype(np.int64)
-        own[world, *row_col(worlds[0], cells)] = values[world, seat]
-        return np.concatenate([planes[..., :MAP_PLANES], own], axis=3)
-
-    def state_values(self, worlds: Table) -> list[NDArray[Any]]:
-        """What `state` shows at each agent's cell, plane by plane, each (worlds, agents).
-
-        A game that overrides this has its state made by NumPy. `state_planes` keeps it compiled.
-        """
-        agents, views = worlds.spans["agents"], worlds.state()
-        names = self.state_planes(worlds.settings["options"][0])
-        fields = (views.get(f"agents.{name}", agents[name]) for name in names)
-        planes = (np.moveaxis(np.atleast_3d(field), 2, 0) for field in fields)
-        return [agents["facing"] + 1, *(plane for field in planes for plane in field)]
-
-    @property
-    def _has_own_values(self) -> bool:
-        return type(self).state_values is not GridGame.state_values
 
     def scene(self, w: Any, options: Any) -> Scene:
         scene: Scene = {"agents": [self.agent_scene(w, agent) for agent in w.agents]}

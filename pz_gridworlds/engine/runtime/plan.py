@@ -39,9 +39,10 @@ class Plan:
         self.arrays = blank_addresses(next(numbers))
 
     def outputs(self, with_state: bool) -> list[Output]:
-        """The sensors', and then any compiled state."""
-        stage = self._sim.state_stage if with_state else None
-        return [*self.sensors, _output([stage], *self._state_arrays)] if stage else self.sensors
+        """The sensors', and then the state's."""
+        if not with_state:
+            return self.sensors
+        return [*self.sensors, _output([self._sim.state_stage], *self._state_arrays)]
 
     def by_role(self, values: Sequence[T]) -> list[list[T]]:
         """From a value for each sensor."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -33,6 +34,7 @@ from ..definition.world import CALLER, keep_action, keep_action_and_controls, no
 from ..sensors.base import Mount
 from ..sensors.observer import Observer, sensor_bytes
 from . import loops
+from .device import CPU, Device
 from .loops import CLEAR, POPULATE
 from .own_fields import has_own_fields
 from .scenes import load_scene, scene_of
@@ -60,6 +62,7 @@ class Simulation:
         play_out: Whether a world plays on once only bots are left in it.
     """
 
+    device: Device = CPU
     _own_chain: Chain | None
 
     def __init__(
@@ -90,7 +93,6 @@ class Simulation:
         self.shares = [range(*pair) for pair in pairwise(edges)]
         thread_of = np.repeat(np.arange(self.num_threads), np.diff(edges))
         self.worlds = Table(game.world, num_worlds, setup, thread_of)
-        self.addresses = self.worlds.addresses
         self.agents = self.worlds.spans["agents"]
         self._agent_layout = self.worlds.tables["agents"].layout
         self.report_type = reports.as_struct(self._agent_layout, self.agents.shape)
@@ -104,7 +106,7 @@ class Simulation:
         )
         both = {"halves": CLEAR | POPULATE}
         self._resetting = self.restarting = self.mount.rules_stage(reset, loops.Resetting, both)
-        if self.own_mount.on_device:
+        if self.device.holds_worlds:
             self.restarting = self.own_mount.rules_stage(reset, loops.Resetting, both)
         self._apply(options)
         self.observers = [
@@ -119,7 +121,7 @@ class Simulation:
     @property
     def own_mount(self) -> Mount:
         """For the stages of a step, which run wherever the worlds live."""
-        return self.mount
+        return replace(self.mount, on_device=self.device.holds_worlds)
 
     def fetch(self) -> None:
         """Bring `worlds` up to date before reading it, if the worlds live on a device."""
@@ -127,11 +129,18 @@ class Simulation:
     def store(self) -> None:
         """Send back what was then written to `worlds`."""
 
+    def twin(self, array: NDArray[Any]) -> Any:
+        """A part of `worlds`, where the worlds live. `torch.as_tensor` takes it without a copy."""
+        return array
+
+    def before_step(self) -> None:
+        """Keep pace with a device, and raise any error that it has reported."""
+
+    def synchronize(self) -> None:
+        """Wait for a device, and raise any error from its steps."""
+
     @cached_property
-    def state_stage(self) -> Stage | None:
-        """None if the game's `state` is NumPy code."""
-        if not self.game.has_compiled_state:
-            return None
+    def state_stage(self) -> Stage:
         return self.game.state_sensor(self.options).stage(self.own_mount.stage)
 
     def taking(self, group: Group, *, writes: bool = True) -> Stage:
@@ -173,36 +182,9 @@ class Simulation:
         self._restart(mask, fresh, scenes, allow_ended)
         self.started = True
 
-    def restart(self, addresses: NDArray[np.int64]) -> None:
-        """An ordinary reset, for worlds whose episodes have ended."""
-        self.restarting.run(mask=np.isin(self.addresses, addresses))
-
-    def check_actions(self, group: Group, actions: Any) -> NDArray[Any]:
-        """As `as_actions`, and a wrong one raises with its agent and world."""
-        self.as_actions(group, actions)
-        return group.actions.check_many(
-            np.asarray(actions), group.agents, lambda: self.ignored()[:, group.seats]
-        )
-
-    def as_actions(self, group: Group, actions: Any) -> NDArray[Any]:
-        """A copy of the right shape and type, whose values are yet to be checked."""
-        shape = (self.num_worlds, *group.action_shape)
-        try:
-            actions = np.asarray(actions)
-        except ValueError:
-            raise ValueError(f"The actions must be an array shaped {shape}, not ragged") from None
-        if actions.shape != shape:
-            raise ValueError(
-                f"The actions of {group.name} must be shaped {shape}, not {actions.shape}"
-            )
-        return group.actions.converted(actions)
-
-    def write_actions(
-        self, group: Group, actions: NDArray[Any], worlds: slice | None = None
-    ) -> None:
-        """`actions` have passed `check_actions`, and have a row for every world."""
-        chosen = range(self.num_worlds)[worlds or slice(None)]
-        self.taking(group).run(actions[chosen.start :], worlds=chosen)
+    def write_actions(self, group: Group, actions: NDArray[Any]) -> None:
+        """`actions` have been checked, and have a row for every world."""
+        self.taking(group).run(actions, worlds=range(self.num_worlds))
 
     @cached_property
     def controls_as_chosen(self) -> NDArray[np.float64]:
@@ -223,23 +205,15 @@ class Simulation:
         """The worlds whose episodes have had no step yet."""
         return self.worlds.rows["time"] == 0  # type: ignore[no-any-return]
 
-    def step(
-        self, addresses: NDArray[np.int64] | None = None, report: NDArray[np.uint8] | None = None
-    ) -> int:
-        """Let the bots choose, then play. Returns how many of these worlds are done.
-
-        By default all worlds play, and otherwise those at some of `self.addresses`.
-        """
+    def step(self) -> int:
+        """Let the bots choose, then play. Returns how many worlds are done."""
         refuse_broken(self.worlds)
         if self._own_chain is None:
             self._own_chain = self.chain(blank_addresses(REPORT + 1), self.playing_links)
         chain = self._own_chain
-        chain.arrays[REPORT] = at = data_address(self._report if report is None else report)
+        chain.arrays[REPORT] = at = data_address(self._report)
         chain.arrays[DONE] = at + self.done_at
-        if addresses is None or addresses is self.addresses:
-            return chain.run(0, self.num_worlds)
-        chosen = np.flatnonzero(np.isin(self.addresses, addresses)).tolist()
-        return sum(chain.run(world, world + 1) for world in chosen)
+        return chain.run(0, self.num_worlds)
 
     def blank_report(self) -> NDArray[np.uint8]:
         return np.empty(self.report_type.itemsize, np.uint8)
@@ -259,12 +233,9 @@ class Simulation:
         self.fetch()
         return scene_of(self.game, self.options, self.worlds[world])
 
-    def state(self, which: NDArray[np.intp] | None = None) -> NDArray[Any]:
+    def state(self) -> NDArray[Any]:
         self.require_reset("state()")
-        if self.state_stage is None:
-            self.fetch()
-        states = self.state_stage.read() if self.state_stage else self.game.state(self.worlds)
-        return states if which is None else states[which]
+        return self.state_stage.read()
 
     def check_consistency(self) -> None:
         self.require_reset("check_consistency()")

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
-
-from numpy.typing import NDArray
 
 from ..core.stages import Chain, Link
 from .plan import Plan
@@ -33,27 +30,21 @@ class Stepper:
         """`ask_policies` has those that run in Python write their actions."""
         self._sim, self._plan, self._with_state = sim, plan, with_state
         self._autoreset, self._ask_policies = autoreset, ask_policies
-        self.has_numpy_state = with_state and sim.state_stage is None
 
-    def run(self) -> tuple[int, NDArray[Any] | None]:
-        """One step. Also gives all worlds' states before any restart, if NumPy code makes them."""
-        if not (self.has_numpy_state or self._ask_policies):
-            return self.step(), None
+    def run(self) -> int:
+        """One step."""
+        if not self._ask_policies:
+            return self.step()
         self.check()
-        if self._ask_policies:
-            self._ask_policies()
-        count = self.play()
-        final_states = self._sim.state() if self.has_numpy_state else None
-        self.finish()
-        return count, final_states
+        self._ask_policies()
+        return self._play()
 
     @cached_property
     def step(self) -> Call:
         """A wrong action raises before anything has changed."""
-        links = [*self._plan.playing(self._with_state), *self._after_play]
         if self._sim.num_threads == 1:
-            return self._call(links, self._plan.taking(writes=False))
-        check, play = self.check, self._call(links)
+            return self._call(self._links, self._plan.taking(writes=False))
+        check, play = self.check, self._play
         return lambda: (check(), play())[1]
 
     @cached_property
@@ -62,21 +53,17 @@ class Stepper:
         return chain.over(0, self._sim.num_worlds)
 
     @cached_property
-    def play(self) -> Call:
-        """After `check`, the first half of `step`. The worlds that end have yet to restart."""
-        return self._call(self._plan.playing(self._with_state))
-
-    @cached_property
-    def finish(self) -> Call:
-        return self._call(self._after_play)
-
-    @cached_property
     def observe(self) -> Call:
         return self._call(self._plan.observing(self._with_state))
 
+    @cached_property
+    def _play(self) -> Call:
+        return self._call(self._links)
+
     @property
-    def _after_play(self) -> list[Link]:
-        return self._plan.observing(self._with_state, restart=self._autoreset)
+    def _links(self) -> list[Link]:
+        observing = self._plan.observing(self._with_state, restart=self._autoreset)
+        return [*self._plan.playing(self._with_state), *observing]
 
     def _call(self, links: Sequence[Link], checks: Sequence[Link] = ()) -> Call:
         chain, shares = self._sim.chain(self._plan.arrays, links, checks), self._sim.shares

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from gymnasium import spaces
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -49,20 +48,9 @@ class _NumberEncoder(nn.Module):
         return numbers.sign() * torch.log(numbers.abs() + torch.sqrt(numbers * numbers + 1))
 
 
-class SensorEncoder(nn.Module):
-    """Joins the features of all sensors. Other libraries' trainers can use it too.
-
-    Without `inputs`, every picture in the space counts as unscaled pixels.
-    """
-
-    def __init__(self, space: Any, hidden: int, inputs: Mapping[str, Input] | None = None) -> None:
+class _SensorEncoder(nn.Module):
+    def __init__(self, hidden: int, inputs: Mapping[str, Input]) -> None:
         super().__init__()
-        inputs = inputs or {
-            name: Input("pixels" if box.dtype == np.uint8 else "numbers", box.shape)
-            for name, box in by_name(
-                dict(space) if isinstance(space, spaces.Dict) else space
-            ).items()
-        }
         self.names, self.encoders, self.features_dim = list(inputs), nn.ModuleList(), 0
         for given in inputs.values():
             is_image = given.dtype == np.uint8
@@ -80,7 +68,7 @@ class SensorEncoder(nn.Module):
 class _Towers(nn.Module):
     def __init__(self, spec: NetworkSpec) -> None:
         super().__init__()
-        self.features_extractor = SensorEncoder(None, spec.hidden, spec.inputs)
+        self.features_extractor = _SensorEncoder(spec.hidden, spec.inputs)
         sizes = [self.features_extractor.features_dim, *[spec.hidden] * spec.layers]
 
         def tower() -> nn.Module:

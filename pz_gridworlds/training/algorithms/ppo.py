@@ -24,7 +24,7 @@ from .base import Algorithm, Figures
 class PPO(Algorithm):
     """The default algorithm. Extend `rewards` or `loss` for a method of your own."""
 
-    Recipe = recipes.Recipe
+    Recipe = recipes.PPORecipe
     capturable = True
 
     def update(self, rollout: Rollout) -> Figures | None:

@@ -9,15 +9,15 @@ from functools import cache, cached_property
 import torch
 
 from ...core.compiler import CompiledLoop, no_garbage_collection
+from ..device import Device, Launch
 from . import driver
-from .base import Device, Launch
 from .ptx import libdevice, ptx_of
 
 OLDEST = (7, 5)  # the compute capability for which the PTX is made
 
 
 class Gpu(Device):
-    has_graphs = True
+    holds_worlds = has_graphs = True
 
     def __init__(self, ordinal: int | None) -> None:
         """By default, torch's current one. Raises with whatever is missing."""

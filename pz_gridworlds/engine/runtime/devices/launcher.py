@@ -17,7 +17,7 @@ from ...core.mistakes import blamed_on_site
 from ...core.stages import Addresses, Link, Stage, note_error, refuse_broken
 from ...core.storage import Table
 from ...definition.roster import Group
-from .base import Device, Region
+from ..device import Device, Region
 from .kernel_ir import (
     BLOCK,
     ERROR_BYTES,

@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 from ...core.fields import SCRATCH_GAP, Mark
 from ...core.records import Layout
 from ...core.storage import SLACK, Table
-from .base import Region
+from ..device import Region
 
 MOST_THREADS = 2**17  # of a kernel that uses Scratch spans: enough to fill a large GPU
 SCRATCH_BYTES = 2**30  # or fewer threads, so that a table's Scratch spans take no more than this

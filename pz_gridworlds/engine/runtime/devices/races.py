@@ -17,7 +17,7 @@ from ...core.fields import Constant, Record, Shared, Wide
 from ...core.kernels import kernel
 from ...core.spans import Span
 from ...core.storage import Table
-from .base import Region
+from ..device import Region
 
 LOAD, STORE = 0, 1
 _RACE, _MISALIGNED = 1, 2

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numba
@@ -16,9 +15,8 @@ from ...core.storage import scratch_bytes
 from ...definition.game import Game
 from ...definition.options import Options
 from ...definition.roster import Group
-from ...sensors.base import Mount
+from ..device import Device
 from ..simulation import Simulation
-from .base import Device
 from .kernel_ir import DeviceError
 from .launcher import Launcher, Launches
 from .memory import DeviceMemory, threads_for
@@ -37,9 +35,14 @@ class DeviceSimulation(Simulation):
         self.launcher = Launcher(device, self.memory, self.worlds)
         self.store()
 
-    @property
-    def own_mount(self) -> Mount:
-        return replace(self.mount, on_device=True)
+    def twin(self, array: NDArray[Any]) -> torch.Tensor:
+        return self.memory.twin(array)
+
+    def before_step(self) -> None:
+        self.launcher.before_step()
+
+    def synchronize(self) -> None:
+        self.launcher.synchronize()
 
     def chain(self, arrays: Addresses, links: Sequence[Link], checks: Sequence[Link] = ()) -> Any:
         """No check can stop a queued step. Taking the actions finds any wrong one."""

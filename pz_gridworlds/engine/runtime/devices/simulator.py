@@ -18,7 +18,7 @@ from ...core import disk_cache, machine_code
 from ...core.compiler import CompiledLoop
 from ...core.freezing import digest_of, source_digest
 from ...core.machine_code import ENTRY
-from .base import Device, Launch, Region
+from ..device import Device, Launch, Region
 from .kernel_ir import BLOCK, PARAMETERS, kernel_ir, retargeted
 from .races import LOAD, STORE, RaceCheck
 
@@ -36,7 +36,7 @@ _BULK = re.compile(
 
 
 class Simulator(Device):
-    name = "cudasim"
+    name, holds_worlds = "cudasim", True
     torch_device = torch.device("cpu")
 
     def __init__(self, check_races: bool = False) -> None:

@@ -1,14 +1,16 @@
-"""What the worlds need of a device."""
+"""What the worlds and the trainer need of a device. Only its tensors need torch."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
 
-import torch
+from ..core.compiler import CompiledLoop
 
-from ...core.compiler import CompiledLoop
+if TYPE_CHECKING:
+    import torch
 
 
 class Region(NamedTuple):
@@ -24,11 +26,23 @@ Launch = Callable[[int, Sequence[int], Callable[[], Iterable[Region]]], None]
 
 
 class Device:
-    """Work is queued on it, and runs in that order."""
+    """By itself it holds tensors, and leaves the worlds to the CPU. A subclass holds them too.
 
-    name: str
-    torch_device: torch.device
+    Work is queued on it, and runs in that order.
+    """
+
+    name = "cpu"
+    holds_worlds = False
     has_graphs = False
+
+    def __init__(self, name: str | None = None) -> None:
+        self.name = name or self.name
+
+    @cached_property
+    def torch_device(self) -> torch.device:
+        import torch
+
+        return torch.empty(0, device=self.name).device
 
     def load(self, loop: CompiledLoop) -> Launch:
         raise NotImplementedError
@@ -38,6 +52,8 @@ class Device:
 
     def host_memory(self, size: int) -> torch.Tensor:
         """Zeroed bytes that kernels write to, and that the host reads without a copy."""
+        import torch
+
         return torch.zeros(size, dtype=torch.uint8, device="cpu")
 
     def wait(self) -> None:
@@ -53,3 +69,11 @@ class Device:
     def capture(self, work: Callable[[], None]) -> Callable[[], None]:
         """With `has_graphs`: do `work`, and give what queues the same kernels in one call."""
         raise NotImplementedError
+
+
+CPU = Device()
+
+
+def kind_of(name: object) -> str:
+    """Without its number, as in `cuda` for `cuda:1`."""
+    return str(name).partition(":")[0]

@@ -1,5 +1,0 @@
-"""The released import path of the PettingZoo environments."""
-
-from .environments.parallel import GameEnv, TurnEnv
-
-__all__ = ["GameEnv", "TurnEnv"]
