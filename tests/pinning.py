@@ -1,9 +1,10 @@
-"""What the releases promise, as data. `python -m tests.pinning` adds entries and changes none."""
+"""What the two promises cover, as data. `python -m tests.pinning` adds entries and changes none."""
 
 import dataclasses
 import hashlib
 import inspect
 import json
+import re
 from importlib import import_module
 from pathlib import Path
 
@@ -15,9 +16,10 @@ from pz_gridworlds.cli import app
 from pz_gridworlds.foundation.serialise import to_plain
 from pz_gridworlds.policies.naming import shipped_checkpoints
 
-from .helpers import DATA, GAMES, make
+from .helpers import DATA, GAMES, ROOT, make
 
 PINNED = DATA / "pinned"
+CODE = re.compile(r"```.*?```|`[^`]+`|^from .*|^::: \S+", re.S | re.M)  # all of an example
 SENSORS = {"near": Camera(3, 1, 2, mode="grey"), "map": Overhead(mode="symbolic"), "self": Vector()}
 VARIED = {
     "snake": {"colour_mode": "random", "food_mode": "only_one", "map": "rooms"},
@@ -127,6 +129,23 @@ def public_names(module):
     return names
 
 
+def shown_in_the_manual(names):
+    """Of `public_names`, those that the manual uses, with the keywords that it uses."""
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("examples/*.py")]
+    texts = (page.read_text(encoding="utf-8") for page in pages)
+    code = [c for text in texts for c in CODE.findall(text)]
+    words = {*re.findall(r"\w+", " ".join(code))}
+    return {
+        name: [
+            p
+            for p in parameters
+            if p[0] != "*" or "=" not in p or re.match(r"\*(\w+)", p)[1] in words
+        ]
+        for name, parameters in names.items()
+        if {*name.split(".")} <= words
+    }
+
+
 def _is_ours(name, member, owner):
     """The methods of settings and games are the engine's business."""
     source = getattr(getattr(member, "fget", member), "__module__", None) or ""
@@ -180,7 +199,9 @@ def present():
         },
         "games": {f"{game}_v0": maps_and_options(game) for game in GAMES},
         "policies": {f"{game}_v0": versioned_policies(game) for game in GAMES},
-        "names": {module: public_names(module) for module in [*MODULES, *FURTHER]},
+        "names": {
+            module: shown_in_the_manual(public_names(module)) for module in [*MODULES, *FURTHER]
+        },
         "flags": {"pz-gridworlds": flags()},
     }
 

@@ -26,7 +26,7 @@ SLOW = ("baselines", "CONTRIBUTING", "curriculum", "evaluation", "gpu", "trainin
 SLOW += ("weights_and_biases",)
 NEEDS = {
     "sb3": "stable_baselines3",
-    "train": "stable_baselines3",
+    "train": "torch",
     "supersuit": "supersuit",
     "torchrl": "torchrl",
     "rllib": "ray",

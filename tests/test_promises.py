@@ -49,7 +49,8 @@ def test_names_and_signatures_stay(module, pinned):
         positional = [parameter for parameter in parameters if parameter[0] != "*"]
         assert present[name][: len(positional)] == positional, name
         assert set(parameters) <= set(present[name]), name
-        assert all("=" in new or new == "**" for new in set(present[name]) - set(parameters)), name
+        needed = (p for p in present[name] if "=" not in p and p != "**")
+        assert all(p in parameters for p in needed), name
 
 
 def test_flags_stay():
@@ -67,7 +68,7 @@ def test_a_replay_of_format_1_opens():
 
 @EXHAUSTIVE
 def test_a_checkpoint_of_format_1_plays_and_resumes(tmp_path):
-    pytest.importorskip("stable_baselines3", reason="needs the train extra")
+    pytest.importorskip("torch", reason="needs the train extra")
     from pz_gridworlds.training import train
 
     shutil.copy(PINNED / "checkpoint_1.safetensors", tmp_path / "checkpoint.safetensors")

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from types import ModuleType
 from typing import Any
 
+from .. import registry
+from ..engine import Game, GridGame
+from ..foundation.checks import MAX_STEPS
 from ..foundation.fingerprints import Reader, source_of
+from ..games.foraging.state import MAX_LEVEL
+from ..games.lasertag.rules import MAX_HP
 from .recipes import OLD_NAMES
 
-_OLD_CLASSES = {"PPORecipe": "Recipe", "LaserTagGame": "GridGame"}
+_OLD_CLASSES = {"PPORecipe": "Recipe"}
 _NEW_OPTIONS = ("lossy_map", "allow_missing_sites")
 
 # Of each built-in game's rules. A variant's digest has all that it keeps of them.
@@ -28,6 +33,31 @@ OF_GAMES = {
     "kitchen_v0": "b5d2850f22691f33",
     "warehouse_v0": "05e9221b25a9311d",
 }
+
+_NEW_FIELDS = ("shapes_rewards", "episodes")
+# A grid game listed here the fields that its agents now declare as saved.
+_SCENE_FIELDS = {
+    "lasertag_v0": {"hp": (1, MAX_HP)},
+    "harvest_v0": {"away": (0, MAX_STEPS)},
+    "foraging_v0": {"level": (1, MAX_LEVEL)},
+}
+
+
+def rules_in_0_3(game: Game, rules: Mapping[str, Any]) -> list[Any]:
+    """What a digest read of a game, from the fields that one reads today."""
+    values = [type(game), *(value for name, value in rules.items() if name not in _NEW_FIELDS)]
+    if isinstance(game, GridGame):
+        own = {f.name for f in dataclasses.fields(game)} - {
+            f.name for f in dataclasses.fields(GridGame)
+        }
+        saved = (_SCENE_FIELDS.get(base.id) for base in bases_of(game))
+        values.insert(len(values) - len(own & rules.keys()), next(filter(None, saved), {}))
+    return values
+
+
+def bases_of(game: Game) -> list[Game]:
+    """The built-in games whose worlds it extends."""
+    return [base for base in map(registry.find, OF_GAMES) if issubclass(game.world, base.world)]
 
 
 class EarlierReader(Reader):

@@ -9,11 +9,25 @@ from ..engine.definition.options import COMPARISONS
 
 NEW_NAMES = {"batch_size": "minibatch_size"}
 OLD_NAMES = {new: old for old, new in NEW_NAMES.items()}
+# The settings that releases 0.1 and 0.2 lacked, with the values that they had built in.
+FIXED_BEFORE_FORMAT_3 = {
+    "normalise_values": False,
+    "layer_norm": False,
+    "value_weight": 0.5,
+    "max_gradient_norm": 0.5,
+    "schedule": None,
+    "bot_shares": None,
+}
 
 
-def before_format_4(description: dict[str, Any]) -> dict[str, Any]:
-    """A checkpoint's. A schedule could move a weight that `collective_reward` then cancelled."""
+def as_format_4(description: dict[str, Any], version: int) -> dict[str, Any]:
+    """A checkpoint's description, from any earlier format."""
+    if version < 3:  # they held only PPO
+        provenance = [{"versions": {"pz_gridworlds": f"0.{version}.0"}}]
+        recipe = description["recipe"] | FIXED_BEFORE_FORMAT_3
+        description = description | {"algorithm": "ppo", "provenance": provenance, "recipe": recipe}
     recipe = renamed(description["recipe"])
+    # A schedule could move a weight that `collective_reward` then cancelled.
     if description.get("first_options", description["options"]).get("collective_reward"):
         moves = (recipe["schedule"] or {}).items()
         recipe["schedule"] = {name: move for name, move in moves if name not in COMPARISONS} or None

@@ -1,9 +1,9 @@
-"""What a game is written with. This interface is provisional: see docs/own_game.md."""
+"""What a game is written with. See docs/own_game.md."""
 
 from ..foundation import checks
 from ..foundation.checks import MAX_AGENTS, MAX_MAP_SIDE, MAX_STEPS
 from ..foundation.files import PathLike, read_text
-from ..foundation.settings import Fixed, PerAgent, Probability, Range, Settings, Shaping
+from ..foundation.settings import Fixed, PerAgent, Probability, Range, Settings, Shaping, setting
 from . import plane
 from .core.diagnosis import RulesError
 from .core.fields import (
@@ -25,6 +25,7 @@ from .core.spans import IntList, Span
 from .definition import scenery
 from .definition.actions import ActionSet, Choices, Controls
 from .definition.drawing import Block, Dot, Drawing, Polygon
+from .definition.episodes import Episodes
 from .definition.figures import Board, Chain, Circle, Field, Line, Token, Walker
 from .definition.game import Game, Kernel, NeighbourRows, Scene
 from .definition.guide import Guide, Note
@@ -147,6 +148,7 @@ __all__ = [
     "CrossPlay",
     "Dot",
     "Drawing",
+    "Episodes",
     "Event",
     "Field",
     "Fixed",
@@ -249,6 +251,7 @@ __all__ = [
     "row_col",
     "scenery",
     "search",
+    "setting",
     "spawn",
     "step_action",
     "terminate",

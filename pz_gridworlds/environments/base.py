@@ -139,13 +139,15 @@ class BaseEnv:
         sim.require_reset("set_agent()")
         w = sim.worlds[checks.whole_number("world", world, 0, sim.num_worlds - 1)]
         sim.fetch()
-        sim.game.set_agent(w, w.agents[sim.roster.seat_of(agent)], values, agent)
+        sim.game.episodes.set_agent(w, w.agents[sim.roster.seat_of(agent)], values, agent)
         sim.store()
 
     def _scenes(self, options: Mapping[str, Any], which: list[int]) -> list[Scene] | None:
         """A scene for each world in `which`. A list in `options` has an entry for every world."""
         given = {
-            k: options[k] for k in ("scene", *self.game.reset_keys) if options.get(k) is not None
+            k: options[k]
+            for k in ("scene", *self.game.episodes.reset_keys)
+            if options.get(k) is not None
         }
         if not given:
             return None

@@ -69,7 +69,7 @@ class Trial:
         rounds = -(-self.episodes // _MOST_WORLDS)
         worlds = -(-self.episodes // rounds)
         match = Match(self.game, self.options, policies, worlds, self.seed)
-        parts, scenes = [], self.game.fixed_cases(self.options)
+        parts, scenes = [], self.game.episodes.fixed_cases(self.options)
         for start in range(0, self.episodes, worlds):
             chosen = scenes and [scenes[k % len(scenes)] for k in range(start, start + worlds)]
             match.reset(chosen, self._seed_from(start))

@@ -109,9 +109,9 @@ class Evaluation:
         trainings += brought_by(game, [*policies[1:], *rivals])
 
         def trial(options: Options, usual: int = game.measures.episodes) -> Trial:
-            if not game.always_ends and options.max_cycles is None:
+            if not game.episodes.always_ends and options.max_cycles is None:
                 raise ValueError("Evaluation needs episodes that end: set max_cycles")
-            count = int(self.episodes or len(game.fixed_cases(options) or ()) or usual)
+            count = int(self.episodes or len(game.episodes.fixed_cases(options) or ()) or usual)
             return Trial(game, options, count, seed, progress or (lambda _: None), self.most_steps)
 
         report: Report = {"game": game.id, "policy": policies[0].name, "seed": seed}

@@ -9,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from ..earlier.reports import upgraded
 from ..engine.definition.look import line_colour
 from ..foundation.checks import printable
 from ..foundation.figures import usual_style
@@ -43,8 +44,8 @@ def panels(
 @usual_style
 def plot(report: Report) -> Figure:
     """Returns the Matplotlib figure that suits a `report` of `evaluate`."""
-    kind = report.get("kind") or next(k for key, k in _FIRST_RELEASE_KINDS.items() if key in report)
-    figure = _FIGURES[kind](report)
+    report = upgraded(report)
+    figure = _FIGURES[report["kind"]](report)
     figure.suptitle(literal(f"{report['game']}, {report['episodes']} episodes"), fontsize=10)
     return figure
 
@@ -89,8 +90,7 @@ def _returns(report: Report) -> Figure:
     figure, (axes,) = panels(1, 5.5)
     players = report.get("players", {})
     names = [f"{a}: {players[a]}" if a in players else a for a in report["agents"]]
-    key = "unshaped_returns" if "unshaped_returns" in report else "returns"  # as first released
-    _bars(axes, names, report[key], report[f"{key}_ci"])
+    _bars(axes, names, report["unshaped_returns"], report["unshaped_returns_ci"])
     axes.set_xlabel("mean return")
     return figure
 
@@ -168,12 +168,4 @@ _FIGURES = {
     "navigation": _navigation,
     "dilemma": _returns,
     "returns": _returns,
-}
-# Saved reports of the first release have no `kind`, but each has one of these keys.
-_FIRST_RELEASE_KINDS = {
-    "cooperate": "schelling",
-    "cross_play": "competition",
-    "scenarios": "scenarios",
-    "collision_percent": "navigation",
-    "returns": "returns",
 }

@@ -57,7 +57,7 @@ def rollouts(
     game = registry.find(game)
     episodes = checks.whole_number("episodes", episodes, 1, math.inf)
     chosen, seated = _seated(game, policies, algorithm, options)
-    if not game.always_ends and chosen.max_cycles is None:
+    if not game.episodes.always_ends and chosen.max_cycles is None:
         raise ValueError("Rollouts need episodes that end: set max_cycles")
     roster = Roster(game, chosen)
     seats = ([s for s, own in enumerate(roster.role_of) if own == r] for r in {*roster.role_of})

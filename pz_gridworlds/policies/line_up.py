@@ -7,7 +7,14 @@ from typing import Any
 
 from ..engine.definition.game import Game
 from ..engine.definition.options import Options
-from ..engine.definition.resolution import SEATS, resolve_options, scenario_of, sets_its_place
+from ..engine.definition.resolution import (
+    SEATS,
+    evaluation_layer,
+    place_options,
+    resolve_options,
+    scenario_of,
+    sets_its_place,
+)
 from ..engine.definition.task import Task, task_names
 from ..foundation import checks
 from ..foundation.layers import Layer, Merged, Standing
@@ -80,8 +87,7 @@ def match_options(
 
     Policies that leave the match with different tasks are refused, since no order should decide.
     """
-    usual = game.evaluation_options if is_test else {}
-    above = [Layer("the preset 'evaluation'", usual, Standing.SUPPLIED), *stated]
+    above = [evaluation_layer(game), *stated] if is_test else stated
     kept = _kept_names(game, Merged(stated).values.get("scenario"))
     trainings = [t.having({k: v for k, v in t.values.items() if k in kept}) for t in trainings]
     first, *others = trainings or [Layer("", {}, Standing.INHERITED)]
@@ -132,6 +138,6 @@ def _kept_names(game: Game, scenario: str | None) -> set[str]:
     """Of the options of a policy's training, those that a match takes up."""
     names = {*game.options.names()}
     if scenario is not None:
-        place = () if sets_its_place(game, scenario_of(game, scenario)) else game.place_options
+        place = () if sets_its_place(game, scenario_of(game, scenario)) else place_options(game)
         names = {*game.interface_options, *place, "max_cycles"} - {*SEATS}
     return names - {*game.measures.training_only}

@@ -12,16 +12,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from .. import __version__, registry
-from ..earlier.digests import OF_GAMES, EarlierReader
+from .. import __version__
+from ..earlier.digests import OF_GAMES, EarlierReader, bases_of, rules_in_0_3
 from ..earlier.options import as_played
-from ..earlier.recipes import OLD_NAMES, renamed
+from ..earlier.recipes import FIXED_BEFORE_FORMAT_3, OLD_NAMES, renamed
 from ..engine.definition.game import Game
 from ..engine.definition.options import COMPARISONS
+from ..engine.definition.resolution import preset_options
 from ..engine.formats.maps import Pool
 from ..foundation.layers import Layer, Merged, Standing
 from ..foundation.serialise import digest_of, from_plain, to_plain
-from ..policies.networks import checkpoints
 from ..training import provenance
 from ..training.algorithms import name_of
 from ..training.config import blaming
@@ -78,7 +78,7 @@ def _old_defaults(condition: Condition, stored: Description) -> dict[str, Any]:
     today = to_plain(dataclasses.asdict(condition.settled.recipe))
     differing = {k: v for k, v in stored["recipe"].items() if k in today and v != today[k]}
     if (chosen := stored["provenance"][0].get("chosen_settings")) is None:
-        known = (checkpoints.FIXED_BEFORE_FORMAT_3, *condition.game.earlier_recipes)
+        known = (FIXED_BEFORE_FORMAT_3, *condition.game.earlier_recipes)
         known = tuple(map(renamed, known))
         chosen = [k for k, v in differing.items() if not any((k, v) in e.items() for e in known)]
     stated = Merged(condition.recipe).values
@@ -97,7 +97,7 @@ def _as_read_before_0_4(condition: Condition, stored: Description) -> Condition:
     )
     played = as_played(game, then)
     cancelled = {*(then.keys() - played.keys()), *(recipe.get("schedule") or ())}
-    preset = game.preset_options(options["preset"]) if options.get("preset") else {}
+    preset = preset_options(game, options["preset"]) if options.get("preset") else {}
     ours = {**game.training_options, **preset}
     # These stayed whatever the file said, or gave way to a scenario.
     stayed = {"collective_reward", *game.paired_options.values()}
@@ -129,9 +129,12 @@ def _with_code(condition: Condition, folder: Path, stored: Description) -> Condi
     entry, keys = stored["provenance"][0], own_digests(condition, stored)
     if not is_before_0_4(entry):
         return condition
+    game, rules = condition.game, provenance.rules_of(condition.game)
     readers: list[EarlierReader] = []
 
     def read(*values: Any) -> str:
+        if values[0] is type(game):  # its rules, and then its bots
+            values = *rules_in_0_3(game, rules), *values[1 + len(rules) :]
         readers.append(EarlierReader(values))
         return readers[-1].digest()
 
@@ -156,8 +159,10 @@ def _with_code(condition: Condition, folder: Path, stored: Description) -> Condi
 
 def _has_changed_base(game: Game) -> bool:
     """Whether it extends a built-in game that no longer has the digest that it had in 0.3."""
-    bases = (base for base in map(registry.find, OF_GAMES) if issubclass(game.world, base.world))
-    return any(EarlierReader(provenance.rules_of(b)).digest() != OF_GAMES[b.id] for b in bases)
+    return any(
+        EarlierReader(rules_in_0_3(base, provenance.rules_of(base))).digest() != OF_GAMES[base.id]
+        for base in bases_of(game)
+    )
 
 
 def _is_in_manifest(condition: Condition, folder: Path, stored: Description) -> bool:
@@ -166,7 +171,7 @@ def _is_in_manifest(condition: Condition, folder: Path, stored: Description) -> 
     recipe = {
         OLD_NAMES.get(key, key): value
         for key, value in stored["recipe"].items()
-        if key not in checkpoints.FIXED_BEFORE_FORMAT_3
+        if key not in FIXED_BEFORE_FORMAT_3
     }
     digest = digest_of([condition.game.id, source, condition.steps, stored["options"], recipe])
     return path.exists() and json.loads(path.read_bytes()).get(folder.name) == digest

@@ -37,7 +37,7 @@ _NO_RULES = (
     "unrepeated_keys", "guide",
     "summary", "keys", "control_keys", "steps_per_second", "invariants", "measures", "scenarios",
     "presets", "recipe", "recipes", "earlier_recipes", "training_options", "trained", "bots",
-    "earlier_trained",
+    "earlier_trained", "unchecked",
 )  # fmt: skip
 _imported: dict[tuple[int, Fingerprint], tuple[Any, str]] = {}
 
@@ -70,7 +70,11 @@ def digests(
     named = [policy_digest(game, each, read) for each in bots] + (
         [_run_digest(init)] if init else []
     )
-    met = [*options.bot_names.values(), *game.bots_in_play(options), *(recipe.bot_shares or ())]
+    met = [
+        *options.bot_names.values(),
+        *game.episodes.bots_in_play(options),
+        *(recipe.bot_shares or ()),
+    ]
     return {
         "game_code": game_digest(game, met, read),
         "method_code": read(of_method, *hooks) if hooks else of_method,
@@ -83,11 +87,11 @@ def game_digest(game: Game, bots: Iterable[str], read: Fingerprint = fingerprint
     if registry.is_built_in(game):
         return _sources_digest(Path(inspect.getfile(game.options)).parent)
     seated = [game.bots[name] for name in sorted({*bots} & game.bots.keys())]
-    return read(*rules_of(game), *seated)
+    return read(type(game), *rules_of(game).values(), *seated)
 
 
-def rules_of(game: Game) -> list[Any]:
-    return [type(game), *(v for name, v in stated_fields(game).items() if name not in _NO_RULES)]
+def rules_of(game: Game) -> dict[str, Any]:
+    return {name: value for name, value in stated_fields(game).items() if name not in _NO_RULES}
 
 
 def policy_digest(game: Game, spec: Any, read: Fingerprint = fingerprint) -> str:

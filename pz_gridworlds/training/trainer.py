@@ -104,7 +104,9 @@ class Trainer:
         # Staggered, so that every rollout sees all parts of an episode.
         count = _count_phases(plans, recipe, is_learning)
         phases = rng.permutation(recipe.worlds) % count
-        head_starts = phases * ((0 if game.always_ends else options.max_cycles or 0) // count)
+        head_starts = phases * (
+            (0 if game.episodes.always_ends else options.max_cycles or 0) // count
+        )
         worlds.reset(int(rng.integers(2**31, 2**32)), head_starts)  # no evaluation's seed
         members = [name for plan in plans for name in plan.members(recipe)]
         self.metrics = Metrics(

@@ -75,28 +75,38 @@ def test_an_agent_that_has_left_stays_away(tmp_path):
     assert (twin.agents, twin.scene()) == (["agent_0"], env.scene())
 
 
-def test_a_game_that_saves_a_field_itself_keeps_its_own_form(tmp_path):
+def test_a_game_that_saves_a_field_itself_must_say_so(tmp_path):
     class Worded(GridGame):
         def scene(self, w, options):
             return super().scene(w, options) | {"turns": f"{w.turns} so far"}
-
-        def load_scene(self, w, options, scene, names):
-            w.turns = int(scene.pop("turns", "0").split()[0])
-            super().load_scene(w, options, scene, names)
 
     plain = written(tmp_path, world="turns: int", step="w.turns += 1").parallel_env().game
     game = register(
         Worded(**{k: v for k, v in vars(replace(plain, name="worded")).items() if k != "letters"})
     )
     env = started(game)
-    step(env, UP, UP)
-    assert reloaded(game, env).scene()["turns"] == "2 so far"
+    with pytest.raises(TypeError, match=r"'turns'.*declare that class with managed=True"):
+        env.scene()
+
+
+@pytest.mark.parametrize("hook", ["state", "state_values", "options_over", "always_ends"])
+def test_a_hook_that_is_no_longer_called_is_refused(tmp_path, hook):
+    plain = written(tmp_path).parallel_env().game
+    fields = {name: value for name, value in vars(plain).items() if name != "letters"}
+    with pytest.raises(TypeError, match=rf"Old\.{hook} is no longer used"):
+        type("Old", (GridGame,), {hook: lambda *_: None})(**fields)
+
+
+@pytest.mark.parametrize("name", ["device", "algorithm", "reward", "scenario", "seed"])
+def test_an_option_named_like_one_of_our_keywords_is_refused(tmp_path, name):
+    with pytest.raises(RuntimeError, match=f"Options.{name}: that is a keyword"):
+        written(tmp_path, options=f"{name}: int = 0")
 
 
 @pytest.mark.parametrize(
     ("scene", "message"),
     [
-        ({"agents": [{"keys": 4}, {}]}, r"keys of agents\[0\] must be between 0 and 3"),
+        ({"agents": [{"keys": 4}, {}]}, r"keys of agent_0 must be between 0 and 3"),
         ({"agents": [{}, {"wide": 256}]}, "between 0 and 255"),
         ({"agents": [{"keys": 1.5}, {}]}, "whole number"),
         ({"bag": [1, 2, 3, 4]}, "length of bag"),

@@ -70,6 +70,8 @@ def test_a_docstring_names_the_arguments_and_the_result(name):
         text = " ".join(inspect.getdoc(each) or "" for each in getattr(value, "__mro__", [value]))
         if hasattr(value, "descriptions"):  # a recipe's settings carry their own
             text += " ".join(f"{k} {said}" for k, (_, said) in value.descriptions().items() if said)
+        if hasattr(value, "_meanings"):  # and so do options
+            text += " ".join(name for name, said in value._meanings().items() if said)
         text += (inspect.isclass(value) and value.__init__.__doc__) or ""
         signature = inspect.signature(value)
         words = [*signature.parameters.keys() - {"self", "w", "_"}]

@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
-from numba.core.caching import CompileResultCacheImpl
+import platformdirs
 from numba.core.compiler_lock import global_compiler_lock
 
 T = TypeVar("T")
@@ -79,12 +79,15 @@ def _write(name: str, code: bytes) -> None:
 
 @cache
 def _folder() -> Path | None:
-    """Numba's choice: in `NUMBA_CACHE_DIR`, beside this file, or in the user's cache."""
+    """Each installation has its own, in `NUMBA_CACHE_DIR` or else in the user's cache."""
+    parent = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("pz_gridworlds")
+    folder = Path(parent, hashlib.sha256(os.fsencode(__file__)).hexdigest()[:16])
     try:
-        return Path(CompileResultCacheImpl(fetch).locator.get_cache_path())
-    except RuntimeError:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
         _warn_of_no_cache("No folder can hold compiled code")
         return None
+    return folder
 
 
 def _prune(folder: Path, suffix: str) -> None:

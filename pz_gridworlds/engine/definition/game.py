@@ -21,13 +21,14 @@ from ..core.kernels import kernel
 from ..core.records import Layout, layout_of
 from .actions import ActionSet, Choices, Controls
 from .columns import ColumnView
+from .episodes import Episodes
 from .figures import Backdrop, Figure
 from .guide import Guide, Note
 from .look import Look
 from .measures import Competition, Measures, Scenario
 from .observations import Sensors
 from .options import SHAPING_SWITCHES, Options
-from .resolution import map_options, merge_options
+from .resolution import merge_options
 from .state import StateSensor
 from .world import Agent, ContinuousAgent, World, nothing, random_bot, random_controls, waiting_bot
 
@@ -48,6 +49,11 @@ REMOVED_HOOKS = {
     "state": "Override state_sensor, or on a grid state_planes",
     "state_values": "Override state_planes or further_planes",
     "options_over": "Set overruled_options",
+    "evaluation_options": "Give the game a preset `evaluation`",
+    **dict.fromkeys(
+        ("reset_keys", "always_ends", "fixed_cases", "bots_in_play", "waits_for_bots", "set_agent"),
+        "Move it to a subclass of Episodes, and give the game one as `episodes`",
+    ),
 }
 
 
@@ -100,6 +106,7 @@ class Game:
             normalising.
         is_futile: The kernel `(w, agent, action)` that says whether an action would certainly do no
             more than waiting, for `ActionMask`.
+        episodes: How its episodes start and end, if that is unusual.
         shapes_rewards: Whether its rules, and not the engine, apply `collective_reward` and the
             like. A game that declares such an option again must say.
         bots: Kernels `(w, agent)` by name. The first is the default.
@@ -143,6 +150,7 @@ class Game:
     neighbour_rows: NeighbourRows | None = None
     vector_emphasis: Sequence[float] = ()
     is_futile: Callable[..., bool] = _never
+    episodes: Episodes = Episodes()
     shapes_rewards: bool | None = None
 
     bots: Mapping[str, Kernel] = field(default_factory=dict)
@@ -166,8 +174,6 @@ class Game:
     earlier_trained: Sequence[PathLike] = ()
     unchecked: bool = False
 
-    reset_keys: ClassVar[tuple[str, ...]] = ()  # reset options that are short for scene keys
-    always_ends: ClassVar[bool] = False  # its episodes end without `max_cycles`
     scenes_show_endings: ClassVar[bool] = False  # its own keys tell who has finished
     # The options that give observations and actions their meaning, and so belong to a policy.
     interface_options: ClassVar[tuple[str, ...]] = ("observation", "colour_mode")
@@ -177,6 +183,8 @@ class Game:
     vector_options: ClassVar[tuple[str, ...]] = ()
     # For an option, those that it decides once it is given, as a map may decide a height.
     overruled_options: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    # Beyond those of `presets`, the options that go with a map, or that an original's id sets.
+    place_options: ClassVar[tuple[str, ...]] = ()
     # For an option, its other half, which must not stay behind when the option is replaced.
     paired_options: ClassVar[Mapping[str, str]] = {}
 
@@ -299,17 +307,6 @@ class Game:
         """With those of the grid or the plane."""
         return dict(self.invariants)
 
-    @property
-    def evaluation_options(self) -> Mapping[str, Any]:
-        """What `evaluate` and `play` use unless the caller says: any preset `evaluation`."""
-        return self.presets.get("evaluation", {})
-
-    @property
-    def place_options(self) -> set[str]:
-        """Those that a map or a preset sets, which a trained policy brings to a scenario."""
-        presets = (own for name, own in self.presets.items() if name != "evaluation")
-        return map_options(self).union(*presets)
-
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         merged = merge_options(self, [Layer(ARGUMENTS, {"preset": preset, **keywords})])
         options = self.options.from_keywords(merged.values)
@@ -323,13 +320,6 @@ class Game:
         """A value for every option, written in one way however the `keywords` wrote it."""
         fields = dataclasses.fields(self.options)
         return {f.name: f.default for f in fields if f.default is not MISSING} | dict(keywords)
-
-    def preset_options(self, name: str) -> Mapping[str, Any]:
-        """The options of one of `presets`, or of a task by its original implementation's id."""
-        is_unlisted = isinstance(name, str) and name not in self.presets
-        if is_unlisted and (task := self.options_of_task(name)) is not None:
-            return task
-        return self.presets[checks.one_of("preset", name, self.presets)]
 
     def options_of_task(self, name: str) -> dict[str, Any] | None:
         """The options that play exactly the task of that id, or None if it is no id.
@@ -356,18 +346,6 @@ class Game:
 
     def action_set(self, options: Any) -> ActionSet:
         return self.actions if isinstance(self.actions, Controls) else Choices(self.all_actions)
-
-    def waits_for_bots(self, options: Any) -> bool:
-        """Whether a world plays on once only bots are left in it."""
-        return False
-
-    def bots_in_play(self, options: Any) -> list[str]:
-        """Bots that the game's own reset may seat."""
-        return []
-
-    def fixed_cases(self, options: Any) -> list[Scene] | None:
-        """The starts that `evaluate` goes through in turn, if the options give a suite."""
-        return None
 
     def overhead_shape(self, options: Any) -> tuple[int, int]:
         raise NotImplementedError
@@ -397,9 +375,6 @@ class Game:
 
     def finish_scene(self, w: Any, scene: Scene, names: list[str]) -> None:
         """After `reset`: restore whatever part of a loaded scene it may have written over."""
-
-    def set_agent(self, w: Any, agent: Any, values: Mapping[str, Any], name: str) -> None:
-        raise TypeError(f"The agents of {self.name} move only by their actions; use a scene")
 
     def action_of(self, agent: Any) -> Any:
         """What an agent chose in the last step, for a recording."""

@@ -20,6 +20,7 @@ from ...foundation.settings import (
     Settings,
     Shaping,
     Storable,
+    setting,
 )
 from .observations import Sensors
 
@@ -98,40 +99,43 @@ class Seat(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Options(Settings):
-    """A game's options. Rules read its numbers, flags and choices as `w.options.name`.
+    """A game's options. Rules read its numbers, flags and choices as `w.options.name`."""
 
-    Attributes:
-        num_agents: How many seats there are.
-        max_cycles: The step at which an episode is truncated, or None.
-        observation: A sensor or a dict of them. By default, the game's.
-        colour_mode: Whether agents' colours are `fixed`, `random` or `relative` to the viewer.
-        roles: Kinds of agent, with their own sensors, actions and settings.
-        num_teams: How many teams there are. By default, each agent is its own.
-        bots: A policy for some seats, by the agent's name.
-        fixed_roster: Whether a finished agent stays listed until the episode ends.
-        collective_reward: Whether everyone gets the sum of all rewards.
-        inequity_alpha: The cost of earning less than others.
-        inequity_beta: The cost of earning more than others.
-        reward_smoothing: The decay of the rewards that agents compare.
-        svo_angle: The social value orientation, in degrees.
-        svo_weight: The cost of each radian by which the rewards depart from it.
-    """
+    num_agents: AgentCount = setting(2, "How many seats there are")
+    max_cycles: StepLimit = setting(1000, "The step at which an episode is truncated, or None")
+    observation: Fixed[Sensors | None] = setting(
+        None, "A sensor or a dict of them. By default, the game's"
+    )
+    colour_mode: Literal["fixed", "random", "relative"] = setting(
+        "fixed", "Whether agents' colours are `fixed`, `random` or `relative` to the viewer"
+    )
+    roles: Fixed[Sequence[Role] | None] = setting(
+        None, "Kinds of agent, with their own sensors, actions and settings"
+    )
+    num_teams: Annotated[int | None, Range(1, checks.MAX_AGENTS), Scope.FIXED] = setting(
+        None, "How many teams there are. By default, each agent is its own"
+    )
+    bots: Fixed[Mapping[str, Any] | None] = setting(
+        None, "A policy for some seats, by the agent's name"
+    )
+    fixed_roster: Fixed[bool] = setting(
+        False, "Whether a finished agent stays listed until the episode ends"
+    )
 
-    num_agents: AgentCount = 2
-    max_cycles: StepLimit = 1000
-    observation: Fixed[Sensors | None] = None
-    colour_mode: Literal["fixed", "random", "relative"] = "fixed"
-    roles: Fixed[Sequence[Role] | None] = None
-    num_teams: Annotated[int | None, Range(1, checks.MAX_AGENTS), Scope.FIXED] = None
-    bots: Fixed[Mapping[str, Any] | None] = None
-    fixed_roster: Fixed[bool] = False
-
-    collective_reward: Shaping[bool] = False
-    inequity_alpha: Shaping[PerAgent[float]] = 0.0
-    inequity_beta: Shaping[PerAgent[float]] = 0.0
-    reward_smoothing: Shaping[Probability] = 0.0
-    svo_angle: Shaping[PerAgent[Annotated[float, Range(-180, 180)]]] = 0.0  # in degrees
-    svo_weight: Shaping[PerAgent[float]] = 0.0
+    collective_reward: Shaping[bool] = setting(
+        False, "Whether everyone gets the sum of all rewards"
+    )
+    inequity_alpha: Shaping[PerAgent[float]] = setting(0.0, "The cost of earning less than others")
+    inequity_beta: Shaping[PerAgent[float]] = setting(0.0, "The cost of earning more than others")
+    reward_smoothing: Shaping[Probability] = setting(
+        0.0, "The decay of the rewards that agents compare"
+    )
+    svo_angle: Shaping[PerAgent[Annotated[float, Range(-180, 180)]]] = setting(
+        0.0, "The social value orientation, in degrees"
+    )
+    svo_weight: Shaping[PerAgent[float]] = setting(
+        0.0, "The cost of each radian by which the rewards depart from it"
+    )
 
     _is_named = False
     _refused: ClassVar[tuple[str, ...]] = ()  # inherited options that a game does not take
@@ -192,13 +196,16 @@ class Options(Settings):
 
     @classmethod
     def _meanings(cls) -> dict[str, str]:
-        """Of the options that it takes, the game's own first, from the classes' docstrings."""
+        """Of the options that it takes, the game's own first."""
         found: dict[str, str] = {}
-        for base in cls.__mro__:
-            listed = inspect.cleandoc(base.__doc__ or "").partition("Attributes:")[2]
-            for name, text in re.findall(r"^    (\w+): (.*(?:\n {8}.*)*)", listed, re.MULTILINE):
-                found.setdefault(name, " ".join(text.split()))
-        names = [name for name in dict.fromkeys([*found, *cls.names()]) if name in cls.names()]
+        for base in filter(dataclasses.is_dataclass, cls.__mro__):
+            own = (f for f in dataclasses.fields(base) if f.name in inspect.get_annotations(base))
+            found |= {
+                f.name: f.metadata["description"]
+                for f in own
+                if "description" in f.metadata and f.name not in found
+            }
+        names = dict.fromkeys([*found, *cls.names()])
         return {name: found.get(name, "") for name in names if name not in cls._refused}
 
     def changed(self, changes: Mapping[str, Any]) -> Self:

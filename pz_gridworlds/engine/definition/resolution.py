@@ -13,6 +13,7 @@ from ...foundation.serialise import to_plain
 from .measures import FOCAL, Scenario
 from .options import COMPARISONS, Options
 
+_EVALUATION = "evaluation"
 SEATS = ("num_agents", "roles", "num_teams", "bots")
 
 
@@ -20,6 +21,7 @@ class Configurable(Protocol):
     """What this module reads of a `Game`."""
 
     overruled_options: ClassVar[Mapping[str, tuple[str, ...]]]
+    place_options: ClassVar[tuple[str, ...]]
     paired_options: ClassVar[Mapping[str, str]]
 
     @property
@@ -29,8 +31,8 @@ class Configurable(Protocol):
     @property
     def scenarios(self) -> Mapping[str, Scenario]: ...
     @property
-    def evaluation_options(self) -> Mapping[str, Any]: ...
-    def preset_options(self, name: str) -> Mapping[str, Any]: ...
+    def presets(self) -> Mapping[str, Mapping[str, Any]]: ...
+    def options_of_task(self, name: str) -> dict[str, Any] | None: ...
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any: ...
 
 
@@ -71,6 +73,21 @@ def merge_options(game: Configurable, layers: Sequence[Layer]) -> Merged:
     return _reconciled(game, [layer.without(*names) for layer in layers])
 
 
+def preset_options(game: Configurable, name: str) -> Mapping[str, Any]:
+    """Of one of its `presets`, or of a task by its original implementation's id."""
+    is_unlisted = isinstance(name, str) and name not in game.presets
+    if is_unlisted and (task := game.options_of_task(name)) is not None:
+        return task
+    return game.presets[checks.one_of("preset", name, game.presets)]
+
+
+def evaluation_layer(game: Configurable) -> Layer:
+    """What a test plays with, unless the user says."""
+    return Layer(
+        f"the preset {_EVALUATION!r}", game.presets.get(_EVALUATION, {}), Standing.SUPPLIED
+    )
+
+
 def scenario_of(game: Configurable, name: str) -> Scenario:
     return game.scenarios[checks.one_of(f"{game.name} scenario", name, game.scenarios)]
 
@@ -78,6 +95,12 @@ def scenario_of(game: Configurable, name: str) -> Scenario:
 def map_options(game: Configurable) -> set[str]:
     """Those that say where a game is played."""
     return {"map", "legend", *game.overruled_options.get("map", ())}
+
+
+def place_options(game: Configurable) -> set[str]:
+    """Those that a map or a preset sets, which a trained policy brings to a scenario."""
+    presets = (own for name, own in game.presets.items() if name != _EVALUATION)
+    return map_options(game).union(game.place_options, *presets)
 
 
 def sets_its_place(game: Configurable, scenario: Scenario) -> bool:
@@ -91,7 +114,7 @@ def _spelt(game: Configurable, layer: Layer) -> list[Layer]:
 
 
 def _preset_layer(game: Configurable, name: str | None) -> Layer:
-    values = {} if name is None else game.preset_options(name)
+    values = {} if name is None else preset_options(game, name)
     return Layer(f"the preset {name!r}", values, Standing.NAMED)
 
 
@@ -103,7 +126,7 @@ def _in_scenario(
     if sets_its_place(game, scenario) and preset.values.keys() & {"roles", *map_options(game)}:
         raise ValueError(f"Leave out {preset.source}, since {source} sets where it is played")
     own = Layer(source, {**scenario.options, "num_agents": len(scenario.seats)}, Standing.NAMED)
-    usual = Layer("the preset 'evaluation'", game.evaluation_options, Standing.SUPPLIED)
+    usual = evaluation_layer(game)
     below = [each.without("scenario") for each in (*ours, usual, preset, *_spelt(game, own))]
     merged = _reconciled(game, [*below, *stated])
     if merged.values.get("num_agents", len(scenario.seats)) != len(scenario.seats):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -13,7 +13,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from ...foundation import checks
-from ...foundation.settings import Fixed
+from ...foundation.settings import Fixed, setting
 from ..definition.columns import ColumnView
 from ..definition.figures import Board, Figure, Walker
 from ..definition.game import Game, Invariant, Kernel, Scene
@@ -36,15 +36,12 @@ from .view import POSE_NUMBERS, kind_at, view_column, view_grid, write_pose
 
 @dataclass(frozen=True, kw_only=True)
 class GridOptions(Options):
-    """The options of every game on a grid.
+    """The options of every game on a grid."""
 
-    Attributes:
-        map: A built-in map's name, a path, rows of letters, an array, a `Pool` or a `Maze`.
-        legend: What other letters in `map` mean.
-    """
-
-    map: Fixed[Any] = None  # the game's first
-    legend: Fixed[Any] = None
+    map: Fixed[Any] = setting(
+        None, "A built-in map's name, a path, rows of letters, an array, a `Pool` or a `Maze`"
+    )
+    legend: Fixed[Any] = setting(None, "What other letters in `map` mean")
 
     def with_map(self, resolved: str | Rows | Pool | Maze) -> Self:
         """With `map` as it has been read, in the game's own letters."""
@@ -58,7 +55,6 @@ class GridGame(Game):
     Attributes:
         extra_numbers: How many numbers `vector` writes after the pose, each in [0, 1].
         legend: What the letters of its maps mean.
-        scene_fields: The whole-number fields of an agent that scenes carry, with their ranges.
     """
 
     options: type[GridOptions] = GridOptions
@@ -68,7 +64,6 @@ class GridGame(Game):
     vector: Kernel = write_pose
     extra_numbers: int = 0
     legend: Legend = Legend()
-    scene_fields: Mapping[str, tuple[int, int]] = field(default_factory=dict)
 
     uses_spawn_points: ClassVar[bool] = True
     # Whether its scenes have keys of their own for the managed kinds, which `cells` then lacks.
@@ -212,7 +207,7 @@ class GridGame(Game):
 
     def state_planes(self, options: Any) -> dict[str, int]:
         """The agents' fields that `state()` shows, and how many numbers each holds."""
-        return dict.fromkeys(self.scene_fields, 1)
+        return {}
 
     def further_planes(self, options: Any) -> tuple[int, Kernel]:
         """How many planes `state()` ends with, and a kernel `(w, out, depth)` that writes them."""
@@ -270,22 +265,19 @@ class GridGame(Game):
     def agent_scene(self, w: Any, agent: Any) -> Scene:
         row, col = row_col(w, agent.cell) if agent.on_board else (None, None)
         facing = DIRECTIONS[agent.facing] if agent.on_board else None
-        fields = {name: getattr(agent, name) for name in self.scene_fields}
+        entry = {"row": row, "col": col, "facing": facing}
         if self._carries:
-            fields["holding"] = carrying.name_of_held(agent, self.look.kinds)
-        return {"row": row, "col": col, "facing": facing, **fields}
+            entry["holding"] = carrying.name_of_held(agent, self.look.kinds)
+        return entry
 
     def load_agent(self, w: Any, agent: Any, entry: Mapping[str, Any], name: str) -> None:
-        keys = ["row", "col", "facing", *["holding"] * self._carries, *self.scene_fields]
+        keys = ["row", "col", "facing", *["holding"] * self._carries]
         checks.mapping(name, entry, keys)
         if self._carries:
             carrying.load_held(agent, entry, self.look.kinds, name)
         if entry.get("row") is not None or entry.get("col") is not None:
             place(w, agent, scenes.vacant_cell(w, (entry.get("row"), entry.get("col")), name))
         scenes.load_facing(agent, entry, name)
-        for key, bounds in self.scene_fields.items():
-            if key in entry:
-                setattr(agent, key, checks.whole_number(f"{key} of {name}", entry[key], *bounds))
 
     def stage(self, w: Any) -> Board:
         sites = layer(w, "plan") == w.site_letter

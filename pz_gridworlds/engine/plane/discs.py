@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
 from ...foundation.checks import MAX_COORDINATE, MAX_MAP_SIDE
-from ...foundation.settings import Fixed, Range, Settings
+from ...foundation.settings import Fixed, Range, Settings, setting
 from ..core.fields import Bound, Byte, Constant, Finite, Record, Scratch, Shared, Small
 from ..core.spans import Span
 from ..definition.options import Options
@@ -22,25 +22,23 @@ Metres: TypeAlias = Annotated[float, Bound(1e9)]  # much further out, rays lose 
 
 @dataclass(frozen=True, kw_only=True)
 class PlaneOptions(Options):
-    """The options of every game on the plane.
+    """The options of every game on the plane."""
 
-    Attributes:
-        dt: The seconds of a step.
-        map: Any walls. They are stretched over a square around the origin.
-        legend: What other letters in `map` mean.
-        map_cells: The cells along a side of that square.
-        map_resolution: The metres along a side of one.
-        lossy_map: Whether `map` may lose walls that are too thin or too far out for the square.
-        camera_cell: The metres that a camera's cell covers.
-    """
-
-    dt: Positive = 0.1
-    map: Fixed[Any] = None  # no walls
-    legend: Fixed[Any] = None
-    map_cells: Fixed[Annotated[int, Range(2, MAX_MAP_SIDE)]] = 160
-    map_resolution: Fixed[Annotated[float, Range(0.01, 1)]] = 0.1
-    lossy_map: Fixed[bool] = False
-    camera_cell: Fixed[Annotated[float, Range(0.05, LARGEST)]] = 0.4
+    dt: Positive = setting(0.1, "The seconds of a step")
+    map: Fixed[Any] = setting(None, "Any walls. They are stretched over a square around the origin")
+    legend: Fixed[Any] = setting(None, "What other letters in `map` mean")
+    map_cells: Fixed[Annotated[int, Range(2, MAX_MAP_SIDE)]] = setting(
+        160, "The cells along a side of that square"
+    )
+    map_resolution: Fixed[Annotated[float, Range(0.01, 1)]] = setting(
+        0.1, "The metres along a side of one"
+    )
+    lossy_map: Fixed[bool] = setting(
+        False, "Whether `map` may lose walls that are too thin or too far out for the square"
+    )
+    camera_cell: Fixed[Annotated[float, Range(0.05, LARGEST)]] = setting(
+        0.4, "The metres that a camera's cell covers"
+    )
 
 
 @dataclass(frozen=True)

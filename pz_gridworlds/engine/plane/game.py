@@ -64,6 +64,7 @@ class PlaneGame(Game):
 
     interface_options = (*Game.interface_options, "camera_cell")
     sensor_options = interface_options
+    place_options: ClassVar[tuple[str, ...]] = ("map_cells", "map_resolution", "lossy_map")
     state_fields: ClassVar[tuple[str, ...]] = (
         "px",
         "py",
@@ -89,10 +90,6 @@ class PlaneGame(Game):
     @property
     def all_invariants(self) -> dict[str, Invariant]:
         return {"every disc's numbers are finite": _discs_are_finite, **self.invariants}
-
-    @property
-    def place_options(self) -> set[str]:
-        return super().place_options | {"map_cells", "map_resolution", "lossy_map"}
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)

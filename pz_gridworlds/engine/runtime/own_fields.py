@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
 import numpy as np
@@ -44,42 +44,41 @@ def own_fields(cls: type) -> list[Field]:
     return [f for f in fields if f.name not in taken and 1 in (f.lifetime, f.items_lifetime)]
 
 
-def has_own_fields(cls: type) -> bool:
-    return bool(own_fields(cls)) or any(has_own_fields(inner) for _, inner in _held(cls))
-
-
 def add_own_fields(record: Any, entry: dict[str, Any]) -> None:
-    """Add to a record's entry in a scene whatever it lacks."""
+    """Add to a record's entry in a scene the fields that it has not left to the game."""
     cls = record._layout.cls
     for field in own_fields(cls):
         value = getattr(record, field.name)
         if field.is_pointer:
             value = [{} if field.record else item for item in value]
-        entry.setdefault(field.name, value)
+        if field.name in entry:
+            raise TypeError(
+                f"The game's scene has the key {field.name!r}, which is also a field of "
+                f"{cls.__name__}. To save it yourself, declare that class with managed=True"
+            )
+        entry[field.name] = value
     for name, _ in _held(cls):
         for inner, inner_entry in _pairs(record, name, entry):
             add_own_fields(inner, inner_entry)
 
 
 def take_own_fields(
-    record: Any, entry: Mapping[str, Any], written: Mapping[str, Any], owner: str
+    record: Any, entry: Mapping[str, Any], owner: str, agents: Sequence[str] = ()
 ) -> tuple[dict[str, Any], list[Write]]:
-    """What is left of an entry for the game to read, and the rest, checked.
-
-    `written` is such an entry as the game itself writes. Its keys are the game's to read.
-    """
+    """What is left of an entry for the game to read, and the rest, checked."""
     cls, rest, writes = record._layout.cls, dict(entry), []
     for name, _ in _held(cls):
         if pairs := _pairs(record, name, entry):
-            sample: Any = next((each for _, each in _pairs(record, name, written)), {})
-            parts = [
-                take_own_fields(*pair, sample, f"{name}[{index}]")
-                for index, pair in enumerate(pairs)
-            ]
+            names = (
+                agents
+                if agents and name == "agents"
+                else [f"{name}[{k}]" for k in range(len(pairs))]
+            )
+            parts = [take_own_fields(*pair, own) for pair, own in zip(pairs, names, strict=True)]
             rest[name] = [left for left, _ in parts]
             writes += [write for _, taken in parts for write in taken]
     for field in own_fields(cls):
-        if field.name in rest and field.name not in written:
+        if field.name in rest:
             value = _checked(record, field, rest.pop(field.name), f"{field.name} of {owner}")
             writes += [] if field.record else [Write(record, field, value)]
     return rest, writes

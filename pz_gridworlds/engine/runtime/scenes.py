@@ -26,9 +26,9 @@ def scene_of(game: Game, options: Options, w: Any) -> Scene:
 
 
 def load_scene(
-    game: Game, options: Options, w: Any, scene: Any, names: list[str], written: Scene
+    game: Game, options: Options, w: Any, scene: Any, names: list[str]
 ) -> Callable[[], None]:
-    """Check a scene, and write it into a cleared world. `written` is one by `Game.scene`.
+    """Check a scene, and write it into a cleared world.
 
     Gives what to call after the game's `reset`, which may have written over some of it.
     """
@@ -45,7 +45,7 @@ def load_scene(
     for ending in endings:
         if ending is not None:
             checks.one_of("ending", ending, _ENDINGS)
-    scene, writes = take_own_fields(w, scene, written, "the scene")
+    scene, writes = take_own_fields(w, scene, "the scene", names)
     for write in writes:
         if write.field.form != "list":  # `reset` may fill a list to the brim
             write.apply()

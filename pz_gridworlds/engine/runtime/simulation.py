@@ -36,7 +36,6 @@ from ..sensors.observer import Observer, sensor_bytes
 from . import loops
 from .device import CPU, Device
 from .loops import CLEAR, POPULATE
-from .own_fields import has_own_fields
 from .scenes import load_scene, scene_of
 from .shaping import has_bonus, is_shaped, shape_rewards
 from .taking import taking_stage
@@ -311,16 +310,7 @@ class Simulation:
 
     def _load_scene(self, world: int, scene: Scene) -> Callable[[], None]:
         w, names = self.worlds[world], self.roster.names
-        return load_scene(self.game, self.options, w, scene, names, self._written_scene)
-
-    @cached_property
-    def _written_scene(self) -> Scene:
-        """One as the game writes it, which shows the fields that it saves itself."""
-        if not has_own_fields(self.game.world):
-            return {}
-        sample = Simulation(self.game, self.options, compiled=self.compiled)
-        sample.reset(0)
-        return self.game.scene(sample.worlds[0], self.options)
+        return load_scene(self.game, self.options, w, scene, names)
 
     def _views(self) -> Snapshot:
         views = self.worlds.state()
@@ -393,7 +383,7 @@ class Simulation:
         by_role = [options.for_role(role) for role in self.roster.roles]
         seated = np.unique(self.agents["seated_bot"]).tolist()
         in_play = {bot for bot in self.game.all_bots if self.game.bot_number(bot) in seated}
-        in_play.update(self.game.bots_in_play(options))
+        in_play.update(self.game.episodes.bots_in_play(options))
         shaped = is_shaped(by_role) and not self.game.shapes_rewards
         bots = [Link(self._choosing(bot)) for bot in sorted(in_play, key=self.game.bot_number)]
         self.playing_links = [*bots, Link(self._stepping(shaped), REPORT)]
@@ -405,7 +395,9 @@ class Simulation:
         self.worlds.tables["agents"].refer("options", by_role, role_of)
         self.worlds.rows["step_limit"] = options.max_cycles or checks.MAX_STEPS
         self.worlds.rows["waits_for_bots"] = (
-            self.play_out or CALLER not in self.roster.bots or self.game.waits_for_bots(options)
+            self.play_out
+            or CALLER not in self.roster.bots
+            or self.game.episodes.waits_for_bots(options)
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from pz_gridworlds.engine import FLOOR, Guide, Legend, Scene, scenery
 
 from ..commons.bots import eat_nearest
-from ..commons.game import INVARIANTS, KEYS, RECIPE, SCENE_FIELDS, CommonsGame, look
+from ..commons.game import INVARIANTS, KEYS, RECIPE, CommonsGame, look
 from ..commons.rules import RIVER, STREAM, WASTE, Action, is_futile
 from . import bots, rules
 from .evaluation import MEASURES, SCENARIOS
@@ -53,7 +53,6 @@ GAME = CleanupGame(
         },
     ),
     maps=MAPS,
-    scene_fields=SCENE_FIELDS,
     look=look(
         "apples",
         "waste",

@@ -5,7 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from pz_gridworlds.engine import IntList, Probability, failures, is_free, is_given, kernel, pick
+from pz_gridworlds.engine import (
+    IntList,
+    Probability,
+    failures,
+    is_free,
+    is_given,
+    kernel,
+    pick,
+    setting,
+)
 
 from ..commons.rules import (
     APPLE,
@@ -22,19 +31,18 @@ from ..commons.rules import Action as Action
 
 @dataclass(frozen=True, kw_only=True)
 class CleanupOptions(CommonsOptions):
-    """The options of Cleanup.
+    """The options of Cleanup."""
 
-    Attributes:
-        waste_threshold: The share of waste in the river at which nothing grows.
-        apple_prob: The chance of an apple on a site in a step, with a clean river.
-        waste_prob: The chance of new waste.
-        waste_mode: Whether that chance is `per_cell` of clean river, or `per_step`.
-    """
-
-    waste_threshold: Probability = 0.4
-    apple_prob: Probability = 0.05
-    waste_prob: Probability = 0.5
-    waste_mode: Literal["per_cell", "per_step"] = "per_cell"
+    waste_threshold: Probability = setting(
+        0.4, "The share of waste in the river at which nothing grows"
+    )
+    apple_prob: Probability = setting(
+        0.05, "The chance of an apple on a site in a step, with a clean river"
+    )
+    waste_prob: Probability = setting(0.5, "The chance of new waste")
+    waste_mode: Literal["per_cell", "per_step"] = setting(
+        "per_cell", "Whether that chance is `per_cell` of clean river, or `per_step`"
+    )
 
 
 class CleanupWorld(CommonsWorld, managed=True):

@@ -15,6 +15,7 @@ from pz_gridworlds.engine import (
     ActionSet,
     Circle,
     Controls,
+    Episodes,
     Field,
     Guide,
     Kind,
@@ -47,9 +48,24 @@ _BADGES: dict[str, Any] = {"goal": "star", "collision": "cross", "timeout": "bar
 _TRAIL_STEPS = 400
 
 
-class CollisionGame(PlaneGame):
+class CaseEpisodes(Episodes):
     reset_keys = ("case",)
     always_ends = True
+
+    def fixed_cases(self, options: CollisionOptions) -> list[Scene] | None:
+        return [{"case": case} for case in range(len(options.cases))] if options.cases else None
+
+    def bots_in_play(self, options: CollisionOptions) -> list[str]:
+        return [name for name in SHARING_BOTS if getattr(options, f"{name}_share") > 0]
+
+    def waits_for_bots(self, options: CollisionOptions) -> bool:
+        return options.end_mode != "learners"
+
+    def set_agent(self, w: Plane, agent: Disc, values: Mapping[str, Any], name: str) -> None:
+        scenes.move_disc(w, agent, values, name)
+
+
+class CollisionGame(PlaneGame):
     scenes_show_endings = True
     sensor_options = (*PlaneGame.sensor_options, "max_observed", "order")
     interface_options = (*sensor_options, "action_mode")
@@ -72,9 +88,6 @@ class CollisionGame(PlaneGame):
             raise ValueError(f"The cases have {cases.num_agents} agents, not {options.num_agents}")
         return options
 
-    def fixed_cases(self, options: CollisionOptions) -> list[Scene] | None:
-        return [{"case": case} for case in range(len(options.cases))] if options.cases else None
-
     def setup(self, options: CollisionOptions) -> dict[str, Any]:
         count, usual = options.num_agents, super().setup(options)
         return usual | {
@@ -95,12 +108,6 @@ class CollisionGame(PlaneGame):
         if options.action_mode == "command":
             return Controls(turn=(-math.pi, math.pi), speed=(0, options.max_command_speed))
         return super().action_set(options)
-
-    def waits_for_bots(self, options: CollisionOptions) -> bool:
-        return options.end_mode != "learners"
-
-    def bots_in_play(self, options: CollisionOptions) -> list[str]:
-        return [name for name in SHARING_BOTS if getattr(options, f"{name}_share") > 0]
 
     def vector_space(self, options: CollisionOptions) -> spaces.Box:
         rows = options.observed_rows
@@ -141,9 +148,6 @@ class CollisionGame(PlaneGame):
 
     def load_disc(self, disc: Disc, entry: Mapping[str, Any], name: str) -> None:
         scenes.load_disc(disc, entry, name)
-
-    def set_agent(self, w: Plane, agent: Disc, values: Mapping[str, Any], name: str) -> None:
-        scenes.move_disc(w, agent, values, name)
 
     def actions_taken(self, discs: Any, controls: Any, options: CollisionOptions) -> Any:
         """For a bot's command, the nearest that the action mode has."""
@@ -200,6 +204,7 @@ GAME = CollisionGame(
     reset=rules.reset,
     step=rules.step,
     vector=neighbours.vector,
+    episodes=CaseEpisodes(),
     neighbour_rows=NeighbourRows(neighbours.OWN_NUMBERS, neighbours.ROW_NUMBERS, count_at=1),
     view=view,
     look=Look((*basic_kinds(), Kind("goal", (0, 158, 115), "star"))),

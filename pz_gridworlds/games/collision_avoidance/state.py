@@ -21,6 +21,7 @@ from pz_gridworlds.engine import (
     Shared,
     Span,
     StepLimit,
+    setting,
 )
 from pz_gridworlds.engine.plane import Distance, PlaneAgent, PlaneOptions, PlaneWorld, Positive
 
@@ -47,99 +48,91 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class CollisionOptions(PlaneOptions):
-    """The options of collision avoidance.
-
-    Attributes:
-        time_ratio: A disc is truncated after this many times its straight-line time.
-        end_mode: Whether an episode ends with the `learners`, with `all` discs, or with the
-            `first`.
-        initial_heading: Whether discs start with a `random` heading, or facing their `goal`.
-        goal_radius: The distance from its goal at which a disc has arrived.
-        action_mode: `discrete`, `continuous`, or a `command` of a turn and a speed.
-        discrete_turn: The greatest turn of a discrete action, in radians.
-        continuous_turn: The greatest turn of a continuous action.
-        max_command_speed: The greatest speed of a command.
-        dynamics: `unicycle`, `max_turn_rate`, or `external` for discs that you place yourself.
-        turn_rate_limit: With `max_turn_rate`, the radians that a disc can turn in a second.
-        goal_reward: The reward for arriving.
-        collision_reward: The reward for touching a disc or a wall.
-        step_reward: The reward for any other step.
-        wiggle_reward: The reward for a sharp turn.
-        wiggle_threshold: The radians above which a turn is sharp.
-        closeness: Whether the penalty for closeness is `corrected`, or the original's `legacy`.
-        close_gap: The gap below which discs are close.
-        close_reward: The reward for being close.
-        close_slope: What each metre of the gap adds to that reward.
-        max_observed: How many other discs the vector lists. None means all.
-        order: How the vector sorts the other discs.
-        sensing_horizon: The distance beyond which other discs are not seen.
-        cases: A suite of starts and goals, or the path of its CSV file.
-        generator: How cases are drawn without a suite.
-        circle_share: The share of `mixed` cases that cross a circle.
-        swap_share: The share of `mixed` cases in which two discs exchange places.
-        start_gap: The least gap between starts, and between goals.
-        min_radius: The least radius of a disc.
-        max_radius: The greatest radius of a disc.
-        min_speed: The least preferred speed.
-        max_speed: The greatest preferred speed.
-        min_agents: Above 0, each episode has from this many discs to `num_agents`.
-        noncoop_share: The chance that the bot `noncoop` takes a seat for an episode.
-        static_share: The chance that the bot `static` does.
-        orca_share: The chance that the bot `orca` does.
-        orca_time_horizon: The seconds that ORCA looks ahead.
-        orca_radius_scale: The factor by which ORCA enlarges radii.
-        orca_effort: ORCA's share of the avoiding.
-        orca_max_turn: The turn above which ORCA stops to turn.
-    """
+    """The options of collision avoidance."""
 
     num_agents: AgentCount = 4
     max_cycles: StepLimit = None
     dt: Positive = 0.2
-    time_ratio: Annotated[float, Range(0, 1e6)] = 2.0
-    end_mode: Literal["learners", "all", "first"] = "learners"
-    initial_heading: Literal["random", "goal"] = "random"
-    goal_radius: Distance = 0.2
+    time_ratio: Annotated[float, Range(0, 1e6)] = setting(
+        2.0, "A disc is truncated after this many times its straight-line time"
+    )
+    end_mode: Literal["learners", "all", "first"] = setting(
+        "learners",
+        "Whether an episode ends with the `learners`, with `all` discs, or with the `first`",
+    )
+    initial_heading: Literal["random", "goal"] = setting(
+        "random", "Whether discs start with a `random` heading, or facing their `goal`"
+    )
+    goal_radius: Distance = setting(0.2, "The distance from its goal at which a disc has arrived")
 
-    action_mode: PerAgent[Fixed[Literal["discrete", "continuous", "command"]]] = "discrete"
-    discrete_turn: PerAgent[Angle] = math.pi / 6
-    continuous_turn: PerAgent[Angle] = math.pi / 3
-    max_command_speed: PerAgent[Fixed[Positive]] = 5.0
-    dynamics: PerAgent[Literal["unicycle", "max_turn_rate", "external"]] = "unicycle"
-    turn_rate_limit: PerAgent[Distance] = 3.0
+    action_mode: PerAgent[Fixed[Literal["discrete", "continuous", "command"]]] = setting(
+        "discrete", "`discrete`, `continuous`, or a `command` of a turn and a speed"
+    )
+    discrete_turn: PerAgent[Angle] = setting(
+        math.pi / 6, "The greatest turn of a discrete action, in radians"
+    )
+    continuous_turn: PerAgent[Angle] = setting(
+        math.pi / 3, "The greatest turn of a continuous action"
+    )
+    max_command_speed: PerAgent[Fixed[Positive]] = setting(5.0, "The greatest speed of a command")
+    dynamics: PerAgent[Literal["unicycle", "max_turn_rate", "external"]] = setting(
+        "unicycle", "`unicycle`, `max_turn_rate`, or `external` for discs that you place yourself"
+    )
+    turn_rate_limit: PerAgent[Distance] = setting(
+        3.0, "With `max_turn_rate`, the radians that a disc can turn in a second"
+    )
 
-    goal_reward: PerAgent[float] = 1.0
-    collision_reward: PerAgent[float] = -0.25
-    step_reward: PerAgent[float] = 0.0
-    wiggle_reward: PerAgent[float] = 0.0
-    wiggle_threshold: PerAgent[Unbounded] = math.inf
-    closeness: PerAgent[Literal["corrected", "legacy"]] = "corrected"
-    close_gap: Distance = 0.2
-    close_reward: PerAgent[float] = -0.1
-    close_slope: PerAgent[float] = 0.5
+    goal_reward: PerAgent[float] = setting(1.0, "The reward for arriving")
+    collision_reward: PerAgent[float] = setting(-0.25, "The reward for touching a disc or a wall")
+    step_reward: PerAgent[float] = setting(0.0, "The reward for any other step")
+    wiggle_reward: PerAgent[float] = setting(0.0, "The reward for a sharp turn")
+    wiggle_threshold: PerAgent[Unbounded] = setting(
+        math.inf, "The radians above which a turn is sharp"
+    )
+    closeness: PerAgent[Literal["corrected", "legacy"]] = setting(
+        "corrected", "Whether the penalty for closeness is `corrected`, or the original's `legacy`"
+    )
+    close_gap: Distance = setting(0.2, "The gap below which discs are close")
+    close_reward: PerAgent[float] = setting(-0.1, "The reward for being close")
+    close_slope: PerAgent[float] = setting(0.5, "What each metre of the gap adds to that reward")
 
-    max_observed: Annotated[Fixed[int | None], Range(0, MAX_AGENTS)] = None  # all the others
-    order: PerAgent[Literal["closest_first", "closest_last", "time_to_impact"]] = "closest_first"
-    sensing_horizon: PerAgent[Unbounded] = math.inf
+    max_observed: Annotated[Fixed[int | None], Range(0, MAX_AGENTS)] = setting(
+        None, "How many other discs the vector lists. None means all"
+    )
+    order: PerAgent[Literal["closest_first", "closest_last", "time_to_impact"]] = setting(
+        "closest_first", "How the vector sorts the other discs"
+    )
+    sensing_horizon: PerAgent[Unbounded] = setting(
+        math.inf, "The distance beyond which other discs are not seen"
+    )
 
-    cases: Fixed[Any] = None
-    generator: Literal["mixed", "random", "circle", "swap"] = "mixed"
-    circle_share: Probability = 0.15
-    swap_share: Probability = 0.15
-    start_gap: Distance = 0.2
-    min_radius: PerAgent[Positive] = 0.2
-    max_radius: PerAgent[Positive] = 0.8
-    min_speed: PerAgent[Positive] = 0.5
-    max_speed: PerAgent[Positive] = 2.0
+    cases: Fixed[Any] = setting(None, "A suite of starts and goals, or the path of its CSV file")
+    generator: Literal["mixed", "random", "circle", "swap"] = setting(
+        "mixed", "How cases are drawn without a suite"
+    )
+    circle_share: Probability = setting(0.15, "The share of `mixed` cases that cross a circle")
+    swap_share: Probability = setting(
+        0.15, "The share of `mixed` cases in which two discs exchange places"
+    )
+    start_gap: Distance = setting(0.2, "The least gap between starts, and between goals")
+    min_radius: PerAgent[Positive] = setting(0.2, "The least radius of a disc")
+    max_radius: PerAgent[Positive] = setting(0.8, "The greatest radius of a disc")
+    min_speed: PerAgent[Positive] = setting(0.5, "The least preferred speed")
+    max_speed: PerAgent[Positive] = setting(2.0, "The greatest preferred speed")
 
-    min_agents: Annotated[int, Range(0, MAX_AGENTS)] = 0  # 0: always all of them
-    noncoop_share: Probability = 0.0
-    static_share: Probability = 0.0
-    orca_share: Probability = 0.0
+    min_agents: Annotated[int, Range(0, MAX_AGENTS)] = setting(
+        0, "Above 0, each episode has from this many discs to `num_agents`"
+    )
+    noncoop_share: Probability = setting(
+        0.0, "The chance that the bot `noncoop` takes a seat for an episode"
+    )
+    static_share: Probability = setting(0.0, "The chance that the bot `static` does")
+    orca_share: Probability = setting(0.0, "The chance that the bot `orca` does")
 
-    orca_time_horizon: PerAgent[Positive] = 5.0
-    orca_radius_scale: PerAgent[Positive] = 1.05
-    orca_effort: PerAgent[Probability] = 0.5
-    orca_max_turn: PerAgent[Angle] = math.pi / 6
+    orca_time_horizon: PerAgent[Positive] = setting(5.0, "The seconds that ORCA looks ahead")
+    orca_radius_scale: PerAgent[Positive] = setting(1.05, "The factor by which ORCA enlarges radii")
+    orca_effort: PerAgent[Probability] = setting(0.5, "ORCA's share of the avoiding")
+    orca_max_turn: PerAgent[Angle] = setting(math.pi / 6, "The turn above which ORCA stops to turn")
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -8,7 +8,6 @@ from typing import Any
 
 from pz_gridworlds.engine import (
     FLOOR_COLOUR,
-    MAX_STEPS,
     Drawing,
     GridGame,
     Kind,
@@ -20,7 +19,6 @@ from pz_gridworlds.engine import (
 
 from .rules import RIVER
 
-SCENE_FIELDS = {"away": (0, MAX_STEPS)}
 INVARIANTS = {
     "exactly those who are timed out are off the board": lambda w: all(
         agent.on_board == (agent.away == 0) for agent in w.agents
@@ -95,6 +93,9 @@ def dilemma(defector: str) -> SocialDilemma:
 class CommonsGame(GridGame):
     def setup(self, options: Any) -> dict[str, Any]:
         return super().setup(options) | {"sites": self.most(options, self.legend.site)}
+
+    def state_planes(self, options: Any) -> dict[str, int]:
+        return {"away": 1}
 
     def load_agent(self, w: Any, agent: Any, entry: Mapping[str, Any], name: str) -> None:
         super().load_agent(w, agent, entry, name)

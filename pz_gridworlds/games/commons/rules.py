@@ -35,6 +35,7 @@ from pz_gridworlds.engine import (
     neighbour,
     occupant,
     remove,
+    setting,
     spawn,
     turned,
 )
@@ -61,29 +62,31 @@ TURNS = np.array([0, 0, 0, 0, 0, 1, 3, 0, 0])
 
 @dataclass(frozen=True, kw_only=True)
 class CommonsOptions(GridOptions):
-    """The options of both Harvest and Cleanup.
-
-    Attributes:
-        apple_reward: The reward for an apple.
-        fire_cost: What a shooter pays.
-        hit_fine: What an agent pays when it is hit.
-        beam_length: The cells in each lane of a beam.
-        side_lanes: The lanes on each side of a beam's middle one.
-        timeout_steps: Above 0, a hit removes an agent for this many steps, and nothing is fined.
-    """
+    """The options of both Harvest and Cleanup."""
 
     num_agents: AgentCount = 5
-    apple_reward: PerAgent[float] = 1.0
-    fire_cost: PerAgent[float] = 1.0
-    hit_fine: PerAgent[float] = 50.0
-    beam_length: PerAgent[Annotated[int, Range(1, MAX_MAP_SIDE)]] = 5
-    side_lanes: PerAgent[Annotated[int, Range(0, 1)]] = 1
-    timeout_steps: PerAgent[Annotated[int, Range(0, MAX_STEPS)]] = 0
+    apple_reward: PerAgent[float] = setting(1.0, "The reward for an apple")
+    fire_cost: PerAgent[float] = setting(1.0, "What a shooter pays")
+    hit_fine: PerAgent[float] = setting(50.0, "What an agent pays when it is hit")
+    beam_length: PerAgent[Annotated[int, Range(1, MAX_MAP_SIDE)]] = setting(
+        5, "The cells in each lane of a beam"
+    )
+    side_lanes: PerAgent[Annotated[int, Range(0, 1)]] = setting(
+        1, "The lanes on each side of a beam's middle one"
+    )
+    timeout_steps: PerAgent[Annotated[int, Range(0, MAX_STEPS)]] = setting(
+        0, "Above 0, a hit removes an agent for this many steps, and nothing is fined"
+    )
 
 
-class Commoner(GridAgent, managed=True):
+class SavedCommoner(GridAgent):
+    """Its fields that a scene holds."""
+
+    away: Annotated[int, Range(0, MAX_STEPS)]  # steps until a timed-out agent returns
+
+
+class Commoner(SavedCommoner, managed=True):
     options: CommonsOptions
-    away: int  # steps until a timed-out agent returns
     last_cleaned: int  # for bots: the step in which it last did, counting from 1
     wanted_until: int  # for bots: the step up to which punishers fire at it
     on_duty: bool  # for bots: it has set out to clean

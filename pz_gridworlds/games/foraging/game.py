@@ -34,7 +34,7 @@ from pz_gridworlds.engine import (
 )
 
 from . import bots, rules, senses
-from .state import FOOD, MAX_LEVEL, Action, Forager, ForagingOptions, ForagingWorld
+from .state import FOOD, Action, Forager, ForagingOptions, ForagingWorld
 from .tasks import MAPS, MEASURES, PRESETS, SCENARIOS, options_of
 
 
@@ -42,6 +42,7 @@ class ForagingGame(GridGame):
     uses_spawn_points = False
     interface_options = (*GridGame.interface_options, "sight")
     vector_options = ("num_food",)
+    place_options = ("max_agent_level", "food_levels")
     overruled_options: ClassVar = {"map": ("height", "width")}
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
@@ -58,10 +59,6 @@ class ForagingGame(GridGame):
         if options.num_agents > room:
             raise ValueError(f"{options.num_agents} agents do not fit on {room} open cells")
         return dataclasses.replace(options, height=height, width=width)
-
-    @property
-    def place_options(self) -> set[str]:
-        return super().place_options | {"max_agent_level", "food_levels"}  # which an id sets
 
     def options_of_task(self, name: str) -> dict[str, Any] | None:
         return options_of(name)
@@ -123,10 +120,13 @@ class ForagingGame(GridGame):
     def agent_scene(self, w: ForagingWorld, forager: Forager) -> Scene:
         return {k: value for k, value in super().agent_scene(w, forager).items() if k != "facing"}
 
+    def state_planes(self, options: ForagingOptions) -> dict[str, int]:
+        return {"level": 1}
+
     def load_agent(
         self, w: ForagingWorld, forager: Forager, entry: Mapping[str, Any], name: str
     ) -> None:
-        checks.mapping(name, entry, ["row", "col", *self.scene_fields])
+        checks.mapping(name, entry, ["row", "col"])
         super().load_agent(w, forager, entry, name)
         checks.whole_number(f"level of {name}", forager.level or 1, 1, w.options.max_agent_level)
 
@@ -156,7 +156,6 @@ GAME = ForagingGame(
     vector=senses.vector,
     legend=Legend(open_cell="."),
     maps=MAPS,
-    scene_fields={"level": (1, MAX_LEVEL)},
     look=Look(
         (
             *basic_kinds(floor=scenery.grass((204, 214, 140)), wall=scenery.hedge((92, 124, 52))),

@@ -20,6 +20,7 @@ from pz_gridworlds.engine import (
     Small,
     Span,
     StepLimit,
+    setting,
 )
 
 FOOD = 3
@@ -38,26 +39,24 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class ForagingOptions(GridOptions):
-    """The options of foraging.
-
-    Attributes:
-        height: The field's rows.
-        width: The field's columns.
-        num_food: The pieces of food.
-        max_agent_level: Agents' levels are drawn from 1 up to this.
-        sight: How far an agent sees. None shows everything.
-        force_coop: Whether every piece needs the three weakest agents, or all if there are fewer.
-        food_levels: Whether levels are drawn as in lbforaging of `2021`, or of `2024`.
-    """
+    """The options of foraging."""
 
     max_cycles: StepLimit = 50
-    height: Side = 8
-    width: Side = 8
-    num_food: Fixed[Annotated[int, Range(1, 1000)]] = 2
-    max_agent_level: Fixed[Annotated[int, Range(1, MAX_LEVEL)]] = 2
-    sight: Fixed[Annotated[int | None, Range(1, MAX_MAP_SIDE)]] = None
-    force_coop: bool = False
-    food_levels: Literal["2021", "2024"] = "2021"
+    height: Side = setting(8, "The field's rows")
+    width: Side = setting(8, "The field's columns")
+    num_food: Fixed[Annotated[int, Range(1, 1000)]] = setting(2, "The pieces of food")
+    max_agent_level: Fixed[Annotated[int, Range(1, MAX_LEVEL)]] = setting(
+        2, "Agents' levels are drawn from 1 up to this"
+    )
+    sight: Fixed[Annotated[int | None, Range(1, MAX_MAP_SIDE)]] = setting(
+        None, "How far an agent sees. None shows everything"
+    )
+    force_coop: bool = setting(
+        False, "Whether every piece needs the three weakest agents, or all if there are fewer"
+    )
+    food_levels: Literal["2021", "2024"] = setting(
+        "2021", "Whether levels are drawn as in lbforaging of `2021`, or of `2024`"
+    )
 
 
 class Piece(Record, managed=True):
@@ -65,8 +64,13 @@ class Piece(Record, managed=True):
     level: int
 
 
-class Forager(GridAgent, managed=True):
-    level: Small
+class SavedForager(GridAgent):
+    """Its fields that a scene holds."""
+
+    level: Annotated[Small, Range(1, MAX_LEVEL)]
+
+
+class Forager(SavedForager, managed=True):
     aim: int  # for bots: the piece that it is heading for
     lifting: PerStep[int]  # the cell that it works on
     loaded: Event[bool]

@@ -10,7 +10,7 @@ import numpy as np
 from pz_gridworlds.engine import Choices, Guide, Legend, Scene, checks, scenery
 
 from ..commons.bots import eat_nearest
-from ..commons.game import INVARIANTS, KEYS, RECIPE, SCENE_FIELDS, CommonsGame, look
+from ..commons.game import INVARIANTS, KEYS, RECIPE, CommonsGame, look
 from ..commons.rules import APPLE, Action, is_futile
 from . import bots, rules
 from .evaluation import MEASURES, SCENARIOS
@@ -51,7 +51,6 @@ GAME = HarvestGame(
     is_futile=is_futile,
     legend=Legend(wall="@", floor=" ", ground={"A": APPLE}),
     maps=MAPS,
-    scene_fields=SCENE_FIELDS,
     look=look(
         "apples", "beams", floor=scenery.grass((176, 208, 128)), wall=scenery.hedge((58, 122, 70))
     ),

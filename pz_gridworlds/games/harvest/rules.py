@@ -16,6 +16,7 @@ from pz_gridworlds.engine import (
     is_free,
     is_given,
     kernel,
+    setting,
     uniform,
 )
 
@@ -32,23 +33,18 @@ from ..commons.rules import Action as Action
 
 @dataclass(frozen=True, kw_only=True)
 class HarvestOptions(CommonsOptions):
-    """The options of Harvest.
+    """The options of Harvest."""
 
-    Attributes:
-        regrowth_prob_0: The chance of regrowth in a step, with no apple around.
-        regrowth_prob_1: The chance with one apple around.
-        regrowth_prob_2: The chance with two.
-        regrowth_prob_3: The chance with three or more.
-        regrowth_neighbours: How many cells count as around, 8 or 12.
-        refresh_rate: Above 0, an apple returns after this many steps, in place of regrowth.
-    """
-
-    regrowth_neighbours: int = 8
-    regrowth_prob_0: Probability = 0.0
-    regrowth_prob_1: Probability = 0.005
-    regrowth_prob_2: Probability = 0.02
-    regrowth_prob_3: Probability = 0.05
-    refresh_rate: Annotated[int, Range(0, MAX_STEPS)] = 0  # 0: regrowth by neighbours
+    regrowth_neighbours: int = setting(8, "How many cells count as around, 8 or 12")
+    regrowth_prob_0: Probability = setting(
+        0.0, "The chance of regrowth in a step, with no apple around"
+    )
+    regrowth_prob_1: Probability = setting(0.005, "The chance with one apple around")
+    regrowth_prob_2: Probability = setting(0.02, "The chance with two")
+    regrowth_prob_3: Probability = setting(0.05, "The chance with three or more")
+    refresh_rate: Annotated[int, Range(0, MAX_STEPS)] = setting(
+        0, "Above 0, an apple returns after this many steps, in place of regrowth"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

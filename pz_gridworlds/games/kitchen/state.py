@@ -20,6 +20,7 @@ from pz_gridworlds.engine import (
     Small,
     Span,
     StepLimit,
+    setting,
 )
 
 # The kinds. A pot's kind shows its contents, and an item on a counter takes the counter's place.
@@ -41,22 +42,16 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class KitchenOptions(GridOptions):
-    """The options of the kitchen.
-
-    Attributes:
-        cook_time: The steps that a soup takes.
-        soup_reward: What every cook earns for a soup.
-        auto_cook: Whether a pot lights itself at its third onion.
-        subgoal_weight: What a cook earns for each of its own subgoal points.
-        random_start: Whether cooks start anywhere that they could walk to.
-    """
+    """The options of the kitchen."""
 
     max_cycles: StepLimit = 400
-    cook_time: Annotated[int, Range(1, 255)] = 20
-    soup_reward: float = 20.0
-    auto_cook: bool = True
-    subgoal_weight: Shaping[float] = 0.0
-    random_start: bool = False
+    cook_time: Annotated[int, Range(1, 255)] = setting(20, "The steps that a soup takes")
+    soup_reward: float = setting(20.0, "What every cook earns for a soup")
+    auto_cook: bool = setting(True, "Whether a pot lights itself at its third onion")
+    subgoal_weight: Shaping[float] = setting(
+        0.0, "What a cook earns for each of its own subgoal points"
+    )
+    random_start: bool = setting(False, "Whether cooks start anywhere that they could walk to")
 
     _map_decides_agents = False
 

@@ -28,7 +28,7 @@ from pz_gridworlds.engine import (
 from . import bots, rules
 from .evaluation import MEASURES, SCENARIOS
 from .maps import MAPS
-from .rules import MAX_HP, Action, LaserTagOptions, LaserTagWorld, Player
+from .rules import Action, LaserTagOptions, LaserTagWorld, Player
 
 SQUAD = (
     Role("soldier", observation={"view": Camera(6, 2, 4)}),
@@ -57,6 +57,9 @@ def vector(w: LaserTagWorld, player: Player, out: Numbers) -> None:
 
 
 class LaserTagGame(GridGame):
+    def state_planes(self, options: LaserTagOptions) -> dict[str, int]:
+        return {"hp": 1}
+
     def figure(self, w: LaserTagWorld, player: Player) -> Walker:
         health = min(player.hp / player.options.initial_hp, 1.0)
         return Walker(*row_col(w, player.cell), player.facing, health)
@@ -76,7 +79,6 @@ GAME = LaserTagGame(
     extra_numbers=1,
     legend=Legend(wall="*", walled=True),
     maps=MAPS,
-    scene_fields={"hp": (1, MAX_HP)},
     look=Look(
         kinds=(
             *basic_kinds(

@@ -31,6 +31,7 @@ from pz_gridworlds.engine import (
     occupant,
     redraw_colour,
     remove,
+    setting,
     spawn,
     walk_and_turn,
     walk_target,
@@ -55,28 +56,25 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class LaserTagOptions(GridOptions):
-    """The options of LaserTag.
+    """The options of LaserTag."""
 
-    Attributes:
-        initial_hp: The hit points of a fresh player.
-        damage: The hit points that a player's beam takes.
-        beam_length: The cells that a beam reaches.
-        reward_on_tag: The reward for tagging a player out.
-        team_reward: Whether the shooter's whole team is paid.
-        friendly_fire: Whether beams hurt team-mates.
-    """
-
-    initial_hp: PerAgent[Annotated[int, Range(1, MAX_HP)]] = 2
-    damage: PerAgent[Annotated[int, Range(0, MAX_HP)]] = 1
-    beam_length: PerAgent[Annotated[int, Range(1, MAX_MAP_SIDE)]] = MAX_MAP_SIDE
-    reward_on_tag: PerAgent[float] = 1.0
-    friendly_fire: bool = False
-    team_reward: Shaping[bool] = True
+    initial_hp: PerAgent[Annotated[int, Range(1, MAX_HP)]] = setting(
+        2, "The hit points of a fresh player"
+    )
+    damage: PerAgent[Annotated[int, Range(0, MAX_HP)]] = setting(
+        1, "The hit points that a player's beam takes"
+    )
+    beam_length: PerAgent[Annotated[int, Range(1, MAX_MAP_SIDE)]] = setting(
+        MAX_MAP_SIDE, "The cells that a beam reaches"
+    )
+    reward_on_tag: PerAgent[float] = setting(1.0, "The reward for tagging a player out")
+    friendly_fire: bool = setting(False, "Whether beams hurt team-mates")
+    team_reward: Shaping[bool] = setting(True, "Whether the shooter's whole team is paid")
 
 
 class Player(GridAgent):
     options: LaserTagOptions
-    hp: Info[Small]
+    hp: Info[Annotated[Small, Range(1, MAX_HP)]]
     landed_hit: Event[bool]
     tagged_out: Event[bool]
     action_taken: Event[Small]

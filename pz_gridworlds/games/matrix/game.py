@@ -42,11 +42,8 @@ _ICE = (40, 200, 230)
 
 class MatrixGame(GridGame):
     saves_managed_kinds = True
+    place_options = ("allow_missing_sites",)
     paired_options: ClassVar = {"payoffs": "column_payoffs"}
-
-    @property
-    def place_options(self) -> set[str]:
-        return super().place_options | {"allow_missing_sites"}
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         options = super().make_options(preset, **keywords)
@@ -87,7 +84,7 @@ class MatrixGame(GridGame):
         return np.asarray(super().vector_sizes(options).clip(max=20))
 
     def state_planes(self, options: MatrixOptions) -> dict[str, int]:
-        return super().state_planes(options) | {"inventory": len(options.payoffs)}
+        return {"cooldown": 1, "frozen": 1, "away": 1, "inventory": len(options.payoffs)}
 
     def scene(self, w: MatrixWorld, options: Any) -> Scene:
         return super().scene(w, options) | scenes.sites_scene(w)
@@ -108,9 +105,7 @@ class MatrixGame(GridGame):
     def load_agent(
         self, w: MatrixWorld, player: Player, entry: Mapping[str, Any], name: str
     ) -> None:
-        checks.mapping(
-            name, entry, ["row", "col", "facing", *scenes.PLAYER_KEYS, *self.scene_fields]
-        )
+        checks.mapping(name, entry, ["row", "col", "facing", *scenes.PLAYER_KEYS])
         rest = {key: value for key, value in entry.items() if key not in scenes.PLAYER_KEYS}
         super().load_agent(w, player, rest, name)
         scenes.load_player(player, entry, name)
@@ -157,7 +152,6 @@ GAME = MatrixGame(
         dialects={"melting_pot": dict(zip("123rpsa", "abcabc?", strict=True)) | {"n": "spawn"}},
     ),
     maps=MAPS,
-    scene_fields={"cooldown": (0, rules.COOLDOWN), "frozen": (0, MOST + 1), "away": (0, MOST + 1)},
     look=Look(
         kinds=(
             *basic_kinds(

@@ -24,13 +24,13 @@ from pz_gridworlds.engine import (
 )
 
 from . import sites
-from .state import BEAM, FROZEN, FROZEN_POSES, PLAIN, READY, MatrixWorld, Player
+from .state import BEAM, COOLDOWN, FROZEN, FROZEN_POSES, PLAIN, READY, MatrixWorld, Player
 from .state import Action as Action
 
 # By action, in clockwise quarter turns from the facing: where it steps, and how it turns.
 STEPS = (0, 0, 2, 3, 1, 0, 0, 0)
 TURNS = (0, 0, 0, 0, 0, 3, 1, 0)
-LANE_LENGTH, COOLDOWN = 3, 2
+LANE_LENGTH = 3
 FIRST_ENDING, ENDING_INTERVAL = 1099, 100
 
 

@@ -19,8 +19,8 @@ from pz_gridworlds.engine import (
     write_pose,
 )
 
-from .rules import COOLDOWN, takes_the_row
-from .state import MOST, MatrixOptions, MatrixWorld, Player
+from .rules import takes_the_row
+from .state import COOLDOWN, MOST, MatrixOptions, MatrixWorld, Player
 
 
 @kernel

@@ -22,11 +22,13 @@ from pz_gridworlds.engine import (
     StepLimit,
     Wide,
     checks,
+    setting,
 )
 
 RESOURCE, BEAM = 3, 6  # kinds. Resource k is the kind RESOURCE + k
 PLAIN, READY, FROZEN = range(3)  # poses. From FROZEN on, they go by the coming reward
 FROZEN_POSES = 4
+COOLDOWN = 2  # the steps between two beams
 MOST = 1_000_000  # of any delay, and of one resource in a scene
 Delay = Annotated[int, Range(0, MOST)]
 
@@ -44,35 +46,31 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class MatrixOptions(GridOptions):
-    """The options of the games in the matrix.
-
-    Attributes:
-        payoffs: The row player's matrix, 2 × 2 or 3 × 3.
-        column_payoffs: The column player's. By default, the row player's transposed.
-        fixed_sides: Whether the first half of the players always take the row.
-        regrowth_delay: The steps for which a site stays empty.
-        regrowth_prob: The chance in each later step that it regrows.
-        freeze_steps: The steps between a hit and its payment, less one.
-        respawn_delay: The steps between a payment and the player's return, less one.
-        refill: Whether all sites refill while nobody is on the board.
-        end_prob: The chance of an ending in step 1,099, and in every 100th after it.
-        one_shot: Whether the episode ends after the first payment.
-        allow_missing_sites: Whether the map may lack sites for some resource.
-    """
+    """The options of the games in the matrix."""
 
     max_cycles: StepLimit = 5000
     colour_mode: Literal["fixed", "random", "relative"] = "relative"
-    payoffs: Fixed[Any] = ((3.0, 0.0), (5.0, 1.0))
-    column_payoffs: Fixed[Any] = None  # `payoffs`, transposed
-    fixed_sides: bool = False
-    regrowth_prob: Probability = 0.02
-    regrowth_delay: Delay = 10
-    respawn_delay: Delay = 5
-    freeze_steps: Delay = 16
-    refill: bool = True
-    end_prob: Probability = 0.1
-    one_shot: bool = False
-    allow_missing_sites: Fixed[bool] = False
+    payoffs: Fixed[Any] = setting(
+        ((3.0, 0.0), (5.0, 1.0)), "The row player's matrix, 2 × 2 or 3 × 3"
+    )
+    column_payoffs: Fixed[Any] = setting(
+        None, "The column player's. By default, the row player's transposed"
+    )
+    fixed_sides: bool = setting(False, "Whether the first half of the players always take the row")
+    regrowth_prob: Probability = setting(0.02, "The chance in each later step that it regrows")
+    regrowth_delay: Delay = setting(10, "The steps for which a site stays empty")
+    respawn_delay: Delay = setting(
+        5, "The steps between a payment and the player's return, less one"
+    )
+    freeze_steps: Delay = setting(16, "The steps between a hit and its payment, less one")
+    refill: bool = setting(True, "Whether all sites refill while nobody is on the board")
+    end_prob: Probability = setting(
+        0.1, "The chance of an ending in step 1,099, and in every 100th after it"
+    )
+    one_shot: bool = setting(False, "Whether the episode ends after the first payment")
+    allow_missing_sites: Fixed[bool] = setting(
+        False, "Whether the map may lack sites for some resource"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -101,13 +99,18 @@ class Site(Record, managed=True):
     ripe_at: Wide  # the first `clock` at which it may be full again
 
 
-class Player(GridAgent, managed=True):
+class SavedPlayer(GridAgent):
+    """Its fields that a scene holds as they are."""
+
+    cooldown: Annotated[Small, Range(0, COOLDOWN)]
+    frozen: Annotated[int, Range(0, MOST + 1)]  # steps until it is paid
+    away: Annotated[int, Range(0, MOST + 1)]  # steps until it returns
+
+
+class Player(SavedPlayer, managed=True):
     inventory: Span[int]
     pose: Small
-    cooldown: Small
-    frozen: int  # steps until it is paid,
-    due: float  # this much
-    away: int  # steps until it returns
+    due: float  # what it will be paid
     partner: Small  # in its last interaction
 
     partner_played: Small  # for bots: the resource that its last partner held most of

@@ -42,6 +42,7 @@ from pz_gridworlds.engine import (
     occupant,
     pick,
     redraw_colour,
+    setting,
     terminate,
     turned,
 )
@@ -64,41 +65,46 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class SnakeOptions(GridOptions):
-    """The options of snake.
-
-    Attributes:
-        height: The board's rows, with the wall.
-        width: The board's columns, with the wall.
-        initial_snake_length: The length at hatching, which can only be 3.
-        boost: Whether there are four more actions, which move twice.
-        boost_min_length: The length that a snake needs to boost.
-        boost_cost_prob: The chance that a boost costs a segment.
-        food_on_death_prob: The chance that a cell of a dead snake becomes food.
-        food_mode: Whether food appears at a `random_rate`, or there is `only_one` pellet.
-        food_rate: The chance of new food, for each free cell and step.
-        food_cap_per_agent: No food appears at random once there is this much for each agent.
-        respawn_mode: With `any`, dead snakes hatch again. With `all`, a death terminates.
-        reward_on_food: The reward for a pellet.
-        reward_on_boost_cost: The reward for a segment that a boost has cost.
-        reward_on_death: The reward for dying.
-    """
+    """The options of snake."""
 
     num_agents: AgentCount = 4
     max_cycles: StepLimit = 5000
-    height: Fixed[Annotated[int, Range(5, MAX_MAP_SIDE)]] = 25
-    width: Fixed[Annotated[int, Range(5, MAX_MAP_SIDE)]] = 25
-    initial_snake_length: Annotated[int, Range(3, 3)] = 3
-    boost: PerAgent[Fixed[bool]] = True
-    boost_min_length: PerAgent[Annotated[int, Range(4, MAX_MAP_SIDE**2)]] = 4
-    boost_cost_prob: PerAgent[Probability] = 0.25
-    food_on_death_prob: PerAgent[Probability] = 0.33
-    food_mode: Literal["random_rate", "only_one"] = "random_rate"
-    food_rate: Probability = 0.00025
-    food_cap_per_agent: Annotated[int, Range(0, MAX_MAP_SIDE**2)] = 8
-    respawn_mode: Literal["any", "all"] = "any"
-    reward_on_food: PerAgent[float] = 1.0
-    reward_on_boost_cost: PerAgent[float] = -1.0
-    reward_on_death: PerAgent[float] = -1.0
+    height: Fixed[Annotated[int, Range(5, MAX_MAP_SIDE)]] = setting(
+        25, "The board's rows, with the wall"
+    )
+    width: Fixed[Annotated[int, Range(5, MAX_MAP_SIDE)]] = setting(
+        25, "The board's columns, with the wall"
+    )
+    initial_snake_length: Annotated[int, Range(3, 3)] = setting(
+        3, "The length at hatching, which can only be 3"
+    )
+    boost: PerAgent[Fixed[bool]] = setting(
+        True, "Whether there are four more actions, which move twice"
+    )
+    boost_min_length: PerAgent[Annotated[int, Range(4, MAX_MAP_SIDE**2)]] = setting(
+        4, "The length that a snake needs to boost"
+    )
+    boost_cost_prob: PerAgent[Probability] = setting(
+        0.25, "The chance that a boost costs a segment"
+    )
+    food_on_death_prob: PerAgent[Probability] = setting(
+        0.33, "The chance that a cell of a dead snake becomes food"
+    )
+    food_mode: Literal["random_rate", "only_one"] = setting(
+        "random_rate", "Whether food appears at a `random_rate`, or there is `only_one` pellet"
+    )
+    food_rate: Probability = setting(0.00025, "The chance of new food, for each free cell and step")
+    food_cap_per_agent: Annotated[int, Range(0, MAX_MAP_SIDE**2)] = setting(
+        8, "No food appears at random once there is this much for each agent"
+    )
+    respawn_mode: Literal["any", "all"] = setting(
+        "any", "With `any`, dead snakes hatch again. With `all`, a death terminates"
+    )
+    reward_on_food: PerAgent[float] = setting(1.0, "The reward for a pellet")
+    reward_on_boost_cost: PerAgent[float] = setting(
+        -1.0, "The reward for a segment that a boost has cost"
+    )
+    reward_on_death: PerAgent[float] = setting(-1.0, "The reward for dying")
 
 
 class Snake(GridAgent, managed=True):

@@ -18,6 +18,7 @@ from pz_gridworlds.engine import (
     Scratch,
     Shaping,
     Span,
+    setting,
 )
 from pz_gridworlds.engine.plane import Arena, PlaneAgent, PlaneOptions, PlaneWorld
 
@@ -52,32 +53,34 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class SoccerOptions(PlaneOptions):
-    """The options of soccer. The built-in roles set their own speeds, radius and home.
-
-    Attributes:
-        action_mode: `continuous` or `discrete`.
-        goal_width: The metres between the posts.
-        progress_reward: The reward for moving the ball the length of the pitch.
-        zone_cost: What a player pays in a step for each metre outside its role's zone.
-        save_reward: The reward for kicking away a shot on target.
-        run_speed: A player's top speed.
-        kick_speed: The speed that a player's kick adds to the ball.
-        radius: A player's radius.
-        home: The metres behind the centre line at which a player starts.
-    """
+    """The options of soccer. The built-in roles set their own speeds, radius and home."""
 
     num_agents: AgentCount = 8
     roles: Fixed[Sequence[Role] | None] = tuple(map(role, _SETTINGS))
     num_teams: Fixed[int | None] = 2
-    action_mode: PerAgent[Fixed[Literal["continuous", "discrete"]]] = "continuous"
-    goal_width: Annotated[float, Range(2, 9)] = 8.5
-    progress_reward: Shaping[float] = 0.0
-    zone_cost: Shaping[PerAgent[float]] = 0.0
-    save_reward: Shaping[PerAgent[float]] = 0.0
-    run_speed: PerAgent[Annotated[float, Range(1, TOP_RUN_SPEED)]] = 6.0
-    kick_speed: PerAgent[Annotated[float, Range(0, TOP_BALL_SPEED)]] = 14.0
-    radius: PerAgent[Fixed[Annotated[float, Range(0.4, 1)]]] = 0.5
-    home: PerAgent[Annotated[float, Range(3, 13.5)]] = 3.0
+    action_mode: PerAgent[Fixed[Literal["continuous", "discrete"]]] = setting(
+        "continuous", "`continuous` or `discrete`"
+    )
+    goal_width: Annotated[float, Range(2, 9)] = setting(8.5, "The metres between the posts")
+    progress_reward: Shaping[float] = setting(
+        0.0, "The reward for moving the ball the length of the pitch"
+    )
+    zone_cost: Shaping[PerAgent[float]] = setting(
+        0.0, "What a player pays in a step for each metre outside its role's zone"
+    )
+    save_reward: Shaping[PerAgent[float]] = setting(
+        0.0, "The reward for kicking away a shot on target"
+    )
+    run_speed: PerAgent[Annotated[float, Range(1, TOP_RUN_SPEED)]] = setting(
+        6.0, "A player's top speed"
+    )
+    kick_speed: PerAgent[Annotated[float, Range(0, TOP_BALL_SPEED)]] = setting(
+        14.0, "The speed that a player's kick adds to the ball"
+    )
+    radius: PerAgent[Fixed[Annotated[float, Range(0.4, 1)]]] = setting(0.5, "A player's radius")
+    home: PerAgent[Annotated[float, Range(3, 13.5)]] = setting(
+        3.0, "The metres behind the centre line at which a player starts"
+    )
 
     _refused = ("dt", "map", "legend", "map_cells", "map_resolution", "lossy_map")
 

@@ -25,6 +25,7 @@ from pz_gridworlds.engine import (
     list_sites,
     mark_faced,
     occupant,
+    setting,
     spawn,
     walk_and_turn,
     walk_target,
@@ -48,15 +49,14 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class TreasureOptions(GridOptions):
-    """The options of treasure hunt.
+    """The options of treasure hunt."""
 
-    Attributes:
-        refresh_rate: The steps that a picked plant takes to ripen again.
-        pickers: The agents that it takes to pick a plant.
-    """
-
-    refresh_rate: Annotated[int, Range(1, MAX_STEPS)] = 50
-    pickers: Annotated[int, Range(1, MAX_STEPS)] = 2
+    refresh_rate: Annotated[int, Range(1, MAX_STEPS)] = setting(
+        50, "The steps that a picked plant takes to ripen again"
+    )
+    pickers: Annotated[int, Range(1, MAX_STEPS)] = setting(
+        2, "The agents that it takes to pick a plant"
+    )
 
 
 class Picker(GridAgent, managed=True):

@@ -28,11 +28,8 @@ from .state import FLOOR_OPTIONS, REQUESTED, Action, Robot, Warehouse, Warehouse
 class WarehouseGame(GridGame):
     uses_spawn_points = False
     saves_managed_kinds = True
+    place_options = ("num_requests", "two_stage")
     overruled_options: ClassVar = {"map": FLOOR_OPTIONS}
-
-    @property
-    def place_options(self) -> set[str]:
-        return super().place_options | {"num_requests", "two_stage"}  # which an id sets
 
     def options_of_task(self, name: str) -> dict[str, Any] | None:
         return floors.options_of(name)
@@ -65,7 +62,7 @@ class WarehouseGame(GridGame):
         return own | {f"{name} around it": np.s_[first + k :: stride] for name, k in around.items()}
 
     def state_planes(self, options: WarehouseOptions) -> dict[str, int]:
-        return super().state_planes(options) | {"owed": 1}
+        return {"owed": 1}
 
     def scene(self, w: Warehouse, options: Any) -> Scene:
         return super().scene(w, options) | scenes.shelves_and_requests(w)
@@ -85,9 +82,7 @@ class WarehouseGame(GridGame):
         return entry | {"loaded": bool(robot.holding), "owed": robot.owed}
 
     def load_agent(self, w: Warehouse, robot: Robot, entry: Mapping[str, Any], name: str) -> None:
-        checks.mapping(
-            name, entry, ["row", "col", "facing", *scenes.ROBOT_KEYS, *self.scene_fields]
-        )
+        checks.mapping(name, entry, ["row", "col", "facing", *scenes.ROBOT_KEYS])
         rest = {key: value for key, value in entry.items() if key not in scenes.ROBOT_KEYS}
         super().load_agent(w, robot, rest, name)
 

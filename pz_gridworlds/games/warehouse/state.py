@@ -20,6 +20,7 @@ from pz_gridworlds.engine import (
     Small,
     Span,
     StepLimit,
+    setting,
 )
 
 # The kinds. Aisles are floor. A shelf on the ground is parked, and a carried one is `holding`.
@@ -38,24 +39,21 @@ class Action(IntEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class WarehouseOptions(GridOptions):
-    """The options of the warehouse.
-
-    Attributes:
-        shelf_rows: The blocks of shelves from top to bottom.
-        shelf_columns: The blocks from left to right, which are odd in number.
-        column_height: The rows of a block.
-        num_requests: How many shelves are requested at a time. None means one for each robot.
-        sight: The radius of the square that a robot sees.
-        two_stage: Whether half of a delivery's pay waits until the shelf is parked.
-    """
+    """The options of the warehouse."""
 
     max_cycles: StepLimit = 500
-    shelf_rows: Count = 1
-    shelf_columns: Count = 3
-    column_height: Count = 8
-    num_requests: Fixed[Annotated[int | None, Range(1, MAX_MAP_SIDE**2)]] = None
-    sight: Fixed[Annotated[int, Range(1, 64)]] = 1
-    two_stage: bool = False
+    shelf_rows: Count = setting(1, "The blocks of shelves from top to bottom")
+    shelf_columns: Count = setting(3, "The blocks from left to right, which are odd in number")
+    column_height: Count = setting(8, "The rows of a block")
+    num_requests: Fixed[Annotated[int | None, Range(1, MAX_MAP_SIDE**2)]] = setting(
+        None, "How many shelves are requested at a time. None means one for each robot"
+    )
+    sight: Fixed[Annotated[int, Range(1, 64)]] = setting(
+        1, "The radius of the square that a robot sees"
+    )
+    two_stage: bool = setting(
+        False, "Whether half of a delivery's pay waits until the shelf is parked"
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -13,7 +13,7 @@ import safetensors
 import safetensors.torch
 import torch
 
-from ...earlier.recipes import before_format_4
+from ...earlier.recipes import as_format_4
 from ...foundation.files import LATEST as LATEST
 from ...foundation.files import PathLike, checked_path, refuse_other_kinds, write_atomically
 from ...foundation.serialise import StoredClassError
@@ -22,15 +22,6 @@ from .network import Tensors
 
 FORMAT_VERSION = 4
 MAX_BYTES = 4 * 2**30
-# The settings that releases 0.1 and 0.2 lacked, with the values that they had built in.
-FIXED_BEFORE_FORMAT_3 = {
-    "normalise_values": False,
-    "layer_norm": False,
-    "value_weight": 0.5,
-    "max_gradient_norm": 0.5,
-    "schedule": None,
-    "bot_shares": None,
-}
 _KEY = "pz_gridworlds"
 # Each is a tensor of JSON text, since maps and cases may outgrow the header.
 _TEXTS = ("options", "first_options")
@@ -95,12 +86,8 @@ def _read(file: Path) -> tuple[object, dict[str, Any], Tensors]:
     elif version in (2, 3, FORMAT_VERSION):
         texts = [name for name in _TEXTS if name in tensors or name == _TEXTS[0]]
         description |= {name: json.loads(tensors.pop(name).numpy().tobytes()) for name in texts}
-    if version in (1, 2):  # they held only PPO
-        description["recipe"] |= FIXED_BEFORE_FORMAT_3
-        provenance = [{"versions": {"pz_gridworlds": f"0.{version}.0"}}]
-        description |= {"algorithm": "ppo", "provenance": provenance}
     if version in (1, 2, 3):
-        description = before_format_4(description)
+        description = as_format_4(description, version)
     return version, description, tensors
 
 
