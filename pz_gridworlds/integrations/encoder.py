@@ -23,7 +23,7 @@ class SensorEncoder(nn.Module):
         self.names, self.encoders, self.features_dim = list(boxes), nn.ModuleList(), 0
         for box in boxes.values():
             is_picture = box.dtype == np.uint8
-            self.encoders.append(_Picture(*box.shape, hidden) if is_picture else _Numbers())
+            self.encoders.append(_Picture(*(*box.shape, hidden)) if is_picture else _Numbers())
             self.features_dim += hidden if is_picture else math.prod(box.shape)
 
     def forward(self, observations: Any) -> Tensor:
