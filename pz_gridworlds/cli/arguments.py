@@ -83,7 +83,7 @@ def with_flags(layers: Sequence[Layer], **flags: Any) -> list[Layer]:
 
 def options(game: Game, assignments: Sequence[str] | None, **flags: Any) -> list[Layer]:
     layers = parsed("--set", assignments, game.options)
-    game.options.check_names(Merged(layer.without("preset") for layer in layers).values)
+    game.options.check_names(Merged(layer.without("preset", "scenario") for layer in layers).values)
     return with_flags(layers, **flags)
 
 

@@ -10,6 +10,7 @@ import typer
 from ..evaluation.evaluate import Evaluation
 from ..foundation import checks
 from ..foundation.files import FIGURE_SUFFIXES, check_writable
+from ..foundation.layers import Merged
 from . import arguments as arg
 from .reports import options_line, table_of
 from .terminal import print_json, print_table, progress_bar
@@ -44,7 +45,9 @@ def command(
 ) -> None:
     """Measure a policy as the game's papers do, with 95% confidence intervals."""
     found = arg.find_game(game)
-    options = arg.options(found, assignments, preset=preset, cases=cases)
+    options = arg.options(found, assignments, preset=preset, scenario=scenario, cases=cases)
+    scenario = Merged(options).values.get("scenario")
+    options = [layer.without("scenario") for layer in options]
     if plot:
         checks.one_of("kind of plot", plot.suffix.lower(), FIGURE_SUFFIXES)
         check_writable(plot)

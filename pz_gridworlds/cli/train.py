@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .. import extras
-from ..foundation.layers import Merged
+from ..foundation.layers import Merged, Standing
 from ..foundation.serialise import brief_text, to_plain, to_text
 from ..foundation.settings import Settings
 from ..training.config import options_in, read_config, settings_in
@@ -62,6 +62,7 @@ def command(
     ] = None,
     assignments: arg.Assignments = None,
     preset: arg.Preset = None,
+    scenario: arg.Scenario = None,
     seed: arg.Seed = None,
     device: arg.Device = "cpu",
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
@@ -86,7 +87,7 @@ def command(
         if is_setting(name) and name not in found.options.names():
             raise ValueError(f"{name} is a setting of training. Use --recipe {name}=VALUE")
     options = options_in(filed.get("options", ()), found)
-    options += arg.options(found, assignments, preset=preset)
+    options += arg.options(found, assignments, preset=preset, scenario=scenario)
     steps = filed.get("steps") if steps is None else steps
     if out is None and (resume or not only_show):
         raise ValueError("Name the run's folder, as in --out runs/first")
@@ -158,10 +159,10 @@ def _print_settings(settled: Settled, as_json: bool) -> None:
 def _with_sources(settings: Settings, sources: Merged) -> dict[str, dict[str, Any]]:
     """A value that is no default, and that no layer gave, follows from the others."""
     derived = settings._keywords().keys() - sources.values.keys()
-    return {
-        name: {
-            "value": getattr(settings, name),
-            "source": "the other options" if name in derived else sources.source_of(name),
-        }
-        for name in settings.names()
+    found = {
+        k: "the other options" if k in derived else sources.source_of(k) for k in settings.names()
     }
+    for name, reason in settings._idle().items():
+        if sources.has(name, least=Standing.STATED):
+            found[name] += f", but it has no effect while {reason}"
+    return {name: {"value": getattr(settings, name), "source": found[name]} for name in found}

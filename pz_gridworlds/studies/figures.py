@@ -54,10 +54,14 @@ def learning_curves(panels: Mapping[str, Panel], shares_scale: bool) -> Figure:
         for method, curve in panel.curves.items():
             if curve:
                 _line_with_band(axes, curve.steps / 1e6, *curve[1:], looks[method])
-        if missing := [method for method, curve in panel.curves.items() if not curve]:
-            whose = f" ({', '.join(missing)})" * (len(missing) < len(panel.curves))
-            text = _wrapped(_NO_EPISODE + whose, _LINE_LETTERS // min(len(shown), 2) - 8)
-            axes.text(0.5, 0.5, text, ha="center", va="center", transform=axes.transAxes)
+        missing = [method for method, curve in panel.curves.items() if not curve]
+        letters, place_of = _LINE_LETTERS // min(len(shown), 2) - 8, axes.transAxes
+        if len(missing) == len(panel.curves):
+            text = _wrapped(_NO_EPISODE, letters)
+            axes.text(0.5, 0.5, text, ha="center", va="center", transform=place_of)
+        elif missing:
+            text = _wrapped(f"No episode: {', '.join(missing)}", letters)
+            axes.text(0.98, 0.02, text, ha="right", va="bottom", size=5, transform=place_of)
         axes.set(title=_wrapped(task, 26), xlabel="million agent steps", xlim=(0, None))
         axes.set_ylabel(panel.measure * (place % 2 == 0 or not is_alike))
     if is_alike:

@@ -63,11 +63,15 @@ def of_methods(comparison: Comparison) -> Table:
     ]
     tasks = len(comparison.scores[first])
     better = "lower" if comparison.lower_is_better else "higher"
-    notes = [
+    legend = [
         f"IQM is the interquartile mean of {comparison.measure} over {_count(tasks, 'task')} and "
-        f"all seeds, and {better} is better. P(> x) is the probability that a run does better than "
-        "one of x on the same task. In brackets are 95% intervals."
+        f"all seeds, and {better} is better."
     ]
+    if rivals:
+        legend.append("P(> x) is the chance that a run does better than one of x on the same task.")
+    if comparison.fewest_seeds >= FEWEST_SEEDS:
+        legend.append("In brackets are 95% intervals.")
+    notes = [" ".join(legend)]
     if comparison.scale in _SCALES:
         notes.append(f"On each task, scores are scaled so that {_SCALES[comparison.scale]}.")
     if comparison.left_out:

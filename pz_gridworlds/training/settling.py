@@ -143,6 +143,7 @@ def resumed(request: Request, saved: Description) -> tuple[Settled, Any]:
         {k: v for k, v in own.items() if k not in agreeing} for own in (first, to_plain(options))
     )
     _check_same(was, now, sources)
+    sources.put(_of_run({key: value_in(first, key) for key in moved}))
     began, reached = (
         dataclasses.replace(options, **{key: value_in(own, key) for key in moved})
         for own in (first, last)

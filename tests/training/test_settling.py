@@ -129,8 +129,14 @@ def test_an_option_that_another_leaves_no_room_for_is_refused():
 
 
 def test_a_scenario_keeps_the_options_that_a_game_trains_with(cli):
-    Path("run.toml").write_text("options.scenario = 'match_v0'")
-    assert dry_run(cli, "soccer", "--config", "run.toml")["progress_reward"][0] == 1
+    found = dry_run(cli, "soccer", "--scenario", "match_v0")
+    assert (found["progress_reward"][0], found["bots"][1]) == (1, "the scenario 'match_v0'")
+    assert dry_run(cli, "soccer", "--set", "scenario=match_v0") == found
+
+
+def test_a_dry_run_says_what_has_no_effect(cli):
+    found = dry_run(cli, "cleanup", "--set", "svo_angle=45")
+    assert found["svo_angle"] == (45, "--set, but it has no effect while svo_weight is 0")
 
 
 def test_the_other_half_of_a_preset_may_be_stated():

@@ -150,6 +150,11 @@ class CollisionOptions(PlaneOptions):
             if sum(getattr(self, name) for name in names) > 1 + 1e-9:
                 raise ValueError(f"{' and '.join(names)} must not add up to more than 1")
 
+    def _idle(self) -> dict[str, str]:
+        is_mixed = self.generator == "mixed" and not self.cases
+        shares = () if is_mixed else ("circle_share", "swap_share")
+        return super()._idle() | dict.fromkeys(shares, "cases are not drawn by the mixed generator")
+
     @property
     def observed_rows(self) -> int:
         return self.num_agents - 1 if self.max_observed is None else self.max_observed
