@@ -3,23 +3,25 @@
     python benchmarks/checks.py                  # variants, with checks and with unchecked=True
     python benchmarks/checks.py --against DIR    # the built-in games, here and in another checkout
 
-Each rival has a process of its own and an empty cache. They take turns, and each keeps its best
-round. Compiling is all from making a batch of 256 worlds to the end of its first step.
+Each rival has a process of its own and an empty cache. Both compile at once on one core, so that
+the machine's changes of speed hit them alike, and then they play rounds in turn. A figure is the
+median of the pairs' ratios. Compiling lasts from making a batch to the end of its first step.
 """
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 VARIANTS = ("harvest", "lasertag", "kitchen")
-WORLDS, STEPS, ROUNDS = 256, 50, 60
+WORLDS, STEPS, ROUNDS = 256, 50, 30
 
 
 def variant(game, **changes):
@@ -59,36 +61,29 @@ def serve(name, form):
 
 @contextmanager
 def rival(name, form, checkout=ROOT):
-    """Gives its seconds to compile, and a function that times a round."""
+    """Gives the process that serves it."""
     with tempfile.TemporaryDirectory() as cache:
         settings = {"NUMBA_CACHE_DIR": cache, "NUMBA_BOUNDSCHECK": "0", "PYTHONPATH": str(checkout)}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         line = [sys.executable, __file__, "--serve", name, form]
         with subprocess.Popen(line, env=os.environ | settings, **pipes) as process:
+            yield process
 
-            def play():
-                print(file=process.stdin, flush=True)
-                return float(process.stdout.readline())
 
-            yield float(process.stdout.readline()), play
+def seconds_to_play(process):
+    print(file=process.stdin, flush=True)
+    return float(process.stdout.readline())
 
 
 def compare(name, first, second, starts):
     """Prints the first's speed and time to compile, each over the second's."""
     compiling, playing = [], []
     for _ in range(starts):
-        with ExitStack() as stack:
-            rivals = [stack.enter_context(rival(name, *each)) for each in (first, second)]
-            compiling.append([seconds for seconds, _ in rivals])
-            playing += [[play() for _, play in rivals] for _ in range(ROUNDS // starts)]
-    (built, built_too), (played, played_too) = (
-        map(min, zip(*times, strict=True)) for times in (compiling, playing)
-    )
-    print(
-        f"{name:20} speed {played_too / played:.2f} ({WORLDS * STEPS / played:,.0f} steps a second)"
-        f"   time to compile {built / built_too:.2f} ({built:.1f} s)",
-        flush=True,
-    )
+        with rival(name, *first) as one, rival(name, *second) as other:
+            compiling.append(float(one.stdout.readline()) / float(other.stdout.readline()))
+            playing += [seconds_to_play(other) / seconds_to_play(one) for _ in range(ROUNDS)]
+    speed, time_to_compile = map(statistics.median, (playing, compiling))
+    print(f"{name:20} speed {speed:.2f}   time to compile {time_to_compile:.2f}", flush=True)
 
 
 def main():
@@ -98,6 +93,8 @@ def main():
     parser.add_argument("--starts", type=int, default=3, help="how often each rival compiles")
     parser.add_argument("--serve", nargs=2, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     if arguments.serve:
         serve(*arguments.serve)
     elif arguments.against:
