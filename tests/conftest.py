@@ -55,7 +55,8 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    config.cache.set(PASSED, [report.nodeid for report in terminalreporter.stats.get("passed", ())])
+    if hasattr(config, "cache"):  # not with -p no:cacheprovider
+        config.cache.set(PASSED, [each.nodeid for each in terminalreporter.stats.get("passed", ())])
 
 
 def pytest_collection_finish():

@@ -22,9 +22,13 @@ class SensorEncoder(nn.Module):
         boxes = by_name(dict(space) if isinstance(space, spaces.Dict) else space)
         self.names, self.encoders, self.features_dim = list(boxes), nn.ModuleList(), 0
         for box in boxes.values():
-            is_picture = box.dtype == np.uint8
-            self.encoders.append(_Picture(*(*box.shape, hidden)) if is_picture else _Numbers())
-            self.features_dim += hidden if is_picture else math.prod(box.shape)
+            if box.dtype == np.uint8:
+                height, width, channels = box.shape
+                self.encoders.append(_Picture(height, width, channels, hidden))
+                self.features_dim += hidden
+            else:
+                self.encoders.append(_Numbers())
+                self.features_dim += math.prod(box.shape)
 
     def forward(self, observations: Any) -> Tensor:
         named, encoders = by_name(observations), zip(self.names, self.encoders, strict=True)

@@ -44,6 +44,9 @@ IN_RULES = {
     "true division": (ZeroDivisionError, "Test the divisor"),
     "root": (VALUE, "math.sqrt"),
     "logarithm": (VALUE, "math.log"),
+    "root as a power": (VALUE, "** has no finite result"),
+    "huge power": (VALUE, "** has no finite result"),
+    "root in NumPy": (VALUE, "numpy.sqrt"),
     "int of inf": (VALUE, "cannot become an int"),
     "shift": (VALUE, "0 to 63"),
     "negative power": (VALUE, "as a float"),
@@ -70,6 +73,7 @@ IN_RULES = {
     "kind of mark": (VALUE, "no such kind"),
     "load": (VALUE, "carried=True"),
     "empty choice": (VALUE, "count of 1 or more"),
+    "fraction of a choice": (TYPE, "below needs a whole number"),
     "nan chance": (VALUE, "probability is nan"),
     "own error": (KeyError, "no key"),
     "assertion": (AssertionError, "too poor"),
@@ -231,6 +235,12 @@ def go_wrong(w, agent, zero):
         agent.reward = max(0, math.sqrt(zero - 1))  # root
     elif mistake == "logarithm":
         agent.reward = max(0, math.log(zero))  # logarithm
+    elif mistake == "root as a power":
+        agent.reward = max(0, (zero - 1) ** 0.5)  # root as a power
+    elif mistake == "huge power":
+        agent.reward = min(1, 10.0 ** (zero + 400))  # huge power
+    elif mistake == "root in NumPy":
+        agent.reward = max(0, np.sqrt(zero - 1.0))  # root in NumPy
     elif mistake == "int of inf":
         agent.hoard = int(math.inf + zero)  # int of inf
     elif mistake == "shift":
@@ -290,6 +300,8 @@ def go_wrong(w, agent, zero):
         agent.holding = COIN  # load
     elif mistake == "empty choice":
         agent.reward = engine.below(w, len(w.bag))  # empty choice
+    elif mistake == "fraction of a choice":
+        engine.below(w, zero + 2.5)  # fraction of a choice
     elif mistake == "nan chance":
         agent.reward = engine.chance(w, nan)  # nan chance
     elif mistake == "own error":

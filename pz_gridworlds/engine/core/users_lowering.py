@@ -47,8 +47,8 @@ class UsersLower(CheckedLower):
         if _operator_of(expr) and self.fndesc.calltypes[expr].return_type == types.int64:
             self._check_whole_arithmetic(expr)
         result = super().lower_expr(resty, expr)
-        if expr.op == "call" and resty == types.float64 and self.callee(expr).startswith("math."):
-            self._check_mathematics(expr, result)
+        if resty == types.float64:
+            self._check_real_result(expr, result)
         return result
 
     def begin_line(self, line: int) -> None:
@@ -121,12 +121,25 @@ class UsersLower(CheckedLower):
             fits = self.is_below(builder.call(power, reals), 2.0**63)
         self.require(fits, OverflowError(_TOO_GREAT))
 
-    def _check_mathematics(self, call: ir.Expr, result: Value) -> None:
-        """As in Python, an inf or a nan may pass through, but none may arise."""
-        builder, is_fine = self.builder, self.is_below(result, math.inf)
-        for real in self.reals(call):
+    def _check_real_result(self, expr: ir.Expr, result: Value) -> None:
+        """As in Python, an inf or a nan may pass through, but none may arise.
+
+        NumPy's functions are known to give an inf, as in `1 / (1 + np.exp(1000))`.
+        """
+        builder, name = self.builder, self.callee(expr) if expr.op == "call" else ""
+        if _operator_of(expr) is operator.pow:
+            name, reals = "**", [self.read(each, types.float64) for each in (expr.lhs, expr.rhs)]
+        elif name.startswith(("math.", "numpy.")):
+            reals = self.reals(expr)
+        else:
+            return
+        if name.startswith("numpy."):
+            is_fine = builder.fcmp_ordered("ord", result, result)
+        else:
+            is_fine = self.is_below(result, math.inf)
+        for real in reals:
             is_fine = builder.or_(is_fine, builder.not_(self.is_below(real, math.inf)))
-        self.require(is_fine, ValueError(_UNDEFINED.format(self.callee(call))))
+        self.require(is_fine, ValueError(_UNDEFINED.format(name)))
 
     # Variables that may have no value. Numba would read a zero, or a record at address 0.
 

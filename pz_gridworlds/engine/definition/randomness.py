@@ -56,6 +56,8 @@ def below(w: Dice, count: int) -> int:
     """Returns one of 0, ..., `count` - 1."""
     if is_checked() and not count > 0:
         raise ValueError("below needs a count of 1 or more. Test first that there is any choice.")
+    if is_checked() and count != int(count):
+        raise TypeError("below needs a whole number. Use //, int() or round().")
     return int(random(w) * count)
 
 
