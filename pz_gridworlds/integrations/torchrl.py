@@ -32,9 +32,23 @@ def batched_env(batch: BatchEnv, *, device: Any = "cpu", return_state: bool = Tr
 
 
 class _Wrapper(PettingZooWrapper):  # type: ignore[misc]
+    _next_seed: int | None = None
+
+    def _init_env(self) -> None:
+        super()._init_env()
+        self._next_seed = self.seed
+
+    def _set_seed(self, seed: int | None) -> None:
+        """TorchRL spends the seed on a reset of its own, so the next reset takes it again."""
+        super()._set_seed(seed)
+        self._next_seed = seed
+
     def _reset_parallel(self, **keywords: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         """TorchRL reads an empty seat's first observation, and keeps only a reset's info keys."""
+        if keywords.get("seed") is None:
+            keywords["seed"] = self._next_seed
         seen, infos = self._env.reset(**keywords)
+        self._next_seed = None
         for agent in (agent for agent in self._env.possible_agents if agent not in seen):
             seen[agent] = select(create_empty_array(self._env.observation_space(agent)), 0)
         zeros = dict.fromkeys(simulation_of(self._env).info_names, 0.0)

@@ -17,6 +17,16 @@ def test_specs(game):
     check_env_specs(wrap(make(game, **options_for(game))))
 
 
+@pytest.mark.parametrize("keywords", [{}, {"seed": 3}])
+def test_a_seed_gives_its_episodes_from_the_first(keywords):
+    env, plain = wrap(make("foraging"), **keywords), make("foraging")
+    if not keywords:
+        env.set_seed(3)
+    for seed in (3, None):
+        plain.reset(seed=seed)
+        np.testing.assert_equal(env.reset()["state"].numpy(), plain.state())
+
+
 def test_roles_become_groups():
     env = wrap(make("lasertag", preset="squads"))
     check_env_specs(env)
