@@ -39,6 +39,8 @@ def command(
         load_and_run(replay.game, lambda: Playback(replay))
         return
 
+    if as_json:
+        replay._check_complete()
     sim, episodes = replay.simulation, replay.episodes()
     # Resets after the last step would leave the plot with nothing to show.
     length = episodes[-1].stop if episodes else len(replay)

@@ -124,6 +124,20 @@ def check_writable(*paths: PathLike | None) -> None:
             path.unlink()
 
 
+def check_outputs(*paths: PathLike | None, overwrite: bool) -> None:
+    """Raise now if a path cannot be written, or holds data that would be lost.
+
+    An empty file holds none, so one from `tempfile` will do.
+    """
+    check_writable(*paths)
+    for path in filter(None, paths):
+        if not overwrite and os.path.isfile(path) and os.path.getsize(path):
+            raise FileExistsError(
+                f"{os.fspath(path)!r} already exists. Choose another name, or replace it with "
+                "--overwrite, which in Python is overwrite=True."
+            )
+
+
 def write_atomically(path: Path, contents: bytes) -> None:
     """Whenever the process dies, `path` holds either its old contents or the new."""
     partial = path.with_name(f"{path.name}.partial")

@@ -18,9 +18,8 @@ from ..earlier.options import as_played
 from ..engine.definition.task import Task
 from ..engine.runtime.simulation import Simulation, simulation_of
 from ..foundation import checks
-from ..foundation.files import PathLike, checked_path, refuse_other_kinds
+from ..foundation.files import PathLike, check_outputs, checked_path, refuse_other_kinds
 from ..foundation.serialise import from_plain, to_plain
-from .overwriting import check_outputs
 
 FORMAT, VERSION = "pz_gridworlds replay", 1
 MAX_BYTES = 2**30
@@ -130,6 +129,18 @@ class Replay:
         restarts = (k for k in range(1, len(steps)) if steps[k] < max(steps[k - 1], 1))
         spans = pairwise([0, *restarts, len(steps)])
         return [range(start, stop) for start, stop in spans if steps[stop - 1]]
+
+    def _check_complete(self) -> None:
+        """Where frames are missing, whole episodes may be, or two may look like one."""
+        steps = pairwise(frame["step"] for frame in self)
+        for number, (before, step) in zip(self._line_numbers[1:], steps, strict=True):
+            if step not in (0, before, before + 1):
+                with self._blaming(number):
+                    raise ValueError(
+                        f"step {step} follows step {before}, so frames are missing and its "
+                        "episodes cannot be counted. Use the whole recording, or watch this one "
+                        "without --json"
+                    )
 
     def load(self, position: int) -> None:
         """Put `simulation` in the position of a frame."""

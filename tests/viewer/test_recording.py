@@ -175,6 +175,15 @@ def test_a_summary_has_each_episode_and_no_false_start(cli):
     assert report["returns"] == {"agent_0": pytest.approx(160 / 3)}
 
 
+@pytest.mark.parametrize(("stop", "step"), [(7, 1), (10, 4)])
+def test_a_recording_with_a_hole_opens_but_has_no_summary(cli, stop, step):
+    cli(*["run", "harvest", "--set", "max_cycles=4", "--episodes", "2", "--record", "a.jsonl"])
+    lines = Path("a.jsonl").read_text(encoding="utf-8").splitlines()
+    Path("a.jsonl").write_text("\n".join(lines[:4] + lines[stop:]))
+    assert Replay("a.jsonl")[3]["step"] == step
+    cli("replay", "a.jsonl", "--json", fails_with=f"line 5: step {step} follows step 2")
+
+
 def test_a_replays_summary_is_the_runs(cli):
     line = "run harvest --set max_cycles=30 --episodes 3 --seed 0 --record a.jsonl --json"
     ran, replayed = cli(*line.split()), cli("replay", "a.jsonl", "--json")
