@@ -9,7 +9,7 @@ import typer
 
 from ..evaluation.evaluate import Evaluation
 from ..foundation import checks
-from ..foundation.files import FIGURE_SUFFIXES, check_writable
+from ..foundation.files import FIGURE_SUFFIXES, check_outputs
 from ..foundation.layers import Merged
 from . import arguments as arg
 from .reports import options_line, table_of
@@ -41,6 +41,7 @@ def command(
     preset: arg.Preset = None,
     seed: arg.Seed = 0,
     plot: Annotated[Path | None, typer.Option(help="Save a figure: .png, .pdf or .svg.")] = None,
+    overwrite: arg.Overwrite = False,
     as_json: arg.AsJson = False,
 ) -> None:
     """Measure a policy as the game's papers do, with 95% confidence intervals."""
@@ -50,7 +51,7 @@ def command(
     options = [layer.without("scenario") for layer in options]
     if plot:
         checks.one_of("kind of plot", plot.suffix.lower(), FIGURE_SUFFIXES)
-        check_writable(plot)
+        check_outputs(plot, overwrite=overwrite)
     asked = Evaluation(opponent, episodes, seed, schelling, scenario, options)
     with progress_bar(f"Evaluating {found.name}", as_json) as progress:
         report = asked.of(found, policy, algorithm, lambda share: progress(advance=share))

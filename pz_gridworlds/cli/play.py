@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from ..foundation import checks
+from ..foundation.files import check_outputs
 from ..policies.line_up import line_up
 from ..policies.match import Match
 from . import arguments as arg
@@ -37,7 +38,6 @@ def command(
     """Play in a window, against bots, a trained policy or a friend."""
     from ..viewer import Recorder
     from ..viewer.loading import load_and_run
-    from ..viewer.overwriting import check_outputs
     from ..viewer.play import Play, people
     from ..viewer.window import require_display
 

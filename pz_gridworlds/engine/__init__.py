@@ -2,7 +2,7 @@
 
 from ..foundation import checks
 from ..foundation.checks import MAX_AGENTS, MAX_MAP_SIDE, MAX_STEPS
-from ..foundation.files import PathLike, read_text
+from ..foundation.files import PathLike, check_outputs, read_text
 from ..foundation.settings import Fixed, PerAgent, Probability, Range, Settings, Shaping, setting
 from . import plane
 from .core.diagnosis import RulesError
@@ -213,6 +213,7 @@ __all__ = [
     "cast_beam",
     "cell_at",
     "chance",
+    "check_outputs",
     "checks",
     "clear_marks",
     "copy",

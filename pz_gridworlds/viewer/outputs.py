@@ -11,8 +11,7 @@ import pygame
 from ..engine.runtime.simulation import Simulation
 from ..engine.sensors.palette import kind_colours
 from ..foundation import checks
-from ..foundation.files import FIGURE_SUFFIXES
-from .overwriting import check_outputs
+from ..foundation.files import FIGURE_SUFFIXES, check_outputs
 from .recording import Recorder
 from .renderer import Renderer, pixels_of
 from .trajectories import Trajectories

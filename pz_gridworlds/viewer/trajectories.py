@@ -13,8 +13,7 @@ from ..engine.definition.look import WALL_COLOUR, lightened, line_colour
 from ..engine.runtime.simulation import simulation_of
 from ..foundation import checks
 from ..foundation.figures import usual_style
-from ..foundation.files import PathLike
-from .overwriting import check_outputs
+from ..foundation.files import PathLike, check_outputs
 from .video import SUFFIXES, Video
 
 if TYPE_CHECKING:

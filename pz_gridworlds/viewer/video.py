@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from ..engine.definition.look import FLOOR_COLOUR, Colour
 from ..foundation import checks
-from ..foundation.files import PathLike
-from .overwriting import check_outputs
+from ..foundation.files import PathLike, check_outputs
 
 # A palette made from all frames would keep them all in memory. This one is made from a
 # frame of swatches, which is then dropped, and the first real frame.

@@ -25,7 +25,7 @@ SHORT = ("--set", "max_cycles=3")
         "run harvest --policy idler:idle --record idler.py",
         "run collision_avoidance --set map=walls.png --plot walls.png",
         "run collision_avoidance --set cases=c.csv --record c.csv",
-        "eval collision_avoidance --set map=walls.png --plot walls.png",
+        "eval collision_avoidance --set map=walls.png --plot walls.png --overwrite",
     ],
 )
 def test_an_output_never_replaces_an_input(cli, arguments):
@@ -37,6 +37,15 @@ def test_an_output_never_replaces_an_input(cli, arguments):
     before = {path: path.read_bytes() for path in Path().glob("*.*")}
     cli(*arguments.split(), fails_with="would overwrite")
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_eval_replaces_a_plot_only_on_request(cli):
+    (path := Path("p.png")).write_text("precious")
+    line = ("eval", "collision_avoidance", "--episodes", "2", *SHORT, "--plot", path)
+    cli(*line, fails_with="--overwrite")
+    assert path.read_text() == "precious"
+    cli(*line, "--overwrite")
+    assert path.read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a full device")

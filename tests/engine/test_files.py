@@ -99,6 +99,7 @@ def test_cases_as_saved(saved, change):
         (CSV.replace("agent,", "agent,,"), "line 2 has 8 fields, but the header has 9"),
         (CSV.replace("-3,0,1.5", '"1,250",0,1.5'), "line 3: .*both points and commas"),
         (CSV.replace("radius", "radius,heading"), "line 1: a case has no heading"),
+        (CSV.replace("radius", "radius,Theta"), "no heading. Remove the column 'theta'"),
         (CSV.replace("0.3", "-1"), "line 3: radius"),
         (CSV.replace("0,1,3", "0,0,3"), "line 3.*twice"),
         (CSV.replace("0,1,3", "0,2,3"), "skips an agent"),
@@ -107,6 +108,26 @@ def test_cases_as_saved(saved, change):
 def test_bad_cases(saved, contents, message):
     with pytest.raises(ValueError, match=message):
         Cases.load(saved(contents))
+
+
+def test_cases_replace_a_file_only_on_request(saved):
+    cases, path = Cases.load(saved(CSV)), saved("precious", "mine.csv")
+    with pytest.raises(FileExistsError, match="overwrite=True"):
+        cases.save(path)
+    assert path.read_text() == "precious"
+    cases.save(path, overwrite=True)
+    assert Cases.load(path) == cases
+
+
+def test_a_case_file_may_not_start_a_disc_in_a_wall(saved):
+    options, path = registry.find("collision_avoidance").make_options, saved(CSV)
+    north_east, south_east = [".#", ".."], ["..", ".#"]
+    for source in (north_east, Pool([south_east, north_east])):
+        with pytest.raises(ValueError, match=r"Agent 1 of case 0.* in a wall at \(3, 0.25\)"):
+            options(cases=path, map=source)
+    assert options(cases=path, map=south_east)
+    assert options(cases=path, map=north_east, map_cells=40)  # which ends at 2 m
+    assert options(cases=Cases.load(path), map=north_east)
 
 
 def test_each_world_draws_its_own_map_for_each_episode():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pz_gridworlds.engine import PathLike, Settings, checks, read_text
+from pz_gridworlds.engine import PathLike, Settings, check_outputs, checks, read_text
 from pz_gridworlds.engine.plane import LARGEST, MAX_COORDINATE, SMALLEST
 
 RANGES = {
@@ -76,8 +77,9 @@ class Cases(Settings):
                 raise ValueError(f"{os.fspath(path)!r}: case {case:g} skips an agent number")
         return cls([[found[key][agent] for agent in sorted(found[key])] for key in sorted(found)])
 
-    def save(self, path: PathLike) -> None:
-        """Write a CSV file that `load` reads, at `path`."""
+    def save(self, path: PathLike, *, overwrite: bool = False) -> None:
+        """Write a CSV file at `path`. An existing file is refused, unless `overwrite` is set."""
+        check_outputs(path, overwrite=overwrite)
         with open(path, "w", newline="", encoding="utf-8") as file:
             writer = csv.writer(file)
             writer.writerow(_COLUMNS)
@@ -90,6 +92,19 @@ class Cases(Settings):
         for rows, case in zip(table, self.cases, strict=True):
             rows[: len(case)] = case
         return table
+
+
+def check_starts(cases: Cases, plans: Sequence[NDArray[np.bool_]], resolution: float) -> None:
+    """A disc that starts in a wall would count as a collision, whatever its policy."""
+    walls = np.any(plans, axis=0)
+    for index, case in enumerate(cases.cases):
+        for agent, (px, py, *_) in enumerate(case):
+            row, col = (math.floor(len(walls) / 2 + along / resolution) for along in (-py, px))
+            if 0 <= row < len(walls) and 0 <= col < len(walls) and walls[row, col]:
+                raise ValueError(
+                    f"Agent {agent} of case {index}, counted from 0, starts in a wall at "
+                    f"({px:g}, {py:g}). Move it, or to play it anyway, pass cases=Cases.load(path)"
+                )
 
 
 def _checked_case(case: Any, index: int) -> tuple[tuple[float, ...], ...]:
@@ -139,10 +154,10 @@ def _checked_header(cells: list[str], place: str) -> list[str]:
             raise ValueError(
                 f"{place}: the header needs one column {name!r}. It is {', '.join(_COLUMNS)}"
             )
-    if "heading" in header:
+    if headings := [name for name in header if name in ("heading", "theta", "yaw")]:
         raise ValueError(
-            f"{place}: a case has no heading. Remove that column, and set initial_heading or use "
-            "a scene"
+            f"{place}: a case has no heading. Remove the column {headings[0]!r}, and set "
+            "initial_heading or use a scene"
         )
     return header
 

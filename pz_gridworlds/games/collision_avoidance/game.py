@@ -30,7 +30,7 @@ from pz_gridworlds.engine import (
 from pz_gridworlds.engine.plane import FAR, LARGEST, PlaneGame
 
 from . import bots, neighbours, paths, rules, scenes
-from .cases import MAX_CASES, RANGES, Cases
+from .cases import MAX_CASES, RANGES, Cases, check_starts
 from .evaluation import MEASURES, SCENARIOS
 from .invariants import INVARIANTS
 from .maps import MAPS
@@ -77,6 +77,7 @@ class CollisionGame(PlaneGame):
 
     def make_options(self, preset: str | None = None, **keywords: Any) -> Any:
         cases = keywords.get("cases")
+        is_file = isinstance(cases, str | os.PathLike)
         if isinstance(cases, str | os.PathLike):
             cases = keywords["cases"] = Cases.load(cases)
         if not isinstance(cases, Cases | None):
@@ -86,6 +87,8 @@ class CollisionGame(PlaneGame):
         options = super().make_options(preset, **keywords)
         if cases and cases.num_agents != options.num_agents:
             raise ValueError(f"The cases have {cases.num_agents} agents, not {options.num_agents}")
+        if is_file and options.map is not None:  # recordings and checkpoints hold `Cases`
+            check_starts(options.cases, super().setup(options)["walls"], options.map_resolution)
         return options
 
     def setup(self, options: CollisionOptions) -> dict[str, Any]:
