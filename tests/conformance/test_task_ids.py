@@ -100,6 +100,7 @@ def test_the_other_ids_that_we_can_play(game, name, options):
         ("foraging", "Foraging-grid-2s-8x8-2p-2f-v3", "lacks the grid observation"),
         ("foraging", "Foraging-8x8-2p-2f-ind-pen-v3", "level 1 on food.* and the penalty"),
         ("foraging", "Foraging-15x15-4p-3f-v0", "more than three agents"),
+        ("foraging", "Foraging-8x8-2p-2f", "needs its version.*'Foraging-8x8-2p-2f-v3'"),
         ("foraging", "Foraging-8x8-2p-2f-v4", "Unknown preset"),
         ("foraging", "Foraging-8x9-2p-2f-v3", "Unknown preset"),
         ("warehouse", "rware-img-Nd-tiny-2ag-v2", "lacks image observations"),

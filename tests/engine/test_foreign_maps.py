@@ -137,6 +137,38 @@ def test_an_image_has_the_walls_that_a_viewer_shows(tmp_path, name):
     assert (walls(tmp_path / name) == (PICTURE == 0)).all()
 
 
+@pytest.mark.parametrize("quality", [75, 95])
+@pytest.mark.parametrize("grey", [128, 170, 210])
+def test_a_jpeg_keeps_a_thin_grey_wall_up_to_a_black_one(tmp_path, grey, quality):
+    drawn = PICTURE.copy()
+    drawn[130, 10:150] = drawn[44, 41:120] = grey
+    Image.fromarray(drawn).save(tmp_path / "a.jpg", quality=quality)
+    found = walls(tmp_path / "a.jpg")
+    assert found[drawn < 255].all()
+    assert found[drawn == 255].sum() <= 4  # specks where they meet
+
+
+def test_a_jpegs_lone_speck_is_no_wall(tmp_path):
+    drawn = PICTURE.copy()
+    drawn[130, 130] = 190
+    Image.fromarray(drawn).save(tmp_path / "a.jpg", quality=95)
+    assert (walls(tmp_path / "a.jpg") == (PICTURE == 0)).all()
+
+
+def test_white_walls_on_nothing_are_refused(tmp_path):
+    Image.fromarray(np.dstack([PICTURE | 255, 255 - PICTURE])).save(tmp_path / "a.png")
+    with pytest.raises(ValueError, match="white on a transparent background"):
+        walls(tmp_path / "a.png")
+    assert not walls(tmp_path / "a.png", lossy_map=True).any()
+
+
+def test_a_picture_as_floats_is_not_inverted():
+    floats = np.float32(PICTURE / 255)
+    with pytest.raises(ValueError, match=r"may be a picture.*legend=\{0: 'wall', 1: 'floor'\}"):
+        walls(floats)
+    assert (walls(floats, legend={0: "wall", 1: "floor"}) == (PICTURE == 0)).all()
+
+
 def test_a_wall_that_would_vanish_is_refused_with_a_square_that_keeps_it():
     with pytest.raises(ValueError, match=r"too thin.*map_cells=160 and map_resolution=0\.1\."):
         walls(PICTURE, map_cells=16, map_resolution=1)

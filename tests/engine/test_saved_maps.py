@@ -93,6 +93,8 @@ THIN = ["." * 12, "." * 12, "#" * 12, *["." * 12] * 9]
         ("harvest", "\n  PA\n   A\n  ", {}, "floor or an indent", ("  PA", "   A")),
         ("harvest", "@@@\n@P@\n\n@@@", {}, "line 3: blank line", ("@@@", "@P@", "   ", "@@@")),
         ("collision_avoidance", " # .\n #", {}, "floor or an indent", (".#..", ".#..")),
+        ("collision_avoidance", np.eye(2, dtype="f4"), {"map_cells": 2}, "picture", ("#.", ".#")),
+        ("collision_avoidance", np.tri(2), {"map_cells": 2}, "picture", ("#.", "##")),
         ("foraging", "...\n..\n..#", {}, "line 2 has 2 cells", ("...", "...", "..#")),
         ("foraging", ["P..", "...", "..#"], {}, "letters 'P'", ("...", "...", "..#")),
         ("collision_avoidance", ["*#"], {}, r"letters '\*'", (".#",)),
@@ -124,6 +126,68 @@ def test_a_space_in_a_warehouse_is_floor(form):
     drawn = ["  xx  xx  ", "          ", "    gg    "]
     assert read("warehouse", form(drawn)) == ("..xx..xx", "........", "....gg..")
     assert read("warehouse", form(["x x x", ".....", "G g g"])) == ("x.x.x", ".....", "g.g.g")
+
+
+DRAWN_WITH_SPACES = [
+    ("foraging", "........ ..#..#.. ........ ..#..#.. ........"),
+    ("collision_avoidance", "........ ........ ###..### ........ ........"),
+    ("collision_avoidance", "#...... ....... ...#... ....... ......."),
+    ("collision_avoidance", "........ ..####.. ..#..#.. ..####.. ........"),
+]
+AISLES = "....... .xx.xx. .xx.xx. ....... ..g.g.."
+SPACE_IS_FLOOR = {"legend": {" ": "floor"}}
+
+
+def with_spaces(drawn):
+    return [row.replace(".", " ") for row in drawn.split()]
+
+
+@pytest.mark.parametrize("around", ["{}", "{}\n", "\n\n{}\n\n"])
+@pytest.mark.parametrize(
+    ("game", "drawn", "options"),
+    [
+        *((*each, options) for each in DRAWN_WITH_SPACES for options in ({}, SPACE_IS_FLOOR)),
+        ("warehouse", AISLES, SPACE_IS_FLOOR),
+        ("collision_avoidance", ".###. .#.#. .###.", SPACE_IS_FLOOR),
+    ],
+)
+def test_floor_that_is_drawn_with_spaces_is_not_cropped(game, drawn, options, around):
+    text = around.format("\n".join(with_spaces(drawn)))
+    assert read(game, text, **options) == tuple(drawn.split())
+
+
+def test_a_warehouse_keeps_its_outer_rows_and_by_a_legend_its_last_column():
+    rows, wanted = with_spaces(AISLES), tuple(AISLES.split())
+    assert read("warehouse", "\n".join(rows)) == tuple(row[:6] for row in wanted)
+    assert read("warehouse", rows, **SPACE_IS_FLOOR) == wanted
+
+
+def test_a_line_of_spaces_is_no_row_where_a_space_cannot_be_floor():
+    assert read("foraging", "   \n...\n.#.\n...\n   ") == ("...", ".#.", "...")
+    for options in ({}, SPACE_IS_FLOOR):
+        text = "    \n****\n*PP*\n****\n"
+        assert read("lasertag", text, **options) == ("****", "*PP*", "****")
+
+
+@pytest.mark.parametrize(
+    ("game", "source", "meant"),
+    [
+        ("foraging", "000\n010\n000", ("...", ".#.", "...")),
+        ("harvest", "@pa@\n@ax@", ("@PA@", "@A @")),
+        ("kitchen", "X P D X\nO 1   S\nX X X X", ("XPDX", "O1.S", "XXXX")),
+    ],
+)
+def test_a_refusal_gives_the_legend_that_was_meant(game, source, meant):
+    with pytest.raises(ValueError, match="legend=") as error:
+        read(game, source, num_agents=1)
+    assert read(game, source, num_agents=1, **remedy_in(error)) == meant
+
+
+def test_a_refusal_names_the_cause():
+    with pytest.raises(ValueError, match=r"row 0 has 0 cells.*pass that text whole"):
+        read("harvest", ["", "@PA@", ""])
+    with pytest.raises(ValueError, match=r"zeros are a black image.*astype\(bool\)"):
+        read("collision_avoidance", np.zeros((4, 4), np.uint8))
 
 
 def test_a_letter_that_keeps_the_last_column_makes_no_spacers():

@@ -106,9 +106,16 @@ class Reading:
         known = {*self.legend.meanings.values(), ""}
         return sorted(each for each in {*letters} if self.translated(each) not in known)
 
-    def refusal(self, message: str, letters: Iterable[str], meaning: str) -> ValueError:
-        """Its message ends with the option `legend` that gives these letters this meaning."""
-        legend = {**self.stated, **dict.fromkeys(letters, meaning)}
+    def likely_meanings(self, unknown: list[str]) -> dict[str, str]:
+        """A game's letter in the other case is that letter, and ones among zeros are walls."""
+        likely = {letter.swapcase(): letter for letter in self.legend.meanings.values()}
+        if {"0", "1"} <= {*unknown}:
+            likely["1"] = "wall"
+        return {letter: likely.get(letter, "floor") for letter in unknown}
+
+    def refusal(self, message: str, meanings: Mapping[str, str]) -> ValueError:
+        """Its message ends with the option `legend` that adds these meanings."""
+        legend = {**self.stated, **meanings}
         return ValueError(f"{message} legend={legend!r}")
 
     def advice_on(self, unknown: list[str]) -> str:

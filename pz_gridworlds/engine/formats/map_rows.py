@@ -49,6 +49,11 @@ def checked_maps(maps: Mapping[str, Any], legend: Legend) -> dict[str, Rows]:
 def checked_rows(rows: Any, reading: Reading, origin: Origin = LIST) -> Rows:
     """Rows in the legend's own letters, without spacers."""
     check_is_rows(rows)
+    if "" in rows:
+        raise ValueError(
+            f"{origin.of(rows.index(''))} has 0 cells. Remove it, or if these rows are the lines "
+            "of a text, pass that text whole"
+        )
     if has_spacers(rows, reading):
         rows = without_spacers(rows, reading, origin)
     return checked_cells(rows, reading, origin)
@@ -85,8 +90,9 @@ def check_letters(rows: Sequence[str], reading: Reading, origin: Origin) -> None
     for index in (len(rows) - 1, 0) if len(faulty) < len(rows) else ():
         if len(faulty.get(index, ())) > 1 and re.search(r"[^\W\d_]{2}", rows[index]):
             cause = f"{origin.of(index)}: text outside the map. Remove it, unless it is a row."
-    message = f"{cause} {reading.advice_on(unknown)} To read them as floor, pass"
-    raise reading.refusal(message, unknown[:60], "floor")
+    likely = reading.likely_meanings(unknown[:60])
+    how = "as floor" if {*likely.values()} == {"floor"} else "as they seem to be meant"
+    raise reading.refusal(f"{cause} {reading.advice_on(unknown)} To read them {how}, pass", likely)
 
 
 def has_spacers(rows: Sequence[str], reading: Reading) -> bool:
@@ -106,7 +112,6 @@ def without_spacers(rows: Sequence[str], reading: Reading, origin: Origin) -> li
                 f"{origin.of(index)}: {row[column]!r} in column {column + 1} lies between two "
                 "cells, since every second character of this map is a spacer. Move it, or skip it "
                 "with",
-                " ",
-                SPACER,
+                {" ": SPACER},
             )
     return [row[::2] for row in rows]

@@ -7,7 +7,7 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from .legend import Reading
+from .legend import SPACER, Reading
 from .map_rows import LIST, Origin, check_letters, checked_cells, has_spacers, without_spacers
 from .maps import Rows, check_size
 from .wall_grids import is_moving_ai, moving_ai_rows
@@ -24,7 +24,7 @@ _OTHER_TEXTS = {
 
 
 def read_map_text(text: str, reading: Reading, name: str) -> Rows:
-    """Editors trim spaces from the ends of lines, so these count for nothing."""
+    """Editors trim spaces from the ends of lines, so as a rule these count for nothing."""
     lines = [line.rstrip() for line in text.split("\n")]
     filled = [index for index, line in enumerate(lines) if line]
     if not filled:
@@ -36,13 +36,40 @@ def read_map_text(text: str, reading: Reading, name: str) -> Rows:
     if is_moving_ai(rows):
         return moving_ai_rows(rows, reading, origin)
     rows = _without_indent(rows, reading)
+    drawn = text.strip("\n").split("\n")
+    top = Origin(origin.name, len(text) - len(text.lstrip("\n")) + 1)
+    if _names_space_as_cell(reading):
+        is_before_quotes = re.search(r"\n +\Z", text) and len(drawn[-1]) < max(map(len, drawn))
+        return _rectangle(drawn[:-1] if is_before_quotes else drawn, reading, top)
+    if _has_outer_row_of_floor(drawn, reading) and not _has_visible_floor(rows, reading):
+        trimmed = [row.rstrip() for row in drawn]
+        return _rectangle(trimmed if reading.legend.trim_rows else drawn, reading, top)
     _check_margin(text, rows, reading)
     return _rectangle(rows, reading, origin)
 
 
 def read_trimmed_rows(rows: Sequence[str], reading: Reading) -> Rows:
     """A list of rows, read as the lines of a text are."""
-    return _rectangle(_without_indent([row.rstrip() for row in rows], reading), reading, LIST)
+    if not _names_space_as_cell(reading):
+        rows = _without_indent([row.rstrip() for row in rows], reading)
+    return _rectangle([*rows], reading, LIST)
+
+
+def _names_space_as_cell(reading: Reading) -> bool:
+    """Whether the legend makes a cell of every space, even of those around the map."""
+    is_cell = reading.stated.get(" ", SPACER) != SPACER
+    return is_cell and (_has_open_border(reading) or not reading.is_floor(" "))
+
+
+def _has_outer_row_of_floor(lines: list[str], reading: Reading) -> bool:
+    """Whether the first or last line is spaces, and exactly as wide as all the others."""
+    is_rectangle = len({*map(len, lines)}) == 1
+    has_blank_end = not (lines[0].strip(" ") and lines[-1].strip(" "))
+    return is_rectangle and has_blank_end and _has_open_border(reading)
+
+
+def _has_open_border(reading: Reading) -> bool:
+    return not (reading.legend.walled or reading.legend.strict)
 
 
 def _without_indent(rows: list[str], reading: Reading) -> list[str]:
@@ -69,8 +96,7 @@ def _check_margin(text: str, rows: list[str], reading: Reading) -> None:
         raise reading.refusal(
             "Every row of the map starts with spaces, which may be floor or an indent. Take the "
             "indent off, or for floor pass",
-            " ",
-            "floor",
+            {" ": "floor"},
         )
 
 
@@ -82,7 +108,7 @@ def _rectangle(rows: list[str], reading: Reading, origin: Origin) -> Rows:
     else:
         rows = _unspaced(rows, reading)
     check_letters(rows, reading, origin)
-    if reading.legend.walled or reading.legend.strict:
+    if not _has_open_border(reading):
         if "" in rows:
             raise ValueError(f"{origin.of(rows.index(''))}: blank line. Remove it.")
         return checked_cells(rows, reading, origin)
@@ -92,8 +118,7 @@ def _rectangle(rows: list[str], reading: Reading, origin: Origin) -> Rows:
         raise reading.refusal(
             f"{origin.of(short[0])} has {len(rows[short[0]])} cells, but the longest row has "
             f"{width}. To fill short rows with floor, pass",
-            " ",
-            "floor",
+            {" ": "floor"},
         )
     if origin != LIST:  # an empty row in a list is no accident
         _check_for_blank_lines(rows, reading, origin)
@@ -140,6 +165,5 @@ def _check_for_blank_lines(rows: list[str], reading: Reading, origin: Origin) ->
     if is_double_spaced or _is_enclosed(rows, reading):
         raise reading.refusal(
             f"{origin.of(rows.index(''))}: blank line. Remove it, or if it is a row of floor, pass",
-            " ",
-            "floor",
+            {" ": "floor"},
         )

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ...foundation import checks
 from ...foundation.checks import MAX_COORDINATE
 from ...foundation.files import PathLike, read_text
-from .wall_images import read_colours
+from .wall_images import read_picture
 
 _MAX_BYTES = 2**16
 FINEST, _COARSEST = 0.01, 1.0  # the range of `map_resolution`
@@ -51,7 +51,7 @@ class RosMap:
         except (KeyError, TypeError, ValueError, RecursionError, yaml.YAMLError) as error:
             reason = f"{error} is missing" if isinstance(error, KeyError) else error
             raise ValueError(f"Cannot read the ROS map {str(path)!r}: {reason}") from error
-        brightness = read_colours(image)[0][::-1].mean(axis=2, dtype=np.float32) / 255
+        brightness = read_picture(image).colours[::-1].mean(axis=2, dtype=np.float32) / 255
         odds = brightness if negate else 1 - brightness
         turn = complex(math.cos(yaw), math.sin(yaw))
         return cls(odds < free, odds > occupied, resolution, complex(x, y), turn)

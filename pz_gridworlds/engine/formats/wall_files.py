@@ -65,11 +65,13 @@ def _resolve_one(
             source.check_fits(map_cells, map_resolution)
         return _rows_of(source.walls_on(map_cells, map_resolution))
     if isinstance(source, np.ndarray) or suffix not in (None, *_TEXT_SUFFIXES):
-        walls = walls_of_array(source, reading) if suffix is None else walls_of_image(source)
+        walls = walls_of_array(source, reading) if suffix is None else walls_of_image(source, lossy)
         if walls.all() and not lossy:
+            cause = "in an image only white is free. Whiten its floor"
+            if suffix is None and source.dtype == np.uint8 and not source.any():
+                cause = "uint8 zeros are a black image. For no walls, pass array.astype(bool)"
             raise ValueError(
-                "The map is all wall, since in an image only white is free. Whiten its floor, or "
-                "read it as it is with lossy_map=True"
+                f"The map is all wall, since {cause}, or read it as it is with lossy_map=True"
             )
     elif isinstance(source, str | os.PathLike | list | tuple):
         resolved: Any = resolve(source, reading, named)

@@ -55,8 +55,7 @@ def _rows_of_terrain(rows: list[str], free: str, blocked: str, reading: Reading)
         raise reading.refusal(
             f"The map has only walls and floor, and so none of the game's {legend.site!r} cells. "
             "Pass rows of text that have some, or to play without any,",
-            free[0],
-            "spawn" if "spawn" in legend.meanings else "floor",
+            {free[0]: "spawn" if "spawn" in legend.meanings else "floor"},
         )
     usual = dict.fromkeys(free, legend.open_cell) | dict.fromkeys(blocked, legend.wall)
     letters = usual | {letter: reading.translated(letter) for letter in reading.stated}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,19 +15,42 @@ MAX_PIXELS = 8192**2
 _FORMATS = ["PNG", "BMP", "GIF", "JPEG", "PPM", "TIFF", "WEBP"]
 _WHITE = 230  # ROS draws free space as 254, and the unknown as 205
 _HALF = 128
+_BLOCK = 8  # JPEG's specks stay within a block of this side
 
 
-def walls_of_image(path: PathLike) -> NDArray[np.bool_]:
-    colours, is_lossy = read_colours(path)
-    if not is_lossy:
-        return colours.min(axis=2) < _WHITE  # type: ignore[no-any-return]
+class Picture(NamedTuple):
+    colours: NDArray[np.uint8]  # RGB, as a viewer shows it on white paper
+    is_lossy: bool  # whether the format blurs edges
+    is_cut_out: bool  # whether some of it is more transparent than the rest
+
+
+def walls_of_image(path: PathLike, lossy: bool) -> NDArray[np.bool_]:
+    colours, is_lossy, is_cut_out = read_picture(path)
+    walls = _walls_among_specks(colours) if is_lossy else colours.min(axis=2) < _WHITE
+    if is_cut_out and not (walls.any() or lossy):
+        raise ValueError(
+            "The image is white on a transparent background, and both of those are free. Draw its "
+            "walls in a dark colour, or play without walls with lossy_map=True"
+        )
+    return walls
+
+
+def _walls_among_specks(colours: NDArray[np.uint8]) -> NDArray[np.bool_]:
+    """Compression leaves faint specks beside each edge, so a pale wall must be broad or long."""
     from scipy import ndimage
 
-    # Compression leaves faint specks beside each edge, so a pale wall must have some breadth.
     grey = colours.mean(axis=2, dtype=np.float32)
     is_dark, is_broad = grey < _HALF, ndimage.grey_closing(grey, 3) < _WHITE
     near_dark, near_white = (ndimage.maximum_filter(each, 5) for each in (is_dark, grey >= _WHITE))
-    return is_dark | (is_broad & ~(near_dark & near_white))  # type: ignore[no-any-return]
+
+    # A speck has less than half the ink of the edge that caused it. A line starts at a pixel
+    # that is no speck, and is followed from there up to any nearly black wall.
+    ink, is_grey, around = 255 - grey, (grey < _WHITE) & (grey > _HALF / 2), np.ones((3, 3))
+    is_speck = 2 * ink <= ndimage.maximum_filter(ink, 2 * _BLOCK - 1)
+    lines = ndimage.binary_propagation(is_grey & ~(is_dark | is_broad | is_speck), around, is_grey)
+    pieces, _ = ndimage.label(lines | is_dark, around)
+    is_long = lines & (np.bincount(pieces.ravel()) >= _BLOCK)[pieces]
+    return is_dark | is_long | (is_broad & ~(near_dark & near_white))  # type: ignore[no-any-return]
 
 
 def walls_of_array(array: NDArray[Any], reading: Reading) -> NDArray[np.bool_]:
@@ -36,6 +59,13 @@ def walls_of_array(array: NDArray[Any], reading: Reading) -> NDArray[np.bool_]:
         if array.dtype == np.uint8 and array.max() != 1:
             return array < _WHITE
         if np.isin(array, (0, 1)).all():
+            may_be_picture = array.dtype == np.float32 or array.mean() > 0.5
+            if array.dtype.kind == "f" and may_be_picture and "1" not in reading.stated:
+                raise reading.refusal(
+                    "The map's floats may be a picture, in which 1 is white and so free. If it is, "
+                    "pass its file, or legend={0: 'wall', 1: 'floor'}. If ones are walls, pass",
+                    {"1": "wall"},
+                )
             one_is_wall = reading.is_wall("1") or "1" not in reading.stated
             return np.where(array, one_is_wall, reading.is_wall("0"))
     raise ValueError(
@@ -44,8 +74,7 @@ def walls_of_array(array: NDArray[Any], reading: Reading) -> NDArray[np.bool_]:
     )
 
 
-def read_colours(path: PathLike) -> tuple[NDArray[np.uint8], bool]:
-    """RGB as a viewer shows it on white paper, and whether the format blurs edges."""
+def read_picture(path: PathLike) -> Picture:
     from PIL import Image, ImageOps  # only those who use images pay for loading it
 
     file = checked_path(path, "map")
@@ -61,9 +90,10 @@ def read_colours(path: PathLike) -> tuple[NDArray[np.uint8], bool]:
             image = ImageOps.exif_transpose(opened)
             if image.mode[0] in "IF":
                 image = Image.fromarray(_eight_bits(np.asarray(image), image.info))
-            paper = Image.new("RGBA", image.size, "white")
-            shown = Image.alpha_composite(paper, image.convert("RGBA"))
-            return np.asarray(shown.convert("RGB")), is_lossy
+            image = image.convert("RGBA")
+            shown = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+            least, most = image.getchannel("A").getextrema()
+            return Picture(np.asarray(shown.convert("RGB")), is_lossy, least != most)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise ValueError(
             f"{str(file)!r} is neither a .txt map nor a usable image: {error}"

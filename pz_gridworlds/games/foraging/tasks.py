@@ -22,6 +22,11 @@ def _task(side: int, agents: int, food: int, sight: int | None, coop: bool) -> d
 
 def options_of(name: str) -> dict[str, Any] | None:
     """From an id of lbforaging."""
+    if _ID.fullmatch(f"{name}-v3"):
+        raise ValueError(
+            f"{name!r} needs its version, since they differ in the food's levels: "
+            f"'{name}-v3' is the newest"
+        )
     if not (task := _ID.fullmatch(name)):
         return None
     side, agents, food, version = map(int, task.group("side", "agents", "food", "version"))

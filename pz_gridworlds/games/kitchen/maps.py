@@ -61,6 +61,11 @@ def check(rows: Sequence[str], cooks: int) -> None:
     for letter, name in _NEEDED.items():
         if letter not in text:
             raise ValueError(f"A kitchen needs a {name} ({letter}), and the map has none")
+    if all({*row[1::2]} == {"."} for row in rows):
+        raise ValueError(
+            "Every second column of the map is floor, even on the border. If those are spaces "
+            "between its cells, pass legend={' ': 'spacer'}"
+        )
     for number, row in enumerate(rows):
         border = row if number in (0, len(rows) - 1) else row[0] + row[-1]
         if {*border} & {".", *STARTS}:
