@@ -35,7 +35,7 @@ _OPTIONS: dict[str, dict[str, tuple[dict[str, Any], float]]] = {
         "Camera(stack=4)": ({"observation": Camera(stack=4)}, 2),
         "16 worlds, with out=": ({"worlds": 16, "in_place": True}, 1.3),
     },
-    "snake": {"three seekers": ({"bots": {f"agent_{seat}": "seeker" for seat in (1, 2, 3)}}, 8)},
+    "snake": {"three seekers": ({"bots": {f"agent_{seat}": "seeker" for seat in (1, 2, 3)}}, 4.5)},
     "collision_avoidance": {
         "ten discs": ({"num_agents": 10}, 4.5),
         "Laser()": ({"observation": Laser()}, 100),

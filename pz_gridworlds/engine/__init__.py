@@ -98,7 +98,16 @@ from .grid.cells import (
 from .grid.game import GridGame, GridOptions
 from .grid.layers import layer
 from .grid.moves import move, move_in_turn, move_together, move_unless_contested
-from .grid.paths import is_walkable, look_along, reachable, search, way_ahead, way_to
+from .grid.paths import (
+    is_walkable,
+    look_along,
+    reachable,
+    room_at,
+    search,
+    way_ahead,
+    way_to,
+    way_to_kind,
+)
 from .grid.scenes import load_facing, open_cell, vacant_cell
 from .grid.view import POSE_NUMBERS, write_pose
 from .grid.walking import WALKING_KEYS, mark_faced, step_action, walk_and_turn, walk_target
@@ -249,6 +258,7 @@ __all__ = [
     "read_text",
     "redraw_colour",
     "remove",
+    "room_at",
     "row_col",
     "scenery",
     "search",
@@ -265,5 +275,6 @@ __all__ = [
     "walk_target",
     "way_ahead",
     "way_to",
+    "way_to_kind",
     "write_pose",
 ]

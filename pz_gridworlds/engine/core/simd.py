@@ -254,5 +254,6 @@ def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
 
 
 def splat(builder: Any, value: Any, vector: Any = _ROW) -> Any:
-    single = builder.insert_element(vector(ir.Undefined), builder.trunc(value, _BYTE), _I32(0))
+    item = builder.trunc(value, vector.element)
+    single = builder.insert_element(vector(ir.Undefined), item, _I32(0))
     return _shuffle(builder, single, single, [0] * vector.count)

@@ -74,6 +74,7 @@ class GridWorld(World, managed=True):
     claims: Scratch[Span[Byte]]  # zero between uses
     trail: Scratch[Span[Byte]]  # likewise
     queue: Scratch[Span[int]]
+    bitboards: Scratch[Span[Wide]]
 
     @staticmethod
     @kernel

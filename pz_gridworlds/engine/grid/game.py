@@ -29,6 +29,7 @@ from ..formats.maps import Maze, Pool, Rows
 from ..sensors.images import Camera
 from . import carrying, layout, scenes
 from .cells import DIRECTIONS, MARGIN, GridWorld, occupant, place, remove, row_col
+from .floods import FLOOD_WORDS
 from .layers import layer, unpadded
 from .state import MAP_PLANES, no_further_planes, planes_writer
 from .view import POSE_NUMBERS, kind_at, view_column, view_grid, write_pose
@@ -158,6 +159,7 @@ class GridGame(Game):
         return {
             **super().setup(options),
             **dict.fromkeys(layers, size),
+            "bitboards": FLOOD_WORDS,
             "order": options.num_agents,
             "marked": height * width,
             "spawns": self.most(options, SPAWN),

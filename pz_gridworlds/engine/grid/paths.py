@@ -6,10 +6,21 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.kernels import kernel
-from ..core.primitives import part
+from ..core.primitives import is_checked, part
 from ..core.spans import Span
 from ..definition.randomness import below
-from .cells import UNDECIDED, GridAgent, GridWorld, is_blocked, is_wall, neighbour, turned
+from .cells import (
+    UNDECIDED,
+    GridAgent,
+    GridWorld,
+    check_kind,
+    is_blocked,
+    is_on_map,
+    is_wall,
+    neighbour,
+    turned,
+)
+from .floods import can_flood, flooded_room, flooded_way
 
 CellTest = Callable[[Any, Any, int], bool]
 
@@ -65,20 +76,21 @@ def _is_open(w: GridWorld, agent: GridAgent, cell: int) -> bool:
 @kernel
 def _search(
     w: GridWorld,
-    agent: GridAgent,
+    subject: Any,
     start: int,
     is_goal: CellTest,
     can_enter: CellTest,
     limit: int,
     first_tried: int,
 ) -> tuple[int, int]:
+    """The `subject` is only passed on to the two tests."""
     w.queue[0] = start
     w.trail[start] = 1  # otherwise 1 + the first step of the way there
     reached, expanded, way = 1, 0, UNDECIDED
     # A cell is tested when it leaves the queue, so that filling it needs no branches.
     while expanded < reached:
         here = w.queue[expanded]
-        if expanded and is_goal(w, agent, here):
+        if expanded and is_goal(w, subject, here):
             way = w.trail[here] - 1
             break
         if reached < limit:
@@ -86,7 +98,7 @@ def _search(
             for quarter in range(4):
                 direction = turned(first_tried, quarter)
                 cell = neighbour(w, here, direction)
-                is_new = (w.trail[cell] == 0) & bool(can_enter(w, agent, cell))
+                is_new = (w.trail[cell] == 0) & bool(can_enter(w, subject, cell))
                 w.trail[cell] += is_new * (first_step if expanded else 1 + direction)
                 w.queue[reached] = cell
                 reached += is_new
@@ -103,6 +115,32 @@ def way_to(w: GridWorld, agent: GridAgent, is_goal: CellTest) -> int:
     With no such cell, it is UNDECIDED.
     """
     return search(w, agent, agent.cell, is_goal, is_walkable, len(w.queue))[0]
+
+
+@kernel
+def way_to_kind(w: GridWorld, agent: GridAgent, kind: int) -> int:
+    """Returns what `way_to` does for an `agent` whose goal is any ground of a `kind`, sooner."""
+    if is_checked():
+        check_kind(w, kind)
+    first_tried = below(w, 4)
+    if can_flood(w):
+        return flooded_way(w, agent.cell, kind, first_tried)
+    return _search(w, kind, agent.cell, _has_kind, is_walkable, len(w.queue), first_tried)[0]
+
+
+@kernel
+def _has_kind(w: GridWorld, kind: int, cell: int) -> bool:
+    return w.ground[cell] == kind
+
+
+@kernel
+def room_at(w: GridWorld, cell: int, limit: int) -> int:
+    """Returns how many walkable cells are joined to a `cell`, with itself, up to a `limit`."""
+    if is_checked() and not is_on_map(w, cell):
+        raise IndexError("This cell is off the map.")
+    if can_flood(w):
+        return min(flooded_room(w, cell, limit), limit)
+    return min(_search(w, None, cell, _never, is_walkable, limit, 0)[1], limit)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine import UNDECIDED, is_wall, kernel, neighbour, turned, way_to
+from pz_gridworlds.engine import UNDECIDED, is_wall, kernel, neighbour, turned, way_to_kind
 
 from ..commons.bots import eat_nearest, turn_by, walk
 from ..commons.rules import WASTE, Action, Commoner
@@ -31,7 +31,7 @@ def cleaner(w: CleanupWorld, agent: Commoner) -> None:
     elif best != UNDECIDED:
         turn_by(agent, best)
     else:
-        walk(agent, way_to(w, agent, _is_waste))
+        walk(agent, way_to_kind(w, agent, WASTE))
 
 
 @kernel
@@ -55,8 +55,3 @@ def _waste_in_reach(w: CleanupWorld, agent: Commoner, facing: int) -> int:
                 break
             cell = neighbour(w, cell, facing)
     return count
-
-
-@kernel
-def _is_waste(w: CleanupWorld, agent: Commoner, cell: int) -> bool:
-    return w.ground[cell] == WASTE

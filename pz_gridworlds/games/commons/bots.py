@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine import UNDECIDED, below, kernel, turned, way_to
+from pz_gridworlds.engine import UNDECIDED, below, kernel, turned, way_to_kind
 
 from .rules import APPLE, Action, Commoner, CommonsWorld
 
@@ -26,7 +26,7 @@ def turn_by(agent: Commoner, quarters: int) -> None:
 @kernel
 def eat_nearest(w: CommonsWorld, agent: Commoner) -> None:
     """Walks to the nearest apple and eats it. With none in reach, it wanders."""
-    way = way_to(w, agent, is_apple) if any_apples(w) else UNDECIDED
+    way = way_to_kind(w, agent, APPLE) if any_apples(w) else UNDECIDED
     walk(agent, below(w, 4) if way == UNDECIDED else way)
 
 
@@ -37,8 +37,3 @@ def any_apples(w: CommonsWorld) -> bool:
         if w.ground[site] == APPLE:
             return True
     return False
-
-
-@kernel
-def is_apple(w: CommonsWorld, agent: Commoner, cell: int) -> bool:
-    return w.ground[cell] == APPLE

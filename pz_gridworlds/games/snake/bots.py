@@ -11,9 +11,9 @@ from pz_gridworlds.engine import (
     neighbour,
     occupant,
     random,
-    search,
+    room_at,
     turned,
-    way_to,
+    way_to_kind,
 )
 
 from .rules import FOOD, Snake, SnakeWorld
@@ -22,8 +22,7 @@ from .rules import FOOD, Snake, SnakeWorld
 @kernel
 def seeker(w: SnakeWorld, snake: Snake) -> None:
     """Heads for the nearest food, but not into a dead end or next to another head."""
-    reach = len(w.queue) if w.food_count else 0
-    towards_food = search(w, snake, snake.cell, _is_food, is_walkable, reach)[0]
+    towards_food = way_to_kind(w, snake, FOOD)
     enough_room = snake.length + 2
     best, room, last = -1.0, 0, NOWHERE
     snake.action = snake.facing
@@ -33,10 +32,9 @@ def seeker(w: SnakeWorld, snake: Snake) -> None:
         if is_walkable(w, snake, cell):
             # Two cells that a corner joins have the same room, so one search does for both.
             is_joined = last != NOWHERE and is_walkable(w, snake, cell + last - snake.cell)
-            limit = 0 if is_joined else enough_room
-            found = search(w, snake, cell, _is_nothing, is_walkable, limit)[1]
-            room, last = room if is_joined else found, cell
-            score = 8.0 * min(room, enough_room) + random(w)
+            room, last = room if is_joined else room_at(w, cell, enough_room), cell
+            random(w)  # unused, but the game's episodes depend on each draw
+            score = 8.0 * room + random(w)
             score += 0 if _is_contested(w, snake, cell) else 4
             score += 2 if direction == towards_food else 0
             if score > best:
@@ -46,7 +44,7 @@ def seeker(w: SnakeWorld, snake: Snake) -> None:
 @kernel
 def forager(w: SnakeWorld, snake: Snake) -> None:
     """Takes the shortest way to food, whatever comes after."""
-    way = way_to(w, snake, _is_food)
+    way = way_to_kind(w, snake, FOOD)
     snake.action = snake.facing if way == UNDECIDED else way
 
 
@@ -57,16 +55,6 @@ def circler(w: SnakeWorld, snake: Snake) -> None:
         direction = turned(snake.facing, quarter)
         if is_walkable(w, snake, neighbour(w, snake.cell, direction)):
             snake.action = direction
-
-
-@kernel
-def _is_food(w: SnakeWorld, snake: Snake, cell: int) -> bool:
-    return w.ground[cell] == FOOD
-
-
-@kernel
-def _is_nothing(w: SnakeWorld, snake: Snake, cell: int) -> bool:
-    return False
 
 
 @kernel
