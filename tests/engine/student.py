@@ -39,6 +39,7 @@ IN_RULES = {
     "ground at nowhere": (INDEX, "off the map"),
     "filled margin": (INDEX, "margin"),
     "shared span": (TYPE, "Shared"),
+    "unshaped reward": (TYPE, "agent.bonus"),
     "floor division": (ZeroDivisionError, "Test the divisor"),
     "remainder": (ZeroDivisionError, "Test the divisor"),
     "true division": (ZeroDivisionError, "Test the divisor"),
@@ -225,6 +226,8 @@ def go_wrong(w, agent, zero):
         engine.fill(w.ground, engine.FLOOR)
     elif mistake == "shared span":
         w.cells[0] = 1  # shared span
+    elif mistake == "unshaped reward":
+        agent.unshaped_reward = 7.0  # unshaped reward
     elif mistake == "floor division":
         agent.coins = 10 // zero  # floor division
     elif mistake == "remainder":

@@ -25,7 +25,7 @@ LINES = Path(student.__file__).read_text(encoding="utf-8").splitlines()
 # Python's own arithmetic gives these a meaning, and its debugger must be free to wait.
 ONLY_COMPILED = {*student.ENDLESS, "before a tuple", "before an array's row", "negative power"}
 ONLY_COMPILED |= {"shared span", "nan reading", "nan control", "ground at nowhere"}
-ONLY_COMPILED |= {"root as a power", "root in NumPy"}
+ONLY_COMPILED |= {"root as a power", "root in NumPy", "unshaped reward"}
 # These show once the rules have returned, and only compiled code has noted their lines.
 AUDITED = {"facing", "kind of ground", "load", "walk off the map", "filled margin"}
 AUDITED |= {"bot undecided", "bot's action too high"}

@@ -89,7 +89,7 @@ def test_a_game_that_saves_a_field_itself_must_say_so(tmp_path):
         env.scene()
 
 
-@pytest.mark.parametrize("hook", ["state", "state_values", "options_over", "always_ends"])
+@pytest.mark.parametrize("hook", ["state", "scene_fields", "options_over", "always_ends"])
 def test_a_hook_that_is_no_longer_called_is_refused(tmp_path, hook):
     plain = written(tmp_path).parallel_env().game
     fields = {name: value for name, value in vars(plain).items() if name != "letters"}

@@ -28,6 +28,11 @@ from .mistakes import Limits, limits_of
 from .records import layout_of
 from .spans import ITEM
 
+_UNDECLARED = (
+    "Declare it as a number or choice. Rules know only the classes that the game's `world` names, "
+    "so name a new class there, as in `options: Mine`."
+)
+
 
 class RecordType(types.Type):
     """A pointer to a record."""
@@ -153,7 +158,7 @@ class RecordAttributes(AttributeTemplate):
         fields = record.layout.fields
         if name not in fields:
             close = difflib.get_close_matches(name, fields, 1)
-            hint = f"Did you mean {close[0]!r}?" if close else "Declare it as a number or choice."
+            hint = f"Did you mean {close[0]!r}?" if close else _UNDECLARED
             raise errors.TypingError(f"{record.layout.cls.__name__} has no field {name!r}. {hint}")
         return widened(stored_type(fields[name]))
 

@@ -20,6 +20,7 @@ _READING = Limits("A reading", -math.inf, math.inf, is_whole=False)
 _EXACT = {operator.add: "sadd", operator.sub: "ssub", operator.mul: "smul"}
 
 _SHARED = "{} is Shared among all worlds, so rules only read it. Declare a plain Span."
+_UNSHAPED = "The engine sets unshaped_reward. Add pay to agent.reward, and shaping to agent.bonus."
 _TOO_GREAT = "This number does not fit 64 bits. Keep it smaller, or use a float."
 _UNDEFINED = "{} has no finite result for this number. Test the number first."
 _BAD_SHIFT = "A shift must be by 0 to 63 bits."
@@ -61,7 +62,9 @@ class UsersLower(CheckedLower):
 
     def check_store(self, value: ir.Var, field: Field) -> None:
         super().check_store(value, field)
-        if field.domain is Domain.ACTION:  # of a bot's choices, the last is the one that counts
+        if field.name == "unshaped_reward":
+            self.require(cgutils.false_bit, TypeError(_UNSHAPED))
+        elif field.domain is Domain.ACTION:  # of a bot's choices, the last is the one that counts
             note_assignment(self.builder, field.domain, I64(0))
         elif field.domain is not None:
             note_assignment(self.builder, field.domain, self.read(value, types.int64))

@@ -48,6 +48,7 @@ KEYWORDS = {
 REMOVED_HOOKS = {
     "state": "Override state_sensor, or on a grid state_planes",
     "state_values": "Override state_planes or further_planes",
+    "scene_fields": "Declare each field with a Range, and list it in state_planes",
     "options_over": "Set overruled_options",
     "evaluation_options": "Give the game a preset `evaluation`",
     **dict.fromkeys(
@@ -196,6 +197,8 @@ class Game:
         self.adopt_kernel("is_futile", self.is_futile, "w, agent, action")
         for name, bot in self.all_bots.items():
             self.adopt_kernel(f"The bot {name!r}", bot, "w, agent")
+        if not isinstance(self.episodes, Episodes):
+            raise TypeError("episodes must be an instance of Episodes, as in episodes=Mine()")
         self._check_infos()
         self._check_shaping()
         self._check_names()
