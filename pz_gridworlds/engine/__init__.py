@@ -108,6 +108,7 @@ from .grid.paths import (
     way_to,
     way_to_kind,
 )
+from .grid.rare_events import draw_free_cells
 from .grid.scenes import load_facing, open_cell, vacant_cell
 from .grid.view import POSE_NUMBERS, write_pose
 from .grid.walking import WALKING_KEYS, mark_faced, step_action, walk_and_turn, walk_target
@@ -226,6 +227,7 @@ __all__ = [
     "checks",
     "clear_marks",
     "copy",
+    "draw_free_cells",
     "failures",
     "fill",
     "insert_at_random",

@@ -14,6 +14,7 @@ from ..core.primitives import is_checked, signed, unsigned
 from ..core.spans import IntList
 
 NEVER = 1 << 40
+INCREMENT, FIRST_FACTOR, SECOND_FACTOR = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 
 
 class Dice(Record, managed=True):
@@ -33,15 +34,31 @@ def streams(seed: int | None, count: int) -> NDArray[np.int64]:
 def scramble(state: int) -> int:
     """53 well-mixed bits."""
     bits = unsigned(state)
-    bits = unsigned((bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9)
-    bits = unsigned((bits ^ (bits >> 27)) * 0x94D049BB133111EB)
+    bits = unsigned((bits ^ (bits >> 30)) * FIRST_FACTOR)
+    bits = unsigned((bits ^ (bits >> 27)) * SECOND_FACTOR)
     return signed((bits ^ (bits >> 31)) >> 11)
+
+
+@kernel
+def draw_ahead(stream: int, skipped: int) -> float:
+    """What `random` will give from a `stream`, once so many draws are `skipped`."""
+    return scramble(_later(stream, skipped + 1)) * 2.0**-53
+
+
+@kernel
+def skip_draws(w: Dice, count: int) -> None:
+    w.stream = _later(w.stream, count)
+
+
+@kernel
+def _later(stream: int, draws: int) -> int:
+    return signed(unsigned(stream) + unsigned(draws) * INCREMENT)
 
 
 @kernel
 def random(w: Dice) -> float:
     """Returns a uniform number in [0, 1)."""
-    w.stream = signed(unsigned(w.stream) + 0x9E3779B97F4A7C15)
+    w.stream = signed(unsigned(w.stream) + INCREMENT)
     return scramble(w.stream) * 2.0**-53
 
 
@@ -75,10 +92,20 @@ def failures(w: Dice, probability: float) -> int:
 
     Jumping ahead by this many cells equals a draw for each, at a fraction of the cost.
     """
+    scale = gap_scale(probability)
+    return gap_of(random(w), scale) if scale != 0 else NEVER
+
+
+@kernel
+def gap_scale(probability: float) -> float:
+    """For `gap_of`. It is 0 if no trial would ever succeed."""
     rarity = math.log(min(max(1.0 - probability, 1e-300), 1.0))
-    if rarity == 0.0:
-        return NEVER
-    return int(min(math.log(1.0 - random(w)) * (1.0 / rarity), NEVER))
+    return 1.0 / rarity if rarity != 0 else 0.0
+
+
+@kernel
+def gap_of(draw: float, scale: float) -> int:
+    return int(min(math.log(1.0 - draw) * scale, NEVER))
 
 
 @kernel

@@ -75,6 +75,7 @@ class GridWorld(World, managed=True):
     trail: Scratch[Span[Byte]]  # likewise
     queue: Scratch[Span[int]]
     bitboards: Scratch[Span[Wide]]
+    drawn_gaps: Scratch[Span[int]]
 
     @staticmethod
     @kernel

@@ -17,6 +17,7 @@ from ...foundation.settings import Fixed, setting
 from ..definition.columns import ColumnView
 from ..definition.figures import Board, Figure, Walker
 from ..definition.game import Game, Invariant, Kernel, Scene
+from ..definition.gaps import GAPS
 from ..definition.look import FLOOR, OUTSIDE, WALL
 from ..definition.observations import Sensors
 from ..definition.options import Options
@@ -160,6 +161,7 @@ class GridGame(Game):
             **super().setup(options),
             **dict.fromkeys(layers, size),
             "bitboards": FLOOD_WORDS,
+            "drawn_gaps": GAPS,
             "order": options.num_agents,
             "marked": height * width,
             "spawns": self.most(options, SPAWN),

@@ -12,12 +12,11 @@ from pz_gridworlds.engine import (
     Range,
     Scratch,
     Span,
-    failures,
+    draw_free_cells,
     is_free,
     is_given,
     kernel,
     setting,
-    uniform,
 )
 
 from ..commons.rules import (
@@ -78,16 +77,10 @@ def step(w: HarvestWorld) -> None:
 
 @kernel
 def regrow(w: HarvestWorld) -> None:
-    """Visit sites at the highest rate, and keep each in proportion to its own."""
+    """All sites grow at once, so no new apple counts towards another's rate."""
     o = w.options
     highest = max(o.regrowth_prob_0, o.regrowth_prob_1, o.regrowth_prob_2, o.regrowth_prob_3)
-    w.sprouts.clear()
-    index = failures(w, highest)
-    while index < len(w.sites):
-        site = w.sites[index]
-        if is_free(w, site) & (uniform(w, 0.0, highest) < regrowth_rate(w, site)):
-            w.sprouts.append(site)
-        index += 1 + failures(w, highest)
+    draw_free_cells(w, w.sites, regrowth_rate, highest, w.sprouts)
     for site in w.sprouts:
         w.ground[site] = APPLE
 
