@@ -46,6 +46,7 @@ nav:
       - how_to/own_sensor.md
       - how_to/curriculum.md
       - how_to/shape_rewards.md
+      - how_to/onnx.md
       - how_to/compare.md
       - how_to/weights_and_biases.md
   - Manual:

@@ -166,7 +166,16 @@ def _is_plain_class(value):
     )
 
 
+def _is_made_by_the_trainer(value):
+    """No program calls these classes."""
+    homes = ("base", "ppo", "q_learning", "rollout", "policies")
+    is_trainers = inspect.isclass(value) and value.__module__.startswith("pz_gridworlds.training")
+    return is_trainers and value.__module__.endswith(homes) and value.__name__ != "StateEncoder"
+
+
 def _parameters(value):
+    if _is_made_by_the_trainer(value):
+        return []
     is_ours = (getattr(value, "__module__", None) or "").startswith("pz_gridworlds")
     if not (
         is_ours

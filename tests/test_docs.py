@@ -23,7 +23,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 WALKTHROUGHS = [p for p in PAGES if p.stem in ("README", "tutorial") or p.parent.name == "how_to"]
 # Pages whose examples repeat other tests at length.
 SLOW = ("baselines", "CONTRIBUTING", "curriculum", "evaluation", "gpu", "training", "viewer")
-SLOW += ("weights_and_biases",)
+SLOW += ("onnx", "weights_and_biases")
 NEEDS = {
     "sb3": "stable_baselines3",
     "train": "torch",
@@ -32,6 +32,8 @@ NEEDS = {
     "rllib": "ray",
     "torch": "torch",
     "wandb": "wandb",
+    "onnx": "onnxscript",
+    "onnxruntime": "onnxruntime",
 }
 BLOCK = re.compile(r"(?:Save this as `(\S+)`:\n\n)?```(\w+)\n(.*?)```", re.S)
 

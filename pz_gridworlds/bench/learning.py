@@ -16,8 +16,8 @@ from ..environments.factories import Factories
 from ..foundation.layers import Layer
 from ..integrations.encoder import SensorEncoder
 from ..integrations.sb3 import vec_env
-from ..training import starting
-from ..training.settling import Request
+from ..training.runs import starting
+from ..training.runs.settling import Request
 from .timing import Work, best_times
 
 _UPDATES = 10  # in a round, which then takes about as long as one of the baseline's

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
+from .. import extras
 from ..foundation.checks import printable
 from . import arguments as arg
 from .terminal import print_json, print_wide_table, progress_bar
@@ -33,6 +34,7 @@ def command(
     device: arg.Device = "cpu",
 ) -> None:
     """Train and evaluate every condition and seed, and write tables and figures."""
+    extras.require("train", "torch", "safetensors", "tensorboard", "filelock", "loky")
     from ..studies import study, tables
 
     if only_list:

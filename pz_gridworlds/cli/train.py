@@ -13,13 +13,13 @@ from .. import extras
 from ..foundation.layers import Merged, Standing
 from ..foundation.serialise import brief_text, to_plain, to_text
 from ..foundation.settings import Settings
-from ..training.config import options_in, read_config, settings_in
+from ..studies.file import options_in, read_config, settings_in
 from . import arguments as arg
 from .commands import count, is_setting
 from .terminal import number, print_json, print_table, progress_bar
 
 if TYPE_CHECKING:
-    from ..training.settling import Settled
+    from ..training.runs.settling import Settled
 
 _SHOWN = ("policy", "mean_reward", "return_against_bot", "elo")
 
@@ -95,11 +95,10 @@ def command(
         raise ValueError("Say how long to train, as in --steps 2000000")
 
     extras.require("train", "torch", "safetensors", "tensorboard", "filelock")
-    from ..training import run
     from ..training.algorithms import find_algorithm
-    from ..training.loop import Habits
-    from ..training.settling import Request
-    from ..training.trainer import Method
+    from ..training.runs import run
+    from ..training.runs.loop import Habits
+    from ..training.runs.settling import Request
 
     folder, named = out or Path(), algorithm or filed.get("algorithm")
     method = find_algorithm(named or (run.stored_algorithm(folder) if resume else "ppo"))
@@ -110,7 +109,7 @@ def command(
         if name in found.options.names() and name not in method.Recipe.names():
             raise ValueError(f"{name} is an option of the game. Use --set {name}=VALUE")
     seed = filed.get("seed") if seed is None else seed
-    request = Request(found, options, settings, seed, device, Method(method))
+    request = Request(found, options, settings, seed, device, method)
     if only_show:
         _print_settings(run.dry_run(request, resume=out if resume else None, init=init), as_json)
         return

@@ -23,14 +23,15 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
     """Even teams form one side, and odd teams the other. More unshaped return wins.
 
     Tables are indexed [player][opponent], in the order of `entrants`. With no
-    opponents named, a lone policy meets every bot but `idle`.
+    opponents named, a lone policy meets every bot but `idle`, unless that would split it.
     """
     on_second = np.array(trial.roster.teams) % 2 == 1
     if not on_second.any():
         return returns.measure(trial, policies, opponents)
     if opponents is None:
         names = dict.fromkeys([*trial.game.bots, "random"])
-        opponents = [Bot(name) for name in names if len(policies) == 1]
+        can_meet = len(policies) == 1 and (trial.options.num_teams or not policies[0].is_joint)
+        opponents = [Bot(name) for name in names if can_meet]
     entrants = [*policies, *(other for other in opponents if other not in policies)]
     count = len(entrants)
     played = [

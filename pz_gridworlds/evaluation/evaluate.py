@@ -185,6 +185,8 @@ def _measured(
     measure = next(each for kind, each in kinds if isinstance(main.game.measures, kind))
     if as_trained is main or measure is not cross_play.measure:
         return measure(as_trained, policies, rivals)
+    if policies[0].is_joint:  # it cannot take the seats of those bots too
+        return returns.measure(as_trained, policies)
     tables = measure(main.split(2), policies, rivals)  # they need every seat
     return tables | returns.measure(as_trained.split(2), policies) | {"kind": tables["kind"]}
 

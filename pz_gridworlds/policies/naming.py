@@ -82,7 +82,8 @@ def load_policy(
         algorithm: The method of your own that made the run's network, if any.
 
     Returns:
-        A policy with `initial_state` and `act`. Its `options` are the game's in its training.
+        A policy with `initial_state` and `act`. Its `options` are the game's in its training, and
+        its `module()` is a plain torch module.
     """
     if isinstance(path, str) and re.fullmatch(_SHIPPED_NAMES, path) and not os.path.exists(path):
         raise FileNotFoundError(

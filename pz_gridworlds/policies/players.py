@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.definition.observations import select
+from ..engine.definition.observations import each, select
 from ..engine.runtime.simulation import Simulation
 from ..engine.runtime.viewpoint import Viewpoint
 from .memory import Memory
@@ -20,10 +20,8 @@ class Players:
 
     def __init__(self, sim: Simulation, policies: Mapping[str, Policy]) -> None:
         self._sim, self._rng = sim, np.random.default_rng()
-        roster = sim.roster
-        seats = sorted(map(roster.seat_of, policies), key=lambda s: (roster.role_of[s], s))
         self._players = [
-            _Player(sim, policies[roster.names[seat]], seat, self._rng) for seat in seats
+            _Player(sim, policy, seats, self._rng) for policy, seats in _by_player(sim, policies)
         ]
 
     def seed(self, seed: int | None) -> None:
@@ -44,62 +42,106 @@ class Players:
             player.restore(state)
 
 
+def _by_player(
+    sim: Simulation, policies: Mapping[str, Policy]
+) -> Iterator[tuple[Policy, list[int]]]:
+    """Each seat alone, save that a joint policy has all its seats in a team together."""
+    roster, has_teams = sim.roster, bool(sim.options.num_teams)
+    seats = sorted(map(roster.seat_of, policies), key=lambda s: (roster.role_of[s], s))
+    for seat in seats:
+        policy = policies[roster.names[seat]]
+        if not policy.is_joint:
+            yield policy, [seat]
+            continue
+        own = []
+        for mate, (name, team) in enumerate(zip(roster.names, roster.teams, strict=True)):
+            if has_teams and team != roster.teams[seat]:
+                continue
+            if policy.is_same(policies.get(name)):
+                own.append(mate)
+            elif not policy.trained_beside(name):
+                raise ValueError(
+                    f"{policy.name!r} is a joint policy, so it plays {roster.names[seat]} and "
+                    f"{name} together, and cannot be split. Give it all the seats of "
+                    + ("a team" if has_teams else "the game, which has no teams")
+                )
+        if seat == own[0]:
+            yield policy, own
+
+
 class _Player:
-    """One seat. In each episode, one of its policy's candidates plays it."""
+    """One seat, or a joint policy's seats. In each episode, one of its candidates plays them."""
 
     def __init__(
-        self, sim: Simulation, policy: Policy, index: int, rng: np.random.Generator
+        self, sim: Simulation, policy: Policy, seats: Sequence[int], rng: np.random.Generator
     ) -> None:
-        self._sim, self._index, self._group, self._rng = (
-            sim,
-            index,
-            sim.roster.group_of([index]),
-            rng,
-        )
-        seat = Seat(sim.game, sim.options, self._group, rng)
-        self._who = f"The policy {policy.name!r} in the seat of {seat.agent}"
-        candidates = policy.candidates(seat)
-        self._actors = [each.actor(seat) for each in candidates]
-        self._views = [Viewpoint(sim, index, *each.sensors(seat)) for each in candidates]
+        self._sim, self._seats, self._rng, self._is_joint = sim, list(seats), rng, policy.is_joint
+        self._groups = [sim.roster.group_of([seat]) for seat in seats]
+        first, *others = places = [
+            Seat(sim.game, sim.options, group, rng, len(seats)) for group in self._groups
+        ]
+        self._who = f"The policy {policy.name!r} in the seat of {first.agent}"
+        candidates = policy.candidates(first)
+        for other in others:
+            if other.group.actions.names != first.group.actions.names:
+                raise ValueError(f"{self._who} is joint, but {other.agent} has other actions")
+            policy.candidates(other)  # which refuses a seat that it does not fit
+        self._actors = [candidate.actor(first) for candidate in candidates]
+        self._views = [
+            [Viewpoint(sim, k, *candidate.sensors(s)) for k, s in zip(seats, places, strict=True)]
+            for candidate in candidates
+        ]
         self._memories = [Memory(sim.num_worlds) for _ in candidates]
         self._drawn = np.zeros(sim.num_worlds, int)
 
     def act(self, playing: NDArray[np.bool_], starting: NDArray[np.bool_]) -> None:
         if len(self._actors) > 1:
             self._drawn[starting] = self._rng.integers(len(self._actors), size=starting.sum())
-        shape = self._group.actions.shape
-        actions = np.zeros((len(playing), 1, *shape), float if shape else int)
-        for number, (view, memory) in enumerate(zip(self._views, self._memories, strict=True)):
+        shape = self._groups[0].actions.shape
+        actions = np.zeros((len(playing), len(self._seats), *shape), float if shape else int)
+        is_playing = playing[:, self._seats].any(axis=1)
+        for number, (views, memory) in enumerate(zip(self._views, self._memories, strict=True)):
             memory.renew(starting)
-            observations = view.read()
-            if len(worlds := np.flatnonzero(playing[:, self._index] & (self._drawn == number))):
-                actions[worlds] = self._ask(number, worlds, select(observations, (worlds, 0)))
-        self._sim.write_actions(self._group, actions)
+            seen = [view.read() for view in views]
+            if len(worlds := np.flatnonzero(is_playing & (self._drawn == number))):
+                own = [select(observations, (worlds, 0)) for observations in seen]
+                given = (
+                    each(lambda *arrays: np.stack(arrays, 1), *own) if self._is_joint else own[0]
+                )
+                actions[worlds] = self._ask(number, worlds, given)
+        for place, group in enumerate(self._groups):
+            self._sim.write_actions(group, np.ascontiguousarray(actions[:, place : place + 1]))
 
     def snapshot(self) -> Any:
-        return self._drawn, self._memories, [view.observer.state() for view in self._views]
+        stacks = [view.observer.state() for views in self._views for view in views]
+        return self._drawn, self._memories, stacks
 
     def restore(self, snapshot: Any) -> None:
         self._drawn, self._memories, stacks = snapshot
-        for view, frames in zip(self._views, stacks, strict=True):
+        views = (view for views in self._views for view in views)
+        for view, frames in zip(views, stacks, strict=True):
             for name, array in view.observer.state().items():
                 array[...] = frames[name]
 
     def _ask(self, number: int, worlds: NDArray[np.intp], observations: Any) -> NDArray[Any]:
-        """Checked actions, led by (worlds, 1)."""
+        """Checked actions, led by (worlds, its seats)."""
         try:
             answer = self._memories[number].act(self._actors[number], worlds, observations)
         except Exception as error:
             raise PolicyError(f"{self._who} raised {error!r}") from error
-        allowed, count = self._group.actions, len(worlds)
+        allowed, count = self._groups[0].actions, len(worlds)
+        lead, agents = (count, len(self._seats)), [group.agents[0] for group in self._groups]
         try:
             actions = np.asarray(answer.detach().cpu() if hasattr(answer, "detach") else answer)
-            if actions.shape != (wanted := (count, *allowed.shape)):
+            if actions.shape != (
+                wanted := (*(lead if self._is_joint else lead[:1]), *allowed.shape)
+            ):
                 raise ValueError(
                     f"its {count} actions are shaped {actions.shape}, not {wanted}. "
                     "A function gets one observation at a time, unless it is marked with @batched."
                 )
-            nobody_is_ignored = np.zeros((count, 1), bool).copy
-            return allowed.check_many(actions[:, None], self._group.agents, nobody_is_ignored)
+            nobody_is_ignored = np.zeros(lead, bool).copy
+            actions = actions.reshape(*lead, *allowed.shape)
+            return allowed.check_many(actions, agents, nobody_is_ignored)
         except (TypeError, ValueError, RuntimeError) as error:
             raise PolicyError(f"{self._who} gave a wrong action: {error}") from error

@@ -40,6 +40,7 @@ class Seat:
     options: Options
     group: Group  # of this one agent
     rng: np.random.Generator
+    team_size: int = 1  # of a joint policy: the seats that it plays together, this one included
 
     @property
     def agent(self) -> str:
@@ -70,6 +71,18 @@ class Policy:
     def missing_bots(self) -> dict[str, str]:
         """The Python policies that it trained beside, by seat. A file cannot hold them."""
         return {}
+
+    @property
+    def is_joint(self) -> bool:
+        """Whether it plays all the seats of a team together, and cannot be split."""
+        return False
+
+    def trained_beside(self, agent: str) -> bool:
+        """Whether a bot held this seat in its training."""
+        return False
+
+    def is_same(self, other: Policy | None) -> bool:
+        return other is self
 
     def mixed(self) -> Policy:
         """For a scenario, whose seats are not those of training: any member may take any."""

@@ -19,6 +19,7 @@ from ..engine.sensors.images import ImageSensor
 from ..engine.sensors.masks import ActionMask
 from ..engine.sensors.numbers import NumberSensor, Vector
 from ..engine.sensors.palette import make_palette
+from ..foundation import checks
 from ..foundation.serialise import to_plain
 from ..foundation.settings import Range, Settings
 
@@ -68,6 +69,8 @@ class NetworkSpec(Settings):
         normalises_values: Whether its critic learns standardised returns.
         state: The global state, for a central critic.
         agents: How many seats such a critic tells apart.
+        joint: Whether it is one policy for a whole team.
+        team_size: How many agents it then takes together.
     """
 
     _is_named = False
@@ -83,6 +86,8 @@ class NetworkSpec(Settings):
     normalises_values: bool = False
     state: Input | None = None
     agents: int = 0
+    joint: bool = False
+    team_size: Annotated[int, Range(1, checks.MAX_AGENTS)] = 1
 
     @property
     def space(self) -> spaces.Space[Any]:
@@ -109,6 +114,11 @@ class NetworkSpec(Settings):
 def by_name(observation: Any) -> dict[str, Any]:
     """A sensor or its array, or a dict of either, as a dict."""
     return dict(observation) if isinstance(observation, Mapping) else {ALONE: observation}
+
+
+def as_given(observation: Mapping[str, Any]) -> Any:
+    """The other way round: a dict only if the sensors are in one."""
+    return observation.get(ALONE, observation)
 
 
 def interface(game: Game, options: Options, group: Group) -> dict[str, Any]:

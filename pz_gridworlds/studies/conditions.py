@@ -22,13 +22,11 @@ from ..foundation.layers import Layer, Merged, Standing
 from ..foundation.python_files import importing_from
 from ..foundation.serialise import digest_of
 from ..policies.networks.building import usual_settings
-from ..policies.networks.trained import Trained
-from ..training import provenance, starting, sweeps
 from ..training.algorithms import Algorithm
-from ..training.config import blaming, options_in, read_conditions, settings_in
-from ..training.settling import Request, Settled, settled
-from ..training.trainer import Method
+from ..training.runs import checkpoint, provenance, starting
+from ..training.runs.settling import Request, Settled, settled
 from .columns import CROSS_PLAY_COLUMNS, columns_of
+from .file import blaming, identity_of, options_in, read_conditions, settings_in
 from .packing import Packed, packed_algorithm, packed_game
 
 _ARGUMENTS = ("opponents", "episodes", "seed", "schelling", "scenario")  # of `Evaluation`
@@ -74,7 +72,7 @@ class Condition:
         stem = _safe(self.name)
         if stem != self.name:
             stem += f".{digest_of(self.name)[:6]}"
-        if swept := sweeps.identity_of(self.swept):
+        if swept := identity_of(self.swept):
             stem += f".{_safe('_'.join(swept.values()))}.{digest_of(swept)[:8]}"
         return stem
 
@@ -115,7 +113,7 @@ class Condition:
 
     def digests_by(self, read: provenance.Fingerprint) -> dict[str, str]:
         options, recipe, *_ = self.settled
-        return provenance.digests(self.game, options, recipe, Method(self.algorithm), read=read)
+        return provenance.digests(self._request(), options, recipe, read=read)
 
     def folder(self, out: Path, seed: int) -> Path:
         return out / f"{self.stem}.seed{seed}"
@@ -140,8 +138,9 @@ class Condition:
             trainer, notes = starting.begin(self.request(self.seeds[0]))
             if self.cross_play and len(set(trainer.worlds.teams % 2)) < 2:
                 raise ValueError("cross_play needs learners in two or more teams")
-            code = trainer.method.code(trainer.recipe)
-            policy = Trained("the policy", trainer.description() | notes, trainer.weights(), code)
+            policy = checkpoint.as_policy("the policy", trainer, notes)
+            if self.cross_play and policy.is_joint and not trainer.options.num_teams:
+                raise ValueError("cross_play would split a joint policy, as there are no teams")
             columns = ["steps", "seconds", *(CROSS_PLAY_COLUMNS if self.cross_play else ())]
             for prefix, evaluation in self.evaluations.items():
                 with blaming("evaluate"):
@@ -155,7 +154,7 @@ class Condition:
     def _request(self) -> Request:
         earlier = Layer("an earlier release's recipe", self.inherited, Standing.INHERITED)
         recipe = [earlier, *self.recipe]
-        return Request(self.game, self.options, recipe, None, method=Method(self.algorithm))
+        return Request(self.game, self.options, recipe, None, algorithm=self.algorithm)
 
     def _inputs(self, prefix: str) -> list[Any]:
         game, evaluation = self.game, self.evaluations[prefix]

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..evaluation import statistics
 from ..evaluation.statistics import Floats
-from ..training.run_folder import LOG
+from ..training.runs.folder import LOG
 
 Log = list[dict[str, str]]
 _POINTS = 50

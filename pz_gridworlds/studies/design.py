@@ -11,9 +11,8 @@ from ..engine.definition.task import Task, task_names
 from ..foundation import checks
 from ..foundation.layers import Merged
 from ..foundation.serialise import digest_of, to_plain, to_text
-from ..training import sweeps
-from ..training.config import ONLY_CONDITION, label_of
 from .conditions import Condition
+from .file import ONLY_CONDITION, label_of, text_of
 
 Row = dict[str, Any]
 _COMPARE_KEYS = ("measure", "tasks", "normalise", "lower_is_better")
@@ -60,7 +59,7 @@ class Design:
     def keys_of(self, condition: Condition) -> Row:
         """The columns that tell a condition's rows from the others'."""
         values = {key: _value_of(condition, key) for key in self.swept_keys}
-        nested = {k: sweeps.text_of(v) for k, v in values.items() if isinstance(v, list | dict)}
+        nested = {k: text_of(v) for k, v in values.items() if isinstance(v, list | dict)}
         return {"condition": condition.name} | values | nested
 
     def faults(self) -> Iterator[str]:
@@ -73,10 +72,10 @@ class Design:
         for key in self.swept_keys:
             sweeping = [condition for condition in self.conditions if key in condition.swept]
             reasons = [_why_idle(condition, key) for condition in sweeping]
-            if all(reasons) and len({sweeps.text_of(each.swept[key]) for each in sweeping}) > 1:
+            if all(reasons) and len({text_of(each.swept[key]) for each in sweeping}) > 1:
                 yield f"the sweep of {key} would have no effect, since {reasons[0]}"
             if "tasks" in self.compare and key not in {*self.compare["tasks"], *self._method_keys}:
-                if len({sweeps.text_of(each.swept[key]) for each in sweeping}) > 1:
+                if len({text_of(each.swept[key]) for each in sweeping}) > 1:
                     yield f"the sweep of {key} changes what is played, so list it in compare.tasks"
 
     def _tested(self, condition: Condition) -> dict[str | None, Task]:
@@ -86,7 +85,7 @@ class Design:
         return {name: Task.of(condition.game, options) for name, options in tested.items()}
 
     def _identity(self, condition: Condition) -> Hashable:
-        stated = [sweeps.text_of(_value_of(condition, k)) for k in self.compare.get("tasks", ())]
+        stated = [text_of(_value_of(condition, k)) for k in self.compare.get("tasks", ())]
         return condition.packed_game, *self._tested(condition).items(), *stated
 
     def _keys_within(self, of_task: Sequence[Condition]) -> Iterator[str]:
@@ -96,7 +95,7 @@ class Design:
             names = (*task_names(condition.game), *_NAMING_OPTIONS)
             of_tasks = {"game", *(f"options.{name}" for name in names)}
             for key in condition.swept.keys() - {*self.compare.get("tasks", ())}:
-                values[condition.name, key].add(sweeps.text_of(condition.swept[key]))
+                values[condition.name, key].add(text_of(condition.swept[key]))
                 if key not in of_tasks or len(values[condition.name, key]) > 1:
                     yield key
 
@@ -163,7 +162,7 @@ def _value_of(condition: Condition, key: str) -> Any:
     if value is None:
         return "none"
     plain = to_plain(value)
-    return plain if "$type" not in sweeps.text_of(plain) else to_text(value)
+    return plain if "$type" not in text_of(plain) else to_text(value)
 
 
 def _run_of(condition: Condition) -> Hashable:

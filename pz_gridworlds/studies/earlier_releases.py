@@ -22,10 +22,10 @@ from ..engine.definition.resolution import preset_options
 from ..engine.formats.maps import Pool
 from ..foundation.layers import Layer, Merged, Standing
 from ..foundation.serialise import digest_of, from_plain, to_plain
-from ..training import provenance
 from ..training.algorithms import name_of
-from ..training.config import blaming
+from ..training.runs import provenance
 from .conditions import Condition
+from .file import blaming
 from .stored_runs import (
     RECORDS,
     Description,

@@ -12,13 +12,13 @@ from typing import NamedTuple
 from ..engine.runtime.devices.finding import find_learning_device
 from ..foundation import checks
 from ..foundation.files import PathLike
-from ..training.config import blaming
-from ..training.run_folder import claimed
+from ..training.runs.folder import claimed
 from . import comparison, cross_play, reports
 from .conditions import read_study
 from .curves import logged
 from .design import Design, Row
 from .earlier_releases import as_begun
+from .file import blaming
 from .jobs import Job, Run
 from .results import Results
 from .stored_runs import RECORDS, Description, check_stored, description_of, is_before_0_4

@@ -10,11 +10,10 @@ from .. import __version__
 from ..engine.definition.measures import CrossPlay
 from ..evaluation import statistics
 from ..evaluation.aggregates import FEWEST_SEEDS, Estimate
-from ..training import sweeps
-from ..training.config import ONLY_CONDITION
 from .comparison import Comparison
 from .conditions import Condition
 from .design import Row
+from .file import ONLY_CONDITION, short, text_of
 from .formats import Table
 from .results import Results
 from .stored_runs import description_of, version_of
@@ -40,12 +39,12 @@ def for_reading(results: Results) -> Table:
     measures = [name for name in results.measures if name not in _BOOKKEEPING]
     rows = [
         [
-            *(sweeps.text_of(results.design.keys_of(c)[key]) for key in keys),
+            *(text_of(results.design.keys_of(c)[key]) for key in keys),
             *_cells(results, c, measures),
         ]
         for c in results.conditions
     ]
-    header = [*map(sweeps.short, keys), "seeds", *measures]
+    header = [*map(short, keys), "seeds", *measures]
     return Table(header, rows, list(_notes(results)), len(keys))
 
 

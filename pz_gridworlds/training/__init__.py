@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING, Any
 from .. import extras
 from ..foundation.settings import setting
 from ..policies.specs import NetworkSpec
-from .league import League
-from .seating import Seating
+from .league import League, Seating
 
 if TYPE_CHECKING:
-    from .algorithms import IQL, PPO, QMIX, VDN, Algorithm
-    from .batches import Batch, WorldBatch
-    from .outputs import Outputs
-    from .rollout import Rollout
-    from .run import train
-    from .state_encoder import StateEncoder
+    from .algorithms import IQL, PPO, QMIX, VDN, Algorithm, StateEncoder
+    from .policies import Outputs, Policies
+    from .replay import ReplayBuffer
+    from .rollout import Batch, Rollout, WorldBatch
+    from .runs.run import train
 
 __all__ = [
     "IQL",
@@ -27,6 +25,8 @@ __all__ = [
     "League",
     "NetworkSpec",
     "Outputs",
+    "Policies",
+    "ReplayBuffer",
     "Rollout",
     "Seating",
     "StateEncoder",
@@ -42,12 +42,14 @@ _MODULES = {
     "IQL": "algorithms",
     "VDN": "algorithms",
     "QMIX": "algorithms",
-    "Batch": "batches",
-    "WorldBatch": "batches",
-    "StateEncoder": "state_encoder",
-    "Outputs": "outputs",
+    "Batch": "rollout",
+    "WorldBatch": "rollout",
+    "StateEncoder": "algorithms",
+    "Outputs": "policies",
+    "Policies": "policies",
+    "ReplayBuffer": "replay",
     "Rollout": "rollout",
-    "train": "run",
+    "train": "runs.run",
 }
 
 

@@ -1,127 +1,167 @@
-"""Which member of a network plays which agent in which world.
+"""Who plays which seat: the policies of each role, and the worlds with snapshots or bots.
 
-A slot is one agent of one world. Each member has equally many sequences, so that all members run
-in one call. A sequence is a line of experience with its own memory, and sits in one slot at a time.
+A slot is one agent of one world. Each of a member's sequences sits in one slot at a time.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..policies.networks.network import Network
+from ..engine.definition.game import Game
+from ..engine.definition.roster import Group
+from ..policies.networks.trained import policy_name
+from ..policies.specs import NetworkSpec
+from .recipes import CommonRecipe
+from .rollout import GroupIndex
+
+_PHASES = 8  # sets of worlds whose episodes end together
 
 
+@dataclass(frozen=True)
+class GroupPlan:
+    """The roles whose networks have one spec, and each role's `interface`."""
+
+    roles: Sequence[Group]
+    facts: dict[str, dict[str, Any]]
+    spec: NetworkSpec
+
+    def policies(self, recipe: CommonRecipe) -> dict[str, str]:
+        """Each agent's policy, in the order of the seats."""
+        seats = sorted(
+            (s, g.name, a) for g in self.roles for s, a in zip(g.seats, g.agents, strict=True)
+        )
+        return {agent: policy_name(recipe.sharing, role, agent) for _, role, agent in seats}
+
+    def members(self, recipe: CommonRecipe) -> dict[str, tuple[str, str]]:
+        """Each member's name, with the names of its policy and of a role that it plays."""
+        roles = {agent: role.name for role in self.roles for agent in role.agents}
+        policies = {policy: roles[agent] for agent, policy in self.policies(recipe).items()}
+        suffixes = [f".{k}" for k in range(recipe.population)] if recipe.population > 1 else [""]
+        return {name + end: (name, role) for name, role in policies.items() for end in suffixes}
+
+
+class Slots(NamedTuple):
+    """Who plays each agent of each world. All are shaped (worlds, agents)."""
+
+    is_learning: NDArray[np.bool_]
+    is_snapshot: NDArray[np.bool_]
+    bots: NDArray[np.int64]  # the number of any bot, and otherwise 0
+
+
+@dataclass(frozen=True)
 class Assignment:
-    """`policies` lists the slots of each policy, whose members lie side by side in the network.
+    """The slot of each of a network's sequences, (members, sequences). Collecting moves them."""
 
-    `slots` and `is_real` are shaped (members, sequences). A sequence that is not real is padding.
-    """
-
-    def __init__(
-        self,
-        network: Network,
-        policies: Sequence[NDArray[np.intp]],
-        phases: NDArray[np.int64],
-        agents: int,
-        device: torch.device,
-        rng: np.random.Generator,
-    ) -> None:
-        """Worlds of one phase restart together, so every member gets its share of each phase."""
-        self.network, self._agents, self._count = network, agents, len(phases) * agents
-        self._policies, members = len(policies), network.members // len(policies)
-        shares = []
-        for slots in policies:
-            if members > 1:
-                slots = slots[np.lexsort((rng.random(len(slots)), phases[slots // agents]))]
-            shares += [slots[member::members] for member in range(members)]
-        sizes = np.array([len(share) for share in shares])
-        is_real = np.arange(sizes.max()) < sizes[:, None]
-        table = np.full(is_real.shape, np.concatenate(shares)[0])
-        table[is_real] = np.concatenate(shares)
-        self.moves = members > 1
-        self.is_plain = len(table) == 1 and table.size == self._count  # one has all, in order
-        self.is_real = torch.from_numpy(is_real).to(device)
-        self.memory = torch.zeros((*table.shape, network.memory_size), device=device)
-        self._place(torch.from_numpy(table).to(device))
-        self._table, self._is_real, self._in_worlds = table, is_real, dict[Any, Any]()
-
-    def of_slots(self, tensor: Tensor) -> Tensor:
-        """From (worlds, agents, ...) to (members, sequences, ...)."""
-        flat = tensor.flatten(0, 1)
-        return flat[None] if self.is_plain else rows_of(flat, self.slots)
-
-    def of_worlds(self, tensor: Tensor) -> Tensor:
-        return rows_of(tensor, self._worlds)
-
-    def write(self, values: Tensor, by_slot: Tensor) -> None:
-        """The other way round, into a flat tensor with a last row more, for the padding."""
-        if self.is_plain:
-            by_slot[:-1] = values[0]
-        else:
-            by_slot.index_copy_(0, self._targets, values.flatten(0, 1))
-
-    def in_worlds(self, first: int, stride: int) -> tuple[Tensor, Tensor, Tensor]:
-        """Of every `stride`th world, if nobody moves: each member's sequences there, their slots
-        among those worlds' own, and which are no padding."""
-        if (first, stride) not in self._in_worlds:
-            worlds, agents = np.divmod(self._table, self._agents)
-            is_there = self._is_real & (worlds % stride == first)
-            count = max(is_there.sum(axis=1).max(), 1)
-            sequences = np.argsort(~is_there, axis=1, kind="stable")[:, :count]
-            slots = (worlds // stride * self._agents + agents) * is_there
-            found = sequences, *(np.take_along_axis(a, sequences, 1) for a in (slots, is_there))
-            self._in_worlds[first, stride] = [torch.tensor(a).to(self.slots.device) for a in found]
-        return tuple(self._in_worlds[first, stride])
-
-    def reseat(self, restarted: Tensor) -> None:
-        """In these worlds, the members of each policy exchange its slots at random."""
-        if not self.moves or is_surely_empty(restarted):
-            return
-        is_moving = (self.of_worlds(restarted) & self.is_real).view(self._policies, -1)
-        places = (~is_moving).to(torch.uint8).argsort(dim=1, stable=True)
-        keys = torch.rand(is_moving.shape, device=is_moving.device).masked_fill_(~is_moving, 2)
-        slots = self.slots.view_as(places)
-        drawn = slots.gather(1, keys.argsort(dim=1, stable=True))
-        self._place(slots.scatter(1, places, drawn).view_as(self.slots))
-
-    def state_dict(self) -> dict[str, Tensor]:
-        return {"slots": self.slots, "memory": self.memory}
-
-    def load_state_dict(self, state: dict[str, Tensor]) -> None:
-        self.memory = state["memory"].to(self.memory.device)
-        self._place(state["slots"].to(self.memory.device))
-
-    def _place(self, slots: Tensor) -> None:
-        self.slots, self._worlds = slots, slots // self._agents
-        self._targets = slots.masked_fill(~self.is_real, self._count).flatten()
+    slots: Tensor
+    is_real: Tensor  # the rest is padding
+    policies: int  # each has equally many of the members, which exchange its slots
 
 
-def rows_of(flat: Tensor, rows: Tensor) -> Tensor:
-    """`flat[rows]`, several times as fast."""
-    return flat.index_select(0, rows.flatten()).view(*rows.shape, *flat.shape[1:])
+class GroupSeats(NamedTuple):
+    """Where one group of policies plays."""
+
+    group: GroupIndex
+    learners: Assignment
+    snapshots: Assignment | None
 
 
-def is_surely_empty(flags: Tensor) -> bool:
-    """On a GPU, asking would mean waiting for it, and the work is done in any case."""
-    return flags.device.type == "cpu" and not flags.any()
+def slots_for(game: Game, teams: NDArray[np.int64], recipe: CommonRecipe) -> Slots:
+    """Some worlds have one team of learners, each team in turn, beside snapshots or a bot."""
+    shares, sides = recipe.bot_shares or {}, np.unique(teams)
+    if (recipe.self_play or shares) and len(sides) < 2:
+        what = "Self-play" if recipe.self_play else "bot_shares"
+        raise ValueError(f"{what} needs two or more teams that bots do not fill")
+    counts = np.diff(np.rint(np.cumsum([0, *shares.values()]) * recipe.worlds).astype(int))
+    if rare := [
+        name for name, count in zip(shares, counts, strict=True) if shares[name] and not count
+    ]:
+        raise ValueError(f"The share of {rare[0]!r} is less than one world. Raise it, or `worlds`")
+    bots = np.repeat([game.bot_number(name) for name in shares], counts).astype(int)
+    bots = np.pad(bots, (recipe.worlds - len(bots), 0))
+    against_pool = round((1 - recipe.latest_share) * (bots == 0).sum()) if recipe.self_play else 0
+    has_snapshots = np.arange(recipe.worlds) < against_pool
+    is_other = teams != np.resize(sides, recipe.worlds)[:, None]
+    is_snapshot, seated = is_other & has_snapshots[:, None], np.where(is_other, bots[:, None], 0)
+    return Slots(~is_snapshot & (seated == 0), is_snapshot, seated)
 
 
-def chosen_first(is_chosen: Tensor, shuffled: bool) -> tuple[Tensor, Tensor]:
-    """For each member, the places of the chosen ones and then of the rest, and which are chosen.
+def count_phases(plans: Sequence[GroupPlan], recipe: CommonRecipe, slots: Slots) -> int:
+    """A member keeps its seats' phases, so each needs seats in all of them to meet every other."""
+    if recipe.population == 1:
+        return _PHASES
+    places = sum(len(plan.members(recipe)) * plan.spec.team_size for plan in plans)
+    return int(np.clip(slots.is_learning.sum() // places // 2, 1, _PHASES))
 
-    On the CPU, the places that no member has chosen are left out.
-    """
-    if is_chosen.device.type != "cpu":
-        keys = torch.rand(is_chosen.shape, device=is_chosen.device) * shuffled - 2.0 * is_chosen
-        places = keys.argsort(dim=1, stable=True)
-        return places, is_chosen.gather(1, places)
-    rows = [row.nonzero()[:, 0] for row in is_chosen]
-    rows = [row[torch.randperm(len(row))] for row in rows] if shuffled else rows
-    places = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
-    return places, torch.arange(places.shape[1]) < is_chosen.sum(dim=1, keepdim=True)
+
+def assign(
+    plans: Sequence[GroupPlan],
+    recipe: CommonRecipe,
+    agents: Sequence[str],
+    slots: Slots,
+    phases: NDArray[np.int64],
+    device: torch.device,
+    rng: np.random.Generator,
+) -> list[GroupSeats]:
+    """`agents` are the learning ones, and `phases` has that of each world."""
+
+    def places(some: Sequence[str], among: Sequence[str]) -> Tensor:
+        return torch.tensor([among.index(agent) for agent in some]).to(device)
+
+    seated, first_member = [], 0
+    for number, plan in enumerate(plans):
+        by_agent, size = plan.policies(recipe), plan.spec.team_size
+        policies = np.array(list(by_agent.values()))
+        columns = [agents.index(agent) for agent in by_agent]
+        learning, past = (
+            [np.flatnonzero(flags[:, columns] & (policies == p)) for p in dict.fromkeys(policies)]
+            for flags in (slots.is_learning, slots.is_snapshot)
+        )
+        if min(map(len, learning)) < recipe.population * size:
+            raise ValueError(f"{len(phases)} worlds leave some policy no seat. Raise `worlds`")
+        rest = size, np.repeat(phases, len(columns)), device, rng
+        learners, snapshots = _shared_out(learning, recipe.population, *rest), None
+        if any(map(len, past)):
+            snapshots = _shared_out(past, recipe.population * recipe.window, *rest)
+        group = GroupIndex(
+            number,
+            places(list(by_agent), agents),
+            {role.name: places(role.agents, list(by_agent)) for role in plan.roles},
+            first_member,
+            members=len(learners.slots),
+            team_size=size,
+            most_agents=int(np.unique(policies, return_counts=True)[1].max()),
+            is_plain=learners.slots.shape == (1, len(phases) * len(columns)),
+        )
+        seated.append(GroupSeats(group, learners, snapshots))
+        first_member += group.members
+    return seated
+
+
+def _shared_out(
+    policies: Sequence[NDArray[np.intp]],
+    members: int,
+    team_size: int,
+    phases: NDArray[np.int64],
+    device: torch.device,
+    rng: np.random.Generator,
+) -> Assignment:
+    """Each policy's slots go to its members, team by team, with a share of each phase for each."""
+    shares = []
+    for slots in policies:
+        teams = slots.reshape(-1, team_size)
+        if members > 1:
+            teams = teams[np.lexsort((rng.random(len(teams)), phases[teams[:, 0]]))]
+        shares += [teams[member::members].ravel() for member in range(members)]
+    sizes = np.array([len(share) for share in shares])
+    is_real = np.arange(sizes.max()) < sizes[:, None]
+    table = np.full(is_real.shape, np.concatenate(shares)[0])
+    table[is_real] = np.concatenate(shares)
+    slots_there, is_real_there = (torch.from_numpy(each).to(device) for each in (table, is_real))
+    return Assignment(slots_there, is_real_there, len(policies))

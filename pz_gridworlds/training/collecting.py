@@ -3,151 +3,330 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from ..policies.networks.network import Forward, Inputs
-from .algorithms.base import Algorithm
-from .assignment import Assignment, chosen_first, is_surely_empty, rows_of
-from .group_rollout import GroupRollout
-from .guard import Guard
-from .outputs import Outputs
-from .policy_group import PolicyGroup
-from .rollout import Rollout
-from .worlds import Worlds
-
-_ESTIMATES = ("values", "next_values", "log_probs")
-
-
-@torch.no_grad()
-def play(
-    worlds: Worlds, groups: Sequence[PolicyGroup], algorithm: Algorithm, guard: Guard
-) -> list[Player]:
-    worlds.begin()
-    players = [
-        Player(worlds, group, number, algorithm, guard) for number, group in enumerate(groups)
-    ]
-    moving = [each for group in groups for each in group.assignments if each.moves]
-    for step in range(worlds.steps):
-        worlds.step(step, [player.act(step) for player in players])
-        for assignment in moving:
-            assignment.reseat(worlds.starts(step + 1))
-    return players
+from ..environments.tensor_worlds import Outcomes, TensorWorlds
+from ..policies.networks.checkpoints import prefixed
+from ..policies.networks.network import Inputs, Network, Tensors
+from ..policies.specs import as_given
+from .algorithms.base import Algorithm, acts_as_ours, checked
+from .assignment import Assignment, GroupSeats
+from .policies import Outputs, PolicyGroup, inputs_for
+from .rollout import (
+    BY_ROLE,
+    Axes,
+    GroupIndex,
+    Rollout,
+    chosen_first,
+    each_tensor,
+    is_surely_empty,
+    joined,
+    of_each_member,
+    whole_teams,
+)
 
 
-@torch.no_grad()
-def rollout_of(worlds: Worlds, players: Sequence[Player]) -> Rollout:
-    rollout = Rollout(worlds)
-    size = rollout.active.numel() + 1  # the last entry takes the padding
-    tensors = {name: torch.zeros(size, device=worlds.device) for name in _ESTIMATES}
-    for player in players:
-        rollout.groups.append(played := player.finish(rollout))
-        for name, values in player.estimates(played).items():
-            played.write_cells(values, tensors[name])
-    for name, flat in tensors.items():
-        setattr(rollout, name, flat[:-1].view_as(rollout.active))
-    return rollout
+@dataclass
+class _Trace:
+    """One network's play, step by step, on its own axes."""
+
+    axes: list[Axes]  # these two have an entry more, from after the last step
+    memories: list[Tensor]
+    logits: list[Tensor] = field(default_factory=list)
+    values: list[Tensor] = field(default_factory=list)
 
 
-def inputs_at(worlds: Worlds, number: int, assignment: Assignment, step: int) -> Inputs:
-    """One step of the policy group with this number, for its network."""
-    obs = {name: assignment.of_slots(each.now[step]) for name, each in worlds.obs[number].items()}
-    starts = None
-    if assignment.network.memory_size:
-        starts = assignment.of_worlds(worlds.starts(step))[:, None]
-    inputs = Inputs(obs, assignment.memory, starts)
-    if worlds.state is None or assignment.network.critic is None:
-        return inputs
-    seats = rows_of(worlds.seats, worlds.column_tensors[number]).expand(worlds.shape[0], -1)
-    return inputs._replace(
-        state=assignment.of_worlds(worlds.state.now[step]), seats=assignment.of_slots(seats)
-    )
-
-
-class Player:
-    """One group of policies, through one rollout."""
+class Collector:
+    """`play` fills fixed buffers, so that a GPU can replay it. `rollout` makes data of them."""
 
     def __init__(
-        self, worlds: Worlds, group: PolicyGroup, number: int, algorithm: Algorithm, guard: Guard
+        self,
+        worlds: TensorWorlds,
+        groups: Sequence[PolicyGroup],
+        seats: Sequence[GroupSeats],
+        algorithm: Algorithm,
     ) -> None:
-        self._worlds, self._group, self._number = worlds, group, number
-        self._algorithm, self._guard = algorithm, guard
-        spec, self._shape = group.network.spec, (worlds.shape[0], len(worlds.columns[number]))
-        slots, numbers = self._shape[0] * self._shape[1] + 1, [spec.outputs] * bool(spec.ranges)
-        dtype = torch.float32 if spec.ranges else torch.int64
-        self._actions = torch.zeros(
-            (worlds.steps, slots, *numbers), dtype=dtype, device=worlds.device
+        self._worlds, self._algorithm = worlds, algorithm
+        self._count = sum(len(group.members) for group in groups)
+        self._learners: list[_Player] = []
+        self._snapshots: dict[int, _Player] = {}  # by their group's number
+        self._actions = [
+            _Actions(worlds, g.network, s.group) for g, s in zip(groups, seats, strict=True)
+        ]
+        # Inference mode is quicker, but a user's code may keep tensors to learn from.
+        is_ours = all(g.network.spec.encoder == "built_in" for g in groups) and acts_as_ours(
+            algorithm
         )
-        self._memories = [group.learners.memory]
-        self._slots: list[Tensor] = []
-        self._logits: list[Tensor] = []
-        self._values: list[Tensor] = []
+        self._acting = (
+            torch.inference_mode if is_ours and worlds.device.type == "cpu" else nullcontext
+        )
+        for group, (index, learners, snapshots) in zip(groups, seats, strict=True):
+            self._learners.append(_Player(worlds, group.network, index, learners))
+            if snapshots and group.pool is not None:
+                self._snapshots[index.number] = _Player(
+                    worlds, group.pool.network, index, snapshots
+                )
+        everyone = (*self._learners, *self._snapshots.values())
+        self._players = sorted(everyone, key=lambda player: player.group.number)
 
-    def act(self, step: int) -> Tensor:
+    @torch.no_grad()
+    def play(self) -> None:
+        self._worlds.begin()
+        for player in self._players:
+            player.begin()
+        for step in range(self._worlds.steps):
+            with self._acting():
+                actions = [self._act(learners, step) for learners in self._learners]
+            self._worlds.step(step, actions)
+            for player in self._players:
+                player.reseat(step + 1)
+        for player in self._players:
+            player.finish()
+
+    @torch.no_grad()
+    def rollout(self) -> Rollout:
+        outcomes = self._worlds.outcomes()
+        parts = [self._estimates(player, outcomes) for player in self._learners]
+        own: dict[str, Any] = {"axes": tuple(part.pop("axes") for part in parts)}
+        groups = [player.group for player in self._learners]
+        for name in parts[0]:
+            tensors = [part[name] for part in parts]
+            if name in BY_ROLE and len(parts) > 1:
+                own[name] = _by_role(tensors, groups, dim=1 if name == "memory" else 2)
+            else:
+                own[name] = joined(tensors, [group.agents for group in groups])
+        return Rollout(
+            **own,
+            rewards=outcomes.rewards,
+            unshaped_rewards=outcomes.unshaped_rewards,
+            learnt_rewards=outcomes.rewards,
+            terminated=outcomes.terminated,
+            truncated=outcomes.truncated,
+            active=outcomes.playing & (own["members"] < self._count),
+            seats=self._worlds.seats.repeat(*outcomes.starts.shape, 1),
+            infos=outcomes.infos,
+            starts=outcomes.starts,
+            world_done=outcomes.world_done,
+            state=outcomes.state,
+            next_state=outcomes.next_state,
+        )
+
+    @torch.no_grad()
+    def calibrate(self) -> None:
+        """Start the running statistics from the first observations."""
+        playing = self._worlds.playing(slice(-1, None))
+        for player in self._learners:
+            player.begin()
+            mask = player.trace.axes[0].flags_to_members(
+                playing.index_select(2, player.group.agents)
+            )
+            player.network.update_statistics(player.inputs(self._worlds.steps), mask.float())
+
+    def state_dict(self) -> Tensors:
+        """The seats and memories, between two rollouts."""
+        state: Tensors = {}
+        for number, player in enumerate(self._players):
+            state |= prefixed(str(number), {"slots": player.slots, "memory": player.memory})
+        return state
+
+    def load_state_dict(self, state: Tensors) -> None:
+        for name, tensor in self.state_dict().items():
+            tensor.copy_(state[name])
+
+    def _act(self, learners: _Player, step: int) -> Tensor:
         """The actions for the game, shaped (worlds, this group's agents)."""
-        learners, snapshots = self._group.learners, self._group.snapshots
-        outputs = self._play(learners, step)
-        self._slots.append(learners.slots)
-        self._logits.append(outputs.logits)
-        self._values.append(self._algorithm.value_of(outputs))
-        self._memories.append(learners.memory)
-        if snapshots:
-            self._play(snapshots, step)
-        actions = torch.unflatten(self._actions[step, :-1], 0, self._shape)
-        if (scale := self._group.action_scale) is None:
-            return actions
-        # One that is not finite stops the run when the update's figures are read.
-        return torch.addcmul(scale[0], actions.nan_to_num(0, 0, 0), scale[1])
+        outputs = self._choose(learners, step)
+        learners.trace.logits.append(outputs.logits)
+        learners.trace.values.append(self._algorithm.value_of(outputs))
+        if snapshots := self._snapshots.get(learners.group.number):
+            self._choose(snapshots, step)
+        return self._actions[learners.group.number].for_the_game(step)
 
-    def finish(self, rollout: Rollout) -> GroupRollout:
-        actions = torch.unflatten(self._actions[:, :-1], 1, self._shape).contiguous()
-        slots = torch.stack(self._slots, dim=1)
-        group = GroupRollout(rollout, self._group, self._number, slots, self._memories[0], actions)
-        if self._group.snapshots:
-            is_learner = group.layout.from_members(group.is_real)
-            is_active = rollout.active.index_select(2, group.agents) & is_learner
-            rollout.active.index_copy_(2, group.agents, is_active)
-        return group
-
-    def estimates(self, group: GroupRollout) -> dict[str, Tensor]:
-        """Each is (members, steps × sequences)."""
-        learners, logits = self._group.learners, torch.cat(self._logits, dim=1)
-        group.logits = group.layout.from_members(logits)
-        actions = rows_of(group.actions.flatten(0, 2), group.rows)
-        last = self._value(inputs_at(self._worlds, self._number, learners, self._worlds.steps))
-        values = torch.cat([*self._values, last], dim=1)
-        terminated = group.by_member(group.rollout.terminated) & group.is_real
-        truncated = group.by_member(group.rollout.truncated) & group.is_real
-        next_values = values[:, last.shape[1] :].masked_fill(terminated, 0)
-        if not is_surely_empty(truncated):
-            next_values = self._bootstrapped(group, next_values, truncated)
-        log_probs, _ = learners.network.evaluate_actions(logits, actions)
-        return {
-            "values": values[:, : -last.shape[1]],
-            "next_values": next_values,
-            "log_probs": log_probs,
-        }
-
-    def _bootstrapped(self, group: GroupRollout, next_values: Tensor, truncated: Tensor) -> Tensor:
-        """An episode that a time limit has cut short is worth what its last observation is."""
-        places, is_truncated = chosen_first(truncated, shuffled=False)
-        memories = torch.cat(self._memories[1:], dim=1)
-        memory = memories.gather(1, places[..., None].expand(-1, -1, memories.shape[2]))
-        values = self._value(group.inputs(group.rows.gather(1, places), memory, after=True))
-        spare = next_values.shape[1]  # a place for the padding
-        padded = torch.nn.functional.pad(next_values, (0, 1))
-        return padded.scatter_(1, places.masked_fill(~is_truncated, spare), values)[:, :-1]
-
-    def _play(self, assignment: Assignment, step: int) -> Outputs:
-        network = assignment.network
-        forward: Forward = network(inputs_at(self._worlds, self._number, assignment, step))
-        outputs, assignment.memory = Outputs(network, forward), forward.memory
-        shape = (*assignment.slots.shape, *self._actions.shape[2:])
-        actions = self._guard.checked("act", self._algorithm.act(outputs), shape)
-        assignment.write(actions.to(self._actions.dtype), self._actions[step])
+    def _choose(self, player: _Player, step: int) -> Outputs:
+        outputs, actions = player.outputs(step), self._actions[player.group.number]
+        shape = (*player.slots.shape, *actions.numbers)
+        chosen = checked(self._algorithm, "act", self._algorithm.act(outputs), shape)
+        actions.write(step, chosen, player.targets)
         return outputs
 
-    def _value(self, inputs: Inputs) -> Tensor:
-        network = self._group.network
+    def _estimates(self, player: _Player, outcomes: Outcomes) -> dict[str, Any]:
+        """One group's part of a rollout, for its own agents."""
+        group, network, trace = player.group, player.network, player.trace
+        axes = _in_a_row(trace.axes[:-1])
+        obs, next_obs = outcomes.obs[group.number], outcomes.next_obs[group.number]
+        terminated, truncated = (
+            axes.flags_to_members(flags.index_select(2, group.agents))
+            for flags in (outcomes.terminated, outcomes.truncated)
+        )
+        last = self._value(network, player.inputs(self._worlds.steps))
+        values = torch.cat([*trace.values, last], dim=1)
+        next_values = values[:, axes.sequences :].masked_fill(terminated, 0)
+        if not is_surely_empty(truncated):  # such an episode is worth what its last observation is
+            final = self._final_values(player, axes, truncated, outcomes)
+            next_values = torch.where(truncated, final, next_values)
+        actions, logits = self._actions[group.number].all_steps(), torch.cat(trace.logits, dim=1)
+        log_probs, _ = network.evaluate_actions(logits, axes.to_members(actions))
+        # Counted back from the number of those who are no learners, who get the zeros.
+        numbers = torch.arange(group.members, device=values.device) + group.first_member
+        members = (numbers - self._count)[:, None].expand_as(log_probs)
+        return {
+            "axes": axes,
+            "obs": as_given(obs),
+            "next_obs": as_given(next_obs),
+            "actions": actions,
+            "logits": axes.from_members(logits),
+            "memory": trace.axes[0].from_members(trace.memories[0])[0].clone(),
+            "log_probs": axes.from_members(log_probs),
+            "values": axes.from_members(values[:, : -axes.sequences]),
+            "next_values": axes.from_members(next_values),
+            "members": axes.from_members(members) + self._count,
+        }
+
+    def _final_values(
+        self, player: _Player, axes: Axes, truncated: Tensor, outcomes: Outcomes
+    ) -> Tensor:
+        """Shaped like `truncated`, and valid where that is true."""
+        group, size = player.group, player.group.team_size
+        teams = chosen_first(truncated.view(axes.members, -1, size).any(dim=2))
+        own, is_chosen = whole_teams(*teams, size)
+        places = own if axes.places is None else axes.places.gather(1, own)
+        inputs = inputs_for(
+            player.network,
+            Axes(group, axes.shape, axes.members, own.shape[1], places),
+            outcomes.next_obs[group.number],
+            of_each_member(torch.cat(player.trace.memories[1:], dim=1), own),
+            torch.zeros_like(outcomes.starts),
+            outcomes.next_state,
+            player.seats.expand(axes.shape),
+        )
+        spare = truncated.shape[1]  # a place for the padding
+        values = self._value(player.network, inputs)
+        padded = values.new_zeros(axes.members, spare + 1)
+        return padded.scatter_(1, own.masked_fill(~is_chosen, spare), values)[:, :-1]
+
+    def _value(self, network: Network, inputs: Inputs) -> Tensor:
         return self._algorithm.value_of(Outputs(network, network(inputs)))
+
+
+class _Actions:
+    """Those of one group's agents in each step, whichever of its players have chosen them."""
+
+    def __init__(self, worlds: TensorWorlds, network: Network, group: GroupIndex) -> None:
+        spec, shape = network.spec, (worlds.count, len(group.agents))
+        self.numbers = (spec.outputs,) if spec.ranges else ()
+        dtype = torch.float32 if spec.ranges else torch.int64
+        size = (worlds.steps, shape[0] * shape[1] + 1, *self.numbers)  # a last row for any padding
+        padded = torch.zeros(size, dtype=dtype, device=worlds.device)
+        self._all = torch.unflatten(padded[:, :-1], 1, shape)
+        self._padded, self._steps = padded.unbind(), self._all.unbind()
+        self._scale = (
+            [worlds.tensor(t).float() for t in network.action_scale] if spec.ranges else []
+        )
+
+    def write(self, step: int, actions: Tensor, targets: Tensor | None) -> None:
+        if targets is None:
+            self._steps[step].copy_(actions.reshape_as(self._steps[step]))
+        else:
+            self._padded[step].index_copy_(0, targets, actions.flatten(0, 1).to(self._all.dtype))
+
+    def for_the_game(self, step: int) -> Tensor:
+        if not self._scale:
+            return self._steps[step]
+        # One that is not finite stops the run when the update's figures are read.
+        middle, reach = self._scale
+        return torch.addcmul(middle, self._steps[step].nan_to_num(0, 0, 0), reach)
+
+    def all_steps(self) -> Tensor:
+        return self._all.clone(memory_format=torch.contiguous_format)
+
+
+class _Player:
+    """The members of one network in their slots: a group's learners, or its snapshots."""
+
+    def __init__(
+        self, worlds: TensorWorlds, network: Network, group: GroupIndex, assignment: Assignment
+    ) -> None:
+        self._worlds, self.network, self.group = worlds, network, group
+        self._is_real, self._policies = assignment.is_real, assignment.policies
+        # These two last from one rollout to the next, and change in place.
+        self.slots = assignment.slots
+        self.memory = torch.zeros((*self.slots.shape, network.memory_size), device=worlds.device)
+        self.seats = worlds.seats.index_select(0, group.agents).expand(1, worlds.count, -1)
+        self.targets: Tensor | None = None  # `slots` once flat, unless it has them all in order
+        self._moves = len(self.slots) > self._policies
+
+    def begin(self) -> None:
+        self.trace = _Trace([self._sit(self.slots.clone())], [self.memory.clone()])
+
+    def inputs(self, step: int) -> Inputs:
+        """With the seats and the memory that the trace has reached."""
+        obs, state = self._worlds.before(step, self.group.number)
+        starts = self._worlds.starts(step) if self.network.memory_size else None
+        memory, axes = self.trace.memories[-1], self.trace.axes[-1]
+        return inputs_for(self.network, axes, obs, memory, starts, state, self.seats)
+
+    def outputs(self, step: int) -> Outputs:
+        forward = self.network(self.inputs(step))
+        self.trace.memories.append(forward.memory)
+        return Outputs(self.network, forward)
+
+    def reseat(self, step: int) -> None:
+        """Where episodes start, the members of each policy exchange its teams at random."""
+        axes = self.trace.axes[-1]
+        if self._moves and axes.places is not None:
+            starts = self._worlds.starts(step)
+            if not is_surely_empty(starts):
+                is_moving = axes.worlds_to_members(starts) & self._is_real
+                axes = self._sit(self._exchanged(axes.places, is_moving))
+        self.trace.axes.append(axes)
+
+    def finish(self) -> None:
+        self.memory.copy_(self.trace.memories[-1])
+        if (slots := self.trace.axes[-1].places) is not None:
+            self.slots.copy_(slots)
+
+    def _exchanged(self, slots: Tensor, is_moving: Tensor) -> Tensor:
+        size = self.group.team_size
+        teams = slots.view(self._policies, -1, size)
+        is_moving = is_moving.view_as(teams)[..., 0]
+        places = (~is_moving).to(torch.uint8).argsort(dim=1, stable=True)
+        keys = torch.rand(is_moving.shape, device=slots.device).masked_fill_(~is_moving, 2)
+        drawn = of_each_member(teams, keys.argsort(dim=1, stable=True))
+        return teams.scatter(1, places[..., None].expand_as(teams), drawn).view_as(slots)
+
+    def _sit(self, slots: Tensor) -> Axes:
+        """Move to these slots. Gives the axes of one step there."""
+        if not self.group.is_plain:  # the padding goes one past the last slot
+            self.targets = slots.masked_fill(~self._is_real, self.seats.numel()).flatten()
+        members, sequences = slots.shape
+        axes = partial(Axes, self.group, tuple(self.seats.shape), members, sequences)
+        return axes() if self.group.is_plain else axes(slots, self._is_real)
+
+
+def _in_a_row(steps: Sequence[Axes]) -> Axes:
+    """From the axes of each step to those of them all."""
+    first = steps[0]
+    _, worlds, agents = first.shape
+    axes = partial(Axes, first.group, (len(steps), worlds, agents), first.members, first.sequences)
+    if first.is_real is None:
+        return axes()
+    slots = torch.stack([each.places for each in steps if each.places is not None], dim=1)
+    firsts = worlds * agents * torch.arange(len(steps), device=slots.device)
+    return axes((firsts[:, None] + slots).flatten(1), first.is_real.repeat(1, len(steps)))
+
+
+def _by_role(values: Sequence[Any], groups: Sequence[GroupIndex], dim: int) -> dict[str, Any]:
+    """From a value for each group."""
+    return {
+        role: each_tensor(partial(torch.index_select, dim=dim, index=places), value)
+        if len(group.roles) > 1
+        else value
+        for value, group in zip(values, groups, strict=True)
+        for role, places in group.roles.items()
+    }

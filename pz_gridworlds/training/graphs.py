@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 from torch.optim.optimizer import Optimizer, register_optimizer_step_pre_hook
 
 from ..engine.runtime.device import Device
-from .assignment import Assignment
 
 T = TypeVar("T")
 
@@ -18,18 +17,12 @@ T = TypeVar("T")
 class Graphed(Generic[T]):
     """`work`, whose Python runs twice: once to load its kernels, and once to be captured.
 
-    A replay writes over the tensors that the capture has given. It follows weights and options,
-    since they change in place. Whenever `key` gives something new, all starts again.
+    A replay writes over the tensors that the capture has given. It follows weights, memories and
+    options, since they change in place. Whenever `key` gives something new, all starts again.
     """
 
-    def __init__(
-        self,
-        work: Callable[[], T],
-        device: Device,
-        assignments: Sequence[Assignment],
-        key: Callable[[], object],
-    ) -> None:
-        self._work, self._device, self._assignments, self._key = work, device, assignments, key
+    def __init__(self, work: Callable[[], T], device: Device, key: Callable[[], object]) -> None:
+        self._work, self._device, self._key = work, device, key
         self._last_key: object = None
         self._replay: Callable[[], None] | None = None
 
@@ -40,22 +33,12 @@ class Graphed(Generic[T]):
                 return self._work()
         if self._replay is None:
             self._replay = self._device.capture(self._captured)
-            return self._result
-        for assignment, inputs in zip(self._assignments, self._inputs, strict=True):
-            for name, tensor in assignment.state_dict().items():
-                inputs[name].copy_(tensor)
-        self._replay()
-        for assignment, outputs in zip(self._assignments, self._outputs, strict=True):
-            assignment.load_state_dict(outputs)
+        else:
+            self._replay()
         return self._result
 
     def _captured(self) -> None:
-        """Seats and memories are new tensors after each step, so the graph's first are kept."""
-        self._inputs = [each.state_dict() for each in self._assignments]
-        for assignment, inputs in zip(self._assignments, self._inputs, strict=True):
-            assignment.load_state_dict(inputs)
         self._result = self._work()
-        self._outputs = [each.state_dict() for each in self._assignments]
 
 
 @contextmanager

@@ -14,13 +14,19 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .assignment import is_surely_empty
-from .rollout import Rollout
+from .rollout import Rollout, is_surely_empty, member_means
 
 # The log's first columns, and those that its figure shows first.
 LABELS = ("steps", "policy", "seconds", "episodes")
 CURVES = ("mean_reward", "return_against_bot", "elo")
-VITAL = "!"  # before the name of a figure that must be finite, such as a term of the loss
+
+
+class _Heading(NamedTuple):
+    """Of some figures, shaped (names, members)."""
+
+    names: Sequence[str]
+    first_member: int
+    is_vital: bool  # whether they must be finite, as the terms of a loss must
 
 
 class Report(NamedTuple):
@@ -28,7 +34,7 @@ class Report(NamedTuple):
 
     numbers: Tensor
     sizes: list[int]  # of their parts: the steps, the rewards, the episodes' sums, and `figures`
-    figures: list[tuple[Sequence[str], int]]  # the names in each further part, and its first member
+    figures: list[_Heading]
 
 
 class Metrics:
@@ -43,20 +49,29 @@ class Metrics:
         self._running = torch.zeros(
             (len(self.measures), len(is_short), len(agents)), device=is_short.device
         )
-        self._unread: list[tuple[Sequence[str], int, Tensor]] = []
+        self._tally: list[Tensor] = []
+        self._unread: list[tuple[_Heading, Tensor]] = []
         self._clear()
 
-    def add_figures(self, names: Sequence[str], values: Tensor, first: int = 0) -> None:
-        """`values` is (names, members), for the members from number `first` on."""
-        self._unread.append((names, first, values.detach()))
+    def add_rollout(self, rollout: Rollout) -> None:
+        """Before the algorithm has it."""
+        flags = (part.axes[0].flags_to_members(part.active) for part in rollout.parts)
+        counts = torch.cat([each.sum(dim=1) for each in flags])
+        self._tally = [
+            counts,
+            member_means(rollout, [rollout.rewards]),
+            self._episode_sums(rollout),
+        ]
 
-    def report(self, rollout: Rollout) -> Report:
-        counts = torch.cat([group.is_active.sum(dim=1) for group in rollout.groups])
-        rewards = torch.cat([group.member_means(rollout.rewards) for group in rollout.groups])
+    def add_figures(self, names: Sequence[str], values: Tensor, first: int, is_vital: bool) -> None:
+        """`values` is (names, members), for the members from number `first` on."""
+        self._unread.append((_Heading(names, first, is_vital), values.detach()))
+
+    def report(self) -> Report:
         unread, self._unread = self._unread, []
-        tensors = [counts, rewards, self._episode_sums(rollout), *(each[2] for each in unread)]
+        tensors = [*self._tally, *(values for _, values in unread)]
         numbers = torch.cat([tensor.flatten().float() for tensor in tensors])
-        return Report(numbers, [t.numel() for t in tensors], [each[:2] for each in unread])
+        return Report(numbers, [t.numel() for t in tensors], [heading for heading, _ in unread])
 
     def read(self, report: Report) -> tuple[int, str | None]:
         """Gives the rollout's agent steps, and the first vital figure that is not finite."""
@@ -66,14 +81,14 @@ class Metrics:
         self._rewards += means * steps
         self._sums += sums.reshape(len(self._sums), -1, len(self._agents))[:, :-1]
         not_finite = None
-        for (names, first), values in zip(report.figures, figures, strict=True):
+        for (names, first, is_vital), values in zip(report.figures, figures, strict=True):
             for name, row in zip(names, values.reshape(len(names), -1).tolist(), strict=True):
                 for member, value in enumerate(row, first):
                     if not math.isfinite(value):
-                        not_finite = not_finite or (name if name.startswith(VITAL) else None)
+                        not_finite = not_finite or (name if is_vital else None)
                     elif steps[member]:
-                        self._figures[member][name.removeprefix(VITAL)].append(value)
-        return int(steps.sum()), not_finite and not_finite.removeprefix(VITAL)
+                        self._figures[member][name].append(value)
+        return int(steps.sum()), not_finite
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each member, without the figures that nothing has yet been seen of."""

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -19,61 +20,91 @@ _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
 
 
+class _Block(NamedTuple):
+    """A weight's rows that have always stepped together, and so share a count of steps."""
+
+    members: range
+    state: Tensors
+
+
 class Optimiser:
     def __init__(self, network: Network, kind: str) -> None:
-        self._named = {name: p for name, p in network.named_parameters() if p.requires_grad}
+        named = {name: p for name, p in network.named_parameters() if p.requires_grad}
         dense = (module.weight for module in network.modules() if isinstance(module, Dense))
-        width = network.spec.hidden
+        width, members = network.spec.hidden, range(network.members)
         square = {w for w in dense if kind == "muon" and min(w.shape[1:]) >= width}
-        self._states: dict[Tensor, Tensors] = {
-            p: _first_state(p, p in square) for p in self._named.values()
+        self._shares = [shares_of(network, named, member) for member in members]
+        owners = {
+            share.tensor: members if share.row is not None else range(member, member + 1)
+            for member, shares in enumerate(self._shares)
+            for share in shares.values()
         }
-        self._shares = [shares_of(network, self._named, k) for k in range(network.members)]
+        self._blocks: dict[Tensor, list[_Block]] = {
+            p: [_Block(owners[p], _first_state(p, p in square))] for p in named.values()
+        }
 
     @torch.no_grad()
-    def step(self, learning_rate: float | Tensor, max_gradient_norm: float) -> None:
-        """It uses up the gradients."""
+    def step(
+        self, learning_rate: float | Tensor, max_gradient_norm: float, members: Collection[int]
+    ) -> None:
+        """It uses up the gradients. Nothing changes for the members that are not listed."""
+        if len(members) < len(self._shares):
+            self._split()
         self._clip(max_gradient_norm)
         for_adam = []
-        for weight, state in self._states.items():
-            if (gradient := weight.grad) is None:
+        for whole, blocks in self._blocks.items():
+            if (gradients := whole.grad) is None:
                 continue
-            weight.grad = None
-            if "momentum" in state:
-                momentum = state["momentum"].lerp_(gradient, 1 - _MOMENTUM)
-                direction = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))
-                if isinstance(learning_rate, Tensor):
-                    weight.addcmul_(direction, learning_rate, value=-_MUON_RATE)
+            whole.grad = None
+            for row, (own, state) in enumerate(blocks):
+                if own.start not in members:
+                    continue
+                weight, gradient = whole, gradients
+                if len(blocks) > 1:
+                    weight, gradient = whole[row : row + 1], gradients[row : row + 1]
+                if "momentum" in state:
+                    _muon_step(weight, gradient, state["momentum"], learning_rate)
                 else:
-                    weight.sub_(direction, alpha=_MUON_RATE * learning_rate)
-            else:
-                for_adam.append((weight, gradient, *state.values()))
+                    for_adam.append((weight, gradient, *state.values()))
         if for_adam:
             _adam_step(for_adam, learning_rate)
 
     def state_of(self, member: int) -> Tensors:
-        return {
-            f"{name}/{key}": tensor if key == "step" else share.of(tensor)
-            for name, share in self._shares[member].items()
-            for key, tensor in self._states[share.tensor].items()
-        }
+        state = {}
+        for name, share in self._shares[member].items():
+            (block,) = (each for each in self._blocks[share.tensor] if member in each.members)
+            for key, tensor in block.state.items():
+                is_whole = key == "step" or share.row is None
+                state[f"{name}/{key}"] = tensor if is_whole else tensor[block.members.index(member)]
+        return state
 
     def restore(self, members: list[Tensors]) -> None:
         """A member that had not learnt yet may have no state."""
-        for shares, saved in zip(self._shares, members, strict=True):
-            for name, share in shares.items():
-                for key, tensor in self._states[share.tensor].items():
-                    if (old := saved.get(f"{name}/{key}")) is None:
-                        continue
-                    own = tensor if key == "step" else share.of(tensor)
-                    if old.shape != own.shape:
-                        raise ValueError(
-                            f"its optimiser has no {name}/{key} shaped {(*own.shape,)}"
-                        )
-                    if key == "step":  # members that share a tensor share its count
-                        own.clamp_(min=float(old))
-                    else:
-                        own.copy_(old)
+        counts = [{k: float(t) for k, t in own.items() if k.endswith("/step")} for own in members]
+        if any(own != counts[0] for own in counts):
+            self._split()
+        for member, saved in enumerate(members):
+            for name, own in self.state_of(member).items():
+                if name in saved:
+                    if saved[name].shape != own.shape:
+                        raise ValueError(f"its optimiser has no {name} shaped {(*own.shape,)}")
+                    own.copy_(saved[name])
+
+    def _split(self) -> None:
+        """From now on, each member counts its own steps."""
+        for blocks in self._blocks.values():
+            members, state = blocks[0]
+            if len(members) > 1:
+                blocks[:] = (
+                    _Block(
+                        range(k, k + 1),
+                        {
+                            key: t.clone() if key == "step" else t[k : k + 1]
+                            for key, t in state.items()
+                        },
+                    )
+                    for k in members
+                )
 
     def _clip(self, most: float) -> None:
         """Each member's whole gradient is scaled down to this length, if it is longer."""
@@ -83,6 +114,8 @@ class Optimiser:
             for share in own.values()
             if share.tensor.grad is not None
         ]
+        if not shares:
+            return
         stacked = [grad.view(len(grad), -1) for _, grad, row in shares if row == 0]
         apart = [(member, grad) for member, grad, row in shares if row is None]
         lengths = [torch.linalg.vector_norm(each, dim=1) for each in stacked]
@@ -108,6 +141,15 @@ def _adam_step(entries: list[tuple[Tensor, ...]], learning_rate: Any) -> None:
     """As a function, since the class `torch.optim.Adam` takes longer than its kernel does."""
     weights, gradients, means, squares, steps = map(list, zip(*entries, strict=True))
     adam(weights, gradients, means, squares, [], steps, fused=True, lr=learning_rate, **_ADAM)
+
+
+def _muon_step(weight: Tensor, gradient: Tensor, momentum: Tensor, rate: float | Tensor) -> None:
+    momentum.lerp_(gradient, 1 - _MOMENTUM)
+    direction = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))
+    if isinstance(rate, Tensor):
+        weight.addcmul_(direction, rate, value=-_MUON_RATE)
+    else:
+        weight.sub_(direction, alpha=_MUON_RATE * rate)
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:

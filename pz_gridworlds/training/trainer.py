@@ -1,74 +1,38 @@
-"""A run's worlds, policies and algorithm. `Trainer.update` is one round of playing and learning."""
+"""A run's worlds, policies and algorithm. `Trainer.update` collects, learns and reports once."""
 
 from __future__ import annotations
 
+import copy
 import dataclasses
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from inspect import getattr_static
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from ..engine.definition.game import Game
 from ..engine.definition.measures import Competition
 from ..engine.definition.options import Options
 from ..engine.runtime.device import Device
-from ..engine.runtime.devices.finding import find_learning_device
-from ..engine.runtime.simulation import Simulation, simulation_of
-from ..foundation.serialise import to_plain
+from ..environments.tensor_worlds import TensorWorlds
 from ..policies.networks.building import OwnCode
 from ..policies.networks.checkpoints import prefixed, under
 from ..policies.networks.network import Tensors
-from ..policies.networks.own import EncoderFactory
-from .algorithms import BUILT_IN, PPO, Algorithm, name_of
-from .collecting import Player, inputs_at, play, rollout_of
+from .algorithms import Algorithm
+from .algorithms.base import RunState, blaming, checked, replaces
+from .assignment import GroupPlan, assign, count_phases, slots_for
+from .collecting import Collector
 from .graphs import Graphed
-from .guard import Guard
-from .learner import Learner
-from .metrics import VITAL, Metrics, Report
-from .policy_group import GroupPlan, PolicyGroup
+from .metrics import Metrics, Report
+from .policies import Policies, PolicyGroup
 from .recipes import CommonRecipe
-from .reward_hook import RewardFunction, hooked_rewards
 from .rollout import Rollout
-from .schedule import scheduled
-from .self_play import slots_for
-from .worlds import Worlds, batch_for
 
-_PHASES = 8  # groups of worlds whose episodes end together
+RewardFunction = Callable[[NDArray[np.float32], dict[str, NDArray[Any]]], Any]
 
-
-@dataclass(frozen=True)
-class Method:
-    """The Python code of a run, which no checkpoint holds."""
-
-    algorithm: type[Algorithm] = PPO
-    encoder: EncoderFactory | None = None
-    reward: RewardFunction | None = None
-
-    def code(self, recipe: CommonRecipe) -> OwnCode:
-        """What its networks are built with."""
-        network, is_own = self.algorithm.network, self._replaces("network")
-        if is_own and self.encoder:
-            raise ValueError(
-                f"{self.algorithm.__name__} has a network of its own, so it takes no encoder"
-            )
-        return OwnCode(self.encoder, partial(network, recipe=recipe) if is_own else None)
-
-    @property
-    def is_capturable(self) -> bool:
-        """A subclass must say so for itself, since its own code may be what a graph freezes."""
-        return vars(self.algorithm).get("capturable", False) and not (self.encoder or self.reward)
-
-    @property
-    def plays_as_usual(self) -> bool:
-        return not (self.encoder or any(map(self._replaces, ("network", "act", "value_of"))))
-
-    def _replaces(self, name: str) -> bool:
-        return getattr_static(self.algorithm, name) is not getattr_static(Algorithm, name)
+_LAST_RATE = 0.05  # of the first, unless the learning rate has a schedule
 
 
 class Trainer:
@@ -80,64 +44,68 @@ class Trainer:
         options: Options,
         recipe: CommonRecipe,
         plans: Sequence[GroupPlan],
+        algorithm: type[Algorithm],
+        *,
+        code: OwnCode,
+        reward: RewardFunction | None,
         seed: int,
-        method: Method,
-        device: str | Device = "cpu",
+        device: Device,
         steps: int = 0,
+        prepare: Callable[[Trainer], None] | None = None,
     ) -> None:
+        """`prepare` gives the policies their first weights, before the algorithm's `setup`."""
         self.game, self.first_options, self.recipe, self.seed = game, options, recipe, seed
-        self.method, self.updates, self._guard = method, 0, Guard(method.algorithm.__name__)
-        self._blaming = partial(self._guard.blaming, method.algorithm not in BUILT_IN.values())
+        self.code, self.reward, self.device, self.updates = code, reward, device.torch_device, 0
         rng = np.random.default_rng([seed, steps])  # a resumed run meets new episodes
-        device = find_learning_device(device)
-        self.device = device.torch_device
-        self.batch = batch_for(
-            game, options, recipe.worlds, method.algorithm.needs_state(recipe), device
+        self.worlds = worlds = TensorWorlds(
+            game,
+            options,
+            [plan.roles for plan in plans],
+            count=recipe.worlds,
+            steps=recipe.rollout_steps,
+            with_state=algorithm.needs_state(recipe),
+            device=device,
         )
-        self.worlds = worlds = Worlds(
-            self.batch, [p.roles for p in plans], recipe.rollout_steps, self.device
-        )
-        is_learning, is_snapshot, bots = slots_for(game, worlds.teams, recipe)
-        if bots.any():
-            worlds.seat_bots(bots)
+        self.batch, slots = worlds.batch, slots_for(game, worlds.teams, recipe)
+        if slots.bots.any():
+            worlds.seat_bots(slots.bots)
 
         # Staggered, so that every rollout sees all parts of an episode.
-        count = _count_phases(plans, recipe, is_learning)
+        count = count_phases(plans, recipe, slots)
         phases = rng.permutation(recipe.worlds) % count
-        head_starts = phases * (
-            (0 if game.episodes.always_ends else options.max_cycles or 0) // count
-        )
+        length = 0 if game.episodes.always_ends else options.max_cycles or 0
+        head_starts = phases * (length // count)
         worlds.reset(int(rng.integers(2**31, 2**32)), head_starts)  # no evaluation's seed
-        members = [name for plan in plans for name in plan.members(recipe)]
-        self.metrics = Metrics(
-            members, worlds.agents, game.measures.infos, worlds.tensor(head_starts > 0)
-        )
+        names = [name for plan in plans for name in plan.members(recipe)]
+        is_short = worlds.tensor(head_starts > 0)
+        self.metrics = Metrics(names, worlds.agents, game.measures.infos, is_short)
         teams = worlds.tensor(worlds.teams * _has_sides(game, options, recipe))
-        self._learner = Learner(game, self.batch, recipe, teams, self.metrics, self._guard)
-        self._learner.steps = steps
+        self._run = run = RunState(game, self.batch, recipe, teams, self.metrics, steps)
 
-        code = method.code(recipe)
-        with self._blaming(), torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(int(rng.integers(2**63)))
-            self.algorithm = method.algorithm(self._learner)
-            for plan in plans:
-                self.algorithm.check(plan.spec)
-            self.groups = [
-                PolicyGroup(
-                    plan, recipe, code, self.algorithm.heads, self.device, int(rng.integers(2**63))
-                )
-                for plan in plans
-            ]
-            self.algorithm.setup()
-        for group, columns in zip(self.groups, worlds.columns, strict=True):
-            group.seat(is_learning[:, columns], is_snapshot[:, columns], phases, rng)
-        self._play: Callable[[], list[Player]] = partial(
-            play, worlds, self.groups, self.algorithm, self._guard
-        )
-        self._graphed_round: Graphed[Report] | None = None
-        sim = simulation_of(self.batch)
+        own_seed, *seeds = (int(rng.integers(2**63)) for _ in range(1 + len(plans)))
+        seats = assign(plans, recipe, worlds.agents, slots, phases, self.device, rng)
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(own_seed)
+            with blaming(algorithm):
+                self.algorithm = algorithm(run)
+                for plan in plans:
+                    self.algorithm.check(plan.spec)
+                self.groups = run.groups = [
+                    PolicyGroup(plan, recipe, code, self.algorithm.heads, self.device, each)
+                    for plan, each in zip(plans, seeds, strict=True)
+                ]
+            run.policies = Policies([group.network for group in self.groups], names)
+            self.collector = Collector(worlds, self.groups, seats, self.algorithm)
+            if prepare:
+                prepare(self)
+            with blaming(algorithm):
+                self.algorithm.setup()
+                self.attributes = run.watch_attributes(self.algorithm)
+
+        self._play: Callable[[], None] = self.collector.play
+        self._round: Callable[[], Report] = self._play_and_learn
         if device.has_graphs:
-            self._use_graphs(sim)
+            self._use_graphs(device)
 
     @property
     def options(self) -> Any:
@@ -146,130 +114,122 @@ class Trainer:
 
     @property
     def steps(self) -> int:
-        return self._learner.steps
-
-    @torch.no_grad()
-    def calibrate(self) -> None:
-        """Start the running statistics from the first observations."""
-        worlds = self.worlds
-        (playing,) = worlds.playing(slice(-1, None))
-        for number, group in enumerate(self.groups):
-            learners, columns = group.learners, worlds.column_tensors[number]
-            mask = learners.of_slots(playing.index_select(1, columns)) & learners.is_real
-            inputs = inputs_at(worlds, number, learners, worlds.steps)
-            group.network.update_statistics(inputs, mask.float())
+        return self._run.steps
 
     def update(self, total_steps: int) -> None:
         """Play one rollout, and let the algorithm learn from it."""
-        recipe, changes = scheduled(self.recipe, self.options, self.steps, total_steps)
-        self._learner.follow(recipe, total_steps)
-        if changes:
-            self.batch.set_options(**changes)
-        is_due = self.updates % recipe.snapshot_every == 0 or not self.groups[0].pool
-        if recipe.self_play and is_due:
+        recipe = self._follow_schedule(total_steps)
+        if recipe.self_play and (
+            self.updates % recipe.snapshot_every == 0 or not self.groups[0].pool
+        ):
             for group in self.groups:
                 group.take_snapshot()
-
-        steps, not_finite = self.metrics.read((self._graphed_round or self._round)())
+        steps, not_finite = self.metrics.read(self._round())
         self.batch.synchronize()
         if not_finite:
-            raise FloatingPointError(
-                f"its loss is not finite, first in the {not_finite} of {self._guard.name}"
-            )
-        self._learner.steps += steps
+            name = type(self.algorithm).__name__
+            raise FloatingPointError(f"its loss is not finite, first in the {not_finite} of {name}")
+        self._run.steps += steps
         self.updates += 1
 
     def collect(self) -> Rollout:
         """The next rollout, with the rewards to learn from."""
-        with self._blaming():
-            rollout = rollout_of(self.worlds, self._play())
-        if self.method.reward:
-            rollout.rewards = hooked_rewards(self.method.reward, rollout)
-        with self._blaming():
-            rewards = self.algorithm.rewards(rollout)
-        self._guard.checked("rewards", rewards, rollout.active.shape)
-        rewards = rewards.detach().float().masked_fill(~rollout.active, 0)
-        self._learner.log(rollout, {"learnt_reward": rewards}, VITAL)
-        rollout.learnt_rewards = rewards * self._learner.recipe.reward_scale
-        return rollout
-
-    def description(self) -> dict[str, Any]:
-        members = [
-            (name, *own, group) for group in self.groups for name, own in group.members.items()
-        ]
-        options, first = to_plain(self.options), to_plain(self.first_options)
-        bots = self.options.bots or {}
-        return {
-            "game": self.game.id,
-            "algorithm": name_of(self.method.algorithm),
-            "options": options,
-            **({} if first == options else {"first_options": first}),
-            "guests": [agent for agent, bot in bots.items() if not self.game.has_bot(bot)],
-            "recipe": dataclasses.asdict(self.recipe),
-            "interfaces": {name: group.plan.facts[role] for name, _, role, group in members},
-            "members": {
-                name: {"policy": policy, "blueprint": group.plan.spec.to_json()}
-                for name, policy, _, group in members
-            },
-            "pools": {name: list(range(len(group.pool or ()))) for name, *_, group in members},
-            "seed": self.seed,
-            "steps": self.steps,
-            "turns": self.updates,
-        }
+        return self._with_learnt_rewards(self._played())
 
     def weights(self) -> Tensors:
         return {name: t for group in self.groups for name, t in group.weights().items()}
 
     def all_tensors(self) -> Tensors:
-        with self._blaming():
+        with blaming(type(self.algorithm)):
             own = prefixed("algorithm", self.algorithm.state_dict())
         return {name: t for group in self.groups for name, t in group.all_tensors().items()} | own
 
-    def restore(self, saved: dict[str, Any], tensors: Tensors) -> None:
+    def restore(self, tensors: Tensors, pools: Mapping[str, Sequence[int]]) -> None:
         for group in self.groups:
-            group.restore(tensors, saved["pools"])
-        with self._blaming():
+            group.restore(tensors, pools)
+        with blaming(type(self.algorithm)):
             self.algorithm.load_state_dict(under("algorithm", tensors))
-        self.updates = int(saved["turns"])
 
-    def _round(self) -> Report:
+    def _play_and_learn(self) -> Report:
         """All of an update that happens on the device."""
-        rollout = self.collect()
-        with self._blaming():
-            self._learner.log(rollout, self.algorithm.update(rollout) or {})
-        with torch.no_grad():  # only now, so that the update saw the inputs as the rollout did
-            for played in rollout.groups:
-                if (network := played.policies.network).has_statistics:
-                    inputs = played.inputs(played.rows, played.memory)
-                    network.update_statistics(inputs, played.is_active.float())
-        return self.metrics.report(rollout)
+        played, run = self._played(), self._run
+        self.metrics.add_rollout(played)
+        run.moved.clear()
+        rollout = self._with_learnt_rewards(dataclasses.replace(played))
+        with blaming(type(self.algorithm)):
+            run.log(self.algorithm, rollout, self.algorithm.update(rollout) or {})
+        # Only now, so that the update has seen the inputs as the rollout did.
+        resting = {*self.metrics.members} - run.moved if run.moved else ()
+        for group, part in zip(self.groups, played.parts, strict=True):
+            group.finish_update(part, resting)
+        return self.metrics.report()
 
-    def _use_graphs(self, sim: Simulation) -> None:
+    def _played(self) -> Rollout:
+        with blaming(type(self.algorithm)):
+            self._play()
+            rollout = self.collector.rollout()
+        if self.reward:
+            rollout.rewards = self._hooked_rewards(self.reward, rollout)
+        return rollout
+
+    def _with_learnt_rewards(self, rollout: Rollout) -> Rollout:
+        algorithm = self.algorithm
+        with blaming(type(algorithm)):
+            rewards = checked(
+                algorithm, "rewards", algorithm.rewards(rollout), rollout.active.shape
+            )
+        rewards = rewards.detach().float().masked_fill(~rollout.active, 0)
+        self._run.log(algorithm, rollout, {"learnt_reward": rewards}, is_vital=True)
+        rollout.learnt_rewards = rewards * self._run.recipe.reward_scale
+        return rollout
+
+    def _hooked_rewards(self, function: RewardFunction, rollout: Rollout) -> Tensor:
+        """`train(reward=...)` gets each step's rewards and infos as a batch gives them."""
+        tensors = rollout.infos | {"world_done": rollout.world_done}
+        if (states := self.worlds.latest_states()) is not None and rollout.next_state is not None:
+            tensors |= {"state": states, "final_state": rollout.next_state}
+        arrays = {name: tensor.cpu().numpy().copy() for name, tensor in tensors.items()}
+        results = []
+        for step, rewards in enumerate(rollout.rewards.cpu().numpy().copy()):
+            infos = {name: array[step] for name, array in arrays.items()}
+            if states is not None:
+                infos["final_state"] = infos["final_state"][infos["world_done"]]
+            results.append(np.array(function(rewards, infos), np.float32))
+            if (shape := results[-1].shape) != rewards.shape:
+                raise ValueError(f"The reward function gave {shape}, not {rewards.shape}")
+        return torch.from_numpy(np.stack(results)).to(self.device)
+
+    def _follow_schedule(self, total_steps: int) -> CommonRecipe:
+        """Move the recipe and the options. Both ends of each move were checked at the start."""
+        first, options, steps = self.recipe, self.options, self.steps
+        recipe = copy.copy(first)
+        vars(recipe)["learning_rate"] *= max(1 - steps / total_steps, _LAST_RATE)
+        vars(recipe).update(first._scheduled(first.schedule, steps))
+        self._run.follow(recipe, total_steps)
+        values = options._scheduled(first.schedule, steps)
+        if changes := {k: value for k, value in values.items() if value != getattr(options, k)}:
+            self.batch.set_options(**changes)
+        return recipe
+
+    def _use_graphs(self, device: Device) -> None:
         """For a whole round if nothing in it would freeze, or else for the playing alone."""
 
         def key() -> object:
-            return sim.playing_links, self.recipe
+            return self.worlds.kernels, self.recipe
 
-        assignments = [each for group in self.groups for each in group.assignments]
+        algorithm = type(self.algorithm)
         moving = {*(self.recipe.schedule or ())} & {*self.recipe.names()} - {"learning_rate"}
-        self._learner.keep_rate_on_device()
-        if self.method.is_capturable and not moving:
-            self._graphed_round = Graphed(self._round, sim.device, assignments, key)
-        elif self.method.plays_as_usual:
-            self._play = Graphed(self._play, sim.device, assignments, key)
+        self._run.keep_rate_on_device()
+        if self.code.encoder:
+            return
+        # A subclass must say so for itself, since its own code may be what a graph freezes.
+        if vars(algorithm).get("capturable", False) and not (moving or self.reward):
+            self._round = Graphed(self._round, device, key)
+        elif not any(replaces(algorithm, name) for name in ("network", "act", "value_of")):
+            self._play = Graphed(self._play, device, key)
 
 
 def _has_sides(game: Game, options: Options, recipe: CommonRecipe) -> bool:
     """Without teams of the game's, agents are one team unless they compete."""
     competes = isinstance(game.measures, Competition) and not options.collective_reward
     return bool(options.num_teams or recipe.self_play or competes)
-
-
-def _count_phases(
-    plans: Sequence[GroupPlan], recipe: CommonRecipe, is_learning: NDArray[np.bool_]
-) -> int:
-    """A member keeps its seats' phases, so each needs seats in all of them to meet every other."""
-    if recipe.population == 1:
-        return _PHASES
-    policies = sum(len(plan.members(recipe)) for plan in plans)
-    return int(np.clip(is_learning.sum() // policies // 2, 1, _PHASES))

@@ -10,7 +10,7 @@ from pz_gridworlds import registry
 from pz_gridworlds.cli import arguments
 from pz_gridworlds.foundation.serialise import as_typed
 from pz_gridworlds.foundation.settings import Settings
-from pz_gridworlds.training.config import read_config
+from pz_gridworlds.studies.file import read_config
 from pz_gridworlds.training.recipes import PPORecipe, QRecipe
 
 from ..helpers import GAMES

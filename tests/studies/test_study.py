@@ -10,7 +10,7 @@ import pytest
 import scipy.stats
 
 from pz_gridworlds import evaluate
-from pz_gridworlds.training.config import read_conditions
+from pz_gridworlds.studies.file import read_conditions
 
 from ..helpers import EXHAUSTIVE, ROOT
 from .helpers import COMMON, ONE, TWO, read, results, stamps, study, table

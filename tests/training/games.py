@@ -78,3 +78,45 @@ TWO_STEP = replace(
     step=branch_then_pay,
     maps={"row": ["P.P"]},
 )
+
+
+class LightsWorld(engine.GridWorld):
+    first: int
+    second: int
+
+
+def show_lights(w):
+    """Each of the two agents sees one light, to its left."""
+    for agent in w.agents:
+        engine.place(w, agent, engine.cell_at(w, 0, 1 + 3 * agent.index))
+    w.first, w.second = engine.below(w, 2), engine.below(w, 2)
+    w.ground[engine.cell_at(w, 0, 0)] = 3 + w.first
+    w.ground[engine.cell_at(w, 0, 3)] = 3 + w.second
+
+
+def ask_for_the_other(w):
+    w.agents[0].reward = 1.0 if w.agents[0].action == w.second else 0.0
+    w.agents[1].reward = 1.0 if w.agents[1].action == w.first else 0.0
+    for agent in w.agents:
+        engine.terminate(agent)
+
+
+def ask_in_step_five(w):
+    """No rule ends it: the time limit does."""
+    w.ground[engine.cell_at(w, 0, 0)] = engine.FLOOR
+    w.ground[engine.cell_at(w, 0, 3)] = engine.FLOOR
+    if w.time == 4:
+        w.agents[0].reward = 1.0 if w.agents[0].action == w.first else 0.0
+        w.agents[1].reward = 1.0 if w.agents[1].action == w.second else 0.0
+
+
+# Only its partner sees what an agent must answer.
+HEARSAY = replace(
+    TWO_STEP,
+    name="hearsay",
+    world=LightsWorld,
+    reset=show_lights,
+    step=ask_for_the_other,
+    maps={"row": [".P..P"]},
+)
+LIGHTS = replace(HEARSAY, name="lights", step=ask_in_step_five)

@@ -12,9 +12,9 @@ import torch
 from pz_gridworlds import registry
 from pz_gridworlds.foundation.layers import ARGUMENTS, Layer
 from pz_gridworlds.policies.networks import checkpoints
-from pz_gridworlds.training import PPO, starting, train
-from pz_gridworlds.training.settling import Request
-from pz_gridworlds.training.trainer import Method
+from pz_gridworlds.training import PPO, train
+from pz_gridworlds.training.runs import starting
+from pz_gridworlds.training.runs.settling import Request
 
 __all__ = ["checkpoints", "train"]
 
@@ -51,7 +51,6 @@ def log(folder):
 
 def trainer_for(game, recipe, reward=None, algorithm=PPO, device="cpu", **options):
     torch.manual_seed(0)
-    method = Method(algorithm, reward=reward)
     layers = [Layer(ARGUMENTS, options)], [Layer(ARGUMENTS, TINY | recipe)]
-    request = Request(registry.find(game), *layers, 0, device, method)
+    request = Request(registry.find(game), *layers, 0, device, algorithm, reward=reward)
     return starting.begin(request)[0]

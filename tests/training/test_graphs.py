@@ -78,6 +78,7 @@ def trained(algorithm, device, game="snake", options=SNAKES, recipe=None, change
         torch.manual_seed(number)
         trainer.batch.set_options(**(changes or {}).get(number, {}))
         trainer.update(1000)  # so few that the learning rate falls quickly
+    del trainer.algorithm.update  # which no checkpoint could hold
     tensors = {k: v.cpu() for k, v in (trainer.all_tensors() | trainer.worlds.state_dict()).items()}
     rows = [{k: v for k, v in row.items() if k != "policy"} for row in trainer.metrics.rows()]
     return (tensors, rows), sorted(played), sorted(learnt)

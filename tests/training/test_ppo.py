@@ -125,7 +125,7 @@ def test_an_update_and_its_figures_are_the_papers(sharing, normalises_values):
 def test_the_team_critic_takes_the_mean_of_the_team_mates_who_play():
     recipe = {"critic": "team", "gamma": 0.5, "self_play": False}
     ppo = trainer_for("lasertag", recipe, num_agents=4, num_teams=2).algorithm
-    ppo._learner.teams, never = torch.tensor([0, 0, 1, 1]), torch.zeros(1, 1, 4, dtype=torch.bool)
+    ppo._run.teams, never = torch.tensor([0, 0, 1, 1]), torch.zeros(1, 1, 4, dtype=torch.bool)
     rollout = SimpleNamespace(
         values=torch.tensor([[[1.0, 3, 10, 99]]]),
         next_values=torch.tensor([[[2.0, 6, 20, 99]]]),

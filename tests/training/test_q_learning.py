@@ -6,7 +6,7 @@ import pytest
 from pz_gridworlds import ActionMask, Vector, evaluate, load_policy, register
 
 from ..helpers import EXHAUSTIVE, make_batch
-from .games import CUE, TWO_STEP
+from .games import CUE, LIGHTS, TWO_STEP
 from .helpers import SHORT, SNAKES, TINY, TINY_FLAGS, checkpoints, log, train, trainer_for
 
 # isort: split
@@ -163,3 +163,22 @@ def test_only_memory_lets_vdn_recall_a_cue(tmp_path, memory, low, high):
     register(CUE)
     train(CUE, 200_000, tmp_path, algorithm="vdn", recipe={"memory": memory})
     assert low <= evaluate(CUE, tmp_path, episodes=1000)["returns"][0] <= high
+
+
+@pytest.mark.parametrize(("memory", "is_replaced"), [("none", False), ("mingru", True)])
+def test_with_memory_the_mean_value_stands_in_after_a_time_limit(memory, is_replaced):
+    recipe = {"memory": memory, "exploration_steps": 64, "gamma": 0.5}
+    trainer = trainer_for("foraging", recipe, algorithm=VDN, max_cycles=3)
+    trainer.update(10**6)
+    rollout = trainer.collect()
+    after = rollout.values.mean().expand_as(rollout.values) if is_replaced else rollout.next_values
+    wanted, ends = (rollout.learnt_rewards + 0.5 * after).sum(dim=2), rollout.truncated[..., 0]
+    assert ends.any()
+    torch.testing.assert_close(trainer.algorithm.returns(rollout)[..., 0][ends], wanted[ends])
+
+
+@EXHAUSTIVE
+def test_vdn_recalls_two_lights_in_episodes_that_a_time_limit_ends(tmp_path):
+    register(LIGHTS)
+    train(LIGHTS, 2_000_000, tmp_path, algorithm="vdn", recipe={"memory": "mingru"}, max_cycles=5)
+    assert evaluate(LIGHTS, tmp_path, episodes=200)["returns"] == [1, 1]

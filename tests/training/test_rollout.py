@@ -102,8 +102,8 @@ def test_replayed_log_probabilities_are_those_of_the_rollout(game, options, reci
         seen += batch.active.sum()
     assert seen == 2 * rollout.active.sum()
 
-    assert whole._inputs.starts[:, 1:].any()
-    whole._inputs.starts.zero_()
+    assert whole.starts[1:].any()
+    whole.starts = torch.zeros_like(whole.starts)
     assert not torch.allclose(replayed(whole), whole.log_probs[whole.active])
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from ..specs import ALONE, NetworkSpec
+from ..specs import NetworkSpec, as_given
 from .encoders import Encoder, encoder_for
 from .layers import LSTM, Dense, MinGRU
 from .network import CentralCritic, Forward, Inputs, Network, Tensors
@@ -48,6 +48,10 @@ class ActorCritic(Network):
             assert isinstance(encoder, Encoder)
             encoder.update_statistics(inputs.obs[name], mask)
 
+    def check_rows(self) -> None:
+        if self.own_encoder:
+            self.own_encoder.check_rows()
+
     def _activated(self, sums: Tensor) -> Tensor:
         if self.spec.layer_norm:
             sums = nn.functional.layer_norm(sums, sums.shape[2:])
@@ -55,6 +59,6 @@ class ActorCritic(Network):
 
     def _encode(self, obs: Tensors) -> Tensor:
         if self.own_encoder:
-            return self.own_encoder(obs.get(ALONE, obs))  # type: ignore[no-any-return]
+            return self.own_encoder(as_given(obs))  # type: ignore[no-any-return]
         first, *others = (e(obs[name]) for name, e in zip(self.sensors, self.encoders, strict=True))
         return sum(others, first)  # type: ignore[no-any-return]

@@ -10,6 +10,7 @@ import torch
 
 from ..specs import NetworkSpec
 from .actor_critic import ActorCritic
+from .copies import is_joint
 from .format_1 import FirstNetwork
 from .network import Network
 from .own import EncoderFactory, NetworkFactory, OwnNetwork
@@ -35,6 +36,13 @@ class OwnCode(NamedTuple):
     def kind(self) -> str:
         """As `NetworkSpec.encoder` names it."""
         return "own_network" if self.network else "own" if self.encoder else "built_in"
+
+    def is_joint(self, spec: NetworkSpec) -> bool:
+        """Whether its module says so. Torch's generator is left as it was."""
+        with usual_settings(), torch.random.fork_rng(devices=[]):
+            if self.network:
+                return is_joint(self.network(spec))
+            return self.encoder is not None and is_joint(self.encoder(spec.space))
 
 
 def build(spec: NetworkSpec, members: int, code: OwnCode = OwnCode(), seed: int = 0) -> Network:  # noqa: B008

@@ -13,6 +13,7 @@ import safetensors
 import safetensors.torch
 import torch
 
+from ...earlier.attributes import OUTLINE, outline_before_format_4
 from ...earlier.recipes import as_format_4
 from ...foundation.files import LATEST as LATEST
 from ...foundation.files import PathLike, checked_path, refuse_other_kinds, write_atomically
@@ -40,8 +41,7 @@ def save(path: Path, description: dict[str, Any], tensors: Tensors) -> None:
     header = {"format": FORMAT_VERSION, **description}
     own = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     for name in (_TEXTS[0], *header.keys() & _TEXTS[1:]):
-        text = bytearray(json.dumps(header.pop(name, {})).encode())
-        own[name] = torch.frombuffer(text, dtype=torch.uint8)
+        own[name] = as_json(header.pop(name, {}))
     write_atomically(path, safetensors.torch.save(own, {_KEY: json.dumps(header)}))
 
 
@@ -85,9 +85,11 @@ def _read(file: Path) -> tuple[object, dict[str, Any], Tensors]:
         description, tensors = migrate(description, tensors)
     elif version in (2, 3, FORMAT_VERSION):
         texts = [name for name in _TEXTS if name in tensors or name == _TEXTS[0]]
-        description |= {name: json.loads(tensors.pop(name).numpy().tobytes()) for name in texts}
+        description |= {name: from_json(tensors.pop(name)) for name in texts}
     if version in (1, 2, 3):
         description = as_format_4(description, version)
+        if outline := outline_before_format_4(under("algorithm", tensors)):
+            tensors[f"algorithm/{OUTLINE}"] = as_json(outline)
     return version, description, tensors
 
 
@@ -97,6 +99,15 @@ def is_ours(path: Path) -> bool:
             return _KEY in (opened.metadata() or {})
     except (safetensors.SafetensorError, OSError):
         return False
+
+
+def as_json(data: object) -> torch.Tensor:
+    """Its JSON text, as bytes."""
+    return torch.frombuffer(bytearray(json.dumps(data).encode()), dtype=torch.uint8)
+
+
+def from_json(text: torch.Tensor) -> Any:
+    return json.loads(text.numpy().tobytes())
 
 
 def prefixed(prefix: str, tensors: Tensors) -> Tensors:

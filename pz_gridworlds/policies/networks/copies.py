@@ -4,29 +4,44 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
 
 from ...engine.definition.observations import each
+from ..specs import NetworkSpec
+
+M = TypeVar("M", bound=nn.Module)
 
 
 class Copies(nn.ModuleList):
     """Inputs and outputs are tensors led by the members, or dicts of them.
 
-    `build` may give a module that it keeps or has given before, since only copies are used.
+    `build` may give a module that it keeps or has given before, since only copies are used. A
+    joint module gets the rows of each of the `spec`'s teams along an axis of their own.
     """
 
-    def __init__(self, members: int, build: Callable[[], nn.Module]) -> None:
-        super().__init__(_own_copy(build()) for _ in range(members))
+    def __init__(
+        self, members: int, build: Callable[[], nn.Module], spec: NetworkSpec | None = None
+    ) -> None:
+        super().__init__(own_copy(build()) for _ in range(members))
+        self.team: tuple[int, ...] = ()  # the size of that axis, if there is one
+        if spec and is_joint(self[0]):
+            if not spec.joint:
+                name = type(self[0]).__name__
+                raise ValueError(f"{name} has joint = True, but its policy is not a joint one")
+            self.team = (spec.team_size,)
 
     def forward(self, *inputs: Any) -> Any:
+        if self.team:
+            inputs = tuple(each(lambda t: t.unflatten(1, (-1, *self.team)), own) for own in inputs)
         outputs = [
             module(*(each(lambda tensor, k=member: tensor[k], given) for given in inputs))
             for member, module in enumerate(self)
         ]
-        return each(lambda *tensors: torch.stack(tensors), *outputs)
+        stacked = each(lambda *tensors: torch.stack(tensors), *outputs)
+        return each(lambda tensor: tensor.flatten(1, 2), stacked) if self.team else stacked
 
     def rehearse(self, *inputs: Any) -> Any:
         """One copy's output for inputs of one member. No statistics move, and lazy layers form."""
@@ -62,7 +77,27 @@ def shares_of(network: nn.Module, named: Mapping[str, Tensor], member: int) -> d
     return shares
 
 
-def _own_copy(module: nn.Module) -> nn.Module:
+def is_joint(module: object) -> bool:
+    """Whether it says that it is one policy for a whole team."""
+    return getattr(module, "joint", False) is True
+
+
+def one_member(module: M, member: int) -> M:
+    """A network, or a layer, with only this member. It shares the weights, and their gradients."""
+    view, own = copy.copy(module), slice(member, member + 1)
+    if isinstance(module, Copies):
+        view._modules = {"0": module[member]}
+        return view
+    view._modules = {name: one_member(part, member) for name, part in module.named_children()}
+    view._parameters = {k: p[own] for k, p in module.named_parameters(recurse=False)}  # type: ignore[misc]
+    view._buffers = {
+        name: buffer if name in module._non_persistent_buffers_set else buffer[own]
+        for name, buffer in module.named_buffers(recurse=False)
+    }
+    return view
+
+
+def own_copy(module: M) -> M:
     if not isinstance(module, nn.Module):
         raise TypeError(f"it gave a {type(module).__name__}, not a torch module")
     # Torch cannot copy a tensor that a module has computed and kept, as `weight_norm` does.

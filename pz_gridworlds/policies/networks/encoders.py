@@ -11,7 +11,7 @@ from ...engine.definition.look import FLOOR, OUTSIDE
 from ..specs import Input
 from .copies import Copies
 from .layers import Dense, Normaliser, squashed
-from .sparse import sum_rows
+from .sparse import sum_rows, sum_rows_for_export
 
 _ROW_GAIN = 1.5  # since only a part of a view's cells hold anything
 _FILTERS = 16
@@ -27,6 +27,7 @@ class SparseEncoder(Encoder):
     """For symbolic views. Floor and what is off the map add nothing, and so cost nothing."""
 
     lookup: Tensor
+    is_for_export = False  # whether it does without compiled code
 
     def __init__(self, members: int, given: Input, width: int) -> None:
         super().__init__()
@@ -43,7 +44,8 @@ class SparseEncoder(Encoder):
 
     def forward(self, views: Tensor) -> Tensor:
         cells = views if self.scale == 1 else views[:, :, :: self.scale, :: self.scale]
-        return sum_rows(self.table, cells.flatten(2, 3), self.lookup)
+        add_up = sum_rows_for_export if self.is_for_export else sum_rows
+        return add_up(self.table, cells.flatten(2, 3), self.lookup)
 
 
 class PlanesEncoder(SparseEncoder):

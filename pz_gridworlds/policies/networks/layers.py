@@ -37,7 +37,10 @@ class Dense(nn.Module):
 
 def squashed(numbers: Tensor) -> Tensor:
     """Logarithmic beyond one, so that far things do not drown out the detail of near ones."""
-    return numbers.float().abs().log1p_().copysign_(numbers)
+    sizes = numbers.float().abs().log1p_()
+    if torch.compiler.is_compiling():  # as in an export. ONNX has no copysign
+        return sizes * numbers.sign()
+    return sizes.copysign_(numbers)
 
 
 class Normaliser(nn.Module):

@@ -34,11 +34,17 @@ class Member(Policy):
 
     @cached_property
     def network(self) -> Network:
+        return self._built(self.spec)
+
+    def _built(self, spec: NetworkSpec) -> Network:
         try:
-            network = build(self.spec, 1, self.code).eval()
+            network = build(spec, 1, self.code).eval()
             network.set_weights(0, self.weights)
+            with usual_settings():
+                network.check_rows()
         except (TypeError, ValueError, RuntimeError, IndexError) as error:
-            raise ValueError(f"Cannot use the checkpoint {self.name!r}: {error}") from error
+            change = f" for {spec.team_size} agents" if spec != self.spec else ""
+            raise ValueError(f"Cannot use the checkpoint {self.name!r}{change}: {error}") from error
         return network
 
     def sensors(self, seat: Seat) -> tuple[Any, dict[str, Any]]:
@@ -76,26 +82,34 @@ class Member(Policy):
 
     def actor(self, seat: Seat) -> Actor:
         numbers = np.array([seat.group.actions.names.index(name) for name in self.facts["actions"]])
-        return NetworkActor(self.network, seat.rng, self.greedy, numbers)
+        is_as_trained = seat.team_size == self.spec.team_size
+        network = (
+            self.network
+            if is_as_trained
+            else self._built(replace(self.spec, team_size=seat.team_size))
+        )
+        return NetworkActor(network, seat.rng, self.greedy, numbers)
 
 
 @dataclass(frozen=True)
 class NetworkActor:
+    """All that a joint network takes and gives is led by (worlds, agents)."""
+
     network: Network
     rng: np.random.Generator
     greedy: bool
     numbers: NDArray[np.intp] | None = None  # the seat's, for each of its own discrete actions
 
     def initial_state(self, count: int) -> NDArray[np.float32]:
-        return np.zeros((count, self.network.memory_size), np.float32)
+        return np.zeros((*self._lead(count), self.network.memory_size), np.float32)
 
     def act(self, observations: Any, state: Any) -> tuple[NDArray[Any], NDArray[np.float32]]:
-        network = self.network
+        network, lead = self.network, self._lead(len(state))
         with usual_settings(), torch.inference_mode():
-            memory = torch.as_tensor(state)[None]
+            memory = torch.as_tensor(state).flatten(0, len(lead) - 1)[None]
             starts = torch.zeros((1, 1, memory.shape[1]), dtype=torch.bool)
             logits, _, memory, _ = network(
-                Inputs(self._checked(observations, len(state)), memory, starts)
+                Inputs(self._checked(observations, lead), memory, starts)
             )
             if not logits.isfinite().all():
                 raise ValueError("The network's output is not finite")
@@ -106,19 +120,23 @@ class NetworkActor:
             actions = middle + actions * reach
         elif self.numbers is not None:
             actions = self.numbers[actions]
-        return actions, memory[0].numpy()
+        return actions.reshape(*lead, *actions.shape[1:]), memory.reshape(np.shape(state)).numpy()
 
-    def _checked(self, observations: Any, count: int) -> Tensors:
+    def _lead(self, count: int) -> tuple[int, ...]:
+        spec = self.network.spec
+        return (count, spec.team_size) if spec.joint else (count,)
+
+    def _checked(self, observations: Any, lead: tuple[int, ...]) -> Tensors:
         """Compiled layers trust these shapes."""
         named, obs = by_name(observations), {}
         for name, given in self.network.spec.inputs.items():
             array = np.asarray(named.get(name))
-            if given.form == "set" and array.ndim == 2:
-                given = replace(given, shape=array.shape[1:])
-            if array.shape != (count, *given.shape):
+            if given.form == "set" and array.ndim == len(lead) + 1:
+                given = replace(given, shape=array.shape[-1:])
+            if array.shape != (*lead, *given.shape):
                 raise ValueError(
-                    f"It takes observations {name!r} shaped {(count, *given.shape)}, not "
+                    f"It takes observations {name!r} shaped {(*lead, *given.shape)}, not "
                     f"{array.shape}. Make the environment with the policy's options."
                 )
-            obs[name] = torch.from_numpy(array.astype(given.dtype))[None]
+            obs[name] = torch.from_numpy(array.astype(given.dtype)).flatten(0, len(lead) - 1)[None]
         return obs

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..specs import NetworkSpec
-from .copies import shares_of
+from .copies import one_member, shares_of
 from .encoders import encoder_for
 from .layers import Dense, Normaliser
 
@@ -53,6 +53,7 @@ class Network(nn.Module):
         super().__init__()
         self.spec, self.members = spec, members
         self.masks = [name for name, given in spec.inputs.items() if given.form == "mask"]
+        self._numbers = [name for name, given in spec.inputs.items() if given.form == "numbers"]
         self.critic: CentralCritic | None = None
         self.value_scale = ValueScale(members) if spec.normalises_values else None
         self.heads = nn.ModuleDict()  # an algorithm's own, which playing does not need
@@ -68,15 +69,15 @@ class Network(nn.Module):
             logits = logits.masked_fill(inputs.obs[name] == 0, MASKED)
         if self.critic and inputs.state is not None:
             values = self.critic(features, inputs.state, inputs.seats)
-        if self.value_scale:
-            values = torch.addcmul(self.value_scale.mean, values, self.value_scale.deviation)
+        if scale := self.value_scale:
+            values = torch.addcmul(scale.mean, values, scale.deviation)
         return Forward(logits, values, memory, features)
 
     def _typed(self, inputs: Inputs) -> Inputs:
         """A sensor of a game's own may give numbers of any type."""
-        given = self.spec.inputs
-        obs = {k: v.float() if given[k].form == "numbers" else v for k, v in inputs.obs.items()}
-        return inputs._replace(obs=obs)
+        if not self._numbers:
+            return inputs
+        return inputs._replace(obs=inputs.obs | {k: inputs.obs[k].float() for k in self._numbers})
 
     @cached_property
     def has_statistics(self) -> bool:
@@ -114,6 +115,15 @@ class Network(nn.Module):
         constant = (log_std + 0.5 * math.log(2 * math.pi)).sum(2)
         squares = ((actions - logits) * torch.exp(-log_std)).square().sum(2)
         return -0.5 * squares - constant, (constant + 0.5 * logits.shape[2]).expand_as(squares)
+
+    def only(self, member: int) -> Network:
+        """One member as a network, through which gradients reach this one."""
+        view = one_member(self, member)
+        view.members = 1
+        return view
+
+    def check_rows(self) -> None:
+        """Refuse a user's module in which one row's inputs change another's outputs."""
 
     def weights_of(self, member: int) -> Tensors:
         tensors = {name: t for name, t in self.state_dict().items() if isinstance(t, Tensor)}

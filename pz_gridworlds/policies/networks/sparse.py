@@ -28,7 +28,10 @@ def sum_rows(table: Tensor, views: Tensor, lookup: Tensor) -> Tensor:
     """From (members, rows, width) and uint8 (members, count, cells, channels)."""
     if table.device.type != "cpu" or table.dtype != torch.float32:
         return sum_rows_in_torch(table, views, lookup)
-    sums: Tensor = _SumRows.apply(table, views.contiguous(), lookup.contiguous())  # type: ignore[no-untyped-call]
+    inputs = table, views.contiguous(), lookup.contiguous()
+    if not torch.is_grad_enabled():
+        return _sums(*inputs)
+    sums: Tensor = _SumRows.apply(*inputs)  # type: ignore[no-untyped-call]
     return sums
 
 
@@ -38,25 +41,36 @@ def sum_rows_in_torch(table: Tensor, views: Tensor, lookup: Tensor) -> Tensor:
     return torch.cat(sums, dim=1) if len(sums) > 1 else sums[0]
 
 
+def sum_rows_for_export(table: Tensor, views: Tensor, lookup: Tensor) -> Tensor:
+    """In operators that every runtime has, for any number of views."""
+    rows, weights = _rows_and_weights(table, views, lookup)
+    return (torch.nn.functional.embedding(rows, table.flatten(0, 1)) * weights[..., None]).sum(
+        dim=2
+    )
+
+
 def _bags_of_rows(table: Tensor, views: Tensor, lookup: Tensor) -> Tensor:
-    members, count, cells, channels = views.shape
-    places = lookup[torch.arange(channels, device=table.device), views.long()]
-    firsts = torch.arange(members * cells, device=table.device) * (table.shape[1] // cells)
-    rows = (firsts.view(members, 1, cells, 1) + places.clamp(min=0)).view(members * count, -1)
-    weights = (places >= 0).to(table.dtype).view_as(rows)
+    rows, weights = (each.flatten(0, 1) for each in _rows_and_weights(table, views, lookup))
     sums = torch.nn.functional.embedding_bag(
         rows, table.flatten(0, 1), mode="sum", per_sample_weights=weights
     )
-    return sums.view(members, count, -1)
+    return sums.view(*views.shape[:2], -1)
+
+
+def _rows_and_weights(table: Tensor, views: Tensor, lookup: Tensor) -> tuple[Tensor, Tensor]:
+    """Both are (members, count, cells × channels). Background has the weight 0."""
+    members, _, cells, channels = views.shape
+    places = lookup.flatten()[256 * torch.arange(channels, device=table.device) + views.long()]
+    firsts = torch.arange(members * cells, device=table.device) * (table.shape[1] // cells)
+    rows = firsts.view(members, 1, cells, 1) + places.clamp(min=0)
+    return rows.flatten(2), (places >= 0).to(table.dtype).flatten(2)
 
 
 class _SumRows(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, table: Tensor, views: Tensor, lookup: Tensor) -> Tensor:
         context.inputs = table.shape, views, lookup
-        sums = table.new_empty((*views.shape[:2], table.shape[2]))
-        _run(table.detach().contiguous(), views, lookup, sums, backwards=False)
-        return sums
+        return _sums(table, views, lookup)
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> Any:
@@ -64,6 +78,12 @@ class _SumRows(torch.autograd.Function):
         of_table = gradients[0].new_zeros(shape)
         _run(of_table, views, lookup, gradients[0].contiguous(), backwards=True)
         return of_table, None, None
+
+
+def _sums(table: Tensor, views: Tensor, lookup: Tensor) -> Tensor:
+    sums = table.new_empty((*views.shape[:2], table.shape[2]))
+    _run(table.contiguous(), views, lookup, sums, backwards=False)
+    return sums
 
 
 def _run(table: Tensor, views: Tensor, lookup: Tensor, sums: Tensor, backwards: bool) -> None:

@@ -20,6 +20,7 @@ from ..policy import Policy, Seat
 from ..specs import NetworkSpec
 from . import checkpoints
 from .building import OwnCode
+from .export import PolicyModule
 from .member import Member, NetworkActor
 from .network import Tensors
 from .own import EncoderFactory, NetworkFactory
@@ -115,6 +116,18 @@ class Trained(Policy):
     def missing_bots(self) -> dict[str, str]:
         return {agent: str(self._bots.get(agent)) for agent in self._external}
 
+    @property
+    def is_joint(self) -> bool:
+        return any(member.spec.joint for member in self.members.values())
+
+    def trained_beside(self, agent: str) -> bool:
+        return agent in self._bots
+
+    def is_same(self, other: Policy | None) -> bool:
+        """One checkpoint may be loaded once for each seat."""
+        mine = self.name, list(self.members)
+        return isinstance(other, Trained) and (other.name, list(other.members)) == mine
+
     def checked_for(self, game: Game) -> Trained:
         if self.game != game.id:
             raise ValueError(f"{self.name!r} plays {checks.shown(self.game)}, not {game.id!r}")
@@ -141,12 +154,20 @@ class Trained(Policy):
     def act(self, observations: Any, state: Any) -> tuple[Any, Any]:
         return self._actor.act(observations, state)
 
+    def module(self) -> PolicyModule:
+        """A copy of its network, as a plain torch module."""
+        return PolicyModule(self._member.network)
+
     @property
     def _actor(self) -> NetworkActor:
+        return NetworkActor(self._member.network, self._rng, self._member.greedy)
+
+    @property
+    def _member(self) -> Member:
         if len(self.members) > 1:
             raise ValueError(f"Choose a member of {self.name!r}: {', '.join(self.members)}")
         (member,) = self.members.values()
-        return NetworkActor(member.network, self._rng, member.greedy)
+        return member
 
 
 def own_network(

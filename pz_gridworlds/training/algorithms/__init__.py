@@ -9,7 +9,7 @@ from ...foundation import checks
 from ...policies.algorithms import AlgorithmSpec, own_algorithm
 from .base import Algorithm
 from .ppo import PPO
-from .q_learning import IQL, QMIX, VDN
+from .q_learning import IQL, QMIX, VDN, StateEncoder
 
 __all__ = [
     "BUILT_IN",
@@ -18,6 +18,7 @@ __all__ = [
     "QMIX",
     "VDN",
     "Algorithm",
+    "StateEncoder",
     "find_algorithm",
     "name_of",
     "settings_of",

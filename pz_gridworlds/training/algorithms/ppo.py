@@ -15,9 +15,8 @@ from torch import Tensor
 from ...engine import Game, Options
 from ...foundation.layers import over
 from .. import recipes
-from ..batches import Batch
-from ..outputs import Outputs
-from ..rollout import Rollout
+from ..policies import Outputs
+from ..rollout import Batch, Rollout
 from .base import Algorithm, Figures
 
 

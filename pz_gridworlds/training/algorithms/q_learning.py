@@ -6,19 +6,18 @@ layer normalisation, and with neither replay nor a target network. The logits ar
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ...engine import Game, Options
-from ...policies.specs import NetworkSpec
-from ..batches import Batch
-from ..outputs import Outputs
+from ...policies.networks.encoders import encoder_for
+from ...policies.specs import NetworkSpec, state_input
+from ..policies import Outputs
 from ..recipes import QRecipe
-from ..rollout import Rollout
-from ..state_encoder import StateEncoder
+from ..rollout import Batch, Rollout
 from .base import Algorithm, Figures
 
 _USUAL = {
@@ -73,7 +72,7 @@ class IQL(Algorithm):
         for _ in range(self.recipe.epochs):
             for batch in rollout.world_batches(self.recipe.minibatch_size):
                 values = batch.join([self.taken_values(part) for part in batch.parts])
-                mixed = self.mix(values * batch.active, getattr(batch, "state", None))
+                mixed = self.mix(values * batch.active, batch.state)
                 self.optimise(batch, {"td_loss": (mixed - batch.returns).square()})
         return {"epsilon": self.epsilon}
 
@@ -85,13 +84,28 @@ class IQL(Algorithm):
         λ is 0 where an episode or the rollout ends. An episode lasts while any of a team plays.
         """
         gamma, survives = self.recipe.gamma, rollout.active & ~rollout.terminated
-        next_values = self.mix(rollout.next_values * survives, getattr(rollout, "next_state", None))
+        next_values = self.mix(self.next_values(rollout) * survives, rollout.next_state)
         next_values = next_values * self.any_of_team(survives)
         lambdas = self.recipe.td_lambda * self.any_of_team(survives & ~rollout.truncated)
         returns: Tensor = rollout.learnt_rewards @ self.mates + gamma * next_values
         for step in reversed(range(len(returns) - 1)):
             returns[step] += gamma * lambdas[step] * (returns[step + 1] - next_values[step])
         return returns
+
+    def next_values(self, rollout: Rollout) -> Tensor:
+        """Returns each agent's greatest Q-value after each step of a `rollout`.
+
+        No agent ever acts with the memory that it has after a time limit, so nothing trains the
+        value there. Once few actions are random, its error feeds back into the targets, and grows
+        until it drowns the advantages. From then on, the policy's mean value stands in for it.
+        """
+        if not any(part.memory.shape[2] for part in rollout.parts):
+            return rollout.next_values
+        if self.steps < self.recipe.exploration_steps:
+            return rollout.next_values
+        return torch.where(
+            rollout.truncated, rollout.policy_mean(rollout.values), rollout.next_values
+        )
 
     def taken_values(self, batch: Batch) -> Tensor:
         """Returns the present Q-values of the actions in a `batch`."""
@@ -144,6 +158,21 @@ class VDN(IQL):
         return usual | {"self_play": usual["self_play"] and bool(options.num_teams)}
 
 
+class StateEncoder(nn.Module):
+    """From the states of a `game` with these `options` to `width` features, before any ReLU."""
+
+    def __init__(self, game: Game, options: Options, width: int) -> None:
+        super().__init__()
+        self._input = state_input(game, options)
+        self.encoder = encoder_for(1, self._input, width)
+
+    def forward(self, states: Tensor) -> Tensor:
+        """Returns the features of `states`, which may have any leading axes."""
+        shape = self._input.shape
+        features: Tensor = self.encoder(states.reshape(1, -1, *shape))
+        return features.view(*states.shape[: -len(shape)], -1)
+
+
 class Mixer(nn.Module):
     """Two layers over a team's values, whose weights come from the state and are never negative."""
 
@@ -178,9 +207,16 @@ class QMIX(VDN):
         mixed = [mixer(values * roster, states) for mixer, roster in teams]
         return torch.stack(mixed, dim=-1) @ self.rosters
 
-    def optimise(self, batch: Any, terms: Figures, weights: Figures | None = None) -> None:
-        """The mixers learn from the `terms` of a `batch` too, with the same `weights`."""
-        super().optimise(batch, terms, weights)
+    def optimise(
+        self,
+        batch: Batch,
+        terms: Figures,
+        weights: Figures | None = None,
+        *,
+        only: Collection[str] | None = None,
+    ) -> None:
+        """The mixers learn from a `batch`'s `terms` and `weights` too, whatever `only` names."""
+        super().optimise(batch, terms, weights, only=only)
         for mixer in self.mixers:
             nn.utils.clip_grad_norm_(mixer.parameters(), self.recipe.max_gradient_norm)
         self.adam.param_groups[0]["lr"] = self.recipe.learning_rate

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..engine.definition.game import Game
-from ..engine.definition.options import Options
-from ..engine.definition.roster import Group
-from ..engine.sensors.observer import sensor_bytes
-from ..foundation import checks
-from ..policies.networks import checkpoints
-from ..policies.specs import Input, NetworkSpec
-from .policy_group import GroupPlan
-from .recipes import CommonRecipe
+from ...engine.definition.game import Game
+from ...engine.definition.options import Options
+from ...engine.definition.roster import Group
+from ...engine.sensors.observer import sensor_bytes
+from ...foundation import checks
+from ...policies.networks import checkpoints
+from ...policies.specs import Input, NetworkSpec
+from ..assignment import GroupPlan
+from ..recipes import CommonRecipe
 
 _STEP_BYTES = 256  # of an agent's step in a rollout, besides its observations and the network's
 _FLOAT = 4

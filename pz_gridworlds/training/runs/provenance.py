@@ -18,17 +18,17 @@ import numba
 import numpy as np
 import torch
 
-from .. import __version__, registry
-from ..engine.definition.game import Game
-from ..engine.definition.options import Options
-from ..foundation.fingerprints import fingerprint, stated_fields
-from ..foundation.hints import cached_by_class
-from ..foundation.serialise import digest_of, to_plain
-from ..policies import resolve
-from ..policies.naming import shipped_checkpoints
-from ..policies.networks.checkpoints import LATEST
-from .algorithms import BUILT_IN
-from .trainer import Method
+from ... import __version__, registry
+from ...engine.definition.game import Game
+from ...engine.definition.options import Options
+from ...foundation.fingerprints import fingerprint, stated_fields
+from ...foundation.hints import cached_by_class
+from ...foundation.serialise import digest_of, to_plain
+from ...policies import resolve
+from ...policies.naming import shipped_checkpoints
+from ...policies.networks.checkpoints import LATEST
+from ..algorithms import BUILT_IN
+from .settling import Request
 
 Entry = dict[str, Any]
 Fingerprint = Callable[..., str]
@@ -56,16 +56,15 @@ def circumstances(device: torch.device) -> Entry:
 
 
 def digests(
-    game: Game,
+    request: Request,
     options: Options,
     recipe: Any,
-    method: Method,
     init: Any = None,
     read: Fingerprint = fingerprint,
 ) -> Entry:
     """Of the game's code, the method's, and the files and policies that the settings name."""
-    hooks = [hook for hook in (method.encoder, method.reward) if hook]
-    of_method = _algorithm_digest(method.algorithm, read)
+    game, hooks = request.game, [hook for hook in (request.encoder, request.reward) if hook]
+    of_method = _algorithm_digest(request.algorithm, read)
     bots = [bot for bot in (options.bots or {}).values() if not game.has_bot(bot)]
     named = [policy_digest(game, each, read) for each in bots] + (
         [_run_digest(init)] if init else []

@@ -1,27 +1,33 @@
-"""The updates of a run, and what is due between them: checkpoints, the log, and callbacks."""
+"""The updates of a run, and what is due between them: checkpoints, the log, and matches."""
 
 from __future__ import annotations
 
 import json
 import time
 from collections.abc import Callable
+from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from ..foundation.files import write_atomically
-from ..policies.networks import checkpoints
-from . import mid_episode, run_folder
-from .logs import Logs
-from .periodic_evaluation import against_bots
-from .trainer import Trainer
+from ...engine.definition.roster import Roster
+from ...engine.runtime.simulation import UNSHAPED
+from ...evaluation.episodes import Trial
+from ...evaluation.ratings import AVERAGE_RATING, elo, outcome
+from ...foundation.files import LATEST, write_atomically
+from ...policies import Bot, Policy
+from ...policies.naming import main_bot
+from ..trainer import Trainer
+from . import checkpoint
+from .checkpoint import Notes
+from .folder import HISTORY, PROVENANCE, Logs
 
 Progress = Callable[[int, int, list[dict[str, Any]]], None]
 Callback = Callable[[Trainer], Any]
 
-_LEARNT = "policy/", "optimiser/", "pool/"
+_SEED = 2**32  # of the matches: beyond those of training and of evaluation
 _LOG_POINTS, _MILESTONES = 100, 10
 _STEPS_BETWEEN_EVALUATIONS = 2_000_000  # so that they take a small share of the time
 _GPU_SPEED = 20  # about how many times as many steps a GPU learns from in that time
@@ -35,20 +41,19 @@ class Habits(NamedTuple):
 
 
 class Loop:
-    """`notes` are what a checkpoint holds besides the trainer's own description."""
-
     def __init__(
-        self, trainer: Trainer, notes: dict[str, Any], folder: Path, total: int, habits: Habits
+        self, trainer: Trainer, notes: Notes, folder: Path, total: int, habits: Habits
     ) -> None:
         self._trainer, self._notes, self._folder = trainer, notes, folder
         self._total, self._habits = total, habits
-        notes.setdefault("evaluated_at", trainer.steps)
-        (folder / run_folder.HISTORY).mkdir(exist_ok=True)
+        if notes.evaluated_at is None:
+            notes.evaluated_at = trainer.steps
+        (folder / HISTORY).mkdir(exist_ok=True)
         self._logs = Logs(
             folder, trainer.steps, trainer.metrics.measures, trainer.batch.possible_agents
         )
         last_row = self._logs.rows[-1] if self._logs.rows else {}
-        self._began = time.monotonic() - (notes.get("seconds") or last_row.get("seconds", 0))
+        self._began = time.monotonic() - (notes.seconds or last_row.get("seconds", 0))
 
     def go(self) -> dict[str, Any]:
         trainer, is_over = self._trainer, self._trainer.steps >= self._total
@@ -57,8 +62,8 @@ class Loop:
         rows: list[dict[str, Any]] = []
         try:
             self._save(with_episodes=not is_over)
-            provenance = json.dumps(self._notes["provenance"], indent=1)
-            write_atomically(self._folder / run_folder.PROVENANCE, provenance.encode())
+            provenance = json.dumps(self._notes.provenance, indent=1)
+            write_atomically(self._folder / PROVENANCE, provenance.encode())
             if trainer.steps == 0:
                 self._keep_milestone()
             with torch.random.fork_rng(devices=gpus):
@@ -87,7 +92,7 @@ class Loop:
             "game": trainer.game.id,
             "steps": trainer.steps,
             "seconds": time.monotonic() - self._began,
-            "checkpoint": str(self._folder / checkpoints.LATEST),
+            "checkpoint": str(self._folder / LATEST),
             "policies": rows,
         }
 
@@ -98,7 +103,7 @@ class Loop:
             self._keep_milestone()
         if is_milestone or self._has_passed(before, _LOG_POINTS):
             speed = _GPU_SPEED if self._trainer.device.type == "cuda" else 1
-            since = self._trainer.steps - self._notes["evaluated_at"]
+            since = self._trainer.steps - (self._notes.evaluated_at or 0)
             is_due = since >= speed * _STEPS_BETWEEN_EVALUATIONS
             rows = self._log(is_over or (is_milestone and is_due))
         if is_over or time.monotonic() - self._saved >= self._habits.save_seconds:
@@ -110,34 +115,29 @@ class Loop:
         return bool(self._trainer.steps * marks // self._total > before * marks // self._total)
 
     def _log(self, with_bots: bool) -> list[dict[str, Any]]:
-        trainer, common = self._trainer, {}
-        if "elo" in self._notes:  # the last that was measured
-            common["elo"] = self._notes["elo"]
+        trainer, notes = self._trainer, self._notes
+        common = _against_bots(trainer, notes) if with_bots else {}
         if with_bots:
-            common |= against_bots(trainer)
-            self._notes["evaluated_at"] = trainer.steps
-            self._notes |= {"elo": common["elo"]} if "elo" in common else {}
-        common |= {"steps": trainer.steps, "seconds": round(time.monotonic() - self._began, 1)}
+            notes.evaluated_at, notes.elo = trainer.steps, common.get("elo", notes.elo)
+        if notes.elo is not None:  # the last that was measured
+            common["elo"] = notes.elo
+        common |= {"steps": trainer.steps, "seconds": self._seconds}
         rows = [row | common for row in trainer.metrics.rows()]
         self._logs.add(rows)
         return rows
 
     def _save(self, with_episodes: bool) -> None:
-        trainer, provenance = self._trainer, self._notes["provenance"][-1]
-        notes, tensors = mid_episode.saved(trainer, provenance) if with_episodes else ({}, {})
-        self._write(self._folder / checkpoints.LATEST, trainer.all_tensors() | tensors, **notes)
+        self._notes.seconds = self._seconds
+        checkpoint.save(self._folder / LATEST, self._trainer, self._notes, with_episodes)
         self._saved = time.monotonic()
 
     def _keep_milestone(self) -> None:
-        name = f"{self._trainer.steps:010}.safetensors"
-        self._write(self._folder / run_folder.HISTORY / name, self._trainer.weights())
+        self._notes.seconds, name = self._seconds, f"{self._trainer.steps:010}.safetensors"
+        checkpoint.save_weights(self._folder / HISTORY / name, self._trainer, self._notes)
 
-    def _write(self, path: Path, tensors: dict[str, torch.Tensor], **notes: Any) -> None:
-        ours = (tensor for name, tensor in tensors.items() if name.startswith(_LEARNT))
-        if not all(tensor.isfinite().all() for tensor in ours):
-            raise FloatingPointError("its weights are not finite")
-        notes |= self._notes | {"seconds": round(time.monotonic() - self._began, 1)}
-        checkpoints.save(path, self._trainer.description() | notes, tensors)
+    @property
+    def _seconds(self) -> float:
+        return round(time.monotonic() - self._began, 1)
 
 
 def _seed_torch(trainer: Trainer) -> None:
@@ -152,3 +152,44 @@ def _is_true(answer: object) -> bool:
     """A callback may end in a call that gives some number, and that stops nothing."""
     kind = getattr(answer, "dtype", type(answer))
     return kind in (bool, torch.bool) and bool(answer)
+
+
+def _against_bots(trainer: Trainer, notes: Notes) -> dict[str, float]:
+    """The bots never change, so nothing can drift."""
+    policy = checkpoint.as_policy("the learner", trainer, notes)
+    if policy.is_joint and not trainer.options.num_teams:  # every match would split it
+        return {}
+    figures = {"return_against_bot": _return_against_bot(trainer, policy)}
+    return figures | ({"elo": _rating(trainer, policy)} if trainer.recipe.self_play else {})
+
+
+def _return_against_bot(trainer: Trainer, policy: Policy) -> float:
+    """The first team's mean unshaped return, with the game's main bot in all other teams."""
+    trial = _trial(trainer, episodes=16, most_steps=1000)
+    roster = Roster(trainer.game, trainer.options)
+    teams = np.array(roster.teams)
+    own = (teams == teams[roster.groups[0].seats[0]]) & (np.array(roster.bots) == 0)
+    line_up = [policy if is_own else main_bot(trainer.game) for is_own in own]
+    return float(trial.play(line_up)[UNSHAPED][:, own].mean())
+
+
+def _rating(trainer: Trainer, policy: Policy) -> float:
+    """From both sides against the random bot, which is held at 1,000, and the main bot."""
+    trial = _trial(trainer, episodes=64, most_steps=200)
+    entrants = [policy, Bot("random"), main_bot(trainer.game)]
+    on_second = np.array(trial.roster.teams) % 2 == 1
+    points = np.zeros((3, 3))
+    for first, second in combinations(range(3), 2):
+        for side in (on_second, ~on_second):
+            returns = trial.play([entrants[first if own else second] for own in side])[UNSHAPED]
+            won = outcome(returns[:, side].mean(axis=1), returns[:, ~side].mean(axis=1))
+            points[first, second] += won.sum()
+            points[second, first] += (1 - won).sum()
+    ratings = elo(points, 2 * trial.episodes)
+    return float(ratings[0] - ratings[1] + AVERAGE_RATING)
+
+
+def _trial(trainer: Trainer, episodes: int, most_steps: int) -> Trial:
+    options = trainer.options.changed(trainer.options._scheduled(trainer.recipe.schedule))
+    steps = min(options.max_cycles or most_steps, most_steps)
+    return Trial(trainer.game, options.changed({"max_cycles": steps}), episodes, _SEED)

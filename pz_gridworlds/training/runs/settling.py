@@ -11,24 +11,38 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..earlier.options import as_played
-from ..engine.definition.game import Game
-from ..engine.definition.observations import each
-from ..engine.definition.resolution import Resolved, resolve_options
-from ..engine.grid.game import GridGame
-from ..engine.runtime.device import Device
-from ..engine.sensors.images import ImageSensor
-from ..foundation import checks
-from ..foundation.layers import Layer, Merged, Standing
-from ..foundation.serialise import brief_text, from_plain, to_plain
-from ..foundation.settings import Schedule, Settings
-from .algorithms import name_of, settings_of
-from .recipes import checked_schedule
-from .schedule import check_ends, check_keys
-from .trainer import Method
-from .warm_start import INHERITED
+from ...earlier.options import as_played
+from ...engine.definition.game import Game
+from ...engine.definition.observations import each
+from ...engine.definition.resolution import Resolved, resolve_options
+from ...engine.grid.game import GridGame
+from ...engine.runtime.device import Device
+from ...engine.sensors.images import ImageSensor
+from ...foundation import checks
+from ...foundation.layers import Layer, Merged, Standing
+from ...foundation.serialise import brief_text, from_plain, to_plain
+from ...foundation.settings import Schedule, Settings
+from ..algorithms import name_of, settings_of
+from ..recipes import checked_schedule
+from ..trainer import RewardFunction
+from functools import partial
+from ..algorithms import PPO, Algorithm
+from ..algorithms.base import blaming, replaces
+from ...engine.definition.roster import Group, Roster
+from ...policies.networks.building import OwnCode
+from ...policies.networks.own import EncoderFactory
+from ...policies.specs import NetworkSpec, spec_for
+
+from collections.abc import Iterable
+
+from ...engine.definition.options import Options
+from ...foundation import checks
+from ..recipes import CommonRecipe
 
 Description = Mapping[str, Any]  # a checkpoint's
+# The recipe's keys that a checkpoint's weights fix.
+SHAPE = ("hidden", "layers", "memory", "layer_norm")
+INHERITED = {*SHAPE, "normalise_values"}  # a critic in other units would undo what was learnt
 
 
 @dataclass(frozen=True)
@@ -40,14 +54,35 @@ class Request:
     recipe: Sequence[Layer]
     seed: int | None
     device: str | Device = "cpu"
-    method: Method = Method()
+    algorithm: type[Algorithm] = PPO
+    encoder: EncoderFactory | None = None
+    reward: RewardFunction | None = None
     digests: Mapping[str, str] | None = None  # from the process that has read the user's code
 
     @property
     def settings(self) -> list[Layer]:
         """`recipe`, with its names checked."""
-        algorithm = self.method.algorithm
-        return [layer.having(settings_of(algorithm, layer.values)) for layer in self.recipe]
+        return [layer.having(settings_of(self.algorithm, layer.values)) for layer in self.recipe]
+
+    def code(self, recipe: CommonRecipe) -> OwnCode:
+        """What its networks are built with."""
+        if not replaces(self.algorithm, "network"):
+            return OwnCode(self.encoder)
+        if self.encoder:
+            name = self.algorithm.__name__
+            raise ValueError(f"{name} has a network of its own, so it takes no encoder")
+        return OwnCode(network=partial(self.algorithm.network, recipe=recipe))
+
+    def spec(self, options: Options, recipe: CommonRecipe, role: Group) -> NetworkSpec:
+        """Of a role's network. A user's module is built once, to see whether it is joint."""
+        code, is_central = self.code(recipe), getattr(recipe, "critic", None) == "central"
+        shape = {key: getattr(recipe, key) for key in SHAPE} | {"encoder": code.kind}
+        shape["normalises_values"] = getattr(recipe, "normalise_values", False)
+        spec = spec_for(self.game, options, role, is_central, **shape)
+        team = next(team for team in joint_teams(self.game, options) if role.name in team)
+        joint = dataclasses.replace(spec, joint=True, team_size=len(team))
+        with blaming(self.algorithm):
+            return joint if code.is_joint(joint) else spec
 
 
 class Settled(NamedTuple):
@@ -62,7 +97,7 @@ class Settled(NamedTuple):
 
 def settled(request: Request, init: Description | None = None) -> Settled:
     """For a new run, which may start from the checkpoint `init`."""
-    game, algorithm = request.game, request.method.algorithm
+    game, algorithm = request.game, request.algorithm
     layers = [Layer(f"{game.name}'s training options", game.training_options, Standing.SUPPLIED)]
     settings = request.settings
     if init:
@@ -94,6 +129,9 @@ def settled(request: Request, init: Description | None = None) -> Settled:
             merged.drop("schedule", key)
     with merged.naming_sources():
         recipe = algorithm.Recipe(**merged.values)
+    if needs := _needs_of_joint(request, options, recipe, merged):
+        merged.put(Layer("a joint network", needs, Standing.SUPPLIED))
+        recipe = dataclasses.replace(recipe, **needs)
 
     check_keys(recipe.schedule or {}, algorithm.Recipe, game.options)
     for key, value in game.options._scheduled(recipe.schedule).items():
@@ -110,7 +148,7 @@ def resumed(request: Request, saved: Description) -> tuple[Settled, Any]:
 
     The run goes on as it was really trained, so whatever the caller repeats must agree with it.
     """
-    game, algorithm = request.game, request.method.algorithm
+    game, algorithm = request.game, request.algorithm
     recipe = algorithm.Recipe(**saved["recipe"])
     merged = Merged([_of_run(saved["recipe"]), *request.settings])
     repeated = algorithm.Recipe(**merged.values)
@@ -155,11 +193,45 @@ def check_same_run(request: Request, saved: Description) -> None:
     """A run's Python parts must come again, since its checkpoint cannot hold them."""
     now = {
         "game": request.game.id,
-        "algorithm": name_of(request.method.algorithm),
+        "algorithm": name_of(request.algorithm),
         "seed": saved["seed"] if request.seed is None else request.seed,
-        "own_reward": request.method.reward is not None,
+        "own_reward": request.reward is not None,
     }
     _check_same({key: saved.get(key, False) for key in now}, now, Merged(()))
+
+
+def joint_teams(game: Game, options: Options) -> list[list[str]]:
+    """The roles of the learners that a joint policy would play together, team by team."""
+    roster, teams = Roster(game, options), dict[int, list[str]]()
+    for role in roster.groups:
+        for seat in role.seats:
+            teams.setdefault(roster.teams[seat] if options.num_teams else 0, []).append(role.name)
+    return list(teams.values())
+
+
+def _needs_of_joint(
+    request: Request, options: Options, recipe: CommonRecipe, merged: Merged
+) -> dict[str, Any]:
+    """What a joint network changes in our settings. Any of the user's that split it are refused."""
+    roles = Roster(request.game, options).groups
+    if request.code(recipe).kind == "built_in":
+        return {}
+    if not any(request.spec(options, recipe, role).joint for role in roles):
+        return {}
+    has_mixed_teams = any(len({*team}) > 1 for team in joint_teams(request.game, options))
+    needs: dict[str, Any] = {}
+    if recipe.sharing == "none" or (recipe.sharing == "role" and has_mixed_teams):
+        needs["sharing"] = "all" if has_mixed_teams else "role"
+    if not options.num_teams:
+        needs |= {"self_play": False, "bot_shares": None}
+    needs = {key: value for key, value in needs.items() if getattr(recipe, key) != value}
+    for key in (key for key in needs if merged.has(key, least=Standing.NAMED)):
+        whom = "a whole team" if options.num_teams else "all learners, as there are no teams"
+        raise ValueError(
+            f"{key}={brief_text(merged.values[key])} from {merged.source_of(key)} would split the "
+            f"joint network, which is one policy for {whom}. Leave it out"
+        )
+    return needs
 
 
 def _of_run(values: Mapping[str, Any]) -> Layer:
@@ -171,7 +243,7 @@ def _fixed_by_weights(request: Request, init: Description) -> tuple[Layer, Layer
     game, earlier = request.game, from_plain(init["options"])
     names = [name for name in game.interface_options if name in (*earlier, *game.sensor_options)]
     options = {name: earlier.get(name, getattr(game.options, name)) for name in names}
-    shape = INHERITED & {*request.method.algorithm.Recipe.names()}
+    shape = INHERITED & {*request.algorithm.Recipe.names()}
     recipe = {name: value for name, value in init["recipe"].items() if name in shape}
     source = "the run that it starts from"
     return Layer(source, options, Standing.INHERITED), Layer(source, recipe, Standing.INHERITED)
@@ -191,7 +263,7 @@ def _check_unmoved(stated: Merged, kind: type[Settings], moves: Schedule, given:
 def _leaves_sensors_open(request: Request) -> bool:
     usual = Layer("", request.game.training_options, Standing.SUPPLIED)
     is_chosen = Merged([usual, *request.options]).values.get("observation") is not None
-    return isinstance(request.game, GridGame) and not (is_chosen or request.method.encoder)
+    return isinstance(request.game, GridGame) and not (is_chosen or request.encoder)
 
 
 def _with_symbolic_views(game: Game, resolved: Resolved) -> Resolved:
@@ -219,3 +291,18 @@ def _check_same(was: Mapping[str, Any], now: Mapping[str, Any], sources: Merged)
         elif sources.has(key, least=Standing.NAMED):
             advice = f" as in {sources.source_of(key)}. Leave that out to go on as it was trained"
         raise ValueError(f"Cannot resume: the run's {key} is {old}, not {new}{advice}")
+
+
+def check_keys(keys: Iterable[str], recipe: type[CommonRecipe], options: type[Options]) -> None:
+    """Each names one number that may change."""
+    for key in keys:
+        checks.one_of("key of schedule:", key, [*recipe._movable(), *options._movable()])
+        if key in recipe.names() and key in options.names():
+            raise ValueError(f"The schedule's {key} is both a setting and an option. Rename one")
+
+
+def check_ends(recipe: CommonRecipe, options: Options) -> None:
+    """Both ends of every move are allowed."""
+    for steps in (0, 2**53):
+        dataclasses.replace(recipe, **recipe._scheduled(recipe.schedule, steps))
+        options.changed(options._scheduled(recipe.schedule, steps))

@@ -11,22 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from .. import registry
-from ..engine.definition.game import Game
-from ..engine.runtime.devices.finding import find_learning_device
-from ..foundation import checks
-from ..foundation.files import PathLike, checked_path
-from ..foundation.layers import ARGUMENTS, Layer, Merged, Standing
-from ..policies.algorithms import AlgorithmSpec
-from ..policies.networks import checkpoints
-from ..policies.networks.building import usual_settings
-from ..policies.networks.own import EncoderFactory
-from . import mid_episode, provenance, run_folder, starting
-from .algorithms import BUILT_IN, find_algorithm
+from ... import registry
+from ...engine.definition.game import Game
+from ...engine.runtime.devices.finding import find_learning_device
+from ...foundation import checks
+from ...foundation.files import PathLike, checked_path
+from ...foundation.layers import ARGUMENTS, Layer, Merged, Standing
+from ...policies.algorithms import AlgorithmSpec
+from ...policies.networks import checkpoints
+from ...policies.networks.building import usual_settings
+from ...policies.networks.own import EncoderFactory
+from . import checkpoint, provenance, starting
+from .checkpoint import Notes
+from .folder import check_free, claimed, replacing
+from ..algorithms import BUILT_IN, find_algorithm
 from .loop import Callback, Habits, Loop, Progress
-from .reward_hook import RewardFunction
 from .settling import Request, Settled, check_same_run, resumed, settled
-from .trainer import Method, Trainer
+from ..trainer import RewardFunction, Trainer
 
 _log = logging.getLogger("pz_gridworlds")
 
@@ -88,7 +89,9 @@ def train(
         [Layer("recipe=", checks.mapping("recipe", recipe or {}))],
         seed,
         device,
-        Method(find_algorithm(algorithm), encoder, reward),
+        find_algorithm(algorithm),
+        encoder,
+        reward,
     )
     habits = Habits(save_seconds, progress, callback)
     return carry_out(
@@ -119,22 +122,22 @@ def carry_out(
     if resume:
         checked_path(folder / checkpoints.LATEST, "checkpoint", checkpoints.MAX_BYTES)
     else:
-        run_folder.check_free(folder, overwrite)
+        check_free(folder, overwrite)
         trainer, notes = starting.begin(request, init)
-        notes["provenance"] = [_provenance(request, trainer, init)]
-    with run_folder.claimed(folder), ExitStack() as stack:
+        notes.provenance = [_provenance(request, trainer, init)]
+    with claimed(folder), ExitStack() as stack:
         if resume:
             trainer, notes = _resumed(request, folder)
         else:
-            run_folder.check_free(folder, overwrite)
-            stack.enter_context(run_folder.replacing(folder))
-        total = steps or notes["planned_steps"]
+            check_free(folder, overwrite)
+            stack.enter_context(replacing(folder))
+        total = steps or notes.planned_steps
         if total <= trainer.steps:
             _log.warning(
                 "There is nothing to do: the run has learnt from %s steps.", f"{trainer.steps:,}"
             )
         else:
-            notes["planned_steps"] = total
+            notes.planned_steps = total
         return Loop(trainer, notes, folder, total, habits).go()
 
 
@@ -147,7 +150,7 @@ def dry_run(
         check_same_run(request, saved)
         return resumed(request, saved)[0]
     settings = settled(request, None if init is None else checkpoints.load(init)[0])
-    starting.role_plans(request.game, settings.options, settings.recipe, request.method)
+    starting.role_plans(request, settings.options, settings.recipe)
     return settings
 
 
@@ -162,23 +165,22 @@ def _provenance(
     request: Request, trainer: Trainer, init: PathLike | None = None
 ) -> provenance.Entry:
     digests = request.digests or provenance.digests(
-        trainer.game, trainer.first_options, trainer.recipe, trainer.method, init
+        request, trainer.first_options, trainer.recipe, init
     )
     stated = (layer for layer in request.settings if layer.standing is Standing.STATED)
     chosen = {"chosen_settings": sorted(Merged(stated).values)}
     return {**provenance.circumstances(trainer.device), **digests, **chosen}
 
 
-def _resumed(request: Request, folder: Path) -> tuple[Trainer, dict[str, Any]]:
+def _resumed(request: Request, folder: Path) -> tuple[Trainer, Notes]:
     saved, tensors = checkpoints.load(folder)
     try:
         trainer = starting.resume(request, saved, tensors)
-        kept = ("chose_sensors", "own_reward", "seconds", "elo", "evaluated_at")
-        notes = {key: saved[key] for key in kept if key in saved}
-        now, earlier = _provenance(request, trainer), saved["provenance"]
+        notes, now, earlier = Notes.of(saved), _provenance(request, trainer), saved["provenance"]
         is_as_before = all(now[k] == earlier[-1].get(k) for k in now if k != "chosen_settings")
-        notes["provenance"] = earlier if is_as_before else [*earlier, now]
-        mid_episode.restore(trainer, now, saved, tensors)
-        return trainer, notes | {"planned_steps": saved["planned_steps"]}
+        notes.provenance = earlier if is_as_before else [*earlier, now]
+        notes.planned_steps = saved["planned_steps"]
+        checkpoint.restore_episodes(trainer, now, saved, tensors)
+        return trainer, notes
     except KeyError as error:
         raise ValueError(f"The checkpoint in {str(folder)!r} is damaged: {error!r}") from error

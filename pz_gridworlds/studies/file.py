@@ -1,7 +1,10 @@
-"""Settings from a TOML file: a study's conditions, or the one that a single run takes."""
+"""A study's TOML file: its conditions and sweeps, or the one condition that a single run takes."""
 
 from __future__ import annotations
 
+import itertools
+import json
+import math
 import os
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,14 +18,16 @@ from ..foundation.files import PathLike, read_text
 from ..foundation.layers import Layer
 from ..foundation.serialise import as_typed, from_plain, with_calls
 from ..foundation.settings import Settings
-from . import sweeps
 
 ONLY_CONDITION = "default"  # the name of a file's settings, if it has no conditions
 MAX_RUNS = 10_000
 _KEYS = (
     "game", "algorithm", "steps", "seeds", "recipe", "options", "evaluate", "cross_play", "sweep",
 )  # fmt: skip
+_PLAIN_KEYS, _TABLES = ("game", "algorithm"), ("options", "recipe")  # which can be swept
 _MAX_BYTES = 2**20
+
+Grid = dict[str, list[Any]]
 
 
 @contextmanager
@@ -47,17 +52,17 @@ def read_conditions(path: PathLike) -> dict[str, dict[str, Any]]:
         named = checks.mapping("conditions", common.pop("conditions", {})) or {ONLY_CONDITION: {}}
         for name, own in named.items():
             checks.mapping(f"conditions.{checks.shown(name)}", own, _KEYS)
-        grids = {name: sweeps.grid_of(common, own) for name, own in named.items()}
+        grids = {name: grid_of(common, own) for name, own in named.items()}
         _check_size(common, named, grids)
         conditions: dict[str, dict[str, Any]] = {}
         for name, own in named.items():
-            for swept in sweeps.combinations(grids[name]):
+            for swept in combinations(grids[name]):
                 if (label := label_of(name, swept)) in conditions:
                     raise ValueError(f"two conditions would be named {checks.shown(label)}")
                 places = {
                     repr(os.fspath(path)): common,
                     f"the condition {name!r}": own,
-                    "the sweep": sweeps.as_settings(swept),
+                    "the sweep": as_settings(swept),
                 }
                 settings = _layered(places)
                 conditions[label] = settings | {"condition": name, "swept": swept}
@@ -92,17 +97,17 @@ def settings_in(layers: Sequence[Layer], recipe: type[Settings]) -> list[Layer]:
 
 def label_of(condition: str, swept: Mapping[str, Any]) -> str:
     """As in `plain, algorithm=qmix, gamma=0.9`."""
-    values = [f"{sweeps.short(key)}={sweeps.text_of(value)}" for key, value in swept.items()]
+    values = [f"{short(key)}={text_of(value)}" for key, value in swept.items()]
     return ", ".join(values if values and condition == ONLY_CONDITION else [condition, *values])
 
 
 def _check_size(
-    common: Mapping[str, Any], named: Mapping[str, Any], grids: Mapping[str, sweeps.Grid]
+    common: Mapping[str, Any], named: Mapping[str, Any], grids: Mapping[str, Grid]
 ) -> None:
     runs = 0
     for name, own in named.items():
         seeds = own.get("seeds", common.get("seeds"))
-        runs += sweeps.size_of(grids[name]) * (len(seeds) if seeds and type(seeds) is list else 1)
+        runs += size_of(grids[name]) * (len(seeds) if seeds and type(seeds) is list else 1)
     if runs > MAX_RUNS:
         raise ValueError(f"it has {runs:,} runs, and a study holds at most {MAX_RUNS:,}")
 
@@ -129,3 +134,69 @@ def _layered(places: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
             for layers in merged["evaluate"]:
                 layers.append(Layer(source, checks.mapping("evaluate", given)))
     return merged
+
+
+def grid_of(common: Mapping[str, Any], own: Mapping[str, Any]) -> Grid:
+    """The values of each swept key, from the file's `common` settings and a condition's `own`."""
+    grid = _flattened(common.get("sweep", {})) | _flattened(own.get("sweep", {}))
+    for key, values in grid.items():
+        table, _, name = key.partition(".")
+        if not (key in _PLAIN_KEYS or (table in _TABLES and name)):
+            known = [*_PLAIN_KEYS, *(f"{each}.NAME" for each in _TABLES)]
+            raise ValueError(checks.unknown("sweep key", key, known))
+        what = f"the sweep of {checks.shown(key)}"
+        if not checks.sequence(what, values):
+            raise ValueError(f"{what} is empty. List one value or more")
+        if len({text_of(_as_whole(value)) for value in values}) < len(values):
+            raise ValueError(f"{what} lists a value twice")
+        if name in checks.mapping(table, own.get(table, {})) if name else key in own:
+            raise ValueError(
+                f"a condition sets {key}, which is swept. Give that condition a sweep of its own, "
+                "with the one value"
+            )
+    return grid
+
+
+def size_of(grid: Grid) -> int:
+    return math.prod(map(len, grid.values()))
+
+
+def combinations(grid: Grid) -> Iterator[dict[str, Any]]:
+    """The last key changes fastest. An empty grid has one combination."""
+    return (dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values()))
+
+
+def as_settings(swept: Mapping[str, Any]) -> dict[str, Any]:
+    """As a condition would write these values."""
+    settings: dict[str, Any] = {}
+    for key, value in swept.items():
+        table, _, name = key.partition(".")
+        settings[table] = {**settings.get(table, {}), name: value} if name else value
+    return settings
+
+
+def short(key: str) -> str:
+    """A key without its table."""
+    return key.partition(".")[2] or key
+
+
+def text_of(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
+
+
+def identity_of(swept: Mapping[str, Any]) -> dict[str, str]:
+    """The same however the file writes these values."""
+    return {key: text_of(_as_whole(value)) for key, value in sorted(swept.items())}
+
+
+def _as_whole(value: Any) -> Any:
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _flattened(sweep: Any) -> Grid:
+    """TOML reads `options.preset`, without quotes, as a table within the sweep."""
+    grid: Grid = {}
+    for key, values in checks.mapping("sweep", sweep).items():
+        is_table = key in _TABLES and isinstance(values, Mapping) and values
+        grid |= {f"{key}.{name}": v for name, v in values.items()} if is_table else {key: values}
+    return grid
