@@ -134,6 +134,12 @@ def test_a_scenario_keeps_the_options_that_a_game_trains_with(cli):
     assert dry_run(cli, "soccer", "--set", "scenario=match_v0") == found
 
 
+def test_a_dry_run_refuses_weights_that_do_not_fit(cli):
+    cli("train", "foraging", "--steps", 100, "--out", "first", *TINY_FLAGS)
+    flags = "--init", "first", "--recipe", "hidden=99", "--dry-run"
+    cli("train", "foraging", *flags, fails_with="Cannot start from 'first': its hidden is")
+
+
 def test_a_dry_run_says_what_has_no_effect(cli):
     found = dry_run(cli, "cleanup", "--set", "svo_angle=45")
     assert found["svo_angle"] == (45, "--set, but it has no effect while svo_weight is 0")

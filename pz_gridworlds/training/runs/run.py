@@ -149,9 +149,7 @@ def dry_run(
         saved = checkpoints.load(resume)[0]
         check_same_run(request, saved)
         return resumed(request, saved)[0]
-    settings = settled(request, None if init is None else checkpoints.load(init)[0])
-    starting.role_plans(request, settings.options, settings.recipe)
-    return settings
+    return starting.planned(request, init).settings
 
 
 def stored_algorithm(folder: Path) -> str:

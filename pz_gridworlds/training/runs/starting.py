@@ -6,7 +6,7 @@ import dataclasses
 import logging
 import os
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...engine.definition.game import Game
 from ...engine.definition.options import Options
@@ -24,22 +24,36 @@ from ..recipes import CommonRecipe
 from ..trainer import Trainer
 from . import sizes
 from .checkpoint import Notes
-from .settling import SHAPE, Request, check_same_run, joint_teams, resumed, settled
+from .settling import SHAPE, Request, Settled, check_same_run, joint_teams, resumed, settled
 
 _log = logging.getLogger("pz_gridworlds")
 
 
-def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, Notes]:
-    """Also gives what the run's checkpoints should remember of how it began."""
+class Start(NamedTuple):
+    """All that can be known of a new run before it has worlds."""
+
+    settings: Settled
+    plans: list[GroupPlan]
+    teachers: dict[str, Member]  # by member: whose weights it starts from
+    tensors: Tensors  # the checkpoint's
+
+
+def planned(request: Request, init: PathLike | None = None) -> Start:
     saved, tensors = (None, {}) if init is None else checkpoints.load(init)
-    earlier = Trained(os.fspath(init or ""), saved, tensors) if saved else None
-    options, recipe, _, _, chose_sensors = settled(request, saved)
+    options, recipe, *_ = settings = settled(request, saved)
     plans = role_plans(request, options, recipe)
     teachers: dict[str, Member] = {}
-    if earlier:
+    if saved:
+        earlier = Trained(os.fspath(init or ""), saved, tensors)
         for plan in plans:
             teachers |= _teachers_of(plan, recipe, earlier, request.game, options)
         plans = [_adopted(plan, teachers[next(iter(plan.members(recipe)))]) for plan in plans]
+    return Start(settings, plans, teachers, tensors)
+
+
+def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, Notes]:
+    """Also gives what the run's checkpoints should remember of how it began."""
+    (options, recipe, _, _, chose_sensors), plans, teachers, tensors = planned(request, init)
 
     def prepare(trainer: Trainer) -> None:
         sizes.check_checkpoint(recipe, sum(tensor.nbytes for tensor in trainer.weights().values()))
@@ -48,8 +62,8 @@ def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, Note
             _copy_weights(group, teachers)
 
     trainer = _trainer(request, options, recipe, plans, request.seed or 0, 0, prepare)
-    if earlier:
-        _copy_modules(trainer, checkpoints.under("algorithm", tensors), earlier.name)
+    if init is not None:
+        _copy_modules(trainer, checkpoints.under("algorithm", tensors), os.fspath(init))
     return trainer, Notes(chose_sensors, own_reward=request.reward is not None)
 
 
