@@ -15,7 +15,7 @@ from ..policies.networks.building import OwnCode, build, usual_settings
 from ..policies.networks.checkpoints import prefixed, under
 from ..policies.networks.copies import Copies, own_copy
 from ..policies.networks.network import MASKED, Forward, Inputs, Network, Tensors
-from ..policies.networks.own import refuse_changing_layers
+from ..policies.networks.own import refuse_changing_layers, refuse_unsaved_draws
 from ..policies.specs import Input, NetworkSpec, by_name
 from .assignment import GroupPlan
 from .optimisers import Optimiser
@@ -223,6 +223,7 @@ class PolicyGroup:
         spec, count = plan.spec, len(self.members)
         self.network = build(spec, count, code, seed)
         refuse_changing_layers(self.network, has_ratios=hasattr(recipe, "clip_range"))
+        refuse_unsaved_draws(self.network, lambda: build(spec, 1, code, seed ^ 1))
         with usual_settings():
             self.network.check_rows()
         made = [heads(spec) for _ in range(count)]

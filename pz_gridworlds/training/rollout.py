@@ -142,6 +142,15 @@ class _Field(Generic[T]):
         vars(batch)[self._name] = value
 
 
+class _Members(_Field[Tensor]):
+    """A batch's `axes` follow from them, so new ones would be ignored."""
+
+    def __set__(self, batch: Batch, value: Tensor) -> None:
+        if self._name in vars(batch):
+            raise AttributeError("members cannot be set. Use evaluate(steps, member=NAME)")
+        super().__set__(batch, value)
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Batch:
     """Some steps, for one call of the networks. It is data: keep it, copy it, or set its tensors.
@@ -189,7 +198,7 @@ class Batch:
     terminated: _Field[Tensor] = _Field()
     truncated: _Field[Tensor] = _Field()
     active: _Field[Tensor] = _Field()
-    members: _Field[Tensor] = _Field()
+    members: _Members = _Members()
     seats: _Field[Tensor] = _Field()
     infos: _Field[dict[str, Tensor]] = _Field()
     starts: _Field[Tensor] = _Field()
@@ -286,10 +295,10 @@ class Rollout(WorldBatch):
 
     def _of_worlds(self, worlds: slice) -> WorldBatch:
         def select(tensor: Tensor) -> Tensor:
-            return tensor[:, worlds]
+            return tensor[:, worlds].clone()
 
         axes = axes_for([axes.group for axes in self.axes], select(self.members))
-        memory = each_tensor(lambda tensor: tensor[worlds], self.memory)
+        memory = each_tensor(lambda tensor: tensor[worlds].clone(), self.memory)
         select = partial(each_tensor, select)
         return self._selection(WorldBatch, select, select, axes=axes, memory=memory)
 

@@ -31,6 +31,20 @@ class Average:
     mean: float = 0.0
 
 
+class Tally(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("unsaved", torch.zeros(1), persistent=False)
+        self.count, self.total, self.average = 0, torch.zeros(1), Average()
+        self.lstm, self.squash = nn.LSTM(1, 1), lambda x: x / 100
+
+    def forward(self):
+        self.count, self.total, self.unsaved = self.count + 1, self.total + 2, self.unsaved + 3
+        self.average.mean += 4
+        inputs = self.count + self.total + self.unsaved + self.average.mean
+        return self.squash(inputs) + self.lstm(torch.ones(1, 1))[0].sum()
+
+
 class Stateful(PPO):
     """Every attribute feeds the rewards, so the weights show any that is lost."""
 
@@ -43,6 +57,7 @@ class Stateful(PPO):
         self.draws = [np.random.default_rng(0), random.Random(0), torch.Generator().manual_seed(0)]
         self.recent, self.visits = collections.deque(maxlen=3), collections.defaultdict(int)
         self.average, self.totals, self.phase = Average(), np.zeros(2), Phase.EARLY
+        self.tally = nn.Sequential(Tally())
         self.same_totals, self.squash, self.words = self.totals, torch.tanh, ""
 
     def rewards(self, rollout):
@@ -50,6 +65,7 @@ class Stateful(PPO):
             self.target, self.buffer = copy.deepcopy(self.models["guess"]), ReplayBuffer(200)
             self.old_policies, self.late_average = self.policies.frozen_copy(), Average()
             self.first, self.phase = next(rollout.minibatches(8)), Phase.LATE
+            self.late_tally = copy.deepcopy(self.tally[0])
         self.buffer.add(rollout)
         guess = self.models["guess"](torch.ones(1))
         (guess - 3 + self.log_weight).square().sum().backward()
@@ -65,6 +81,7 @@ class Stateful(PPO):
         with torch.no_grad():
             old = self.evaluate(self.buffer.sample(16), policies=self.old_policies).values.sum()
             parts = [old, self.evaluate(self.first).values.sum(), guess, self.target(guess)]
+            parts += [self.tally[0](), self.late_tally()]
         parts += [
             self.recent[0].tensor,
             self.visits[3, "seen"],
@@ -91,6 +108,25 @@ def test_a_killed_run_ends_as_an_unbroken_one(tmp_path):
     train("foraging", None, tmp_path / "broken", resume=True, **keywords)
     whole, broken = (checkpoints.load(tmp_path / name)[1] for name in ("whole", "broken"))
     torch.testing.assert_close(broken, whole, rtol=0, atol=0)
+
+
+def test_a_networks_random_tensor_must_be_saved(tmp_path):
+    class Projected(nn.Module):
+        def __init__(self, space, make):
+            super().__init__()
+            self.projection = make(*space.shape, 4)
+            self.layer = nn.utils.spectral_norm(nn.Linear(4, 4))
+
+        def forward(self, obs):
+            return self.layer(obs @ self.projection)
+
+    def run(make):
+        keywords = {"recipe": TINY, "overwrite": True}
+        train("foraging", 64, tmp_path, encoder=lambda space: Projected(space, make), **keywords)
+
+    run(torch.ones)
+    with pytest.raises(ValueError, match=r"Projected\.projection differs.*register_buffer"):
+        run(torch.randn)
 
 
 @pytest.mark.parametrize(

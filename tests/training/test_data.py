@@ -36,6 +36,18 @@ def assert_equal(first, second):
     torch.testing.assert_close(first, second, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("size", [16, 9999])
+def test_a_change_to_a_batch_leaves_its_rollout(size):
+    rollout = trainer_for("foraging", recipe=TINY | {"memory": "mingru"}).collect()
+    before = contents(rollout)
+    for batch in (*rollout.minibatches(size), *rollout.world_batches(size)):
+        for tensor in (batch.obs, batch.rewards, batch.actions, batch.memory):
+            tensor += 1
+    assert_equal(contents(rollout), before)
+    with pytest.raises(AttributeError, match="members cannot be set"):
+        rollout.members = rollout.members * 0
+
+
 @pytest.mark.parametrize("is_replayed", [False, True])
 @pytest.mark.parametrize("recipe", [{"memory": "mingru"}, CROWD])
 def test_what_a_method_keeps_stays_as_it_was(recipe, is_replayed):

@@ -97,6 +97,18 @@ def one_member(module: M, member: int) -> M:
     return view
 
 
+def loose_attributes(module: nn.Module) -> dict[str, Any]:
+    """By their dotted names, what a module and its parts hold beyond their `state_dict`."""
+    loose: dict[str, Any] = {}
+    usual = vars(nn.Module())
+    for prefix, part in module.named_modules():
+        own = {name: part._buffers[name] for name in part._non_persistent_buffers_set}
+        own |= {name: value for name, value in vars(part).items() if name not in usual}
+        own.pop("_flat_weights", None)  # a recurrent layer's list of its own parameters
+        loose |= {f"{prefix}.{name}".lstrip("."): value for name, value in own.items()}
+    return loose
+
+
 def own_copy(module: M) -> M:
     if not isinstance(module, nn.Module):
         raise TypeError(f"it gave a {type(module).__name__}, not a torch module")

@@ -134,9 +134,12 @@ class NetworkActor:
             if given.form == "set" and array.ndim == len(lead) + 1:
                 given = replace(given, shape=array.shape[-1:])
             if array.shape != (*lead, *given.shape):
+                advice = "Make the environment with the policy's options"
+                if self.network.spec.joint and array.shape[1:] == given.shape:
+                    advice = "It is a joint policy, so lead them by (worlds, agents)"
                 raise ValueError(
-                    f"It takes observations {name!r} shaped {(*lead, *given.shape)}, not "
-                    f"{array.shape}. Make the environment with the policy's options."
+                    f"It takes observations {f'{name!r} ' * bool(name)}shaped "
+                    f"{(*lead, *given.shape)}, not {array.shape}. {advice}."
                 )
             obs[name] = torch.from_numpy(array.astype(given.dtype)).flatten(0, len(lead) - 1)[None]
         return obs

@@ -14,7 +14,7 @@ from torch.nn.modules.dropout import _DropoutNd
 
 from ...engine.definition.observations import each
 from ..specs import NetworkSpec, as_given
-from .copies import Copies, own_copy
+from .copies import Copies, loose_attributes, own_copy
 from .layers import Dense
 from .network import CentralCritic, Forward, Inputs, Network
 
@@ -112,6 +112,33 @@ def refuse_changing_layers(network: nn.Module, has_ratios: bool) -> None:
                 f"The network's {name} has dropout, so PPO's ratios would measure that noise, "
                 "and not how far the policy has moved. Set its rate to 0, or call .eval() on it."
             )
+
+
+def refuse_unsaved_draws(network: nn.Module, build_again: Callable[[], nn.Module]) -> None:
+    """A random tensor that no checkpoint holds would be another when the policy is loaded."""
+
+    def loose_tensors(built: nn.Module) -> dict[str, Tensor]:
+        return {
+            f"{type(copies[0]).__name__}.{name}": torch.as_tensor(value)
+            for copies in built.modules()
+            if isinstance(copies, Copies)
+            for name, value in loose_attributes(copies[0]).items()
+            if (isinstance(value, Tensor) and value.is_leaf and not _is_derived(copies[0], name))
+            or (isinstance(value, np.ndarray) and value.dtype.kind in "iuf")
+        }
+
+    if first := loose_tensors(network):
+        for name, tensor in loose_tensors(build_again()).items():
+            if not torch.allclose(tensor, first.get(name, tensor), 0, 0, equal_nan=True):
+                raise ValueError(
+                    f"{name} differs each time that the network is made, and no checkpoint would "
+                    "hold it. Make it with register_buffer"
+                )
+
+
+def _is_derived(module: nn.Module, name: str) -> bool:
+    """As the `weight` that `weight_norm` works out from `weight_g` and `weight_v`."""
+    return any(saved.startswith(f"{name}_") for saved in module.state_dict())
 
 
 def _dropout_rate(layer: nn.Module) -> float:

@@ -28,7 +28,7 @@ from ...earlier.attributes import OUTLINE
 from ...engine.definition.game import Game
 from ...foundation.settings import Settings
 from ...policies.networks.checkpoints import as_json, from_json
-from ...policies.networks.copies import own_copy
+from ...policies.networks.copies import loose_attributes, own_copy
 from ...policies.networks.network import Tensors
 from ..policies import Policies
 from ..replay import ReplayBuffer
@@ -180,7 +180,19 @@ class _Writer:
                 return self._refuse(path, module, reason)
         modes = [part.training for part in module.modules()]
         learns = [weight.requires_grad for weight in module.parameters()]
-        return ["module", self._entries(path, module.state_dict()), twin, modes, learns]
+        state = self._entries(path, module.state_dict())
+        loose = {} if isinstance(module, Policies) else loose_attributes(module)
+        loose = {name: value for name, value in loose.items() if self._holds(path, name, value)}
+        return ["module", state, twin, modes, learns, self._entries(path, loose)]
+
+    def _holds(self, path: str, name: str, value: Any) -> bool:
+        """A module's hooks and the like stay as `setup` makes them."""
+        trial = _Writer(
+            self._made, self._classes, {k: self.values[k] for k in self._given.values()}
+        )
+        trial._paths = dict(self._paths)
+        trial.write(f"{path}/{name}", value)
+        return not trial.refusals
 
     def _entries(self, path: str, entries: Mapping[Any, Any]) -> list[list[Node]]:
         return [
@@ -249,9 +261,13 @@ class _Reader:
                 for key, value in self._entries(entries, device).items():
                     mapping[key] = value
                 return mapping
-            case ["module", entries, twin, modes, learns]:
+            case ["module", entries, twin, modes, learns, loose]:
                 module = own_copy(self._made[twin[0]].get_submodule(twin[1])) if twin else made
                 module.load_state_dict(self._entries(entries, host))
+                self._values[path] = module
+                for name, value in self._entries(loose, device).items():
+                    owner, _, own_name = name.rpartition(".")
+                    setattr(module.get_submodule(owner), own_name, value)
                 for part, mode in zip(module.modules(), modes, strict=True):
                     part.training = mode
                 for weight, flag in zip(module.parameters(), learns, strict=True):
