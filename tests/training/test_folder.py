@@ -183,9 +183,8 @@ def test_a_scenario_draws_its_seats_from_the_members_unless_one_is_named(tmp_pat
     checkpoints.save(tmp_path / checkpoints.LATEST, saved, tensors)
 
     def value(policy):
-        return evaluate("harvest", policy, scenario="visitor_v0", episodes=40)["scenarios"][
-            "visitor_v0"
-        ]["value"]
+        report = evaluate("harvest", policy, scenario="visitor_v0", episodes=40, max_cycles=1000)
+        return report["scenarios"]["visitor_v0"]["value"]
 
     assert value(load_policy(tmp_path, member=list(saved["members"])[1])) == -1000
     assert -750 < value(tmp_path) < -250
