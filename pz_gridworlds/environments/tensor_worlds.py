@@ -100,7 +100,7 @@ class TensorWorlds:
         self._reports = torch.zeros((steps + 1, size), dtype=torch.uint8, device=home)
         self._ignored = torch.zeros((steps + 1, *sim.agents.shape), dtype=torch.bool, device=home)
         self._done = self._column(self._reports, "world_done")
-        self._starts, self._ignored_rows = self._done.split(1), self._ignored.unbind()
+        self._starts, self._ignored_rows = self._done[:, None].unbind(), self._ignored.unbind()
         self._finished, self._bots = (
             torch.as_tensor(sim.twin(sim.agents[name]), device=home) for name in ("finished", "bot")
         )

@@ -125,7 +125,7 @@ def check_writable(*paths: PathLike | None) -> None:
 
 
 def check_outputs(*paths: PathLike | None, overwrite: bool) -> None:
-    """Raise now if a path cannot be written, or holds data that would be lost.
+    """Raise now if any of these `paths` cannot be written or, without `overwrite`, holds data.
 
     An empty file holds none, so one from `tempfile` will do.
     """

@@ -93,7 +93,6 @@ def test_bench_reports_steps_and_copies(cli, monkeypatch):
             "train snake --out run --steps 1e3 --set learning_rate=0.1",
             "Use --recipe learning_rate=",
         ),
-        ("train snake --out run --steps 1e3 --recipe num_agents=3", "Use --set num_agents="),
         ("train snake --out run --learning-rate 0.1", "Use --recipe learning_rate="),
         ("run snake --num-agents 3", "Use --set num_agents="),
         ("run snake --set num_envs=4", "Use num_worlds"),

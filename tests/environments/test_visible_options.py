@@ -42,12 +42,16 @@ harvest_v0.env(max_cycles="many")
     assert 'did you mean "hit_fine"' in errors[0]
 
 
-@pytest.mark.parametrize("name", [*pinning.MODULES, *pinning.FURTHER])
-def test_every_public_name_has_a_docstring(name):
+def module_and_names(name):
     try:
-        loaded, names = import_module(f"pz_gridworlds{name}"), pinning.public_names(name)
+        return import_module(f"pz_gridworlds{name}"), pinning.public_names(name)
     except ModuleNotFoundError:
         pytest.skip("needs an extra")
+
+
+@pytest.mark.parametrize("name", [*pinning.MODULES, *pinning.FURTHER])
+def test_every_public_name_has_a_docstring(name):
+    loaded, names = module_and_names(name)
     lacking = []
     for path in names:
         value = pydoc.locate(f"{loaded.__name__}.{path}")
@@ -61,9 +65,9 @@ def test_every_public_name_has_a_docstring(name):
 
 @pytest.mark.parametrize("name", [*pinning.MODULES, *pinning.FURTHER])
 def test_a_docstring_names_the_arguments_and_the_result(name):
-    loaded = pytest.importorskip(f"pz_gridworlds{name}", exc_type=ModuleNotFoundError)
+    loaded, names = module_and_names(name)
     lacking = []
-    for path, parameters in pinning.public_names(name).items():
+    for path, parameters in names.items():
         value = inspect.unwrap(pydoc.locate(f"{loaded.__name__}.{path}"))
         if not parameters or inspect.isabstract(value) or getattr(value, "_is_protocol", False):
             continue

@@ -97,6 +97,7 @@ def test_a_dry_run_names_each_source_and_writes_nothing(cli):
             "matrix --preset bach_or_stravinsky_repeated --set payoffs=[[3,0],[5,1]]",
             "payoffs is from --set, but column_payoffs would still be from the preset 'bach",
         ),
+        ("snake --recipe num_agents=3", "Use --set num_agents="),
         ("harvest --sharing none --recipe sharing=all", "--sharing and --recipe both set sharing"),
         ("soccer --recipe schedule={run_speed:[1,9,9]}", "run_speed.*every role"),
         ("foraging --set map=hedges --set height=9", "height is from --set"),
