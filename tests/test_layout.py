@@ -2,12 +2,22 @@
 
 import ast
 import re
+import subprocess
+
+import pytest
 
 from pz_gridworlds import engine, registry
 
 from .helpers import ROOT, module
 
 PACKAGE = ROOT / "pz_gridworlds"
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a clone")
+def test_git_ignores_no_file_of_ours():
+    """The wheel and ruff would pass over it."""
+    listing = ["git", "ls-files", "--cached", "--ignored", "--exclude-per-directory=.gitignore"]
+    assert subprocess.check_output(listing, cwd=ROOT, text=True) == ""
 
 
 def test_a_games_module_offers_the_game_and_its_rules(game):

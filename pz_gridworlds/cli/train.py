@@ -95,13 +95,13 @@ def command(
         raise ValueError("Say how long to train, as in --steps 2000000")
 
     extras.require("train", "torch", "safetensors", "tensorboard", "filelock")
+    from ..training import runs
     from ..training.algorithms import find_algorithm
-    from ..training.runs import run
     from ..training.runs.loop import Habits
     from ..training.runs.settling import Request
 
     folder, named = out or Path(), algorithm or filed.get("algorithm")
-    method = find_algorithm(named or (run.stored_algorithm(folder) if resume else "ppo"))
+    method = find_algorithm(named or (runs.stored_algorithm(folder) if resume else "ppo"))
     flags = arg.parsed("--recipe", recipe, method.Recipe)
     settings = settings_in(filed.get("recipe", ()), method.Recipe)
     settings += arg.with_flags(flags, sharing=sharing, self_play=self_play)
@@ -111,7 +111,7 @@ def command(
     seed = filed.get("seed") if seed is None else seed
     request = Request(found, options, settings, seed, device, method)
     if only_show:
-        _print_settings(run.dry_run(request, resume=out if resume else None, init=init), as_json)
+        _print_settings(runs.dry_run(request, resume=out if resume else None, init=init), as_json)
         return
 
     with progress_bar(f"Starting to train {found.name}, 0 steps", as_json) as bar:
@@ -123,7 +123,7 @@ def command(
 
         try:
             habits = Habits(save_seconds, progress)
-            report = run.carry_out(
+            report = runs.carry_out(
                 request, steps, folder, resume=resume, overwrite=overwrite, init=init, habits=habits
             )
         except KeyboardInterrupt:

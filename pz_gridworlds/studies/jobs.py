@@ -14,9 +14,9 @@ import torch
 from ..foundation.files import write_atomically
 from ..foundation.serialise import digest_of
 from ..policies.networks.checkpoints import LATEST
+from ..training.runs import carry_out
 from ..training.runs.loop import Habits
 from ..training.runs.provenance import file_digest
-from ..training.runs.run import carry_out
 from .columns import columns_of
 from .conditions import Condition
 from .earlier_releases import seconds_in

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .policies import Outputs, Policies
     from .replay import ReplayBuffer
     from .rollout import Batch, Rollout, WorldBatch
-    from .runs.run import train
+    from .runs import train
 
 __all__ = [
     "IQL",
@@ -49,7 +49,7 @@ _MODULES = {
     "Policies": "policies",
     "ReplayBuffer": "replay",
     "Rollout": "rollout",
-    "train": "runs.run",
+    "train": "runs",
 }
 
 

@@ -104,8 +104,6 @@ def test_a_sensor_may_have_any_shape_and_type(kind, tmp_path):
     assert env.observation_space("agent_0").contains(seen[1])
     assert np.array_equal([s[:, -1, -1, -1] for s in seen], np.array([[1, 2], [2, 2]], kind))
     env.render()
-    training = pytest.importorskip(
-        "pz_gridworlds.training.runs.run", reason="needs the train extra"
-    )
+    training = pytest.importorskip("pz_gridworlds.training.runs", reason="needs the train extra")
     recipe = {"worlds": 4, "hidden": 4}
     assert training.train(GAME, 10, tmp_path, observation=Column(), recipe=recipe)["steps"] > 10

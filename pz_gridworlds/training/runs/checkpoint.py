@@ -1,7 +1,7 @@
 """What a run's checkpoint holds: a header, the trainer's tensors, and the episodes under way.
 
-With those episodes, a killed run goes on unchanged. Compiled code trusts the worlds' state, so it is
-signed, and taken up only by the installation that wrote it. Anywhere else, new episodes start.
+With those episodes, a killed run goes on unchanged. Compiled code trusts the worlds' state, so it
+is signed, and taken up only by the installation that wrote it. Anywhere else, new episodes start.
 """
 
 from __future__ import annotations

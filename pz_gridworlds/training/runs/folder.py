@@ -4,26 +4,20 @@ from __future__ import annotations
 
 import csv
 import io
+import shutil
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from torch.utils.tensorboard import SummaryWriter
 
 from ...evaluation import plots
-from ...foundation.files import read_text, write_atomically
-from ..metrics import CURVES, LABELS
-
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-
-from filelock import FileLock, Timeout
-
-from ...foundation.files import note_use
+from ...foundation.files import note_use, read_text, write_atomically
 from ...policies.networks import checkpoints
+from ..metrics import CURVES, LABELS
 
 LOG, CURVE, HISTORY, BOARD = "progress.csv", "curve.png", "history", "tensorboard"
 PROVENANCE = "provenance.json"

@@ -7,14 +7,17 @@ for training.
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from ...earlier.options import as_played
 from ...engine.definition.game import Game
 from ...engine.definition.observations import each
+from ...engine.definition.options import Options
 from ...engine.definition.resolution import Resolved, resolve_options
+from ...engine.definition.roster import Group, Roster
 from ...engine.grid.game import GridGame
 from ...engine.runtime.device import Device
 from ...engine.sensors.images import ImageSensor
@@ -22,22 +25,13 @@ from ...foundation import checks
 from ...foundation.layers import Layer, Merged, Standing
 from ...foundation.serialise import brief_text, from_plain, to_plain
 from ...foundation.settings import Schedule, Settings
-from ..algorithms import name_of, settings_of
-from ..recipes import checked_schedule
-from ..trainer import RewardFunction
-from functools import partial
-from ..algorithms import PPO, Algorithm
-from ..algorithms.base import blaming, replaces
-from ...engine.definition.roster import Group, Roster
 from ...policies.networks.building import OwnCode
 from ...policies.networks.own import EncoderFactory
 from ...policies.specs import NetworkSpec, spec_for
-
-from collections.abc import Iterable
-
-from ...engine.definition.options import Options
-from ...foundation import checks
-from ..recipes import CommonRecipe
+from ..algorithms import PPO, Algorithm, name_of, settings_of
+from ..algorithms.base import blaming, replaces
+from ..recipes import CommonRecipe, checked_schedule
+from ..trainer import RewardFunction
 
 Description = Mapping[str, Any]  # a checkpoint's
 # The recipe's keys that a checkpoint's weights fix.

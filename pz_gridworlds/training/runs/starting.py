@@ -179,7 +179,9 @@ def _adopted(plan: GroupPlan, teacher: Member) -> GroupPlan:
     inputs = {
         n: dataclasses.replace(i, shape=own.inputs[n].shape) for n, i in theirs.inputs.items()
     }
-    critic = {key: getattr(own, key) for key in ("state", "agents", "normalises_values", "team_size")}
+    critic = {
+        key: getattr(own, key) for key in ("state", "agents", "normalises_values", "team_size")
+    }
     if (
         own.state
         and theirs.state

@@ -21,13 +21,13 @@ from ...policies.algorithms import AlgorithmSpec
 from ...policies.networks import checkpoints
 from ...policies.networks.building import usual_settings
 from ...policies.networks.own import EncoderFactory
+from ..algorithms import BUILT_IN, find_algorithm
+from ..trainer import RewardFunction, Trainer
 from . import checkpoint, provenance, starting
 from .checkpoint import Notes
 from .folder import check_free, claimed, replacing
-from ..algorithms import BUILT_IN, find_algorithm
 from .loop import Callback, Habits, Loop, Progress
-from .settling import Request, Settled, check_same_run, resumed, settled
-from ..trainer import RewardFunction, Trainer
+from .settling import Request, Settled, check_same_run, resumed
 
 _log = logging.getLogger("pz_gridworlds")
 
