@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import pkgutil
+from typing import TYPE_CHECKING
 
 import cloudpickle
+import gymnasium
+import pettingzoo
 
-from .engine.definition.game import Game
 from .foundation import checks
+
+if TYPE_CHECKING:
+    from .engine.definition.game import Game
 
 # By name and version: where each is, under `games`.
 BUILT_IN_GAMES = {
@@ -39,6 +44,22 @@ def add(game: Game) -> None:
         raise ValueError(f"{game.id} is a built-in game. Give yours another name or version.")
 
 
+def library_id(name: str, version: int) -> str:
+    """A game's name in other libraries' registries."""
+    return f"pz_gridworlds/{name}-v{version}"
+
+
+def announce(name: str, version: int) -> None:
+    """To PettingZoo and Gymnasium, which import the game only when they make it."""
+    full_name, game = library_id(name, version), {"game": f"{name}_v{version}"}
+    if pettingzoo.EnvSpec(full_name).id not in pettingzoo.parallel_registry:
+        factories = f"{__package__}.environments.factories"
+        pettingzoo.register("parallel", full_name, f"{factories}:make_parallel", kwargs=game)
+        pettingzoo.register("aec", full_name, f"{factories}:make_turn_taking", kwargs=game)
+        single_agent = f"{__package__}.integrations.gymnasium:SingleAgentEnv"
+        gymnasium.register(full_name, single_agent, kwargs=game)
+
+
 def added() -> list[Game]:
     return list(_added.values())
 
@@ -54,6 +75,8 @@ def ids() -> list[str]:
 
 def find(name: str | Game) -> Game:
     """A game by its name and version, as in `name_v0`. The name alone gives the latest."""
+    from .engine.definition.game import Game  # importing the package must not load the engine
+
     if isinstance(name, Game):
         return name
     keys = [key for key in (*BUILT_IN_GAMES, *_added) if name in (key[0], f"{key[0]}_v{key[1]}")]

@@ -12,11 +12,10 @@ import typer
 from .. import __version__
 from ..foundation.checks import printable
 from ..foundation.files import protecting_inputs
-from . import bench, evaluate, games, play, replay, run, study, train
-from .commands import Command
-from .examples import epilog
+from .commands import Group
 
 app = typer.Typer(
+    cls=Group,
     help="Multi-agent reinforcement learning games. Start with: pz-gridworlds list",
     no_args_is_help=True,
     add_completion=False,
@@ -41,12 +40,6 @@ def _common(
     ] = False,
 ) -> None:
     pass
-
-
-_COMMANDS = {"list": games, "run": run, "play": play, "replay": replay, "bench": bench}
-_COMMANDS |= {"eval": evaluate, "train": train, "study": study}
-for _name, _module in _COMMANDS.items():
-    app.command(_name, cls=Command, epilog=epilog(_name))(_module.command)
 
 
 def main() -> None:

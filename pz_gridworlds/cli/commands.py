@@ -1,17 +1,56 @@
-"""What all commands share: plain placeholders in the help, and errors that name the right flag."""
+"""The commands, and what they share: plain placeholders, and errors that name the right flag."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
 import typer
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperGroup
 
 from .. import registry
-from ..training.recipes import PPORecipe, QRecipe
+from .examples import epilog
 
+# By name: the module that has its function `command`, and its line in the program's help.
+_COMMANDS = {
+    "list": ("games", "List the games, or describe one."),
+    "run": ("run", "Play episodes without a window."),
+    "play": ("play", "Play in a window."),
+    "replay": ("replay", "Watch a recording, or turn it into a video or a plot."),
+    "bench": ("bench", "Measure speed and memory."),
+    "eval": ("evaluate", "Measure a policy as the game's papers do."),
+    "train": ("train", "Train with PPO, IQL, VDN, QMIX or a method of your own."),
+    "study": ("study", "Train and evaluate every condition and seed of a study."),
+}
 _PLACEHOLDERS = {int: "N", float: "X", Path: "PATH"}
+
+
+class Group(TyperGroup):
+    """Imports only the command that runs."""
+
+    def __init__(self, **keywords: Any) -> None:
+        super().__init__(**keywords)
+        self.commands = _LazyCommands()  # type: ignore[assignment]
+
+    def format_commands(self, context: Any, formatter: Any) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, line) for name, (_, line) in _COMMANDS.items()])
+
+
+class _LazyCommands(Mapping[str, Any]):
+    def __getitem__(self, name: str) -> Any:
+        module = import_module(f"{__package__}.{_COMMANDS[name][0]}")
+        alone = typer.Typer(add_completion=False, rich_markup_mode=None)
+        alone.command(name, cls=Command, epilog=epilog(name))(module.command)
+        return typer.main.get_command(alone)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_COMMANDS)
+
+    def __len__(self) -> int:
+        return len(_COMMANDS)
 
 
 class Command(TyperCommand):
@@ -34,6 +73,8 @@ class Command(TyperCommand):
 
 def is_setting(name: str) -> bool:
     """Of a built-in algorithm."""
+    from ..training.recipes import PPORecipe, QRecipe
+
     return any(name in recipe.names() for recipe in (PPORecipe, QRecipe))
 
 

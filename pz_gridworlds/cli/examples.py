@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from ..training.recipes import CommonRecipe, PPORecipe, QRecipe
-
 EXAMPLES = {
     "list": ["", "harvest"],
     "run": ["harvest --set max_cycles=50 --video harvest.gif"],
@@ -26,6 +24,8 @@ def epilog(command: str) -> str:
 
 
 def _settings() -> str:
+    from ..training.recipes import CommonRecipe, PPORecipe, QRecipe
+
     common, lines = CommonRecipe.descriptions(), []
     for title, recipe in [
         ("Settings for --recipe. A game or an algorithm may change these defaults:", CommonRecipe),

@@ -1,4 +1,4 @@
-"""The three ways to make a game's environment, and its entries in libraries' registries."""
+"""The three ways to make a game's environment."""
 
 from __future__ import annotations
 
@@ -8,11 +8,8 @@ from dataclasses import KW_ONLY, dataclass
 from functools import wraps
 from typing import Any, Literal, ParamSpec, TypeVar
 
-import gymnasium
-import pettingzoo
-
 from .. import extras, registry
-from ..engine.definition.game import Game, library_id
+from ..engine.definition.game import Game
 from ..engine.definition.options import Options
 from ..engine.runtime.device import kind_of
 from .batch import BatchEnv
@@ -142,15 +139,15 @@ def register(game: Game) -> Factories:
         Its three factories: `parallel_env`, `env` and `batch_env`.
     """
     registry.add(game)
-    return announce(game.name, game.version)
+    registry.announce(game.name, game.version)
+    return Factories(game.id)
 
 
-def announce(name: str, version: int = 0) -> Factories:
-    factories = Factories(f"{name}_v{version}")
-    full_name = library_id(name, version)
-    if pettingzoo.EnvSpec(full_name).id not in pettingzoo.parallel_registry:
-        pettingzoo.register("parallel", full_name, factories.parallel_env)
-        pettingzoo.register("aec", full_name, factories.env)
-        single_agent = "pz_gridworlds.integrations.gymnasium:SingleAgentEnv"
-        gymnasium.register(full_name, single_agent, kwargs={"game": factories.name})
-    return factories
+def make_parallel(game: str, **options: Any) -> GameEnv:
+    """What `pettingzoo.make("parallel", ...)` calls."""
+    return Factories(game).parallel_env(**options)
+
+
+def make_turn_taking(game: str, **options: Any) -> TurnEnv:
+    """What `pettingzoo.make("aec", ...)` calls."""
+    return Factories(game).env(**options)

@@ -65,7 +65,8 @@ class RLlibEnv(MultiAgentEnv):
 def register_games() -> None:
     """As `pz_gridworlds/NAME-v0`. `env_config` holds the game's options."""
     for game in map(registry.find, registry.ids()):
-        register_env(game.library_id, partial(_make, Factories(game.id).parallel_env()))
+        name = registry.library_id(game.name, game.version)
+        register_env(name, partial(_make, Factories(game.id).parallel_env()))
 
 
 def _make(template: Any, options: Any) -> RLlibEnv:
@@ -92,7 +93,7 @@ def ppo_config(game: str, *, workers: int = 2, seed: int | None = None, **option
     register_games()
     return (
         PPOConfig()
-        .environment(found.library_id, env_config=options)
+        .environment(registry.library_id(found.name, found.version), env_config=options)
         .env_runners(num_env_runners=checks.whole_number("workers", workers, 0, np.inf))
         .multi_agent(policies=set(map(role_of, env.possible_agents)), policy_mapping_fn=role_of)
         .rl_module(rl_module_spec=RLModuleSpec(module_class=SensorModule))
