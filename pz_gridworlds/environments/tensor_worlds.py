@@ -43,6 +43,9 @@ class Outcomes:
     playing: Tensor  # whether an agent's action has counted
     starts: Tensor
     world_done: Tensor
+    # With partners: whose seats they have held, and what each group's agents have really done.
+    are_partners: Tensor | None = None
+    actions_taken: Sequence[Tensor] = ()
 
 
 class _Readings(NamedTuple):
@@ -181,12 +184,7 @@ class TensorWorlds:
 
     def step(self, step: int, actions: Sequence[Tensor]) -> None:
         """`actions` has a tensor for each group, led by (worlds, its agents)."""
-        for role, (group, places) in self._places.items():
-            given = actions[group]
-            self._actions[role].copy_(given if places is None else given.index_select(1, places))
-        if self._sim.options is not self._options:
-            self._follow_options()
-        self._bind(self._addresses[step])
+        self._take(step, actions)
         self._stepper.run()
         self._gather(step)
 
@@ -228,6 +226,15 @@ class TensorWorlds:
 
     def tensor(self, values: Any) -> Tensor:
         return torch.as_tensor(np.ascontiguousarray(values)).to(self.device)
+
+    def _take(self, step: int, actions: Sequence[Tensor]) -> None:
+        """Before a step: hand the compiled stages its actions and its arrays."""
+        for role, (group, places) in self._places.items():
+            given = actions[group]
+            self._actions[role].copy_(given if places is None else given.index_select(1, places))
+        if self._sim.options is not self._options:
+            self._follow_options()
+        self._bind(self._addresses[step])
 
     def _follow_options(self) -> None:
         self._options, self._stepper = self._sim.options, self.batch._stepper_for(self._plan)

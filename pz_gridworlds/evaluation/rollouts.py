@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import registry
-from ..engine.definition.actions import MAX_ACTIONS, Controls
 from ..engine.definition.game import Game
 from ..engine.definition.observations import each
 from ..engine.definition.options import Options
@@ -23,7 +22,7 @@ from ..foundation.layers import ARGUMENTS, Layer
 from ..policies import Policy, PolicySpec, resolve
 from ..policies.algorithms import AlgorithmSpec
 from ..policies.line_up import line_up
-from ..policies.match import Match
+from ..policies.match import Match, actions_taken
 
 _FIRST_STEPS = 64  # that there is room for, where episodes have no limit
 _BYTES_OF_RESULTS = 7  # a reward and three flags
@@ -82,7 +81,7 @@ def rollouts(
         has_ended = active & agents["finished"]
         record.add(
             obs=observations(active),
-            actions=join([_actions_of(match, role) for role in roles], active),
+            actions=join([actions_taken(match.sim, role) for role in roles], active),
             rewards=np.where(active, agents["reward"], 0).astype(np.float32),
             terminated=has_ended & ~agents["cut_short"],
             truncated=has_ended & agents["cut_short"],
@@ -149,21 +148,6 @@ def _seated(
 def _bytes_of_step(game: Game, options: Options, role: Group) -> int:
     seen = sensor_bytes(role.observation, game, options) // 2  # without its history
     return len(role.seats) * (seen + 8 * math.prod(role.actions.shape) + _BYTES_OF_RESULTS)
-
-
-def _actions_of(match: Match, role: Group) -> NDArray[Any]:
-    """In the role's own space."""
-    sim, allowed = match.sim, role.actions
-    options = sim.options.for_role(sim.roster.roles[sim.roster.role_of[role.seats[0]]])
-    controls = sim.controls_as_chosen[:, role.seats] if sim.game.has_controls else np.empty(0)
-    taken = sim.game.actions_taken(sim.agents[:, role.seats], controls, options)
-    if isinstance(allowed, Controls):
-        return np.asarray(
-            taken[..., : len(allowed.names)].clip(allowed.low, allowed.high), np.float32
-        )
-    positions = np.zeros(MAX_ACTIONS, int)
-    positions[list(allowed.numbers)] = range(len(allowed.numbers))
-    return np.asarray(positions[taken])
 
 
 def _joiner(roles: Sequence[Group], is_alike: bool) -> Callable[[Sequence[Any], Any], Any]:

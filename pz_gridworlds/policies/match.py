@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engine.definition.actions import MAX_ACTIONS, Controls
 from ..engine.definition.game import Game, Scene
 from ..engine.definition.options import Options
-from ..engine.definition.roster import Roster
+from ..engine.definition.roster import Group, Roster
 from ..engine.runtime.simulation import Simulation
 from ..foundation import checks
 from .naming import resolve
@@ -59,3 +61,18 @@ class Match:
     def step(self) -> None:
         self._players.act()
         self.sim.step()
+
+
+def actions_taken(sim: Simulation, role: Group) -> NDArray[Any]:
+    """What a role's agents chose in the last step, bots included, in the role's own space."""
+    allowed = role.actions
+    options = sim.options.for_role(sim.roster.roles[sim.roster.role_of[role.seats[0]]])
+    controls = sim.controls_as_chosen[:, role.seats] if sim.game.has_controls else np.empty(0)
+    taken = sim.game.actions_taken(sim.agents[:, role.seats], controls, options)
+    if isinstance(allowed, Controls):
+        return np.asarray(
+            taken[..., : len(allowed.names)].clip(allowed.low, allowed.high), np.float32
+        )
+    positions = np.zeros(MAX_ACTIONS, int)
+    positions[list(allowed.numbers)] = range(len(allowed.numbers))
+    return np.asarray(positions[taken])

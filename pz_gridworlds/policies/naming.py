@@ -14,10 +14,12 @@ from ..engine.definition.options import name_of
 from ..foundation import checks
 from ..foundation.files import LATEST, PathLike, StoredText, note_use
 from .algorithms import AlgorithmSpec
+from .history import located
 from .policy import Bot, Function, Policy, PolicyError, PolicySpec, Remembering, has_memory
 
 SHIPPED = "trained"  # the policy that comes with a game
 _SHIPPED_NAMES = rf"{SHIPPED}(_v\d+)?"
+IMPORTED = r"[\w.]+:[\w.]+"  # module:name
 
 
 def resolve(game: Game, spec: PolicySpec | None, algorithm: AlgorithmSpec | None = None) -> Policy:
@@ -36,21 +38,21 @@ def resolve(game: Game, spec: PolicySpec | None, algorithm: AlgorithmSpec | None
             f"not {checks.shown(spec)}"
         )
     name = os.fspath(spec)
-    if isinstance(spec, str) and name in (*game.all_bots, *shipped_checkpoints(game)):
+    if isinstance(spec, str) and is_built_in(game, name):
         if not isinstance(spec, StoredText) and os.path.isfile(os.path.join(name, LATEST)):
             raise ValueError(
                 f"{name!r} names both a policy of {game.name} and a run's folder here. For the "
                 f"run, write ./{name}. For the game's policy, rename the folder"
             )
         return Bot(name) if name in game.all_bots else _shipped(game, name)
-    if os.path.exists(name):
+    if os.path.exists(located(name)):
         policy: Policy = load_policy(name, algorithm=algorithm)
         return policy.checked_for(game)
     if re.fullmatch(_SHIPPED_NAMES, name):
         return _shipped(game, name)
-    if re.fullmatch(r"[\w.]+:[\w.]+", name):
+    if re.fullmatch(IMPORTED, name):
         return _imported(name)
-    if not isinstance(spec, str) or re.search(r"[/\\]|\.safetensors$", name):
+    if not isinstance(spec, str) or re.search(r"[/\\@]|\.safetensors$", name):
         raise ValueError(
             f"There is no file or folder {checks.printable(name)!r} to load a policy from"
         )
@@ -58,6 +60,11 @@ def resolve(game: Game, spec: PolicySpec | None, algorithm: AlgorithmSpec | None
         f"{checks.unknown(f'{game.name} bot', name, game.all_bots)} "
         f"A policy may also be {SHIPPED}, module:function, or the path of a checkpoint."
     )
+
+
+def is_built_in(game: Game, name: str) -> bool:
+    """Whether it names one of the game's bots, or a policy that comes with it."""
+    return name in (*game.all_bots, *shipped_checkpoints(game))
 
 
 def main_bot(game: Game) -> Bot:
@@ -75,7 +82,7 @@ def load_policy(
     """Open a checkpoint, or a run's folder.
 
     Args:
-        path: Where it is.
+        path: Where it is. `runs/a@0.5` is that run's checkpoint from half-way.
         member: One of the run's policies, which then plays any seat.
         seed: For calls of `act` by hand.
         encoder: The one of your own that the run had, if any.
@@ -93,7 +100,7 @@ def load_policy(
     extras.require("train", "torch", "safetensors")
     from .networks.trained import Trained
 
-    return Trained.load(path, member, seed, encoder, algorithm)
+    return Trained.load(os.fspath(path), located(path), member, seed, encoder, algorithm)
 
 
 def shipped_checkpoints(game: Game) -> dict[str, PathLike]:

@@ -175,6 +175,12 @@ class Collector:
         # Counted back from the number of those who are no learners, who get the zeros.
         numbers = torch.arange(group.members, device=values.device) + group.first_member
         members = (numbers - self._count)[:, None].expand_as(log_probs)
+        members = axes.from_members(members) + self._count
+        if outcomes.are_partners is not None:  # what the learners chose there was never played
+            are_partners = outcomes.are_partners.index_select(2, group.agents)
+            members = members.masked_fill(are_partners, self._count)
+            taken = self._actions[group.number].from_the_game(outcomes.actions_taken[group.number])
+            actions[are_partners] = taken[are_partners]
         return {
             "axes": axes,
             "obs": as_given(obs),
@@ -185,7 +191,7 @@ class Collector:
             "log_probs": axes.from_members(log_probs),
             "values": axes.from_members(values[:, : -axes.sequences]),
             "next_values": axes.from_members(next_values),
-            "members": axes.from_members(members) + self._count,
+            "members": members,
         }
 
     def _final_values(
@@ -241,6 +247,12 @@ class _Actions:
         # One that is not finite stops the run when the update's figures are read.
         middle, reach = self._scale
         return torch.addcmul(middle, self._steps[step].nan_to_num(0, 0, 0), reach)
+
+    def from_the_game(self, actions: Tensor) -> Tensor:
+        if not self._scale:
+            return actions
+        middle, reach = self._scale
+        return ((actions.float() - middle) / reach).nan_to_num(0)
 
     def all_steps(self) -> Tensor:
         return self._all.clone(memory_format=torch.contiguous_format)

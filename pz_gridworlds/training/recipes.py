@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -38,6 +39,9 @@ class CommonRecipe(Settings):
         None, "For some of the game's bots, the share of worlds in which one team meets that bot"
     )
     snapshot_every: Count = setting(10, "The updates between two snapshots")
+    partners: Fixed[Sequence[str] | None] = setting(
+        None, "Frozen policies, of which each episode draws one for all teams but the learner's"
+    )
 
     worlds: Fixed[Count] = setting(64, "The worlds that play at once")
     rollout_steps: Fixed[Annotated[int, Range(2, 2**14)]] = setting(
@@ -75,11 +79,26 @@ class CommonRecipe(Settings):
         shares = {k: checks.real_number("A bot's share", v, 0, 1) for k, v in shares.items()}
         checks.real_number("The sum of bot_shares", round(sum(shares.values()), 9), 0, 1)
         self._set("bot_shares", shares or None)
+        self._set("partners", _names_of_partners(self.partners) or None)
         self._set("schedule", checked_schedule(self.schedule) or None)
 
     def __init_subclass__(cls) -> None:
         if "batch_size" in inspect.get_annotations(cls):
             raise TypeError(f"{cls.__name__} declares batch_size. The setting is minibatch_size")
+
+    @classmethod
+    def _takes_text(cls, name: str, text: str) -> bool:
+        if name == "partners":  # paths need no quotes, even in a list
+            return text.lower() != "none" and not {*"'\""} & {*text}
+        return super()._takes_text(name, text)
+
+    @classmethod
+    def _as_typed(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        values = super()._as_typed(given)
+        if isinstance(text := values.get("partners"), str) and not os.path.exists(text):
+            names = text.removeprefix("[").removesuffix("]").split(",")
+            values["partners"] = [name.strip() for name in names if name.strip()]
+        return values
 
     def _idle(self) -> dict[str, str]:
         pools = ("window", "snapshot_every")
@@ -133,6 +152,21 @@ class QRecipe(CommonRecipe):
 def checked_schedule(schedule: Any) -> dict[str, list[float]]:
     moves = checks.mapping("schedule", schedule or {})
     return {key: _move(key, move) for key, move in moves.items()}
+
+
+def _names_of_partners(partners: Any) -> list[str]:
+    if isinstance(partners, str | os.PathLike):
+        partners = [partners]
+    names = []
+    for each in checks.sequence("partners", [] if partners is None else partners):
+        if isinstance(each, os.PathLike):  # which is never a bot's name
+            each = os.fspath(each) if os.path.dirname(each) else os.path.join(os.curdir, each)
+        if not isinstance(each, str):
+            raise TypeError(
+                f"Each of partners must be a bot's name or a path, not {checks.shown(each)}"
+            )
+        names.append(each)
+    return names
 
 
 def _move(key: str, move: Any) -> list[float]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,12 @@ from ..engine.definition.game import Game
 from ..engine.definition.measures import Competition
 from ..engine.definition.options import Options
 from ..engine.runtime.device import Device
+from ..environments.partnered_worlds import PartneredWorlds
 from ..environments.tensor_worlds import TensorWorlds
 from ..policies.networks.building import OwnCode
 from ..policies.networks.checkpoints import prefixed, under
 from ..policies.networks.network import Tensors
+from ..policies.partners import Partner, line_ups
 from .algorithms import Algorithm
 from .algorithms.base import RunState, blaming, checked, replaces
 from .assignment import GroupPlan, assign, count_phases, slots_for
@@ -51,13 +54,16 @@ class Trainer:
         seed: int,
         device: Device,
         steps: int = 0,
+        partners: Sequence[Partner] = (),
         prepare: Callable[[Trainer], None] | None = None,
     ) -> None:
         """`prepare` gives the policies their first weights, before the algorithm's `setup`."""
         self.game, self.first_options, self.recipe, self.seed = game, options, recipe, seed
         self.code, self.reward, self.device, self.updates = code, reward, device.torch_device, 0
         rng = np.random.default_rng([seed, steps])  # a resumed run meets new episodes
-        self.worlds = worlds = TensorWorlds(
+        self.partners, seated = partners, line_ups(game, options, partners)
+        make_worlds = partial(PartneredWorlds, partners=seated) if partners else TensorWorlds
+        self.worlds = worlds = make_worlds(
             game,
             options,
             [plan.roles for plan in plans],
@@ -104,7 +110,7 @@ class Trainer:
 
         self._play: Callable[[], None] = self.collector.play
         self._round: Callable[[], Report] = self._play_and_learn
-        if device.has_graphs:
+        if device.has_graphs and not partners:
             self._use_graphs(device)
 
     @property

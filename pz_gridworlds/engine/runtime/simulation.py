@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
@@ -82,6 +82,7 @@ class Simulation:
         self.roster = Roster(game, options)
         self.started = False
         self._stages: dict[object, Stage] = {}
+        self._expected_bots: set[str] = set()
 
         setup = {"controls": max(self.roster.num_controls)} | game.setup(options)
         setup["controls_as_chosen"] = setup["controls"]
@@ -162,6 +163,11 @@ class Simulation:
         self.agents["seated_bot"][numbers != CALLER] = numbers[numbers != CALLER]
         self.store()
         self.set_options({})  # which takes their bots into the step
+
+    def expect_bots(self, names: Iterable[str]) -> None:
+        """Keep these bots in the step, for a caller who seats them between episodes."""
+        self._expected_bots.update(names)
+        self.set_options({})
 
     def reset(
         self,
@@ -383,7 +389,7 @@ class Simulation:
         by_role = [options.for_role(role) for role in self.roster.roles]
         seated = np.unique(self.agents["seated_bot"]).tolist()
         in_play = {bot for bot in self.game.all_bots if self.game.bot_number(bot) in seated}
-        in_play.update(self.game.episodes.bots_in_play(options))
+        in_play.update(self.game.episodes.bots_in_play(options), self._expected_bots)
         shaped = is_shaped(by_role) and not self.game.shapes_rewards
         bots = [Link(self._choosing(bot)) for bot in sorted(in_play, key=self.game.bot_number)]
         self.playing_links = [*bots, Link(self._stepping(shaped), REPORT)]

@@ -39,6 +39,15 @@ class Stepper:
         self._ask_policies()
         return self._play()
 
+    def run_in_halves(self, before_restarts: Callable[[], None]) -> None:
+        """One step, with a pause once the worlds have played."""
+        if self._ask_policies:
+            self._ask_policies()
+        play, restart = self._halves
+        play()
+        before_restarts()
+        restart()
+
     @cached_property
     def step(self) -> Call:
         """A wrong action raises before anything has changed."""
@@ -60,10 +69,17 @@ class Stepper:
     def _play(self) -> Call:
         return self._call(self._links)
 
+    @cached_property
+    def _halves(self) -> tuple[Call, Call]:
+        return self._call(self._plan.playing(self._with_state)), self._call(self._observing)
+
     @property
     def _links(self) -> list[Link]:
-        observing = self._plan.observing(self._with_state, restart=self._autoreset)
-        return [*self._plan.playing(self._with_state), *observing]
+        return [*self._plan.playing(self._with_state), *self._observing]
+
+    @property
+    def _observing(self) -> list[Link]:
+        return self._plan.observing(self._with_state, restart=self._autoreset)
 
     def _call(self, links: Sequence[Link], checks: Sequence[Link] = ()) -> Call:
         chain, shares = self._sim.chain(self._plan.arrays, links, checks), self._sim.shares

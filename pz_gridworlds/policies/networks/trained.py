@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import os
 from functools import partial
 from typing import Any
 
@@ -48,6 +47,7 @@ class Trained(Policy):
         brings_options: bool = True,
     ) -> None:
         self.name, self._is_mixed, self._rng = name, False, np.random.default_rng()
+        self.description = description
         with checkpoints.blaming(name):
             recipe = description["recipe"]
             self.game = str(description["game"])
@@ -78,6 +78,7 @@ class Trained(Policy):
     @classmethod
     def load(
         cls,
+        name: str,
         path: PathLike,
         member: str | None = None,
         seed: int | None = None,
@@ -85,8 +86,8 @@ class Trained(Policy):
         algorithm: AlgorithmSpec | None = None,
     ) -> Trained:
         description, tensors = checkpoints.load(path)
-        code = OwnCode(encoder, own_network(os.fspath(path), description, algorithm))
-        policy = cls(os.fspath(path), description, tensors, code)
+        code = OwnCode(encoder, own_network(name, description, algorithm))
+        policy = cls(name, description, tensors, code)
         if member is not None:
             policy.members = {
                 member: policy.members[checks.one_of("member", member, policy.members)]

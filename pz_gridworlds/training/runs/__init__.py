@@ -18,6 +18,7 @@ from ...foundation import checks
 from ...foundation.files import PathLike, checked_path
 from ...foundation.layers import ARGUMENTS, Layer, Merged, Standing
 from ...policies.algorithms import AlgorithmSpec
+from ...policies.line_up import departures
 from ...policies.networks import checkpoints
 from ...policies.networks.building import usual_settings
 from ...policies.networks.own import EncoderFactory
@@ -125,6 +126,10 @@ def carry_out(
         check_free(folder, overwrite)
         trainer, notes = starting.begin(request, init)
         notes.provenance = [_provenance(request, trainer, init)]
+        if unlike := [*departures(trainer.game, trainer.options, trainer.partners)]:
+            _log.warning(
+                "%s%s", unlike[0], f" {len(unlike) - 1} more differ." if unlike[1:] else ""
+            )
     with claimed(folder), ExitStack() as stack:
         if resume:
             trainer, notes = _resumed(request, folder)

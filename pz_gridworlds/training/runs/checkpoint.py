@@ -19,6 +19,7 @@ import torch
 from ...engine.core.disk_cache import signature
 from ...engine.runtime.simulation import simulation_of
 from ...foundation.serialise import to_plain
+from ...policies import partners
 from ...policies.networks import checkpoints
 from ...policies.networks.checkpoints import prefixed, under
 from ...policies.networks.network import Tensors
@@ -26,6 +27,7 @@ from ...policies.networks.trained import Trained
 from ..algorithms import name_of
 from ..trainer import Trainer
 
+PARTNERS = "partners"  # the prefix of their tensors
 _PREFIX, _SIGNATURE = "mid_episode", "mid_episode_signature"
 _MOST_BYTES = 2**28  # of worlds
 _LEARNT = "policy/", "optimiser/", "pool/"
@@ -55,6 +57,7 @@ class Notes:
     chose_sensors: bool = False  # whether the symbolic views are the trainer's choice
     own_reward: bool = False
     provenance: list[dict[str, Any]] = field(default_factory=list)
+    partners: list[dict[str, str]] | None = None  # the name and the digest of each
     planned_steps: int = 0
     seconds: float = 0
     evaluated_at: int | None = None  # the steps at its last matches against bots
@@ -102,6 +105,7 @@ def as_policy(name: str, trainer: Trainer, notes: Notes) -> Trained:
 def save(path: Path, trainer: Trainer, notes: Notes, with_episodes: bool) -> None:
     """All that resuming needs."""
     header, tensors = header_of(trainer, notes), trainer.all_tensors()
+    tensors |= prefixed(PARTNERS, partners.stored(trainer.partners))
     sim = simulation_of(trainer.batch)
     if with_episodes and sim.bytes_per_world * sim.num_worlds <= _MOST_BYTES:
         own = prefixed("sim", {k: torch.from_numpy(array) for k, array in sim.snapshot().items()})

@@ -16,10 +16,11 @@ from torch.utils.tensorboard import SummaryWriter
 
 from ...evaluation import plots
 from ...foundation.files import note_use, read_text, write_atomically
+from ...policies.history import milestones_in
 from ...policies.networks import checkpoints
 from ..metrics import CURVES, LABELS
 
-LOG, CURVE, HISTORY, BOARD = "progress.csv", "curve.png", "history", "tensorboard"
+LOG, CURVE, BOARD = "progress.csv", "curve.png", "tensorboard"
 PROVENANCE = "provenance.json"
 SPARE_LOG = "progress.new.csv"  # the whole log, while another program holds the usual one
 EVENTS_SUFFIX = ".pz_gridworlds"
@@ -45,7 +46,7 @@ def check_free(folder: Path, overwrite: bool) -> None:
         )
     is_a_run = checkpoints.is_ours(folder / checkpoints.LATEST)
     taken = [folder / name for name in (checkpoints.LATEST, LOG, CURVE, PROVENANCE) if not is_a_run]
-    taken += [path for path in _milestones(folder) if not checkpoints.is_ours(path)]
+    taken += [path for path in milestones_in(folder).values() if not checkpoints.is_ours(path)]
     if path := next(filter(Path.exists, taken), None):
         raise FileExistsError(f"{str(path)!r} is in the way, and no run of ours wrote it. Move it.")
 
@@ -85,11 +86,7 @@ def _run_files(folder: Path) -> list[Path]:
     """The checkpoint comes last, since it shows that the others are ours."""
     events = (folder / BOARD).glob(f"events.out.tfevents.*{EVENTS_SUFFIX}")
     named = (folder / name for name in (LOG, SPARE_LOG, CURVE, PROVENANCE, checkpoints.LATEST))
-    return [*events, *_milestones(folder), *filter(Path.is_file, named)]
-
-
-def _milestones(folder: Path) -> list[Path]:
-    return list((folder / HISTORY).glob(f"{'[0-9]' * 10}.safetensors"))
+    return [*events, *milestones_in(folder).values(), *filter(Path.is_file, named)]
 
 
 _FIRST = (*LABELS, "mean_return", *CURVES, "value_loss", "entropy_loss", "approx_kl")

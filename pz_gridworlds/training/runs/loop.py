@@ -18,17 +18,18 @@ from ...evaluation.episodes import Trial
 from ...evaluation.ratings import AVERAGE_RATING, elo, outcome
 from ...foundation.files import LATEST, write_atomically
 from ...policies import Bot, Policy
+from ...policies.history import HISTORY, MILESTONES
 from ...policies.naming import main_bot
 from ..trainer import Trainer
 from . import checkpoint
 from .checkpoint import Notes
-from .folder import HISTORY, PROVENANCE, Logs
+from .folder import PROVENANCE, Logs
 
 Progress = Callable[[int, int, list[dict[str, Any]]], None]
 Callback = Callable[[Trainer], Any]
 
 _SEED = 2**32  # of the matches: beyond those of training and of evaluation
-_LOG_POINTS, _MILESTONES = 100, 10
+_LOG_POINTS = 100
 _STEPS_BETWEEN_EVALUATIONS = 2_000_000  # so that they take a small share of the time
 _GPU_SPEED = 20  # about how many times as many steps a GPU learns from in that time
 
@@ -98,7 +99,7 @@ class Loop:
 
     def _record(self, before: int, is_over: bool) -> list[dict[str, Any]]:
         """Whatever is due after an update. Gives any new rows of the log."""
-        rows, is_milestone = [], is_over or self._has_passed(before, _MILESTONES)
+        rows, is_milestone = [], is_over or self._has_passed(before, MILESTONES)
         if is_milestone:
             self._keep_milestone()
         if is_milestone or self._has_passed(before, _LOG_POINTS):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import hashlib
 import inspect
 import os
@@ -25,6 +26,7 @@ from ...foundation.fingerprints import fingerprint, stated_fields
 from ...foundation.hints import cached_by_class
 from ...foundation.serialise import digest_of, to_plain
 from ...policies import resolve
+from ...policies.history import located
 from ...policies.naming import shipped_checkpoints
 from ...policies.networks.checkpoints import LATEST
 from ..algorithms import BUILT_IN
@@ -73,11 +75,13 @@ def digests(
         *options.bot_names.values(),
         *game.episodes.bots_in_play(options),
         *(recipe.bot_shares or ()),
+        *(recipe.partners or ()),
     ]
+    files = [files_named_in(options), files_named_in(dataclasses.replace(recipe, partners=None))]
     return {
         "game_code": game_digest(game, met, read),
         "method_code": read(of_method, *hooks) if hooks else of_method,
-        "inputs": digest_of([named, files_named_in(options), files_named_in(recipe)])[:16],
+        "inputs": digest_of([named, *files])[:16],
     }
 
 
@@ -101,7 +105,7 @@ def policy_digest(game: Game, spec: Any, read: Fingerprint = fingerprint) -> str
         return game_digest(game, [str(spec)], read)
     if isinstance(spec, str) and (path := shipped_checkpoints(game).get(spec)):
         return file_digest(path)
-    if os.path.exists(spec):
+    if os.path.exists(located(spec)):
         return _run_digest(spec)
     resolve(game, spec)  # which refuses a wrong name
     return _imported_digest(pkgutil.resolve_name(str(spec)), read)
@@ -125,6 +129,7 @@ def file_digest(path: str | os.PathLike[str]) -> str:
 
 
 def _run_digest(path: str | os.PathLike[str]) -> str:
+    path = located(path)
     return file_digest(Path(path, LATEST) if os.path.isdir(path) else path)
 
 

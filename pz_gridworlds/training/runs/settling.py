@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -27,6 +27,7 @@ from ...foundation.serialise import brief_text, from_plain, to_plain
 from ...foundation.settings import Schedule, Settings
 from ...policies.networks.building import OwnCode
 from ...policies.networks.own import EncoderFactory
+from ...policies.partners import Partner, PartnerLoader
 from ...policies.specs import NetworkSpec, spec_for
 from ..algorithms import PPO, Algorithm, name_of, settings_of
 from ..algorithms.base import blaming, replaces
@@ -52,6 +53,16 @@ class Request:
     encoder: EncoderFactory | None = None
     reward: RewardFunction | None = None
     digests: Mapping[str, str] | None = None  # from the process that has read the user's code
+    # In a study: the checkpoints that a name among `partners` stands for.
+    pools: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def partner_loader(self) -> PartnerLoader:
+        return PartnerLoader(self.game, self.encoder, self.algorithm)
+
+    def partners(self, recipe: CommonRecipe) -> list[Partner]:
+        names = (each for name in recipe.partners or () for each in self.pools.get(name, [name]))
+        return list(map(self.partner_loader.load, names))
 
     @property
     def settings(self) -> list[Layer]:
@@ -121,6 +132,7 @@ def settled(request: Request, init: Description | None = None) -> Settled:
         is_set = sources.has(key, least=Standing.NAMED) or merged.has(key, least=Standing.STATED)
         if is_set and not merged.has("schedule", key, least=Standing.INHERITED):
             merged.drop("schedule", key)
+    _leave_seats_to_partners(merged)
     with merged.naming_sources():
         recipe = algorithm.Recipe(**merged.values)
     if needs := _needs_of_joint(request, options, recipe, merged):
@@ -203,6 +215,19 @@ def joint_teams(game: Game, options: Options) -> list[list[str]]:
     return list(teams.values())
 
 
+def _leave_seats_to_partners(merged: Merged) -> None:
+    """They take part in every episode, which leaves none for snapshots or for shares of bots."""
+    for key, off in {"self_play": False, "bot_shares": None}.items():
+        if merged.values.get("partners") and merged.values.get(key):
+            if merged.has(key, least=Standing.NAMED):
+                raise ValueError(
+                    f"{key} from {merged.source_of(key)} would have no effect, since the partners "
+                    f"from {merged.source_of('partners')} take part in every episode. Keep one of "
+                    "them. A bot can be among the partners"
+                )
+            merged.put(Layer("the partners", {key: off}, Standing.SUPPLIED))
+
+
 def _needs_of_joint(
     request: Request, options: Options, recipe: CommonRecipe, merged: Merged
 ) -> dict[str, Any]:
@@ -217,7 +242,7 @@ def _needs_of_joint(
     if recipe.sharing == "none" or (recipe.sharing == "role" and has_mixed_teams):
         needs["sharing"] = "all" if has_mixed_teams else "role"
     if not options.num_teams:
-        needs |= {"self_play": False, "bot_shares": None}
+        needs |= {"self_play": False, "bot_shares": None, "partners": None}
     needs = {key: value for key, value in needs.items() if getattr(recipe, key) != value}
     for key in (key for key in needs if merged.has(key, least=Standing.NAMED)):
         whom = "a whole team" if options.num_teams else "all learners, as there are no teams"

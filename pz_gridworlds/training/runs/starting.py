@@ -13,17 +13,19 @@ from ...engine.definition.options import Options
 from ...engine.definition.roster import Roster
 from ...engine.runtime.devices.finding import find_learning_device
 from ...foundation.files import PathLike
+from ...policies.history import located
 from ...policies.networks import checkpoints
 from ...policies.networks.member import Member
 from ...policies.networks.network import Tensors
 from ...policies.networks.trained import Trained
+from ...policies.partners import Partner, digest_of_play, line_ups
 from ...policies.specs import NetworkSpec, interface
 from ..assignment import GroupPlan
 from ..policies import PolicyGroup
 from ..recipes import CommonRecipe
 from ..trainer import Trainer
 from . import sizes
-from .checkpoint import Notes
+from .checkpoint import PARTNERS, Notes
 from .settling import SHAPE, Request, Settled, check_same_run, joint_teams, resumed, settled
 
 _log = logging.getLogger("pz_gridworlds")
@@ -36,10 +38,11 @@ class Start(NamedTuple):
     plans: list[GroupPlan]
     teachers: dict[str, Member]  # by member: whose weights it starts from
     tensors: Tensors  # the checkpoint's
+    partners: list[Partner]
 
 
 def planned(request: Request, init: PathLike | None = None) -> Start:
-    saved, tensors = (None, {}) if init is None else checkpoints.load(init)
+    saved, tensors = (None, {}) if init is None else checkpoints.load(located(init))
     options, recipe, *_ = settings = settled(request, saved)
     plans = role_plans(request, options, recipe)
     teachers: dict[str, Member] = {}
@@ -48,12 +51,15 @@ def planned(request: Request, init: PathLike | None = None) -> Start:
         for plan in plans:
             teachers |= _teachers_of(plan, recipe, earlier, request.game, options)
         plans = [_adopted(plan, teachers[next(iter(plan.members(recipe)))]) for plan in plans]
-    return Start(settings, plans, teachers, tensors)
+    partners = request.partners(recipe)
+    line_ups(request.game, options, partners)  # which refuses those that do not fit
+    return Start(settings, plans, teachers, tensors, partners)
 
 
 def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, Notes]:
     """Also gives what the run's checkpoints should remember of how it began."""
-    (options, recipe, _, _, chose_sensors), plans, teachers, tensors = planned(request, init)
+    settings, plans, teachers, tensors, partners = planned(request, init)
+    options, recipe, _, _, chose_sensors = settings
 
     def prepare(trainer: Trainer) -> None:
         sizes.check_checkpoint(recipe, sum(tensor.nbytes for tensor in trainer.weights().values()))
@@ -61,10 +67,12 @@ def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, Note
         for group in trainer.groups if teachers else ():
             _copy_weights(group, teachers)
 
-    trainer = _trainer(request, options, recipe, plans, request.seed or 0, 0, prepare)
+    trainer = _trainer(request, options, recipe, plans, partners, request.seed or 0, 0, prepare)
     if init is not None:
         _copy_modules(trainer, checkpoints.under("algorithm", tensors), os.fspath(init))
-    return trainer, Notes(chose_sensors, own_reward=request.reward is not None)
+    notes = Notes(chose_sensors, own_reward=request.reward is not None)
+    notes.partners = [{"name": p.name, "digest": digest_of_play(p)} for p in partners] or None
+    return trainer, notes
 
 
 def resume(request: Request, saved: dict[str, Any], tensors: Tensors) -> Trainer:
@@ -75,7 +83,9 @@ def resume(request: Request, saved: dict[str, Any], tensors: Tensors) -> Trainer
         entry = saved["members"][next(iter(plan.members(recipe)))]
         plans.append(dataclasses.replace(plan, spec=NetworkSpec.from_json(entry["blueprint"])))
     try:
-        trainer = _trainer(request, options, recipe, plans, saved["seed"], saved["steps"])
+        names = [partner["name"] for partner in saved.get("partners", ())]
+        partners = request.partner_loader.restore(names, checkpoints.under(PARTNERS, tensors))
+        trainer = _trainer(request, options, recipe, plans, partners, saved["seed"], saved["steps"])
         trainer.restore(tensors, saved["pools"])
     except ValueError as error:
         raise ValueError(f"Cannot resume: {error}") from error
@@ -119,6 +129,7 @@ def _trainer(
     options: Options,
     recipe: CommonRecipe,
     plans: list[GroupPlan],
+    partners: list[Partner],
     seed: int,
     steps: int,
     prepare: Callable[[Trainer], None] | None = None,
@@ -134,6 +145,7 @@ def _trainer(
         seed=seed,
         device=find_learning_device(request.device),
         steps=steps,
+        partners=partners,
         prepare=prepare,
     )
 
