@@ -17,6 +17,7 @@ _MEETINGS = {
     "joint_returns": "joint return, when seated first",
     "win_percent": "% won",
 }
+_SEATINGS = ("returns_as_first", "returns_as_second")
 _INTERVALS = "In brackets are 95% intervals. --json gives all figures."
 
 
@@ -42,13 +43,16 @@ def _meetings(report: Report, policies: int) -> tuple[list[str], list[list[str]]
     entrants, is_contest = report["entrants"], "elo" in report
     keys = ["cross_play", "win_percent" if is_contest else "joint_returns"]
     header = ["policy"] * (policies > 1) + ["against" if is_contest else "with"]
-    header += [_MEETINGS[key] for key in keys] + ["% drawn", "their elo"] * is_contest
+    header += [_MEETINGS[key] for key in keys]
+    header += ["% drawn", "their elo"] if is_contest else ["own return, seated first / second"]
     rows = []
     for own, name in enumerate(entrants[:policies]):
         for other, rival in enumerate(entrants):
             cells = [_estimate(report[k][own][other], report[f"{k}_ci"][own][other]) for k in keys]
             if is_contest:
                 cells += [number(report["draw_percent"][own][other]), number(report["elo"][other])]
+            else:
+                cells.append(" / ".join(number(report[key][own][other]) for key in _SEATINGS))
             rows.append([name] * (policies > 1) + [rival, *cells])
     figures = dict(_figures(report))
     shown = [name for name in figures if name.startswith(("joint policy", "shaped"))]

@@ -19,13 +19,19 @@ from .statistics import Report
 SIDE_OF_BOTS = "Bots hold every seat of one side, so half of each table's games are the bots' own."
 
 
-def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy] | None) -> Report:
+def measure(
+    trial: Trial,
+    policies: Sequence[Policy],
+    opponents: Sequence[Policy] | None,
+    only_first_row: bool = False,
+) -> Report:
     """Even teams form one side, and odd teams the other. More unshaped return wins.
 
     Tables are indexed [player][opponent], in the order of `entrants`. With no
     opponents named, a lone policy meets every bot but `idle`, unless that would split it.
+    With `only_first_row`, only the first entrant's games are played, which give no ratings.
     """
-    on_second = np.array(trial.roster.teams) % 2 == 1
+    on_second = _on_second(trial)
     if not on_second.any():
         return returns.measure(trial, policies, opponents)
     if opponents is None:
@@ -34,10 +40,10 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
         opponents = [Bot(name) for name in names if can_meet]
     entrants = [*policies, *(other for other in opponents if other not in policies)]
     count = len(entrants)
-    played = [
-        trial.split(count**2).play([entrants[j if side else i] for side in on_second])
-        for i, j in product(range(count), repeat=2)
-    ]
+    rows = 1 if only_first_row else count
+    seatings = [pair for pair in product(range(count), repeat=2) if min(pair) < rows]
+    part = trial.split(len(seatings))
+    played = [part.play(_line_up(trial, entrants[i], entrants[j])) for i, j in seatings]
 
     is_free = np.array([name not in trial.options.bot_names for name in trial.roster.names])
     sides = [~on_second, on_second]
@@ -45,11 +51,13 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
 
     def by_side(key: str, seats: Sequence[Any] = own_seats) -> list[NDArray[Any]]:
         """Each side's mean, shaped (episodes, first side's entrant, second side's)."""
-        sums = np.stack([totals[key] for totals in played], axis=1)
-        return [sums[..., side].mean(axis=2).reshape(-1, count, count) for side in seats]
+        sums = np.zeros((trial.episodes, count, count, len(on_second)))
+        for (i, j), totals in zip(seatings, played, strict=True):
+            sums[:, i, j] = totals[key]
+        return [sums[..., side].mean(axis=3) for side in seats]
 
     def both_ways(as_first: NDArray[Any], as_second: NDArray[Any]) -> Any:
-        return (as_first * 1.0 + as_second.swapaxes(1, 2)) / 2
+        return (as_first * 1.0 + as_second.swapaxes(1, 2))[:, :rows] / 2
 
     first, second = by_side(UNSHAPED, sides)
     together = first * (~on_second).sum() + second * on_second.sum()
@@ -60,22 +68,44 @@ def measure(trial: Trial, policies: Sequence[Policy], opponents: Sequence[Policy
     report["opponents"] = [opponent.name for opponent in opponents]
     for event in trial.game.measures.events:
         report |= statistics.mean(f"{event}_against", both_ways(*by_side(event)))
-    if (runs := len(policies)) > 1:  # it compares training runs, so opponents stay out of it
+    if (
+        runs := min(len(policies), rows)
+    ) > 1:  # it compares training runs, so opponents stay out of it
         among_runs = together[:, :runs, :runs]
         if np.isfinite(correlation(among_runs.mean(axis=0))):
             report |= statistics.of_means("joint_policy_correlation", correlation, among_runs)
-    report |= statistics.mean("cross_play", both_ways(*by_side(UNSHAPED)))
-    report |= statistics.mean("joint_returns", together)
+    as_first, as_second = by_side(UNSHAPED)
+    report |= statistics.mean("cross_play", both_ways(as_first, as_second))
+    report |= statistics.mean("returns_as_first", as_first[:, :rows])
+    report |= statistics.mean("returns_as_second", as_second.swapaxes(1, 2)[:, :rows])
+    report |= statistics.mean("joint_returns", together[:, :rows])
     if not all((side & is_free).any() for side in sides):
         report["notes"] = [SIDE_OF_BOTS]
     if not isinstance(trial.game.measures, Competition):
         return report
-    return report | {
+    report |= {
         "kind": "competition",
         **statistics.percent("win_percent", both_ways(outcome == 1, outcome == 0), trials=2),
         **statistics.percent("draw_percent", both_ways(outcome == 0.5, outcome == 0.5), trials=2),
-        **statistics.elo("elo", both_ways(outcome, 1 - outcome), games=2),
     }
+    if only_first_row:
+        return report
+    return report | statistics.elo("elo", both_ways(outcome, 1 - outcome), games=2)
+
+
+def returns_of_sides(trial: Trial, first: Policy, second: Policy) -> tuple[float, float, float]:
+    """In one seating: the mean return of an agent on each side, and that of all together."""
+    totals = trial.play(_line_up(trial, first, second), only_returns=True)
+    earned, on_second = totals[UNSHAPED].mean(axis=0), _on_second(trial)
+    return float(earned[~on_second].mean()), float(earned[on_second].mean()), float(earned.sum())
+
+
+def _on_second(trial: Trial) -> NDArray[np.bool_]:
+    return np.asarray(np.array(trial.roster.teams) % 2 == 1)
+
+
+def _line_up(trial: Trial, first: Policy, second: Policy) -> list[Policy]:
+    return [second if side else first for side in _on_second(trial)]
 
 
 def correlation(table: NDArray[np.float64]) -> float:

@@ -59,12 +59,13 @@ class Trial:
         seated = dict.fromkeys(name for agent, name in players.items() if agent not in bots)
         return {"policy": " + ".join(seated) or policies[0].name, "players": players | bots}
 
-    def play(self, policies: Sequence[Policy]) -> Totals:
+    def play(self, policies: Sequence[Policy], only_returns: bool = False) -> Totals:
         """Sums shaped (episodes, seats): of each info, and of those named in `_episode_totals`.
 
         `first` holds the agents' records at the start, and `last` those at the end.
         `case` numbers the episodes, alike for those that repeat a fixed case.
         `own` tells the seats that the first of the policies has played.
+        With `only_returns`, no other sum is kept, which is quicker.
         """
         rounds = -(-self.episodes // _MOST_WORLDS)
         worlds = -(-self.episodes // rounds)
@@ -73,7 +74,7 @@ class Trial:
         for start in range(0, self.episodes, worlds):
             chosen = scenes and [scenes[k % len(scenes)] for k in range(start, start + worlds)]
             match.reset(chosen, self._seed_from(start))
-            parts.append(_episode_totals(match, self.split(rounds).progress, self.most_steps))
+            parts.append(_episode_totals(match, self.split(rounds), only_returns))
         totals = {key: np.concatenate([p[key] for p in parts])[: self.episodes] for key in parts[0]}
         first, bots = totals["first"], self.options.bot_names
         seats = zip(self.roster.names, policies, strict=True)
@@ -88,24 +89,26 @@ class Trial:
         return int(np.random.default_rng([self.seed, episode]).integers(2**63))
 
 
-def _episode_totals(match: Match, progress: Progress, most_steps: float) -> Totals:
+def _episode_totals(match: Match, trial: Trial, only_returns: bool) -> Totals:
     sim, agents = match.sim, match.sim.agents
     totals: Totals = defaultdict(lambda: np.zeros(agents.shape))
     totals["first"] = agents.copy()
-    time, shown = 0, 0.0
-    while time < most_steps and not match.done.all():
+    names = {UNSHAPED} if only_returns else {*sim.info_names, UNSHAPED}
+    time, shown, done = 0, 0.0, np.count_nonzero(match.done)
+    while time < trial.most_steps and done < sim.num_worlds:
         playing = ~agents["finished"]
         match.step()
-        time += 1
-        for name in {*sim.info_names, UNSHAPED}:
+        time, done = time + 1, np.count_nonzero(match.done)
+        for name in names:
             totals[name] += agents[name] * playing
-        rewarded = agents[UNSHAPED] > 0
-        totals["steps"] += playing
-        totals["steps_away"] += playing & ~agents["on_board"]
-        totals["times_rewarded"] += rewarded
-        totals["sum_of_rewarded_steps"] += rewarded * time
-        share = max(time / (sim.options.max_cycles or np.inf), match.done.mean())
-        progress(share - shown)
+        if not only_returns:
+            rewarded = agents[UNSHAPED] > 0
+            totals["steps"] += playing
+            totals["steps_away"] += playing & ~agents["on_board"]
+            totals["times_rewarded"] += rewarded
+            totals["sum_of_rewarded_steps"] += rewarded * time
+        share = max(time / (sim.options.max_cycles or np.inf), done / sim.num_worlds)
+        trial.progress(share - shown)
         shown = share
     totals["last"], totals["return"] = agents.copy(), agents["score"].copy()
     return dict(totals)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ _NO_INTERVAL = (
 )
 _SHAPED = "Rewards are shaped. Only each seat's `returns` are too; all other figures are unshaped."
 # The first that a game's measures are an instance of.
-_MEASURERS = {
+_MEASURERS: dict[type[Measures], Callable[..., Report]] = {
     SocialDilemma: social.measure,
     Navigation: navigation.measure,
     CrossPlay: cross_play.measure,
@@ -88,6 +89,7 @@ class Evaluation:
     # In place of the first policy's own, since a checkpoint holds no bots but the compiled ones.
     training: Layer | None = None
     most_steps: float = np.inf  # with a few, it is a quick rehearsal
+    only_first_row: bool = False  # of cross-play's tables, so that opponents never meet each other
 
     def of(
         self,
@@ -102,17 +104,9 @@ class Evaluation:
         rivals = [resolve(game, spec, algorithm) for spec in opponents]
         if self.episodes is not None:
             checks.whole_number("episodes", self.episodes, 1, MAX_EPISODES)
-        # Drawn once, so that all line-ups still share it.
-        seed = int(np.random.default_rng().integers(2**32)) if self.seed is None else self.seed
-        trainings = [self.training] if self.training else brought_by(game, policies[:1])
-        partners = trainings[0].values.get("bots") if trainings else None
-        trainings += brought_by(game, [*policies[1:], *rivals])
-
-        def trial(options: Options, usual: int = game.measures.episodes) -> Trial:
-            if not game.episodes.always_ends and options.max_cycles is None:
-                raise ValueError("Evaluation needs episodes that end: set max_cycles")
-            count = int(self.episodes or len(game.episodes.fixed_cases(options) or ()) or usual)
-            return Trial(game, options, count, seed, progress or (lambda _: None), self.most_steps)
+        seed, trainings = self._drawn_seed(), self._trainings(game, [*policies, *rivals])
+        partners = any(each.values.get("bots") for each in self._trainings(game, policies[:1]))
+        trial = partial(self._trial, game, seed, progress)
 
         report: Report = {"game": game.id, "policy": policies[0].name, "seed": seed}
         tested = self.options_for(game, trainings)
@@ -130,10 +124,14 @@ class Evaluation:
         if self.schelling:
             report |= _schelling(main, policies, rivals)
         else:
-            report |= _measured(
-                main, as_trained, policies, None if self.opponents is None else rivals
-            )
+            met = None if self.opponents is None else rivals
+            report |= _measured(main, as_trained, policies, met, self.only_first_row)
         return _with_notes(report, {"": as_trained}, [*policies, *rivals])
+
+    def trial_for(self, game: Game, policies: Sequence[Policy]) -> Trial:
+        """That in which these policies would meet, outside any scenario."""
+        options = self.options_for(game, self._trainings(game, policies))[None]
+        return self._trial(game, self._drawn_seed(), None, options)
 
     def options_for(self, game: Game, trainings: Sequence[Layer]) -> dict[str | None, Any]:
         """By scenario, or else under None. The bots of the policies' training are left out."""
@@ -146,6 +144,23 @@ class Evaluation:
             stated = [*self.options, Layer("the evaluation", {"scenario": name})]
             tested[name] = match_options(game, alone, stated, is_test=True)
         return tested
+
+    def _drawn_seed(self) -> int:
+        """Drawn once, so that all line-ups still share it."""
+        return int(np.random.default_rng().integers(2**32)) if self.seed is None else self.seed
+
+    def _trainings(self, game: Game, policies: Sequence[Policy]) -> list[Layer]:
+        first = [self.training] if self.training else brought_by(game, policies[:1])
+        return [*first, *brought_by(game, policies[1:])]
+
+    def _trial(
+        self, game: Game, seed: int, progress: Progress | None, options: Options, usual: int = 0
+    ) -> Trial:
+        if not game.episodes.always_ends and options.max_cycles is None:
+            raise ValueError("Evaluation needs episodes that end: set max_cycles")
+        cases = len(game.episodes.fixed_cases(options) or ())
+        count = int(self.episodes or cases or usual or game.measures.episodes)
+        return Trial(game, options, count, seed, progress or (lambda _: None), self.most_steps)
 
     def _check_suits(self, game: Game, name: str, scenario: Scenario) -> None:
         stated, places = Merged(self.options), {"preset", *map_options(game)}
@@ -178,13 +193,20 @@ def _schelling(trial: Trial, policies: Sequence[Policy], rivals: Sequence[Policy
 
 
 def _measured(
-    main: Trial, as_trained: Trial, policies: Sequence[Policy], rivals: Sequence[Policy] | None
+    main: Trial,
+    as_trained: Trial,
+    policies: Sequence[Policy],
+    rivals: Sequence[Policy] | None,
+    only_first_row: bool,
 ) -> Report:
     """`as_trained` has any bots that the policy trained beside."""
     kinds = _MEASURERS.items()
     measure = next(each for kind, each in kinds if isinstance(main.game.measures, kind))
-    if as_trained is main or measure is not cross_play.measure:
+    if measure is not cross_play.measure:
         return measure(as_trained, policies, rivals)
+    measure = partial(cross_play.measure, only_first_row=only_first_row)
+    if as_trained is main:
+        return measure(main, policies, rivals)
     if policies[0].is_joint:  # it cannot take the seats of those bots too
         return returns.measure(as_trained, policies)
     tables = measure(main.split(2), policies, rivals)  # they need every seat

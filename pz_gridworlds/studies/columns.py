@@ -14,6 +14,11 @@ AGAINST = "return_against"
 CROSS_PLAY_COLUMNS = ("with_own", "with_strangers", "share_lost")
 _NO_MEASURES = ("seed", "episodes")
 _TABLES = {"win_percent": "win_percent", "cross_play": AGAINST}
+OVER_OPPONENTS = {  # the columns that are means over them, by the report's table
+    "cross_play": AGAINST,
+    "returns_as_first": "return_as_first",
+    "returns_as_second": "return_as_second",
+}
 _COSTS = (
     "collision_percent", "stuck_percent", "extra_time_mean",
     *(f"extra_time_{rank}" for rank in PERCENTILES), "share_lost", "steps", "seconds",
@@ -37,7 +42,9 @@ def columns_of(report: Report, game: Game, evaluation: Evaluation) -> dict[str, 
             )
             columns |= {f"{name}/{rival}": met[rival] for rival in report["opponents"] if met}
         rivals = report["opponents"] if evaluation.opponents else report["opponents"][:1]
-        columns[AGAINST] = fmean(columns[f"{AGAINST}/{rival}"] for rival in rivals)
+        for key, name in OVER_OPPONENTS.items():
+            met = dict(zip(report["entrants"], report[key][0], strict=True))
+            columns[name] = fmean(met[rival] for rival in rivals)
     for name, scores in report.get("scenarios", {}).items():
         columns[f"score/{name}"] = scores["score"]
     return columns

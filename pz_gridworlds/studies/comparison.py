@@ -14,7 +14,7 @@ from ..evaluation.aggregates import Estimate
 from ..foundation import checks
 from ..foundation.serialise import digest_of
 from ..policies import Bot
-from .columns import AGAINST, columns_of, is_cost
+from .columns import AGAINST, OVER_OPPONENTS, columns_of, is_cost
 from .conditions import Condition
 from .design import Design
 from .results import Results
@@ -154,7 +154,8 @@ def _question(design: Design, entry: Entry) -> str:
     """Alike for two methods whose figures answer the same one."""
     test = entry.condition.tests.get(design.prefix_of(entry.condition))
     is_of_one = "/" in _column(design, entry) or not test  # it names its opponent itself
-    is_apart = isinstance(entry.condition.game.measures, CrossPlay) and AGAINST not in entry.measure
+    has_tables = isinstance(entry.condition.game.measures, CrossPlay)
+    is_apart = has_tables and _column(design, entry) not in OVER_OPPONENTS.values()
     opponents = [] if is_of_one or is_apart or not test else test.opponents or []
     return digest_of([entry.measure, sorted(map(str, opponents))])
 

@@ -228,7 +228,7 @@ def _tests(game: Game, listed: Sequence[Sequence[Layer]]) -> dict[str, Evaluatio
                 k: None if table[k] == "none" else table[k] for k in _ARGUMENTS if k in table
             }
             options = options_in([layer.without("name", *_ARGUMENTS) for layer in layers], game)
-            tests[prefix] = test = Evaluation(**given, options=options)
+            tests[prefix] = test = Evaluation(**given, options=options, only_first_row=True)
             if test.episodes is not None:
                 checks.whole_number("episodes", test.episodes, 1, MAX_EPISODES)
     if not tests:

@@ -6,29 +6,22 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from .conditions import Condition
-from .cross_play import AmongSeeds, BetweenConditions
+from .cross_play import Tournament
 from .design import Design, Row, tasks_played
 from .jobs import Run
 
 
 class Results:
-    def __init__(
-        self,
-        design: Design,
-        runs: Sequence[Run],
-        among: Sequence[AmongSeeds],
-        between: Sequence[BetweenConditions],
-    ) -> None:
+    def __init__(self, design: Design, runs: Sequence[Run], tournament: Tournament) -> None:
         self.design, self.runs = design, runs
-        self.between = [job for job in between if job.figures]
+        met, self.pairings = tournament.results()
         self.conditions = list({run.condition.label: run.condition for run in runs}.values())
         self.notes: list[str] = []  # on what the study could not do
-        met = {job.runs[0].condition.label: job.figures or {} for job in among}
         self.figures: dict[str, list[dict[str, float]]] = defaultdict(list)  # by label, then seed
         self.rows: list[Row] = []
         labels = {c.label: (design.keys_of(c), tasks_played(c)) for c in self.conditions}
         for run in runs:
-            own = met.get(run.condition.label, {}).get(str(run.seed), {}) | (run.figures or {})
+            own = met.get(run.condition.label, {}).get(run.seed, {}) | (run.figures or {})
             self.figures[run.condition.label].append(own)
             keys, tasks = labels[run.condition.label]
             self.rows.append(keys | {"seed": run.seed} | own | tasks)

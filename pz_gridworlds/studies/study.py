@@ -13,8 +13,9 @@ from ..engine.runtime.devices.finding import find_learning_device
 from ..foundation import checks
 from ..foundation.files import PathLike
 from ..training.runs.folder import claimed
-from . import comparison, cross_play, reports
+from . import comparison, reports
 from .conditions import read_study
+from .cross_play import Meeting, Tournament
 from .curves import logged
 from .design import Design, Row
 from .earlier_releases import as_begun
@@ -50,7 +51,8 @@ def run_study(
         jobs: How many runs train at a time.
         address: That of a Ray cluster, to run them there.
         progress: Gets the share of all steps that is done, the runs finished, and their number.
-        task: The number of the only run to train and evaluate, from 0. It writes no tables.
+        task: The number of the only run to train and evaluate, from 0. It also plays that run's
+            cross-play with the runs that have finished, and writes no tables.
         device: Where each run trains, as in `train`.
 
     Returns:
@@ -81,7 +83,7 @@ def conduct(
     jobs, folder = checks.whole_number("jobs", jobs, 1, 2**16), Path(out).resolve()
     if address is None:  # on a cluster, only the nodes need have it
         find_learning_device(device)
-    design, plan, runs, notes = _checked(path, folder, task, device)
+    design, plan, runs, all_runs, notes = _checked(path, folder, task, device)
     is_whole = task is None
     with workers(jobs, address, device) as do, claimed(folder) if is_whole else nullcontext():
         reports.check_free(folder)
@@ -89,9 +91,9 @@ def conduct(
         with _watching(runs, progress):
             failures = do(runs)
         finished = [run for run in runs if run.figures]
-        among, between = cross_play.meetings(finished)
-        failures += do([*among, *between])
-        results = Results(design, finished, among, between)
+        tournament = Tournament(finished)
+        failures += do(tournament.meetings if is_whole else _share_of(runs[-1], all_runs))
+        results = Results(design, finished, tournament)
         results.notes += notes
         # Tables that have more in them are not given up for those of a study that has failed.
         is_poorer = any(job.was_ever_done for job, _ in failures) and reports.exist(folder)
@@ -105,7 +107,8 @@ def conduct(
 class _Checked(NamedTuple):
     design: Design
     plan: comparison.Plan | None
-    runs: list[Run]
+    runs: list[Run]  # those to do
+    all_runs: list[Run]
     notes: list[str]
 
 
@@ -115,7 +118,9 @@ def _checked(path: PathLike, folder: Path | None, task: int | None, device: str)
     conditions = [as_begun(each, folder) for each in conditions] if folder else conditions
     for condition in conditions:
         condition.check()
-    runs = [Run(folder or Path(), each, seed, device) for each in conditions for seed in each.seeds]
+    runs = all_runs = [
+        Run(folder or Path(), each, seed, device) for each in conditions for seed in each.seeds
+    ]
     if task is not None:
         name = f"The task, in a study of {len(runs)} runs,"
         runs = [runs[checks.whole_number(name, task, 0, len(runs) - 1)]]
@@ -138,7 +143,13 @@ def _checked(path: PathLike, folder: Path | None, task: int | None, device: str)
     if faults and not all(each and is_before_0_4(each["provenance"][0]) for each in stored):
         raise ValueError(f"In {os.fspath(path)!r}: {faults[0]}")
     notes = [f"{note[0].upper()}{note[1:]}." for note in (*faults, *notes)]
-    return _Checked(design, plan, runs, notes)
+    return _Checked(design, plan, runs, all_runs, notes)
+
+
+def _share_of(run: Run, all_runs: Sequence[Run]) -> list[Meeting]:
+    """A task's part of cross-play: each meeting falls to whichever of its runs finishes last."""
+    own = (each for each in Tournament(all_runs).meetings if run is each.one or run is each.other)
+    return [each for each in own if each.one.figures and each.other.figures]
 
 
 def _check_joins(run: Run, stored: Description | None) -> None:

@@ -83,24 +83,25 @@ def of_methods(comparison: Comparison) -> Table:
 
 def cross_play_rows(results: Results) -> list[Row]:
     """One for each run and its partner, from each one's side."""
-    rows = []
-    for job in results.between:
-        pair = job.first[0].condition, job.second[0].condition
-        for played in (job.figures or {})["pairs"]:
-            for side in range(1 if pair[0] is pair[1] else 2):
-                own, other = pair[side], pair[1 - side]
-                rows.append(
-                    {"task": results.design.task_of(own)}
-                    | {"method": results.design.method_of(own), "seed": played["seeds"][side]}
-                    | {
-                        "partner": results.design.method_of(other),
-                        "partner_seed": played["seeds"][1 - side],
-                    }
-                    | {
-                        "mean_return": played["returns"][side],
-                        "total_return": played["joint_return"],
-                    }
-                )
+    rows, design = [], results.design
+    for one, other, there, back in results.pairings:
+        sides = [(one, other, there.first, back.second), (other, one, back.first, there.second)]
+        for run, partner, as_first, as_second in sides[
+            : 1 if one.condition is other.condition else 2
+        ]:
+            rows.append(
+                {
+                    "task": design.task_of(run.condition),
+                    "method": design.method_of(run.condition),
+                    "seed": run.seed,
+                    "partner": design.method_of(partner.condition),
+                    "partner_seed": partner.seed,
+                    "mean_return": (as_first + as_second) / 2,
+                    "total_return": (there.joint + back.joint) / 2,
+                    "return_as_first": as_first,
+                    "return_as_second": as_second,
+                }
+            )
     return rows
 
 

@@ -230,3 +230,16 @@ def test_a_policys_name_stays_text_in_a_plot(tmp_path):
 def test_a_policy_for_which_no_seat_is_left_is_named():
     with pytest.raises(ValueError, match="none is left for 'loner'"):
         evaluate("foraging", "greedy", opponents=["idle", "loner"], episodes=2)
+
+
+def test_each_seating_has_its_own_return():
+    options = {"map": "small2", "max_cycles": 60, "episodes": 20}
+    report = evaluate("lasertag", "hunter", opponents=["dodger"], **options)
+    first, second = (
+        evaluate("lasertag", "hunter", opponents=[], bots={seat: "dodger"}, **options)
+        for seat in ("agent_1", "agent_0")
+    )
+    wanted = first["unshaped_returns"][0], second["unshaped_returns"][1]
+    assert wanted[0] != wanted[1]
+    assert (report["returns_as_first"][0][1], report["returns_as_second"][0][1]) == wanted
+    assert report["returns_as_second"][1][0] == first["unshaped_returns"][1]

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from pz_gridworlds import evaluate
+
 from ..helpers import EXHAUSTIVE, in_own_network, wait_until
 from .helpers import COMMON, ONE, read, results, stamps, study
 
@@ -42,6 +44,33 @@ def test_tasks_are_collected_into_the_plain_studys_results(cli):
         without_seconds("plain"),
         True,
     )
+
+
+def test_tasks_share_out_cross_play_and_play_each_seating_once(monkeypatch):
+    from pz_gridworlds.studies import cross_play
+
+    played, plain = [], cross_play.returns_of_sides
+
+    def noted(trial, *policies):
+        played[-1].append(tuple(Path(policy.name).parent.name for policy in policies))
+        return plain(trial, *policies)
+
+    monkeypatch.setattr(cross_play, "returns_of_sides", noted)
+    text = "cross_play = true" + COMMON.replace("[0, 1, 2]", "[0, 1]").replace("1_000", "1")
+    for task in (3, 0, 1, 2, None):
+        played.append([])
+        study(text + "[conditions.a]\n[conditions.b]", task=task)
+    assert [len(each) for each in played] == [1, 3, 3, 5, 0]
+    assert {*played[1]} == {("a.seed0",) * 2, ("a.seed0", "b.seed1"), ("b.seed1", "a.seed0")}
+    report = evaluate("foraging", ["out/a.seed0", "out/b.seed1"], episodes=100)
+    (row,) = (
+        r
+        for r in results("cross_play.csv")
+        if (r["method"], r["seed"], r["partner"]) == ("a", "0", "b")
+    )
+    for seating in ("first", "second"):
+        wanted = report[f"returns_as_{seating}"][0][1]
+        assert float(row[f"return_as_{seating}"]) == pytest.approx(wanted, rel=1e-5)
 
 
 @pytest.mark.parametrize(
