@@ -14,10 +14,10 @@ from ..foundation.checks import MAX_STEPS
 from ..foundation.fingerprints import Reader, source_of
 from ..games.foraging.state import MAX_LEVEL
 from ..games.lasertag.rules import MAX_HP
-from .recipes import OLD_NAMES
+from .recipes import FIXED_BEFORE_FORMAT_4, OLD_NAMES
 
 _OLD_CLASSES = {"PPORecipe": "Recipe"}
-_NEW_OPTIONS = ("lossy_map", "allow_missing_sites")
+_NEW_OPTIONS = ("lossy_map", "allow_missing_sites", *FIXED_BEFORE_FORMAT_4)
 
 # Of each built-in game's rules. A variant's digest has all that it keeps of them.
 OF_GAMES = {

@@ -18,6 +18,7 @@ FIXED_BEFORE_FORMAT_3 = {
     "schedule": None,
     "bot_shares": None,
 }
+FIXED_BEFORE_FORMAT_4 = {"partners": None}  # and those that release 0.3 lacked too
 
 
 def as_format_4(description: dict[str, Any], version: int) -> dict[str, Any]:
@@ -26,7 +27,7 @@ def as_format_4(description: dict[str, Any], version: int) -> dict[str, Any]:
         provenance = [{"versions": {"pz_gridworlds": f"0.{version}.0"}}]
         recipe = description["recipe"] | FIXED_BEFORE_FORMAT_3
         description = description | {"algorithm": "ppo", "provenance": provenance, "recipe": recipe}
-    recipe = renamed(description["recipe"])
+    recipe = FIXED_BEFORE_FORMAT_4 | renamed(description["recipe"])
     # A schedule could move a weight that `collective_reward` then cancelled.
     if description.get("first_options", description["options"]).get("collective_reward"):
         moves = (recipe["schedule"] or {}).items()

@@ -15,7 +15,7 @@ from typing import Any
 from .. import __version__
 from ..earlier.digests import OF_GAMES, EarlierReader, bases_of, rules_in_0_3
 from ..earlier.options import as_played
-from ..earlier.recipes import FIXED_BEFORE_FORMAT_3, OLD_NAMES, renamed
+from ..earlier.recipes import FIXED_BEFORE_FORMAT_3, FIXED_BEFORE_FORMAT_4, OLD_NAMES, renamed
 from ..engine.definition.game import Game
 from ..engine.definition.options import COMPARISONS
 from ..engine.definition.resolution import preset_options
@@ -171,7 +171,7 @@ def _is_in_manifest(condition: Condition, folder: Path, stored: Description) -> 
     recipe = {
         OLD_NAMES.get(key, key): value
         for key, value in stored["recipe"].items()
-        if key not in FIXED_BEFORE_FORMAT_3
+        if key not in (*FIXED_BEFORE_FORMAT_3, *FIXED_BEFORE_FORMAT_4)
     }
     digest = digest_of([condition.game.id, source, condition.steps, stored["options"], recipe])
     return path.exists() and json.loads(path.read_bytes()).get(folder.name) == digest

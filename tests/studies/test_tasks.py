@@ -62,14 +62,14 @@ def test_tasks_share_out_cross_play_and_play_each_seating_once(monkeypatch):
         study(text + "[conditions.a]\n[conditions.b]", task=task)
     assert [len(each) for each in played] == [1, 3, 3, 5, 0]
     assert {*played[1]} == {("a.seed0",) * 2, ("a.seed0", "b.seed1"), ("b.seed1", "a.seed0")}
-    report = evaluate("foraging", ["out/a.seed0", "out/b.seed1"], episodes=100)
     (row,) = (
         r
         for r in results("cross_play.csv")
         if (r["method"], r["seed"], r["partner"]) == ("a", "0", "b")
     )
-    for seating in ("first", "second"):
-        wanted = report[f"returns_as_{seating}"][0][1]
+    for seat, seating in enumerate(("first", "second")):
+        policies = ["out/a.seed0", "out/b.seed1"][:: -1 if seat else 1]
+        wanted = evaluate("foraging", policies, episodes=100)["unshaped_returns"][seat]
         assert float(row[f"return_as_{seating}"]) == pytest.approx(wanted, rel=1e-5)
 
 
