@@ -65,7 +65,7 @@ def _copy_tile(context: Any, builder: Any, sig: Any, *args: Any) -> None:
         for row, line in enumerate(lines):
             inside = builder.icmp_signed(">", heights, _ROW([row] * LANES))
             place = builder.add(at, builder.mul(width, I64(row)))
-            _store(context, builder, builder.select(inside, line, filler), out, place)
+            store(context, builder, builder.select(inside, line, filler), out, place)
 
     is_upright = builder.icmp_unsigned("<=", builder.add(across, I64(1)), I64(2))
     with builder.if_else(is_upright) as (upright, sideways):
@@ -82,8 +82,8 @@ def _read_lines(builder: Any, layers: Any, corner: Any, step: Any, along: Any) -
     lines = []
     for line in range(LANES):
         start = builder.add(first, builder.mul(step, I64(line)))
-        top = _highest(builder, [_load(builder, layer, start) for layer in layers])
-        backwards = _shuffle(builder, top, top, range(LANES - 1, -1, -1))
+        top = highest(builder, [load(builder, layer, start) for layer in layers])
+        backwards = shuffle(builder, top, top, range(LANES - 1, -1, -1))
         lines.append(builder.select(is_mirrored, backwards, top))
     return lines
 
@@ -92,7 +92,7 @@ def _transposed(builder: Any, rows: list[Any]) -> list[Any]:
     half = LANES // 2
     zips = [[base + i // 2 + LANES * (i % 2) for i in range(LANES)] for base in (0, half)]
     for _ in range(4):  # four perfect shuffles of sixteen rows are a transposition
-        rows = [_shuffle(builder, rows[i], rows[i + half], z) for i in range(half) for z in zips]
+        rows = [shuffle(builder, rows[i], rows[i + half], z) for i in range(half) for z in zips]
     return rows
 
 
@@ -106,7 +106,7 @@ def copy_lanes(source: Span[int], start: int, out: Span[int], at: int) -> None:
 def _copy_lanes(
     context: Any, builder: Any, sig: Any, source: Any, start: Any, out: Any, at: Any
 ) -> None:
-    _store(context, builder, _load(builder, source, start), out, at)
+    store(context, builder, load(builder, source, start), out, at)
 
 
 @cache
@@ -120,12 +120,12 @@ def plane_writer(depth: int) -> Any:
 
     @compiles(write_planes)
     def _(context: Any, builder: Any, sig: Any, layers: Any, cell: Any, out: Any, at: Any) -> None:
-        lines = [_load(builder, layer, cell) for layer in cgutils.unpack_tuple(builder, layers)]
-        both = _shuffle(builder, _highest(builder, lines), lines[0], range(2 * LANES))
+        lines = [load(builder, layer, cell) for layer in cgutils.unpack_tuple(builder, layers)]
+        both = shuffle(builder, highest(builder, lines), lines[0], range(2 * LANES))
         order = [
             min(plane * LANES + lane, 2 * LANES) for lane in range(LANES) for plane in range(depth)
         ]
-        _store(context, builder, _shuffle(builder, both, both.type(None), order), out, at)
+        store(context, builder, shuffle(builder, both, both.type(None), order), out, at)
 
     write_planes.__name__ += f"_{depth}"  # a primitive's digest is of its name
     return write_planes
@@ -164,15 +164,15 @@ def frame_weaver(channels: int, stack: int) -> Any:
                     else place - first
                     for place in places
                 ]
-                woven = _shuffle(builder, woven, _load(builder, ring, at, chunk), order)
+                woven = shuffle(builder, woven, load(builder, ring, at, chunk), order)
             at = builder.add(builder.mul(start, I64(stack)), I64(first))
-            _store(context, builder, woven, out, at)
+            store(context, builder, woven, out, at)
 
     weave_block.__name__ += f"_{channels}_{stack}"
     return weave_block
 
 
-def _highest(builder: Any, lines: list[Any]) -> Any:
+def highest(builder: Any, lines: list[Any]) -> Any:
     top, *others = lines
     for other in others:
         top = builder.select(builder.icmp_unsigned(">", top, other), top, other)
@@ -191,17 +191,17 @@ def _painter(channels: int) -> Any:
     @compiles(paint_block)
     def _(context: Any, builder: Any, sig: Any, *args: Any) -> None:
         kinds, start, palette, num_kinds, out = args
-        kind = _load(builder, kinds, start, _BLOCK)
+        kind = load(builder, kinds, start, _BLOCK)
         planes = [cgutils.alloca_once_value(builder, kind) for _ in range(channels)]
         with cgutils.for_range_slice(builder, I64(0), num_kinds, I64(LANES)) as (first, _):
             index = builder.sub(kind, splat(builder, first, _BLOCK))
             in_reach = builder.icmp_unsigned("<", index, _BLOCK([LANES] * BLOCK))
             for channel, plane in enumerate(planes):
-                table = _load(builder, palette, builder.add(first, I64(channel * TABLE)))
+                table = load(builder, palette, builder.add(first, I64(channel * TABLE)))
                 found = _look_up(builder, table, index)
                 builder.store(builder.select(in_reach, found, builder.load(plane)), plane)
         pixels = _interleave(builder, [builder.load(plane) for plane in planes])
-        _store(context, builder, pixels, out, builder.mul(start, I64(channels)))
+        store(context, builder, pixels, out, builder.mul(start, I64(channels)))
 
     return paint_block
 
@@ -226,34 +226,34 @@ def _interleave(builder: Any, planes: list[Any]) -> Any:
     if len(planes) == 1:
         return planes[0]
     red, green, blue = planes
-    first = _shuffle(builder, red, green, range(2 * BLOCK))
-    last = _shuffle(builder, blue, _BLOCK(ir.Undefined), range(2 * BLOCK))
+    first = shuffle(builder, red, green, range(2 * BLOCK))
+    last = shuffle(builder, blue, _BLOCK(ir.Undefined), range(2 * BLOCK))
     order = [channel * BLOCK + pixel for pixel in range(BLOCK) for channel in range(3)]
-    return _shuffle(builder, first, last, order)
+    return shuffle(builder, first, last, order)
 
 
-def _address(builder: Any, span: Any, index: Any, vector: Any) -> Any:
+def address(builder: Any, span: Any, index: Any, vector: Any) -> Any:
     place = offset(builder, builder.extract_value(span, 0), index)
     return builder.bitcast(place, vector.as_pointer())
 
 
-def _load(builder: Any, span: Any, index: Any, vector: Any = _ROW) -> Any:
+def load(builder: Any, span: Any, index: Any, vector: Any = _ROW) -> Any:
     """Unchecked: every span has slack on both sides for this."""
-    return builder.load(_address(builder, span, index, vector), align=1)
+    return builder.load(address(builder, span, index, vector), align=1)
 
 
-def _store(context: Any, builder: Any, values: Any, span: Any, index: Any) -> None:
+def store(context: Any, builder: Any, values: Any, span: Any, index: Any) -> None:
     for end in (index, builder.add(index, I64(values.type.count - 1))):
         check_index(context, builder, end, builder.extract_value(span, 1))
-    store = builder.store(values, _address(builder, span, index, values.type), align=1)
+    store = builder.store(values, address(builder, span, index, values.type), align=1)
     tag_access(builder, store, "uint8 item")
 
 
-def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
+def shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_I32, len(order))(list(order)))
 
 
 def splat(builder: Any, value: Any, vector: Any = _ROW) -> Any:
     item = builder.trunc(value, vector.element)
     single = builder.insert_element(vector(ir.Undefined), item, _I32(0))
-    return _shuffle(builder, single, single, [0] * vector.count)
+    return shuffle(builder, single, single, [0] * vector.count)

@@ -16,6 +16,7 @@ from .records import layout_of
 # Vector loads may read, and then discard, this many items either side of a batch of spans:
 # a tile's 16 rows of the widest map.
 SLACK = 17 * (MAX_MAP_SIDE + 2)
+_CACHE_LINE = 64
 
 Snapshot = dict[str, NDArray[Any]]
 
@@ -154,7 +155,17 @@ def scratch_bytes(cls: type, setup: Mapping[str, Any]) -> int:
 
 
 def zeros_with_slack(rows: int, length: int, dtype: Any) -> NDArray[Any]:
-    return np.zeros(rows * length + 2 * SLACK, dtype)[SLACK:-SLACK].reshape(rows, length)
+    """They start on a cache line, so that a vector's load need not straddle two."""
+    items = np.zeros(rows * length + 2 * SLACK + _CACHE_LINE, dtype)[SLACK:]
+    first = -items.ctypes.data % _CACHE_LINE // items.itemsize
+    return items[first : first + rows * length].reshape(rows, length)
+
+
+def aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """A copy that starts on a cache line."""
+    copy = zeros_with_slack(1, array.size, array.dtype)
+    copy[:] = array.ravel()
+    return copy
 
 
 def _row_addresses(array: NDArray[Any]) -> NDArray[np.int64]:

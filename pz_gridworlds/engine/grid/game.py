@@ -28,7 +28,9 @@ from ..formats.map_files import resolve, rows_of
 from ..formats.map_rows import checked_maps, checked_rows
 from ..formats.maps import Maze, Pool, Rows
 from ..sensors.images import Camera
+from ..sensors.pixels import Viewer
 from . import carrying, layout, scenes
+from .canvas import canvas_viewer
 from .cells import DIRECTIONS, MARGIN, GridWorld, occupant, place, remove, row_col
 from .floods import FLOOD_WORDS
 from .layers import layer, unpadded
@@ -89,6 +91,10 @@ class GridGame(Game):
     @property
     def column_view(self) -> ColumnView | None:
         return ColumnView(view_column, kind_at) if self.view is view_grid else None
+
+    def canvas_viewer(self, options: Any, window: dict[str, int], seats: int) -> Viewer | None:
+        is_usual = self.view is view_grid
+        return canvas_viewer(self.overhead_shape(options), window, seats) if is_usual else None
 
     @property
     def all_invariants(self) -> dict[str, Invariant]:

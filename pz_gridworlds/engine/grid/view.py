@@ -17,7 +17,7 @@ POSE_NUMBERS = 7
 @kernel
 def view_grid(w: GridWorld, agent: GridAgent, lens: Lens) -> None:
     """Copy the part of the window that lies on the map, turned as the agent faces."""
-    centre, ahead = _aim(w, agent, lens)
+    centre, ahead = aim(w, agent, lens)
     top, right, bottom, left = _on_map(w, lens, centre, ahead)
     down, across = w.steps[turned(ahead, 2)], w.steps[turned(ahead, 1)]
 
@@ -37,7 +37,7 @@ def view_grid(w: GridWorld, agent: GridAgent, lens: Lens) -> None:
 @kernel
 def view_column(w: GridWorld, agent: GridAgent, lens: Lens, slot: int, col: int) -> Column:
     """One column of what `view_grid` shows."""
-    centre, ahead = _aim(w, agent, lens)
+    centre, ahead = aim(w, agent, lens)
     top, right, bottom, left = _on_map(w, lens, centre, ahead)
     down, across = w.steps[turned(ahead, 2)], w.steps[turned(ahead, 1)]
     first = centre - lens.in_front * down + (col - lens.side) * across
@@ -61,7 +61,7 @@ def _on_map(w: GridWorld, lens: Lens, centre: int, ahead: int) -> tuple[int, int
 
 
 @kernel
-def _aim(w: GridWorld, agent: GridAgent, lens: Lens) -> tuple[int, int]:
+def aim(w: GridWorld, agent: GridAgent, lens: Lens) -> tuple[int, int]:
     """A camera's cell, and the direction that is up in its picture."""
     centre = cell_at(w, lens.row, lens.col) if lens.pinned else agent.cell
     return centre, turned(agent.facing, 0) if lens.rotate else UP

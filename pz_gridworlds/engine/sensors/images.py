@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from gymnasium import spaces
 
 from ...foundation import checks
 from ...foundation.settings import Range
+from ..core import permutes
 from ..core.simd import BLOCK, LANES, TABLE
 from ..definition.game import Game
+from ..definition.look import WALL
 from ..definition.options import Options
 from . import pixels
 from .base import Mount, Reader, Sensor, StackDepth
@@ -114,6 +116,15 @@ class Overhead(ImageSensor):
         return {"height": height, "width": width, "pinned": True}
 
 
+@runtime_checkable
+class HasCanvas(Protocol):
+    """A game whose view may have a quicker form, for a processor with byte permutes."""
+
+    def canvas_viewer(
+        self, options: Options, window: dict[str, int], seats: int
+    ) -> pixels.Viewer | None: ...
+
+
 class ImageReader(Reader):
     def __init__(self, mount: Mount, sensor: ImageSensor, seats: list[int]) -> None:
         self._sensor, self._seats = sensor, seats
@@ -146,10 +157,18 @@ class ImageReader(Reader):
             )
             pictures = 0 if mount.game.column_view else mount.num_worlds * len(seats)
             setup["views"] = np.zeros(pictures * cells, np.uint8)
+            super().__init__(mount, sensor, seats, works, pixels.Lens, setup)
         else:
-            render = pixels.renderer(sensor.channels, is_plain, woven)
-            works = {pixels.picture_taker(mount.game.view, render): 1}
-        super().__init__(mount, sensor, seats, works, pixels.Lens, setup)
+            can_permute = mount.compiled and permutes.has_byte_permutes()
+            viewer = pixels.Viewer(mount.game.view)
+            if can_permute and isinstance(mount.game, HasCanvas):
+                viewer = mount.game.canvas_viewer(mount.options, window, len(seats)) or viewer
+            render = pixels.renderer(sensor.channels, is_plain, woven, can_permute)
+            works = {pixels.picture_taker(viewer.view, viewer.prepare, render): 1}
+            setup |= {"walls": np.full(cells + permutes.WIDE, WALL, np.uint8), **viewer.setup}
+            super().__init__(mount, sensor, seats, works, viewer.lens, setup)
+            for name, blank in viewer.blanks.items():
+                self.stages[-1].jobs.spans[name][:] = blank
         self.refresh(mount)
 
     def refresh(self, mount: Mount) -> None:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cache
+from typing import Any, NamedTuple
 
 from ..core.fields import Byte, Constant, Scratch, Shared, Wide
 from ..core.kernels import kernel
-from ..core.primitives import copy, fill, part
+from ..core.permutes import WIDE_PAINTERS
+from ..core.primitives import copy, part
 from ..core.simd import BLOCK, LANES, PAINTERS, TABLE, copy_lanes, frame_weaver
 from ..core.spans import Span
 from ..core.stages import Work
 from ..definition.game import Kernel
-from ..definition.look import WALL
 from ..definition.world import Agent, World
 from .base import Probe, frames_to_drop, own_row
 
@@ -46,19 +48,43 @@ class Lens(Probe):
     views: Shared[Span[Byte]]  # on a GPU: for each world and seat, its `kinds`
 
 
-def picture_taker(view: Kernel, render: Kernel) -> Work:
+class HostLens(Lens):
+    """A lens on the processor."""
+
+    walls: Shared[Span[Byte]]  # the `kinds` of an agent that is off the board
+
+
+@kernel
+def _nothing(w: World, lens: Lens) -> None:
+    pass
+
+
+class Viewer(NamedTuple):
+    """A `view` kernel, with the lens that it needs and that lens's further setup."""
+
+    view: Kernel
+    prepare: Kernel = _nothing  # `(w, lens)`, before a world's first view
+    lens: type[HostLens] = HostLens
+    setup: Mapping[str, Any] = {}
+    blanks: Mapping[str, int] = {}  # what a span starts full of, if not zeros
+
+
+def picture_taker(view: Kernel, prepare: Kernel, render: Kernel) -> Work:
+    """It has no `fill` or `copy`, since a call would drive all vectors out of their registers."""
+
     @kernel
-    def take_picture(w: World, lens: Lens, slot: int, pixels: Span[int]) -> None:
+    def take_picture(w: World, lens: HostLens, slot: int, pixels: Span[int]) -> None:
         agent, palette = w.agents[lens.seats[slot]], lens.palette
+        if slot == 0:
+            prepare(w, lens)
         if agent.on_board:
             view(w, agent, lens)
-        else:
-            fill(lens.kinds, WALL)
         if w.options.colour_mode == "random" and slot == 0:
             _recolour(w, lens)
         if w.options.colour_mode == "relative":
             palette = part(lens.palettes, slot * len(palette), len(palette))
-        render(w, agent, lens, slot, palette, own_row(w, lens, slot, pixels, lens.picture_size))
+        kinds = lens.kinds if agent.on_board else lens.walls
+        render(w, lens, slot, kinds, palette, own_row(w, lens, slot, pixels, lens.picture_size))
 
     return take_picture
 
@@ -68,24 +94,26 @@ def _recolour(w: World, lens: Lens) -> None:
     for agent in w.agents:
         first = lens.first_agent
         while first < len(lens.palette):
-            drawn = part(lens.palettes, first + agent.colour * lens.poses, lens.poses)
-            copy(drawn, part(lens.palette, first + agent.index * lens.poses, lens.poses))
+            own, drawn = first + agent.index * lens.poses, first + agent.colour * lens.poses
+            for pose in range(lens.poses):
+                lens.palette[own + pose] = lens.palettes[drawn + pose]
             first += TABLE
 
 
 @cache
-def renderer(channels: int, is_plain: bool, woven: int) -> Kernel:
+def renderer(channels: int, is_plain: bool, woven: int, can_permute: bool) -> Kernel:
     """The kernel that finishes a picture. Only what a sensor needs is compiled.
 
     A stack of `woven` frames is put together by vector code, and any other pixel by pixel.
     """
-    paint_block, weave_block = PAINTERS[channels], frame_weaver(channels, woven)
+    paint_block, paint_cells = PAINTERS[channels], WIDE_PAINTERS[channels]
+    weave_block = frame_weaver(channels, woven)
 
     @kernel
-    def paint(
-        w: World, agent: Agent, lens: Lens, slot: int, palette: Span[int], out: Span[int]
+    def paint_in_blocks(
+        w: World, lens: Lens, slot: int, kinds: Span[int], palette: Span[int], out: Span[int]
     ) -> None:
-        kinds, count = lens.kinds, lens.height * lens.width
+        count = lens.height * lens.width
         if channels == 1 and lens.as_kinds:
             copy(part(kinds, 0, count), out)
             return
@@ -94,15 +122,24 @@ def renderer(channels: int, is_plain: bool, woven: int) -> Kernel:
             paint_block(kinds, max(min(block, count - BLOCK), 0), palette, lens.num_kinds, out)
 
     @kernel
-    def paint_stack_and_enlarge(
-        w: World, agent: Agent, lens: Lens, slot: int, palette: Span[int], out: Span[int]
+    def paint_by_permutes(
+        w: World, lens: Lens, slot: int, kinds: Span[int], palette: Span[int], out: Span[int]
     ) -> None:
-        paint(w, agent, lens, slot, palette, lens.frame)
+        num_kinds = TABLE if channels == 1 and lens.as_kinds else lens.num_kinds
+        paint_cells(part(kinds, 0, lens.height * lens.width), palette, num_kinds, out)
+
+    paint = paint_by_permutes if can_permute else paint_in_blocks
+
+    @kernel
+    def paint_stack_and_enlarge(
+        w: World, lens: Lens, slot: int, kinds: Span[int], palette: Span[int], out: Span[int]
+    ) -> None:
+        paint(w, lens, slot, kinds, palette, lens.frame)
         frames = part(lens.frame, 0, lens.height * lens.width * channels)
         if lens.stack == 1:
             _enlarge(lens, frames, out)
             return
-        ring, oldest = _remember(w, agent, lens, slot, frames)
+        ring, oldest = _remember(w, w.agents[lens.seats[slot]], lens, slot, frames)
         count, stacked = lens.height * lens.width, out if lens.scale == 1 else lens.stacked
         if woven > 1:
             for pixel in range(0, count, LANES):  # the last block overlaps the one before
