@@ -56,6 +56,7 @@ nav:
       - viewer.md
       - evaluation.md
       - training.md
+      - partners.md
       - gpu.md
       - studies.md
       - integrations.md

@@ -52,7 +52,7 @@ def command(
     if as_json:
         print_json({"rows": results.rows})
     elif task is not None:
-        print(f"Task {task} is done: {printable(str(results.runs[0]))}")
+        print(f"Task {task} is done: {printable(str(results.finished[0]))}")
     else:
         table = tables.for_reading(results)
         print_wide_table(table.header, table.rows, table.labels)

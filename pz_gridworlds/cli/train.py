@@ -13,7 +13,7 @@ from .. import extras
 from ..foundation.layers import Merged, Standing
 from ..foundation.serialise import brief_text, to_plain, to_text
 from ..foundation.settings import Settings
-from ..studies.file import options_in, read_config, settings_in
+from ..studies.file import CONDITION, options_in, read_config, settings_in
 from . import arguments as arg
 from .commands import count, is_setting
 from .terminal import number, print_json, print_table, progress_bar
@@ -88,6 +88,12 @@ def command(
             raise ValueError(f"{name} is a setting of training. Use --recipe {name}=VALUE")
     options = options_in(filed.get("options", ()), found)
     options += arg.options(found, assignments, preset=preset, scenario=scenario)
+    if init is None and not resume and (origin := filed.get("init")):
+        if origin.startswith(CONDITION):
+            raise ValueError(
+                f"Only `study` can follow init = {origin!r}. Name that run with --init"
+            )
+        init = Path(origin)
     steps = filed.get("steps") if steps is None else steps
     if out is None and (resume or not only_show):
         raise ValueError("Name the run's folder, as in --out runs/first")

@@ -17,7 +17,7 @@ from ..games.lasertag.rules import MAX_HP
 from .recipes import FIXED_BEFORE_FORMAT_4, OLD_NAMES
 
 _OLD_CLASSES = {"PPORecipe": "Recipe"}
-_NEW_OPTIONS = ("lossy_map", "allow_missing_sites", *FIXED_BEFORE_FORMAT_4)
+_NEW_OPTIONS = ("lossy_map", "allow_missing_sites", "svo_form", *FIXED_BEFORE_FORMAT_4)
 
 # Of each built-in game's rules. A variant's digest has all that it keeps of them.
 OF_GAMES = {

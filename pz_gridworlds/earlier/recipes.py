@@ -18,7 +18,8 @@ FIXED_BEFORE_FORMAT_3 = {
     "schedule": None,
     "bot_shares": None,
 }
-FIXED_BEFORE_FORMAT_4 = {"partners": None}  # and those that release 0.3 lacked too
+# Those that release 0.3 lacked too.
+FIXED_BEFORE_FORMAT_4: dict[str, Any] = {"partners": None, "mix_members": True}
 
 
 def as_format_4(description: dict[str, Any], version: int) -> dict[str, Any]:

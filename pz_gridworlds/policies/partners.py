@@ -38,22 +38,24 @@ class PartnerLoader:
     game: Game
     encoder: EncoderFactory | None = None
     algorithm: AlgorithmSpec | None = None
-    _loaded: dict[str, Partner] = field(default_factory=dict)
+    loaded: dict[str, Partner] = field(default_factory=dict)  # by name
 
     def load(self, name: str) -> Partner:
         """A name that is listed twice gives one object."""
-        if name not in self._loaded:
-            self._loaded[name] = self._find(name)
-        return self._loaded[name]
+        if name not in self.loaded:
+            self.loaded[name] = self._find(name)
+        return self.loaded[name]
 
     def restore(self, names: Sequence[str], tensors: Tensors) -> list[Partner]:
-        """From what `stored` gave."""
+        """From what `stored` gave, unless it has them already."""
         for place, name in enumerate(names):
+            if name in self.loaded:
+                continue
             if own := checkpoints.under(str(place), tensors):
-                self._loaded[name] = self._built(name, checkpoints.from_json(own["header"]), own)
-            elif name not in self._loaded:
-                self._loaded[name] = Bot(checks.one_of("bot", name, self.game.all_bots))
-        return [self._loaded[name] for name in names]
+                self.loaded[name] = self._built(name, checkpoints.from_json(own["header"]), own)
+            else:
+                self.loaded[name] = Bot(checks.one_of("bot", name, self.game.all_bots))
+        return [self.loaded[name] for name in names]
 
     def _find(self, name: str) -> Partner:
         if not is_built_in(self.game, name) and os.path.exists(path := located(name)):
@@ -80,7 +82,7 @@ def stored(partners: Sequence[Partner]) -> Tensors:
     tensors: Tensors = {}
     for place, partner in enumerate(partners):
         if isinstance(partner, Trained) and partners.index(partner) == place:
-            own = {"header": checkpoints.as_json(partner.description)} | _weights(partner)
+            own = {"header": checkpoints.as_json(partner.description)} | partner.weights
             tensors |= checkpoints.prefixed(str(place), own)
     return tensors
 
@@ -91,7 +93,7 @@ def digest_of_play(partner: Partner) -> str:
         return partner.name
     habits = [[member.plays, member.facts, member.greedy] for member in partner.members.values()]
     digest = hashlib.sha256(json.dumps(habits, sort_keys=True).encode())
-    for name, tensor in sorted(_weights(partner).items()):
+    for name, tensor in sorted(partner.weights.items()):
         digest.update(name.encode() + tensor.numpy().tobytes())
     return digest.hexdigest()[:16]
 
@@ -124,11 +126,3 @@ def line_ups(game: Game, options: Options, partners: Sequence[Partner]) -> list[
         for turn in range(max(map(len, fitting.values()))):
             found.append({seat: own[turn % len(own)] for seat, own in fitting.items()})
     return found
-
-
-def _weights(partner: Trained) -> Tensors:
-    return {
-        f"policy/{name}/{key}": tensor
-        for name, member in partner.members.items()
-        for key, tensor in member.weights.items()
-    }

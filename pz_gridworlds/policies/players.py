@@ -20,9 +20,9 @@ class Players:
 
     def __init__(self, sim: Simulation, policies: Mapping[str, Policy]) -> None:
         self._sim, self._rng = sim, np.random.default_rng()
-        self._players = [
-            _Player(sim, policy, seats, self._rng) for policy, seats in _by_player(sim, policies)
-        ]
+        self._players: list[_Player] = []
+        for policy, seats in _by_player(sim, policies):
+            self._players.append(_Player(sim, policy, seats, self._rng, self._players))
 
     def seed(self, seed: int | None) -> None:
         self._rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
@@ -73,7 +73,12 @@ class _Player:
     """One seat, or a joint policy's seats. In each episode, one of its candidates plays them."""
 
     def __init__(
-        self, sim: Simulation, policy: Policy, seats: Sequence[int], rng: np.random.Generator
+        self,
+        sim: Simulation,
+        policy: Policy,
+        seats: Sequence[int],
+        rng: np.random.Generator,
+        earlier: Sequence[_Player],
     ) -> None:
         self._sim, self._seats, self._rng, self._is_joint = sim, list(seats), rng, policy.is_joint
         self._groups = [sim.roster.group_of([seat]) for seat in seats]
@@ -92,10 +97,14 @@ class _Player:
             for candidate in candidates
         ]
         self._memories = [Memory(sim.num_worlds) for _ in candidates]
-        self._drawn = np.zeros(sim.num_worlds, int)
+        self._drawn, self._policy = np.zeros(sim.num_worlds, int), policy
+        mates = (other for other in earlier if policy.draws_once and policy.is_same(other._policy))
+        self._leader = next(mates, None)  # whose draw it follows
 
     def act(self, playing: NDArray[np.bool_], starting: NDArray[np.bool_]) -> None:
-        if len(self._actors) > 1:
+        if self._leader:
+            self._drawn = self._leader._drawn % len(self._actors)
+        elif len(self._actors) > 1:
             self._drawn[starting] = self._rng.integers(len(self._actors), size=starting.sum())
         shape = self._groups[0].actions.shape
         actions = np.zeros((len(playing), len(self._seats), *shape), float if shape else int)

@@ -77,6 +77,11 @@ class Policy:
         """Whether it plays all the seats of a team together, and cannot be split."""
         return False
 
+    @property
+    def draws_once(self) -> bool:
+        """Whether one draw among its candidates holds for all its seats in a world."""
+        return False
+
     def trained_beside(self, agent: str) -> bool:
         """Whether a bot held this seat in its training."""
         return False

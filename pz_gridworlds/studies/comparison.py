@@ -60,7 +60,7 @@ class Comparison(NamedTuple):
 
 
 def planned(design: Design) -> Plan:
-    """For the methods that run on every task."""
+    """For the methods that run on every task. Anchors wait for opponents that are yet to train."""
     tasks, compare = design.by_task(design.conditions), design.compare
     every = dict.fromkeys(method for own in tasks.values() for method in own)
     methods = [method for method in every if all(method in own for own in tasks.values())]
@@ -88,9 +88,7 @@ def planned(design: Design) -> Plan:
     has_games = len({entry.condition.packed_game for entry in first}) > 1
     scales: dict[Any, Scale] = {True: "runs", False: "none", None: "bots" if has_games else "none"}
     if (scale := scales[compare.get("normalise")]) == "bots":
-        known: dict[str, tuple[float, float]] = {}
-        for own in entries.values():
-            own[:] = [_anchored(design, entry, is_lower, known) for entry in own]
+        entries = _with_anchors(design, entries, is_lower, staged=False)
     return Plan(entries, scale, is_lower, [method for method in every if method not in methods])
 
 
@@ -106,7 +104,10 @@ def compared(plan: Plan, results: Results) -> Comparison:
     if not (raw := {method: own for method, own in found.items() if all(own)}):
         raise IncomparableError(f"no method has {measure} on every task")
 
-    scores = _spanning(raw) if plan.scale == "runs" else _between_anchors(raw, plan.entries)
+    entries = {method: plan.entries[method] for method in raw}
+    if plan.scale == "bots":
+        entries = _with_anchors(results.design, entries, plan.lower_is_better, staged=True)
+    scores = _spanning(raw) if plan.scale == "runs" else _between_anchors(raw, entries)
     sign = -1 if plan.lower_is_better else 1
     merits = {method: [np.multiply(sign, task).tolist() for task in raw[method]] for method in raw}
     improvements = {
@@ -157,7 +158,28 @@ def _question(design: Design, entry: Entry) -> str:
     has_tables = isinstance(entry.condition.game.measures, CrossPlay)
     is_apart = has_tables and _column(design, entry) not in OVER_OPPONENTS.values()
     opponents = [] if is_of_one or is_apart or not test else test.opponents or []
-    return digest_of([entry.measure, sorted(map(str, opponents))])
+    return digest_of([entry.measure, _identities(entry.condition, opponents)])
+
+
+def _identities(condition: Condition, opponents: Sequence[Any]) -> list[str]:
+    """Under a sweep, one `condition:NAME` may stand for other runs in each row."""
+    names = list(map(str, opponents))
+    runs = [source.path for name in names for source in condition.sources.get(name, ())]
+    return sorted([*names, *runs])
+
+
+def _with_anchors(
+    design: Design, entries: dict[str, list[Entry]], is_lower: bool, staged: bool
+) -> dict[str, list[Entry]]:
+    """For those entries whose opponents are the study's own runs, or else for the others."""
+    known: dict[str, tuple[float, float]] = {}
+    return {
+        method: [
+            _anchored(design, e, is_lower, known) if bool(e.condition.opponents) == staged else e
+            for e in own
+        ]
+        for method, own in entries.items()
+    }
 
 
 def _anchored(
@@ -166,11 +188,13 @@ def _anchored(
     """With the figures of `random`, and of the first of the game's bots that beats it."""
     condition, column = entry.condition, _column(design, entry)
     game, prefix = condition.game, design.prefix_of(condition)
-    if not (test := condition.evaluations.get(prefix)) or not test.training:
+    if not (test := condition.evaluations_with().get(prefix)) or not test.training:
         raise IncomparableError(f"no bot has a figure for {column}. Set compare.normalise")
     test = dataclasses.replace(test, training=test.training.without("bots"))
     bots = [each.bot_names for each in condition.tested_options[prefix].values()]
-    key = digest_of([design.task_of(condition), bots, test.opponents, test.episodes, test.seed])
+    opponents = condition.tests[prefix].opponents
+    met = opponents, _identities(condition, opponents or ())
+    key = digest_of([design.task_of(condition), bots, met, test.episodes, test.seed])
 
     def figure_of(bot: str) -> float:
         with condition.importing():

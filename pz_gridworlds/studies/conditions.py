@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -20,13 +20,15 @@ from ..foundation.files import PathLike
 from ..foundation.fingerprints import fingerprint
 from ..foundation.layers import Layer, Merged, Standing
 from ..foundation.python_files import importing_from
-from ..foundation.serialise import digest_of
-from ..policies.networks.building import usual_settings
+from ..foundation.serialise import digest_of, to_plain
+from ..policies import load_policy
+from ..policies.networks.trained import Trained
 from ..training.algorithms import Algorithm
-from ..training.runs import checkpoint, provenance, starting
+from ..training.recipes import names_of_partners
+from ..training.runs import provenance
 from ..training.runs.settling import Request, Settled, settled
-from .columns import CROSS_PLAY_COLUMNS, columns_of
-from .file import blaming, identity_of, options_in, read_conditions, settings_in
+from ..training.runs.starting import Origin
+from .file import CONDITION, blaming, identity_of, options_in, read_conditions, settings_in
 from .packing import Packed, packed_algorithm, packed_game
 
 _ARGUMENTS = ("opponents", "episodes", "seed", "schelling", "scenario")  # of `Evaluation`
@@ -48,9 +50,14 @@ class Condition:
     seeds: list[int]
     recipe: list[Layer]
     options: list[Layer]
-    tests: dict[str, Evaluation]  # by the prefix of their columns
+    tests: dict[
+        str, Evaluation
+    ]  # by the prefix of their columns. It has none if it is not reported
     cross_play: bool
     compare: Mapping[str, Any]
+    init: str | None
+    # The runs that each `condition:NAME` stands for, once the stages are linked.
+    sources: dict[str, list[Source]] = dataclasses.field(default_factory=dict, compare=False)
     # For one that an earlier release began:
     inherited: dict[str, Any] = dataclasses.field(default_factory=dict)  # its default recipe
     earlier_digests: dict[str, str] = dataclasses.field(default_factory=dict)  # as it took them
@@ -78,7 +85,57 @@ class Condition:
 
     @cached_property
     def settled(self) -> Settled:
-        return settled(self._request())
+        if source := self.origin_of(self.seeds[0]):  # which may be yet to train
+            with source.condition.importing():
+                options, recipe, _, _, chose_sensors = source.condition.settled
+            plain = {"options": to_plain(options), "recipe": dataclasses.asdict(recipe)}
+            return settled(self._request(), plain | {"chose_sensors": chose_sensors})
+        is_path = self.init and not is_reference(self.init)
+        return settled(self._request(), Origin.of(str(self.init)).description if is_path else None)
+
+    @property
+    def partners(self) -> list[str]:
+        """As the file names them. Unlike `settled`, this needs no other condition."""
+        return names_of_partners(Merged(self.recipe).values.get("partners"))
+
+    @property
+    def references_in_training(self) -> list[str]:
+        with blaming(self.place):
+            return list(filter(is_reference, (*self.partners, self.init or "")))
+
+    @property
+    def references_in_tests(self) -> list[str]:
+        with blaming(self.place):
+            listed = [checks.sequence("opponents", t.opponents or ()) for t in self.tests.values()]
+        return [name for names in listed for name in names if is_reference(name)]
+
+    def origin_of(self, seed: int) -> Source | None:
+        """The run that this seed starts from, if `init` names a condition."""
+        return next((s for s in self.sources.get(self.init or "", ()) if s.seed == seed), None)
+
+    def trained_first(self, seed: int) -> list[Source]:
+        """The runs without which this seed cannot train."""
+        partners = [source for name in self.partners for source in self.sources.get(name, ())]
+        return [*partners, *filter(None, [self.origin_of(seed)])]
+
+    @property
+    def opponents(self) -> list[Source]:
+        """The runs that its evaluations meet."""
+        return [source for name in self.references_in_tests for source in self.sources[name]]
+
+    def evaluations_with(self, policy_of: PolicyOf | None = None) -> dict[str, Evaluation]:
+        """`evaluations`, with the policies of each condition among their opponents."""
+        pools = self._pools(self.references_in_tests, policy_of)
+        return {
+            prefix: dataclasses.replace(
+                test,
+                opponents=test.opponents
+                and [
+                    p for n in test.opponents for p in (pools[str(n)] if is_reference(n) else [n])
+                ],
+            )
+            for prefix, test in self.evaluations.items()
+        }
 
     @cached_property
     def digests(self) -> dict[str, str]:
@@ -118,8 +175,11 @@ class Condition:
     def folder(self, out: Path, seed: int) -> Path:
         return out / f"{self.stem}.seed{seed}"
 
-    def request(self, seed: int, device: str = "cpu") -> Request:
-        return dataclasses.replace(self._request(), seed=seed, device=device, digests=self.digests)
+    def request(self, seed: int, device: str = "cpu", policy_of: PolicyOf | None = None) -> Request:
+        pools = self._pools(filter(is_reference, self.partners), policy_of)
+        return dataclasses.replace(
+            self._request(), seed=seed, device=device, digests=self.digests, pools=pools
+        )
 
     @contextmanager
     def importing(self) -> Iterator[None]:
@@ -132,24 +192,8 @@ class Condition:
         with blaming(self.place), self.importing():
             _ = self.digests, self.tested_options, self.evaluation_digest
 
-    def rehearse(self) -> None:
-        """Build a run, and play a step of each evaluation, to find whatever would stop them."""
-        with blaming(self.place), self.importing(), usual_settings():
-            trainer, notes = starting.begin(self.request(self.seeds[0]))
-            if self.cross_play and len(set(trainer.worlds.teams % 2)) < 2:
-                raise ValueError("cross_play needs learners in two or more teams")
-            policy = checkpoint.as_policy("the policy", trainer, notes)
-            if self.cross_play and policy.is_joint and not trainer.options.num_teams:
-                raise ValueError("cross_play would split a joint policy, as there are no teams")
-            columns = ["steps", "seconds", *(CROSS_PLAY_COLUMNS if self.cross_play else ())]
-            for prefix, evaluation in self.evaluations.items():
-                with blaming("evaluate"):
-                    brief = dataclasses.replace(evaluation, episodes=1, most_steps=1)
-                    report = brief.of(self.game, policy, self.algorithm)
-                columns += [prefix + name for name in columns_of(report, self.game, evaluation)]
-            measure = self.compare.get("measure")
-            if measure and "extra_time_" not in measure:  # one step solves no case
-                checks.one_of("measure to compare:", measure, columns)
+    def _pools(self, names: Iterable[str], policy_of: PolicyOf | None) -> dict[str, list[Trained]]:
+        return {name: [*map(policy_of or Source.policy, self.sources[name])] for name in names}
 
     def _request(self) -> Request:
         earlier = Layer("an earlier release's recipe", self.inherited, Standing.INHERITED)
@@ -160,16 +204,53 @@ class Condition:
         game, evaluation = self.game, self.evaluations[prefix]
         tested = [*self.tested_options[prefix].values()]
         opponents = checks.sequence("opponents", evaluation.opponents or ())
+        others = [each for each in opponents if not is_reference(each)]
         bots = (
             bot for each in (self.settled.options, *tested) for bot in (each.bots or {}).values()
         )
         return [
             [getattr(evaluation, name) for name in _ARGUMENTS],
             [[options, provenance.files_named_in(options)] for options in tested],
-            [provenance.policy_digest(game, policy) for policy in (*opponents, *bots)],
+            [provenance.policy_digest(game, policy) for policy in (*others, *bots)],
             provenance.game_digest(game, game.bots),
             fingerprint(game.measures, game.scenarios),
         ]
+
+
+@dataclass(frozen=True)
+class Source:
+    """A run that another condition names, or its checkpoint from this `share` of the way."""
+
+    condition: Condition
+    seed: int
+    folder: Path
+    share: float | None
+    title: str  # what the other condition calls its condition
+
+    @property
+    def name(self) -> str:
+        """It stays if the study's folder moves."""
+        return f"{self.title}.seed{self.seed}{self._at}"
+
+    @property
+    def path(self) -> str:
+        return f"{self.folder}{self._at}"
+
+    def policy(self) -> Trained:
+        with self.condition.importing():
+            policy: Trained = load_policy(self.path, algorithm=self.condition.algorithm)
+        return policy.named(self.name)
+
+    @property
+    def _at(self) -> str:
+        return "" if self.share is None else f"@{self.share:g}"
+
+
+PolicyOf = Callable[[Source], Trained]
+
+
+def is_reference(name: object) -> bool:
+    return isinstance(name, str) and name.startswith(CONDITION)
 
 
 def read_study(path: PathLike) -> list[Condition]:
@@ -193,7 +274,8 @@ def _read(
         checks.whole_number("Each of seeds", s, 0, 2**63)
         for s in checks.sequence("seeds", own["seeds"])
     ]
-    cross_play = checks.truth("cross_play", own.get("cross_play", False))
+    is_reported = checks.truth("report", own.get("report", True))
+    cross_play = checks.truth("cross_play", own.get("cross_play", False)) and is_reported
     if len(set(seeds)) < max(len(seeds), 1 + cross_play):
         raise ValueError("seeds must list one or more, each once, and for cross_play two or more")
     return Condition(
@@ -209,9 +291,10 @@ def _read(
         seeds=seeds,
         recipe=settings_in(own["recipe"], algorithm.value.Recipe),
         options=options_in(own["options"], game.value),
-        tests=_tests(game.value, own["evaluate"]),
+        tests=_tests(game.value, own["evaluate"]) if is_reported else {},
         cross_play=cross_play,
         compare=own.get("compare", {}),
+        init=own["init"],
     )
 
 

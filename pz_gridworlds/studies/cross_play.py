@@ -49,10 +49,13 @@ class Meeting(Job):
 
     def _work(self) -> Figures:
         condition = self.one.condition
-        policies = [load_policy(r.checkpoint, algorithm=r.condition.algorithm) for r in self._runs]
-        trial = _evaluation(condition).trial_for(condition.game, policies)
-        seatings = [policies, policies[::-1]][: len(policies)]
-        return {"seatings": [returns_of_sides(trial, own[0], own[-1]) for own in seatings]}
+        with condition.importing():
+            policies = [
+                load_policy(r.checkpoint, algorithm=r.condition.algorithm) for r in self._runs
+            ]
+            trial = _evaluation(condition).trial_for(condition.game, policies)
+            seatings = [policies, policies[::-1]][: len(policies)]
+            return {"seatings": [returns_of_sides(trial, own[0], own[-1]) for own in seatings]}
 
 
 class Pairing(NamedTuple):

@@ -20,9 +20,11 @@ from ..foundation.serialise import as_typed, from_plain, with_calls
 from ..foundation.settings import Settings
 
 ONLY_CONDITION = "default"  # the name of a file's settings, if it has no conditions
+CONDITION = "condition:"  # before a name, it stands for that condition's runs
 MAX_RUNS = 10_000
 _KEYS = (
     "game", "algorithm", "steps", "seeds", "recipe", "options", "evaluate", "cross_play", "sweep",
+    "init", "report",
 )  # fmt: skip
 _PLAIN_KEYS, _TABLES = ("game", "algorithm"), ("options", "recipe")  # which can be swept
 _MAX_BYTES = 2**20
@@ -70,7 +72,7 @@ def read_conditions(path: PathLike) -> dict[str, dict[str, Any]]:
 
 
 def read_config(path: PathLike, condition: str | None = None) -> dict[str, Any]:
-    """`game`, `steps`, `seed`, `recipe` and `options`, of one condition."""
+    """`game`, `steps`, `seed`, `init`, `recipe` and `options`, of one condition."""
     conditions = read_conditions(path)
     with blaming(repr(os.fspath(path))):
         if condition is None and len(conditions) > 1:
@@ -121,6 +123,9 @@ def _layered(places: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
         raise TypeError("game must be a name or the path of a .py file")
     if not isinstance(merged.get("algorithm", ""), str):
         raise TypeError("algorithm must be a name, or file.py:Class")
+    if not isinstance(merged.get("init", ""), str):
+        raise TypeError("init must be a path, or condition:NAME")
+    merged["init"] = None if merged.get("init") == "none" else merged.get("init")
     for key in ("recipe", "options"):
         tables = ((place, own[key]) for place, own in places.items() if key in own)
         merged[key] = [Layer(place, checks.mapping(key, table)) for place, table in tables]

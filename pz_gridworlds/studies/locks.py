@@ -49,6 +49,14 @@ def held(path: Path) -> Iterator[None]:
         lock.release()
 
 
+def is_held(path: Path) -> bool:
+    try:
+        with FileLock(path).acquire(timeout=0):
+            return False
+    except Timeout:
+        return True
+
+
 def _read(pulse: Path) -> bytes | None:
     with suppress(OSError):
         return pulse.read_bytes()

@@ -13,7 +13,8 @@ from .jobs import Run
 
 class Results:
     def __init__(self, design: Design, runs: Sequence[Run], tournament: Tournament) -> None:
-        self.design, self.runs = design, runs
+        self.design, self.finished = design, runs
+        self.runs = runs = [run for run in runs if run.condition.tests]  # those that are reported
         met, self.pairings = tournament.results()
         self.conditions = list({run.condition.label: run.condition for run in runs}.values())
         self.notes: list[str] = []  # on what the study could not do

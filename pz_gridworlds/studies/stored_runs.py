@@ -8,6 +8,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,12 @@ from ..foundation import checks
 from ..foundation.fingerprints import UNREADABLE
 from ..foundation.serialise import to_plain
 from ..policies.networks import checkpoints
+from ..policies.networks.trained import Trained
+from ..policies.partners import PartnerLoader, digest_of_play
 from ..training.algorithms import BUILT_IN, name_of
-from .conditions import Condition
+from ..training.runs.provenance import file_digest
+from ..training.runs.starting import Origin
+from .conditions import Condition, Source
 
 RECORDS = ".study"  # the folder of the locks, and of the finished jobs' figures
 Description = dict[str, Any]
@@ -58,6 +63,7 @@ def check_stored(condition: Condition, seed: int, folder: Path, stored: Descript
         _differences("", {key: stored.get(key) for key in now}, now),
         changed_settings(condition, stored),
         _changed_code(condition, stored),
+        _changed_policies(condition, seed, stored),
     )
     if change := next(itertools.chain(*changes), None):
         raise ValueError(
@@ -96,6 +102,50 @@ def _changed_code(condition: Condition, stored: Description) -> Iterator[str]:
                     kind = digests[key].removeprefix(UNREADABLE).partition(",")[0]
                     change = f"{_DIGESTS[key]} may have changed, since it holds an unreadable{kind}"
                 yield change
+
+
+def _changed_policies(condition: Condition, seed: int, stored: Description) -> Iterator[str]:
+    """Of its partners, and of what it started from. A run that is yet to train is judged later."""
+    loader = PartnerLoader(condition.game, algorithm=condition.algorithm)
+    partners: list[tuple[str, str | None]] = []
+    for name in condition.settled.recipe.partners or ():
+        if name in condition.sources:
+            partners += [(source.name, _digest_of(source)) for source in condition.sources[name]]
+        else:
+            partners.append((name, digest_of_play(loader.load(name))))
+    origins: list[tuple[str, str | None]] = []
+    if source := condition.origin_of(seed):
+        origins = [(source.name, _digest_of(source))]
+    elif condition.init:
+        origins = [(condition.init, digest_of_play(Trained(*Origin.of(condition.init))))]
+
+    then, now = [each["name"] for each in stored.get("partners", ())], [n for n, _ in partners]
+    if then != now:
+        changes = [f"gained {name!r}" for name in now if name not in then]
+        changes += [f"lost {name!r}" for name in then if name not in now]
+        yield f"it is stale, since its partners have {next(iter(changes), 'another order')}"
+    if len(stored.get("init", ())) != len(origins):
+        was = repr(stored["init"][0]["name"]) if "init" in stored else "not set"
+        yield f"init was {was}, and is now {repr(condition.init) if origins else 'not set'}"
+    entries = *stored.get("partners", ()), *stored.get("init", ())
+    for entry, (name, digest) in zip(entries, (*partners, *origins), strict=False):
+        if digest not in (None, entry["digest"]):
+            yield f"it is stale, since {name!r} is no longer the policy that it was trained with"
+
+
+def _digest_of(source: Source) -> str | None:
+    if not (latest := source.folder / checkpoints.LATEST).exists():
+        return None
+    return _digest_once_trained(
+        source.folder, source.path, source.condition.steps, file_digest(latest)
+    )
+
+
+@cache
+def _digest_once_trained(folder: Path, path: str, steps: int, version: str) -> str | None:
+    """Many runs name the same one. `version` tells whether its files have changed."""
+    is_trained = checkpoints.load(folder)[0]["steps"] >= steps
+    return digest_of_play(Trained(*Origin.of(path))) if is_trained else None
 
 
 def _differences(

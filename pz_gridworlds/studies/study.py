@@ -21,7 +21,9 @@ from .design import Design, Row
 from .earlier_releases import as_begun
 from .file import blaming
 from .jobs import Job, Run
+from .rehearsal import Rehearsal
 from .results import Results
+from .stages import link
 from .stored_runs import RECORDS, Description, check_stored, description_of, is_before_0_4
 from .workers import workers
 
@@ -56,7 +58,7 @@ def run_study(
         device: Where each run trains, as in `train`.
 
     Returns:
-        The rows of `results.csv`, or the task's row.
+        The rows of `results.csv`, or the task's row, if its condition is reported.
     """
 
     def watch(steps: int, all_steps: int, finished: int, runs: int) -> None:
@@ -89,7 +91,7 @@ def conduct(
         reports.check_free(folder)
         (folder / RECORDS).mkdir(parents=True, exist_ok=True)
         with _watching(runs, progress):
-            failures = do(runs)
+            failures = do(sorted(runs, key=lambda run: len(run.needs)))  # the early stages first
         finished = [run for run in runs if run.figures]
         tournament = Tournament(finished)
         failures += do(tournament.meetings if is_whole else _share_of(runs[-1], all_runs))
@@ -97,7 +99,7 @@ def conduct(
         results.notes += notes
         # Tables that have more in them are not given up for those of a study that has failed.
         is_poorer = any(job.was_ever_done for job, _ in failures) and reports.exist(folder)
-        if is_whole and finished and not is_poorer:
+        if is_whole and results.rows and not is_poorer:
             reports.write(folder, results, plan)
     if failures:
         raise StudyError(_message(failures, len(finished), len(runs), is_poorer))
@@ -116,6 +118,7 @@ def _checked(path: PathLike, folder: Path | None, task: int | None, device: str)
     """Whatever would be refused is refused here, before anything trains."""
     conditions = read_study(path)
     conditions = [as_begun(each, folder) for each in conditions] if folder else conditions
+    link(conditions, folder or Path())
     for condition in conditions:
         condition.check()
     runs = all_runs = [
@@ -124,14 +127,18 @@ def _checked(path: PathLike, folder: Path | None, task: int | None, device: str)
     if task is not None:
         name = f"The task, in a study of {len(runs)} runs,"
         runs = [runs[checks.whole_number(name, task, 0, len(runs) - 1)]]
-    stored = [description_of(run.folder) if folder else None for run in runs]
-    for run, description in zip(runs, stored, strict=True):
+    involved = runs if task is None else [*runs[0].needs, *runs]
+    stored = [description_of(run.folder) if folder else None for run in involved]
+    for run, description in zip(involved, stored, strict=True):
         _check_joins(run, description)
     to_do = (run.condition for run in runs if not (folder and run.figures))
     with blaming(repr(os.fspath(path))):
-        design = Design(conditions)
+        if not (reported := [each for each in conditions if each.tests]):
+            raise ValueError("every condition has report = false, so there would be no results")
+        design = Design(reported)
+    rehearsal = Rehearsal()
     for condition in {each.label: each for each in to_do}.values():
-        condition.rehearse()
+        rehearsal.check(condition)
 
     plan, faults = None, list(design.faults())
     notes: list[str] = []
@@ -156,7 +163,8 @@ def _check_joins(run: Run, stored: Description | None) -> None:
     """Whether this run may stand in one row with its condition's others."""
     condition = run.condition
     if stored:
-        check_stored(condition, run.seed, run.folder, stored)
+        with condition.importing():
+            check_stored(condition, run.seed, run.folder, stored)
     elif condition.outdated:
         raise ValueError(
             f"In {condition.place}: seed {run.seed} cannot join the runs of an earlier release, "

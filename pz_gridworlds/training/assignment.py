@@ -53,6 +53,7 @@ class Slots(NamedTuple):
     is_learning: NDArray[np.bool_]
     is_snapshot: NDArray[np.bool_]
     bots: NDArray[np.int64]  # the number of any bot, and otherwise 0
+    owners: NDArray[np.int64]  # in a population that does not mix, the member that has this world
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ class Assignment:
 
     slots: Tensor
     is_real: Tensor  # the rest is padding
-    policies: int  # each has equally many of the members, which exchange its slots
+    policies: int  # or circles of them. Each has equally many members, which exchange its slots
 
 
 class GroupSeats(NamedTuple):
@@ -89,12 +90,20 @@ def slots_for(game: Game, teams: NDArray[np.int64], recipe: CommonRecipe) -> Slo
     has_snapshots = np.arange(recipe.worlds) < against_pool
     is_other = teams != np.resize(sides, recipe.worlds)[:, None]
     is_snapshot, seated = is_other & has_snapshots[:, None], np.where(is_other, bots[:, None], 0)
-    return Slots(~is_snapshot & (seated == 0), is_snapshot, seated)
+    # Whole rounds of the sides, so that each member meets bots and snapshots from every side.
+    rounds = np.arange(recipe.worlds) // (len(sides) if is_snapshot.any() or seated.any() else 1)
+    owners = np.broadcast_to(rounds[:, None] % _circles(recipe), seated.shape)
+    return Slots(~is_snapshot & (seated == 0), is_snapshot, seated, owners)
+
+
+def _circles(recipe: CommonRecipe) -> int:
+    """Into how many sets, which never meet, a population's members fall."""
+    return 1 if recipe.mix_members else recipe.population
 
 
 def count_phases(plans: Sequence[GroupPlan], recipe: CommonRecipe, slots: Slots) -> int:
     """A member keeps its seats' phases, so each needs seats in all of them to meet every other."""
-    if recipe.population == 1:
+    if recipe.population == _circles(recipe):
         return _PHASES
     places = sum(len(plan.members(recipe)) * plan.spec.team_size for plan in plans)
     return int(np.clip(slots.is_learning.sum() // places // 2, 1, _PHASES))
@@ -114,21 +123,26 @@ def assign(
     def places(some: Sequence[str], among: Sequence[str]) -> Tensor:
         return torch.tensor([among.index(agent) for agent in some]).to(device)
 
-    seated, first_member = [], 0
+    seated, first_member, mixing = [], 0, recipe.population // _circles(recipe)
     for number, plan in enumerate(plans):
         by_agent, size = plan.policies(recipe), plan.spec.team_size
         policies = np.array(list(by_agent.values()))
         columns = [agents.index(agent) for agent in by_agent]
+        shares = [
+            (policies == policy) & (slots.owners[:, columns] == circle)
+            for policy in dict.fromkeys(policies)
+            for circle in range(_circles(recipe))
+        ]
         learning, past = (
-            [np.flatnonzero(flags[:, columns] & (policies == p)) for p in dict.fromkeys(policies)]
+            [np.flatnonzero(flags[:, columns] & share) for share in shares]
             for flags in (slots.is_learning, slots.is_snapshot)
         )
-        if min(map(len, learning)) < recipe.population * size:
+        if min(map(len, learning)) < mixing * size:
             raise ValueError(f"{len(phases)} worlds leave some policy no seat. Raise `worlds`")
         rest = size, np.repeat(phases, len(columns)), device, rng
-        learners, snapshots = _shared_out(learning, recipe.population, *rest), None
+        learners, snapshots = _shared_out(learning, mixing, *rest), None
         if any(map(len, past)):
-            snapshots = _shared_out(past, recipe.population * recipe.window, *rest)
+            snapshots = _shared_out(past, mixing * recipe.window, *rest)
         group = GroupIndex(
             number,
             places(list(by_agent), agents),

@@ -30,6 +30,9 @@ class CommonRecipe(Settings):
     population: Fixed[Annotated[int, Range(1, 100)]] = setting(
         1, "Independent members of each policy, which change seats at random between episodes"
     )
+    mix_members: Fixed[bool] = setting(
+        True, "Whether a population's members meet each other, or each plays only with itself"
+    )
     self_play: Fixed[bool] = setting(False, "Whether learners also meet snapshots of their past")
     window: Fixed[Annotated[int, Range(1, 100)]] = setting(8, "The snapshots kept of each policy")
     latest_share: Fixed[Probability] = setting(
@@ -79,7 +82,7 @@ class CommonRecipe(Settings):
         shares = {k: checks.real_number("A bot's share", v, 0, 1) for k, v in shares.items()}
         checks.real_number("The sum of bot_shares", round(sum(shares.values()), 9), 0, 1)
         self._set("bot_shares", shares or None)
-        self._set("partners", _names_of_partners(self.partners) or None)
+        self._set("partners", names_of_partners(self.partners) or None)
         self._set("schedule", checked_schedule(self.schedule) or None)
 
     def __init_subclass__(cls) -> None:
@@ -102,9 +105,10 @@ class CommonRecipe(Settings):
 
     def _idle(self) -> dict[str, str]:
         pools = ("window", "snapshot_every")
+        idle = {"mix_members": "population is 1"} if self.population == 1 else {}
         if not self.self_play:
-            return dict.fromkeys((*pools, "latest_share"), "self_play is off")
-        return dict.fromkeys(pools if self.latest_share == 1 else (), "latest_share is 1")
+            return idle | dict.fromkeys((*pools, "latest_share"), "self_play is off")
+        return idle | dict.fromkeys(pools if self.latest_share == 1 else (), "latest_share is 1")
 
     @classmethod
     def descriptions(cls) -> dict[str, tuple[Any, str]]:
@@ -154,7 +158,7 @@ def checked_schedule(schedule: Any) -> dict[str, list[float]]:
     return {key: _move(key, move) for key, move in moves.items()}
 
 
-def _names_of_partners(partners: Any) -> list[str]:
+def names_of_partners(partners: Any) -> list[str]:
     if isinstance(partners, str | os.PathLike):
         partners = [partners]
     names = []

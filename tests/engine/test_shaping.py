@@ -26,6 +26,7 @@ SHAPINGS = [
     {"collective_reward": True},
     {"inequity_alpha": 5.0, "inequity_beta": 0.05},
     {"svo_angle": 60.0, "svo_weight": 0.2},
+    {"svo_angle": 90.0, "svo_weight": 0.5, "svo_form": "socialjax"},
     {
         "reward_smoothing": 0.9,
         "inequity_alpha": 0.5,
@@ -45,6 +46,7 @@ def shaped(
     inequity_beta=0,
     svo_angle=0,
     svo_weight=0,
+    svo_form="mckee",
 ):
     """Each array is (worlds, agents)."""
     if collective_reward:
@@ -55,7 +57,10 @@ def shaped(
     envy, guilt = behind.clip(0).sum(axis=2), (-behind).clip(0).sum(axis=2)
     mean = np.where(is_other, e[:, None, :], 0).sum(axis=2) / others
     miss = np.abs(np.radians(svo_angle) - np.arctan2(mean, e))
-    miss *= ((mean != 0) | (e != 0)) & is_other.any(axis=2)
+    miss *= (
+        present.sum(axis=1, keepdims=True) if svo_form == "socialjax" else (mean != 0) | (e != 0)
+    )
+    miss *= is_other.any(axis=2)
     return r - (inequity_alpha * envy + inequity_beta * guilt) / others - svo_weight * miss
 
 

@@ -106,7 +106,15 @@ SETTING = {
 # These have tests of their own, or only one allowed value.
 ELSEWHERE = {"roles", "num_teams", "bots", "fixed_roster", "initial_snake_length"}
 ELSEWHERE |= {"collective_reward", "inequity_alpha", "inequity_beta"}
-ELSEWHERE |= {"reward_smoothing", "svo_angle", "svo_weight", "legend", "end_prob", "save_reward"}
+ELSEWHERE |= {
+    "reward_smoothing",
+    "svo_angle",
+    "svo_weight",
+    "svo_form",
+    "legend",
+    "end_prob",
+    "save_reward",
+}
 ELSEWHERE |= {"lossy_map", "allow_missing_sites"}
 REFUSED = {"soccer": {"dt", "map", "map_cells", "map_resolution"}}
 

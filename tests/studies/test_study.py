@@ -166,6 +166,7 @@ def test_the_committed_results_are_those_of_their_files():
         wanted = [
             {"condition": own["condition"], "seed": seed, **own["swept"]}
             for own in conditions
+            if own.get("report", True)
             for seed in own["seeds"]
         ]
         for row, keys in zip(results(out=file.parent), wanted, strict=True):

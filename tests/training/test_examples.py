@@ -1,4 +1,4 @@
-"""The original QMIX, HAPPO and CommNet, as a user writes them."""
+"""The original QMIX, HAPPO, CommNet and MEP, as a user writes them."""
 
 import ast
 import copy
@@ -16,7 +16,7 @@ from .helpers import TINY, checkpoints, log, train, trainer_for
 # isort: split
 import torch
 
-CLASSES = {"qmix": "OriginalQMIX", "happo": "HAPPO", "commnet": "CommNet"}
+CLASSES = {"qmix": "OriginalQMIX", "happo": "HAPPO", "commnet": "CommNet", "mep": "MEP"}
 
 
 def example(name):
@@ -44,7 +44,7 @@ def test_a_killed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, name):
         if trainer.updates == 6:
             raise SystemExit
 
-    own = {"buffer_size": 200, "target_every": 2} if name == "qmix" else {}
+    own = {"qmix": {"buffer_size": 200, "target_every": 2}, "mep": {"population": 2}}.get(name, {})
     keywords = {"algorithm": f"{ROOT}/examples/{name}.py:{CLASSES[name]}", "recipe": TINY | own}
     train("foraging", 640, tmp_path / "whole", **keywords)
     with pytest.raises(SystemExit):
@@ -105,3 +105,17 @@ def test_commnet_answers_what_only_its_partner_sees_and_scores_as_it_logged(tmp_
 def test_the_original_qmix_learns_foraging(tmp_path):
     train("foraging", 2_000_000, tmp_path, algorithm=example("qmix")["OriginalQMIX"])
     assert evaluate("foraging", tmp_path, opponents=[])["total_return"] >= 0.9
+
+
+def test_mep_pays_for_actions_that_the_populations_mean_policy_finds_unlikely():
+    recipe = {"population": 2, "population_entropy": 0.5, "reward_scale": 1}
+    trainer = trainer_for("kitchen", recipe, algorithm=example("mep")["MEP"])
+    (group,) = trainer.groups
+    for member, chances in enumerate([[0.5, 0.5, 0, 0, 0, 0], [0, 0.25, 0.75, 0, 0, 0]]):
+        weights = group.network.weights_of(member)
+        weights["head.weight"].zero_()
+        weights["head.bias"][..., :6] = torch.tensor(chances).log().clamp(min=-100)
+    rollout = trainer.collect()
+    assert (rollout.members[..., 0] == rollout.members[..., 1]).all()
+    mean_chances = torch.tensor([0.25, 0.375, 0.375])[rollout.actions]
+    torch.testing.assert_close(rollout.learnt_rewards, rollout.rewards - 0.5 * mean_chances.log())

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from pz_gridworlds import Camera, Role, Vector, evaluate, load_policy
+from pz_gridworlds import Camera, Role, Vector, evaluate, load_policy, rollouts
 
 from ..helpers import EXHAUSTIVE
 from .helpers import PPO, SNAKES, TINY, Plain, checkpoints, log, train, trainer_for
@@ -233,3 +233,27 @@ def test_a_share_names_the_checkpoint_of_that_tenth(tmp_path):
         load_policy(f"{run / checkpoints.LATEST}@0.5")
     train("lasertag", 5120, run, resume=True)
     assert [steps_at(share) for share in (0.15, 0.5, 0.6)] == [768, 2560, 3072]
+
+
+@pytest.mark.parametrize("sharing", ["role", "none"])
+def test_members_that_do_not_mix_meet_only_themselves_and_their_own_past(sharing):
+    recipe = {"population": 3, "mix_members": False, "sharing": sharing, "worlds": 24, "window": 2}
+    trainer = trainer_for("lasertag", recipe | {"self_play": True}, max_cycles=3)
+    (group,) = trainer.groups
+    numbers = torch.tensor([int(name[-1]) for name in group.members])
+    for member, number in enumerate(numbers):
+        group.network.weights_of(member)["head.bias"][..., number] = 1000
+    group.take_snapshot()
+    rollout = trainer.collect()
+    assert not rollout.active.all()
+    assert (rollout.actions[..., 0] == rollout.actions[..., 1]).all()
+    assert (rollout.actions[rollout.active] == numbers[rollout.members[rollout.active]]).all()
+    assert rollout.actions[0, :, 0].bincount().tolist() == [8, 8, 8]
+
+
+@pytest.mark.parametrize(("mixes", "pairs"), [(False, 3), (True, 9)])
+def test_they_also_keep_together_in_a_match(tmp_path, mixes, pairs):
+    recipe = {"population": 3, "mix_members": mixes, "self_play": False}
+    run = stubborn(tmp_path, [1, 2, 3], recipe=recipe)
+    actions = rollouts("lasertag", run, episodes=100, max_cycles=1, seed=0)["actions"][:, 0]
+    assert len({*map(tuple, actions)}) == pairs

@@ -136,6 +136,9 @@ class Options(Settings):
     svo_weight: Shaping[PerAgent[float]] = setting(
         0.0, "The cost of each radian by which the rewards depart from it"
     )
+    svo_form: Shaping[Literal["mckee", "socialjax"]] = setting(
+        "mckee", "`socialjax` multiplies that weight by the agents, and also charges for idleness"
+    )
 
     _is_named = False
     _refused: ClassVar[tuple[str, ...]] = ()  # inherited options that a game does not take
@@ -172,7 +175,11 @@ class Options(Settings):
     def _idle(self) -> dict[str, str]:
         by_role = [self.for_role(role) for role in self.all_roles]
         on = {name for name in COMPARISONS for each in by_role if getattr(each, name)}
-        idle = {} if "svo_weight" in on else {"svo_angle": "svo_weight is 0"}
+        idle = (
+            {}
+            if "svo_weight" in on
+            else dict.fromkeys(("svo_angle", "svo_form"), "svo_weight is 0")
+        )
         return idle if on else idle | {"reward_smoothing": "agents compare no rewards"}
 
     @classmethod

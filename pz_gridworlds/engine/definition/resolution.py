@@ -170,7 +170,7 @@ def _reconciled(game: Configurable, layers: Iterable[Layer]) -> Merged:
 
     # Even a weight of 0 counts, so that the rows of a sweep differ in that weight alone.
     of_roles = ["roles"] if any(name in own for own in settings for name in COMPARISONS) else []
-    for name in (*COMPARISONS, "reward_smoothing", "svo_angle", *of_roles):
+    for name in (*COMPARISONS, "reward_smoothing", "svo_angle", "svo_form", *of_roles):
         if merged.values.get("collective_reward"):
             gives_way("collective_reward", name)
     for name in COMPARISONS if merged.values.get("collective_reward") else ():

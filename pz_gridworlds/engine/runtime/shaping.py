@@ -49,6 +49,8 @@ def _compare(w: World, agent: Agent, others: int) -> None:
             ahead = own - other.smoothed_reward
             cost = o.inequity_beta * ahead if ahead > 0 else -o.inequity_alpha * ahead
             agent.reward -= cost / others
-    if o.svo_weight != 0 and (own != 0 or theirs != 0):
-        angle = math.atan2(theirs / others, own)
-        agent.reward -= o.svo_weight * abs(math.radians(o.svo_angle) - angle)
+    is_socialjax = w.options.svo_form == "socialjax"
+    if o.svo_weight != 0 and (own != 0 or theirs != 0 or is_socialjax):
+        angle = math.atan2(theirs / others, own)  # 0 where nobody has earned
+        weight = o.svo_weight * (others + 1 if is_socialjax else 1)
+        agent.reward -= weight * abs(math.radians(o.svo_angle) - angle)

@@ -103,6 +103,20 @@ class Trained(Policy):
         bots = {agent: bot for agent, bot in self._bots.items() if agent not in self._external}
         return self._options | ({"bots": bots} if bots else {})
 
+    @property
+    def weights(self) -> Tensors:
+        """Those of all its members, as a checkpoint holds them."""
+        return {
+            f"policy/{name}/{key}": tensor
+            for name, member in self.members.items()
+            for key, tensor in member.weights.items()
+        }
+
+    def named(self, name: str) -> Trained:
+        twin = copy.copy(self)
+        twin.name = name
+        return twin
+
     def trained_with(self, game: Game) -> dict[str, Any]:
         return self.options | game.options._scheduled(self._schedule)
 
@@ -120,6 +134,10 @@ class Trained(Policy):
     @property
     def is_joint(self) -> bool:
         return any(member.spec.joint for member in self.members.values())
+
+    @property
+    def draws_once(self) -> bool:
+        return not self.description["recipe"].get("mix_members", True)
 
     def trained_beside(self, agent: str) -> bool:
         return agent in self._bots

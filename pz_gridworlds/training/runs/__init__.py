@@ -109,7 +109,7 @@ def carry_out(
     resume: bool,
     overwrite: bool,
     habits: Habits,
-    init: PathLike | None = None,
+    init: PathLike | starting.Origin | None = None,
 ) -> dict[str, Any]:
     """What `train` does, for a request that may come in several layers."""
     seed = request.seed
@@ -125,7 +125,8 @@ def carry_out(
     else:
         check_free(folder, overwrite)
         trainer, notes = starting.begin(request, init)
-        notes.provenance = [_provenance(request, trainer, init)]
+        others = {name: own for name in ("init", "partners") if (own := getattr(notes, name))}
+        notes.provenance = [_provenance(request, trainer) | others]
         if unlike := [*departures(trainer.game, trainer.options, trainer.partners)]:
             _log.warning(
                 "%s%s", unlike[0], f" {len(unlike) - 1} more differ." if unlike[1:] else ""
@@ -164,12 +165,8 @@ def stored_algorithm(folder: Path) -> str:
     return name if name in BUILT_IN else "ppo"
 
 
-def _provenance(
-    request: Request, trainer: Trainer, init: PathLike | None = None
-) -> provenance.Entry:
-    digests = request.digests or provenance.digests(
-        request, trainer.first_options, trainer.recipe, init
-    )
+def _provenance(request: Request, trainer: Trainer) -> provenance.Entry:
+    digests = request.digests or provenance.digests(request, trainer.first_options, trainer.recipe)
     stated = (layer for layer in request.settings if layer.standing is Standing.STATED)
     chosen = {"chosen_settings": sorted(Merged(stated).values)}
     return {**provenance.circumstances(trainer.device), **digests, **chosen}

@@ -58,6 +58,7 @@ class Notes:
     own_reward: bool = False
     provenance: list[dict[str, Any]] = field(default_factory=list)
     partners: list[dict[str, str]] | None = None  # the name and the digest of each
+    init: list[dict[str, str]] | None = None  # likewise, of the one policy that it started from
     planned_steps: int = 0
     seconds: float = 0
     evaluated_at: int | None = None  # the steps at its last matches against bots

@@ -61,16 +61,13 @@ def digests(
     request: Request,
     options: Options,
     recipe: Any,
-    init: Any = None,
     read: Fingerprint = fingerprint,
 ) -> Entry:
     """Of the game's code, the method's, and the files and policies that the settings name."""
     game, hooks = request.game, [hook for hook in (request.encoder, request.reward) if hook]
     of_method = _algorithm_digest(request.algorithm, read)
     bots = [bot for bot in (options.bots or {}).values() if not game.has_bot(bot)]
-    named = [policy_digest(game, each, read) for each in bots] + (
-        [_run_digest(init)] if init else []
-    )
+    named = [policy_digest(game, each, read) for each in bots]
     met = [
         *options.bot_names.values(),
         *game.episodes.bots_in_play(options),

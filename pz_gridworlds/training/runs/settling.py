@@ -53,16 +53,20 @@ class Request:
     encoder: EncoderFactory | None = None
     reward: RewardFunction | None = None
     digests: Mapping[str, str] | None = None  # from the process that has read the user's code
-    # In a study: the checkpoints that a name among `partners` stands for.
-    pools: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # In a study: the policies that a name among `partners` stands for.
+    pools: Mapping[str, Sequence[Partner]] = field(default_factory=dict)
 
     @property
     def partner_loader(self) -> PartnerLoader:
-        return PartnerLoader(self.game, self.encoder, self.algorithm)
+        given = {each.name: each for pool in self.pools.values() for each in pool}
+        return PartnerLoader(self.game, self.encoder, self.algorithm, given)
 
     def partners(self, recipe: CommonRecipe) -> list[Partner]:
-        names = (each for name in recipe.partners or () for each in self.pools.get(name, [name]))
-        return list(map(self.partner_loader.load, names))
+        load, names = self.partner_loader.load, recipe.partners or ()
+        found = [each for name in names for each in self.pools.get(name) or [load(name)]]
+        for partner in found:
+            partner.checked_for(self.game)
+        return found
 
     @property
     def settings(self) -> list[Layer]:

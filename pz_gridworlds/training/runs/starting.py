@@ -31,34 +31,48 @@ from .settling import SHAPE, Request, Settled, check_same_run, joint_teams, resu
 _log = logging.getLogger("pz_gridworlds")
 
 
+class Origin(NamedTuple):
+    """The checkpoint whose weights a new run starts from."""
+
+    name: str
+    description: dict[str, Any]
+    tensors: Tensors
+
+    @classmethod
+    def of(cls, init: PathLike | Origin) -> Origin:
+        if isinstance(init, Origin):
+            return init
+        return cls(os.fspath(init), *checkpoints.load(located(init)))
+
+
 class Start(NamedTuple):
     """All that can be known of a new run before it has worlds."""
 
     settings: Settled
     plans: list[GroupPlan]
     teachers: dict[str, Member]  # by member: whose weights it starts from
-    tensors: Tensors  # the checkpoint's
     partners: list[Partner]
 
 
-def planned(request: Request, init: PathLike | None = None) -> Start:
-    saved, tensors = (None, {}) if init is None else checkpoints.load(located(init))
-    options, recipe, *_ = settings = settled(request, saved)
+def planned(request: Request, init: PathLike | Origin | None = None) -> Start:
+    origin = None if init is None else Origin.of(init)
+    options, recipe, *_ = settings = settled(request, origin.description if origin else None)
     plans = role_plans(request, options, recipe)
     teachers: dict[str, Member] = {}
-    if saved:
-        earlier = Trained(os.fspath(init or ""), saved, tensors)
+    if origin:
+        earlier = Trained(*origin)
         for plan in plans:
             teachers |= _teachers_of(plan, recipe, earlier, request.game, options)
         plans = [_adopted(plan, teachers[next(iter(plan.members(recipe)))]) for plan in plans]
     partners = request.partners(recipe)
     line_ups(request.game, options, partners)  # which refuses those that do not fit
-    return Start(settings, plans, teachers, tensors, partners)
+    return Start(settings, plans, teachers, partners)
 
 
-def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, Notes]:
+def begin(request: Request, init: PathLike | Origin | None = None) -> tuple[Trainer, Notes]:
     """Also gives what the run's checkpoints should remember of how it began."""
-    settings, plans, teachers, tensors, partners = planned(request, init)
+    origin = None if init is None else Origin.of(init)
+    settings, plans, teachers, partners = planned(request, origin)
     options, recipe, _, _, chose_sensors = settings
 
     def prepare(trainer: Trainer) -> None:
@@ -68,10 +82,11 @@ def begin(request: Request, init: PathLike | None = None) -> tuple[Trainer, Note
             _copy_weights(group, teachers)
 
     trainer = _trainer(request, options, recipe, plans, partners, request.seed or 0, 0, prepare)
-    if init is not None:
-        _copy_modules(trainer, checkpoints.under("algorithm", tensors), os.fspath(init))
     notes = Notes(chose_sensors, own_reward=request.reward is not None)
-    notes.partners = [{"name": p.name, "digest": digest_of_play(p)} for p in partners] or None
+    notes.partners = list(map(_entry_of, partners)) or None
+    if origin:
+        _copy_modules(trainer, checkpoints.under("algorithm", origin.tensors), origin.name)
+        notes.init = [_entry_of(Trained(*origin))]
     return trainer, notes
 
 
@@ -122,6 +137,10 @@ def role_plans(request: Request, options: Options, recipe: CommonRecipe) -> list
         plans.append(GroupPlan([first, *others], facts, spec))
     sizes.check_networks(plans, recipe)
     return plans
+
+
+def _entry_of(policy: Partner) -> dict[str, str]:
+    return {"name": policy.name, "digest": digest_of_play(policy)}
 
 
 def _trainer(
