@@ -105,6 +105,7 @@ from .grid.paths import (
     room_at,
     search,
     way_ahead,
+    way_over,
     way_to,
     way_to_kind,
 )
@@ -276,6 +277,7 @@ __all__ = [
     "walk_and_turn",
     "walk_target",
     "way_ahead",
+    "way_over",
     "way_to",
     "way_to_kind",
     "write_pose",

@@ -10,8 +10,8 @@ from pz_gridworlds.engine import Info, Kind, Span, kernel
 from pz_gridworlds.environments.batch import BatchEnv
 from pz_gridworlds.environments.parallel import GameEnv
 
-GOAL, ROCK = 3, 4
-FIGURES = ("way", "plain_way", "room", "plain_room")
+GOAL, ROCK, MUD = 3, 4, 5
+FIGURES = ("way", "plain_way", "room", "plain_room", "picky_way", "plain_picky_way")
 
 
 class Walker(engine.GridAgent):
@@ -19,6 +19,8 @@ class Walker(engine.GridAgent):
     plain_way: Info[int]
     room: Info[int]
     plain_room: Info[int]
+    picky_way: Info[int]
+    plain_picky_way: Info[int]
 
 
 class Field(engine.GridWorld):
@@ -28,6 +30,16 @@ class Field(engine.GridWorld):
 @kernel
 def is_goal(w, agent, cell):
     return w.ground[cell] == GOAL
+
+
+@kernel
+def can_cross(w, agent, kind):
+    return kind != (MUD, engine.FLOOR, GOAL)[agent.index]
+
+
+@kernel
+def can_enter(w, agent, cell):
+    return engine.is_walkable(w, agent, cell) and can_cross(w, agent, w.ground[cell])
 
 
 @kernel
@@ -46,7 +58,8 @@ def reset(w):
 def step(w):
     goals, obstacles = engine.random(w) ** 4, engine.uniform(w, 0, 0.5)
     for cell in w.cells:
-        w.ground[cell] = GOAL if engine.chance(w, goals) else engine.FLOOR
+        plain = MUD if engine.chance(w, 0.3) else engine.FLOOR
+        w.ground[cell] = GOAL if engine.chance(w, goals) else plain
         if engine.occupant(w, cell) == engine.NOBODY and engine.chance(w, obstacles):
             w.ground[cell] = ROCK if engine.chance(w, 0.5) else engine.WALL
     for agent in w.agents:
@@ -58,6 +71,9 @@ def step(w):
         agent.room = engine.room_at(w, agent.cell, limit)
         found = engine.search(w, agent, agent.cell, never, engine.is_walkable, len(w.cells))[1]
         agent.plain_room = min(found, limit)
+        agent.facing = engine.below(w, 4)
+        agent.picky_way = engine.way_over(w, agent, GOAL, can_cross, agent.facing)
+        agent.plain_picky_way = engine.way_ahead(w, agent, is_goal, can_enter)
 
 
 GAME = engine.GridGame(
@@ -75,6 +91,7 @@ GAME = engine.GridGame(
             *engine.basic_kinds(),
             Kind("goal", (0, 200, 0), letter="g"),
             Kind("rock", (90, 90, 90), letter="r", blocks=True),
+            Kind("mud", (90, 60, 0), letter="m"),
         )
     ),
 )
@@ -85,9 +102,13 @@ def options_for(height, width):
 
 
 def assert_agree(steps):
-    way, plain_way, room, plain_room = (np.array([each[k] for each in steps]) for k in FIGURES)
+    way, plain_way, room, plain_room, picky_way, plain_picky_way = (
+        np.array([each[k] for each in steps]) for k in FIGURES
+    )
     np.testing.assert_equal(way, plain_way)
     np.testing.assert_equal(room, plain_room)
+    np.testing.assert_equal(picky_way, plain_picky_way)
+    assert {*picky_way.flat} == {engine.UNDECIDED, *range(4)}
     assert {*way.flat} == {engine.UNDECIDED, *range(4)}
 
 

@@ -20,7 +20,7 @@ from .cells import (
     neighbour,
     turned,
 )
-from .floods import can_flood, flooded_room, flooded_way
+from .floods import KindTest, any_ground, can_flood, flooded_room, flooded_way
 
 CellTest = Callable[[Any, Any, int], bool]
 
@@ -120,17 +120,33 @@ def way_to(w: GridWorld, agent: GridAgent, is_goal: CellTest) -> int:
 @kernel
 def way_to_kind(w: GridWorld, agent: GridAgent, kind: int) -> int:
     """Returns what `way_to` does for an `agent` whose goal is any ground of a `kind`, sooner."""
-    if is_checked():
-        check_kind(w, kind)
-    first_tried = below(w, 4)
-    if can_flood(w):
-        return flooded_way(w, agent.cell, kind, first_tried)
-    return _search(w, kind, agent.cell, _has_kind, is_walkable, len(w.queue), first_tried)[0]
+    return way_over(w, agent, kind, any_ground, below(w, 4))
 
 
 @kernel
-def _has_kind(w: GridWorld, kind: int, cell: int) -> bool:
-    return w.ground[cell] == kind
+def way_over(w: GridWorld, agent: GridAgent, kind: int, can_cross: KindTest, first: int) -> int:
+    """Returns an `agent`'s way to ground of a `kind`, over walkable cells that it `can_cross`.
+
+    That is a kernel `(w, agent, kind)`, which judges a cell by its ground, the goal's too. Among
+    equally short ways, it takes the first clockwise from the direction `first`.
+    """
+    if is_checked():
+        check_kind(w, kind)
+    if can_flood(w):
+        return flooded_way(w, agent, kind, can_cross, first)
+    errand = agent, kind, can_cross
+    return _search(w, errand, agent.cell, _has_kind, _crosses, len(w.queue), first)[0]
+
+
+@kernel
+def _has_kind(w: GridWorld, errand: tuple[GridAgent, int, KindTest], cell: int) -> bool:
+    return w.ground[cell] == errand[1]
+
+
+@kernel
+def _crosses(w: GridWorld, errand: tuple[GridAgent, int, KindTest], cell: int) -> bool:
+    agent, _, can_cross = errand
+    return is_walkable(w, agent, cell) & bool(can_cross(w, agent, w.ground[cell]))
 
 
 @kernel

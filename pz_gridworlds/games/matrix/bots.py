@@ -14,10 +14,11 @@ from pz_gridworlds.engine import (
     occupant,
     search,
     turned,
+    way_over,
 )
 
 from .rules import LANE_LENGTH, can_act, can_meet, is_ready, takes_the_row
-from .sites import holds_resource
+from .sites import is_resource
 from .state import RESOURCE, Action, MatrixWorld, Player
 
 # By clockwise quarter turns from the facing.
@@ -77,7 +78,7 @@ def _play(w: MatrixWorld, player: Player, resource: int) -> None:
         return
     way = UNDECIDED
     if player.inventory[resource] < _ENOUGH:
-        way = search(w, player, player.cell, _is_wanted, _is_open, len(w.cells))[0]
+        way = way_over(w, player, RESOURCE + resource, _can_cross, below(w, 4))
     if way == UNDECIDED and is_ready(player):
         for quarter in (0, 1, 3, 2):
             if _has_target(w, player, player.cell, turned(player.facing, quarter)):
@@ -119,12 +120,11 @@ def _offers_a_shot(w: MatrixWorld, player: Player, cell: int) -> bool:
 
 
 @kernel
-def _is_wanted(w: MatrixWorld, player: Player, cell: int) -> bool:
-    return w.ground[cell] == RESOURCE + player.wanted
+def _can_cross(w: MatrixWorld, player: Player, kind: int) -> bool:
+    """It walks round the other resources."""
+    return not is_resource(kind) or kind == RESOURCE + player.wanted
 
 
 @kernel
 def _is_open(w: MatrixWorld, player: Player, cell: int) -> bool:
-    """It walks round the other resources."""
-    is_clear = not holds_resource(w, cell) or _is_wanted(w, player, cell)
-    return is_clear and is_walkable(w, player, cell)
+    return _can_cross(w, player, w.ground[cell]) and is_walkable(w, player, cell)

@@ -26,7 +26,12 @@ def find_sites(w: MatrixWorld) -> None:
 
 @kernel
 def holds_resource(w: MatrixWorld, cell: int) -> bool:
-    return (w.ground[cell] >= RESOURCE) & (w.ground[cell] < BEAM)
+    return is_resource(w.ground[cell])
+
+
+@kernel
+def is_resource(kind: int) -> bool:
+    return (kind >= RESOURCE) & (kind < BEAM)
 
 
 @kernel

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from pz_gridworlds.engine import NOTHING, UNDECIDED, below, chance, kernel, turned, way_ahead
+from pz_gridworlds.engine import NOTHING, UNDECIDED, below, chance, kernel, turned, way_over
 
-from .rules import is_shelf, is_vacant
+from .rules import is_shelf
 from .state import BAY, GOAL, REQUESTED, SHELF, Action, Robot, Warehouse
 
 _HESITATION = 0.03  # or two robots that give way alike might do so for ever
@@ -13,10 +13,11 @@ _HESITATION = 0.03  # or two robots that give way alike might do so for ever
 @kernel
 def courier(w: Warehouse, robot: Robot) -> None:
     """Fetches the nearest requested shelf, delivers it, and parks it in the nearest bay."""
-    if _is_wanted(w, robot, robot.cell):
+    wanted = REQUESTED if robot.holding == NOTHING else BAY if robot.holding == SHELF else GOAL
+    if w.ground[robot.cell] == wanted:
         robot.action = Action.TOGGLE_LOAD
         return
-    way = way_ahead(w, robot, _is_wanted, _can_enter)
+    way = way_over(w, robot, wanted, _can_cross, robot.facing)
     if way == UNDECIDED or chance(w, _HESITATION):
         robot.action = below(w, 4)  # any but the toggle
     elif way == robot.facing:
@@ -34,11 +35,5 @@ def meddler(w: Warehouse, robot: Robot) -> None:
 
 
 @kernel
-def _is_wanted(w: Warehouse, robot: Robot, cell: int) -> bool:
-    wanted = REQUESTED if robot.holding == NOTHING else BAY if robot.holding == SHELF else GOAL
-    return w.ground[cell] == wanted
-
-
-@kernel
-def _can_enter(w: Warehouse, robot: Robot, cell: int) -> bool:
-    return is_vacant(w, cell) and not (robot.holding != NOTHING and is_shelf(w.ground[cell]))
+def _can_cross(w: Warehouse, robot: Robot, kind: int) -> bool:
+    return (robot.holding == NOTHING) | (not is_shelf(kind))
