@@ -47,6 +47,7 @@ nav:
       - how_to/curriculum.md
       - how_to/shape_rewards.md
       - how_to/onnx.md
+      - how_to/people.md
       - how_to/compare.md
       - how_to/weights_and_biases.md
   - Manual:
@@ -54,6 +55,8 @@ nav:
       - sensors.md
       - maps.md
       - viewer.md
+      - experiments.md
+      - recordings.md
       - evaluation.md
       - training.md
       - partners.md

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from . import registry
 
 if TYPE_CHECKING:
+    from .datasets import load_recordings
     from .engine.definition.options import Role
     from .engine.formats.maps import Maze, NpyPool, Pool
     from .engine.plane import Laser, Occupancy, Rays
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .evaluation.rollouts import rollouts
     from .policies import batched, load_policy
     from .testing import check_game
+    from .web.watching import watch
 
 __version__ = "0.4.0"
 __all__ = [
@@ -36,8 +38,10 @@ __all__ = [
     "check_game",
     "evaluate",
     "load_policy",
+    "load_recordings",
     "register",
     "rollouts",
+    "watch",
 ]
 
 # These need the engine, and so Numba. Each is imported when it is first asked for.
@@ -57,8 +61,10 @@ _MODULES = {
     "check_game": "testing",
     "evaluate": "evaluation",
     "load_policy": "policies",
+    "load_recordings": "datasets",
     "register": "environments.factories",
     "rollouts": "evaluation",
+    "watch": "web.watching",
 }
 
 if not TYPE_CHECKING:  # or a type checker would accept any name

@@ -18,7 +18,7 @@ from pz_gridworlds.engine import checks, options, serialise, settings
 from pz_gridworlds.engine.formats import map_files
 from pz_gridworlds.engine.grid import game, scenes
 from pz_gridworlds.games import collision_avoidance, snake
-from pz_gridworlds.viewer import recording
+from pz_gridworlds.recordings import replay as recording
 
 from .engine.test_files import CSV, MAPS
 from .helpers import DATA, GAMES, make, play

@@ -15,6 +15,7 @@ from pz_gridworlds import __version__, registry
 from pz_gridworlds.cli import app
 from pz_gridworlds.environments.factories import Factories
 from pz_gridworlds.training.recipes import PPORecipe, QRecipe
+from pz_gridworlds.web.experiment import read_experiment
 
 from .helpers import EXHAUSTIVE, GAMES, ROOT, in_own_network
 
@@ -23,7 +24,7 @@ PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*
 WALKTHROUGHS = [p for p in PAGES if p.stem in ("README", "tutorial") or p.parent.name == "how_to"]
 # Pages whose examples repeat other tests at length.
 SLOW = ("baselines", "CONTRIBUTING", "curriculum", "evaluation", "gpu", "training", "viewer")
-SLOW += ("onnx", "weights_and_biases")
+SLOW += ("people", "recordings", "onnx", "weights_and_biases")
 NEEDS = {
     "sb3": "stable_baselines3",
     "train": "torch",
@@ -32,6 +33,8 @@ NEEDS = {
     "rllib": "ray",
     "torch": "torch",
     "wandb": "wandb",
+    "pandas": "pandas",
+    "serve": "starlette",
     "onnx": "onnxscript",
     "onnxruntime": "onnxruntime",
 }
@@ -82,6 +85,10 @@ def run_python(code):
 
 def check_study(cli, text):
     """A fragment gets the keys that every study needs."""
+    if "[[rounds]]" in text:
+        Path("experiment.toml").write_text(text, encoding="utf-8")
+        assert read_experiment(Path("experiment.toml")).rounds
+        return
     skip_without_extras("train")
     game = "lasertag" if "hunter" in text else "harvest"
     needed = {"game": f'"{game}"', "steps": "1000", "seeds": "[0]"}
@@ -113,11 +120,21 @@ def brief_window(monkeypatch):
     monkeypatch.setattr("pz_gridworlds.viewer.interactive.Interactive.run", run)
 
 
+@pytest.fixture
+def hasty_participants(monkeypatch):
+    """`serve` ends once two people have been through its experiment."""
+    from .web.helpers import serve_hastily
+
+    monkeypatch.setattr("pz_gridworlds.web.server.serve", serve_hastily)
+    monkeypatch.setattr("pz_gridworlds.web.party.RESULT_SECONDS", 0)
+    monkeypatch.setattr("pz_gridworlds.rooms.clock.Clock.rate", 300)
+
+
 @pytest.mark.parametrize(
     "page",
     [pytest.param(p, id=p.stem, marks=[EXHAUSTIVE] * (p.stem in SLOW)) for p in WALKTHROUGHS],
 )
-def test_a_walkthrough_runs_from_top_to_bottom(page, cli, brief_window):
+def test_a_walkthrough_runs_from_top_to_bottom(page, cli, brief_window, request):
     text = page.read_text(encoding="utf-8")
     for name, language, code in BLOCK.findall(text):
         if name:
@@ -128,6 +145,8 @@ def test_a_walkthrough_runs_from_top_to_bottom(page, cli, brief_window):
             check_study(cli, code)
         for words in commands(shortened(code)):
             skip_without_extras(words[0])
+            if words[0] == "serve":
+                request.getfixturevalue("hasty_participants")
             cli(*words)
     assert [path for path in re.findall(r"`(runs/\S+)`", text) if not Path(path).exists()] == []
 
@@ -145,7 +164,9 @@ def test_study_files(cli, text):
 @pytest.mark.parametrize("script", blocks("sh"))
 def test_commands(cli, script, brief_window):
     for name, *words in commands(script):
-        if name in ("train", "bench", "study") or re.search("runs/|cases_|trained", str(words)):
+        if name in ("train", "bench", "study", "serve") or re.search(
+            "runs/|cases_|trained", str(words)
+        ):
             typer.main.get_command(app).commands[name].make_context(name, words)
         else:
             cli(name, *words)

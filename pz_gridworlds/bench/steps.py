@@ -184,12 +184,11 @@ def gain_over_supersuit_vectors(game: Game, worlds: int = 64) -> float:
 
 def frames_per_second(game: Game) -> float:
     """Stepping the main bot's game, and drawing the whole of the default window."""
-    from ..policies import resolve
-    from ..policies.match import Match
+    from ..rooms.room import Room
+    from ..rooms.setup import Setup
     from ..viewer.play import Play
 
-    options = game.make_options()
-    play = Play(Match(game, options, [resolve(game, None)] * options.num_agents, seed=0))
+    play = Play(Room(Setup.of(game, ([], {}), [], players=0), seed=0))
     surface = play.blank()
 
     def work() -> None:

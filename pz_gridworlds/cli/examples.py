@@ -5,8 +5,13 @@ from __future__ import annotations
 EXAMPLES = {
     "list": ["", "harvest"],
     "run": ["harvest --set max_cycles=50 --video harvest.gif"],
-    "play": ["lasertag", "kitchen --players 2", "soccer --players 0 --policy trained"],
-    "replay": ["game.jsonl", "game.jsonl --video game.mp4"],
+    "play": ["kitchen", "lasertag --players 2", "soccer --players 0 --policy trained"],
+    "serve": [
+        "kitchen",
+        "harvest --players 5 --talk --out recordings",
+        "--experiment cooks.toml --out cooks",
+    ],
+    "replay": ["game.jsonl", "game.jsonl --html game.html", "recordings --csv steps.csv"],
     "bench": ["--quick", "harvest --worlds 1024"],
     "eval": ["harvest --policy greedy", "lasertag --policy runs/mine --opponent hunter"],
     "train": [

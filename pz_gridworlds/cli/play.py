@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Annotated
 
 import typer
 
-from ..foundation import checks
 from ..foundation.files import check_outputs
-from ..policies.line_up import line_up
-from ..policies.match import Match
+from ..rooms.room import Room
+from ..rooms.setup import Setup
 from . import arguments as arg
+
+Seats = Annotated[
+    list[str] | None,
+    typer.Option("--seat", metavar="AGENT", help="Whom a person plays. Give it for each person."),
+]
+FirstPerson = Annotated[
+    bool, typer.Option("--first-person", help="Show only what your agent can see.")
+]
+RelativeKeys = Annotated[
+    bool,
+    typer.Option(
+        "--relative-keys", help="Up goes forward, and Left and Right turn, as agents act."
+    ),
+]
 
 
 def command(
@@ -21,13 +35,9 @@ def command(
     players: Annotated[
         int | None, typer.Option(min=0, max=2, help="People at the keyboard. [default: 1]")
     ] = None,
-    seat: Annotated[
-        list[str] | None,
-        typer.Option(metavar="AGENT", help="Whom a person plays. Give it twice for two people."),
-    ] = None,
-    first_person: Annotated[
-        bool, typer.Option("--first-person", help="Show only what your agent observes.")
-    ] = False,
+    seat: Seats = None,
+    first_person: FirstPerson = False,
+    relative_keys: RelativeKeys = False,
     assignments: arg.Assignments = None,
     preset: arg.Preset = None,
     scenario: arg.Scenario = None,
@@ -36,38 +46,46 @@ def command(
     overwrite: arg.Overwrite = False,
 ) -> None:
     """Play in a window, against bots, a trained policy or a friend."""
-    from ..viewer import Recorder
     from ..viewer.loading import load_and_run
-    from ..viewer.play import Play, people
+    from ..viewer.play import Play
     from ..viewer.window import require_display
 
-    found = arg.find_game(game)
-    chosen = arg.options(found, assignments, preset=preset, scenario=scenario)
-    named = arg.seated(found, policy, algorithm)
-    options, seated = line_up(found, *named, chosen, is_test=True, claimed=seat or ())
-    free = [agent for agent in seated if agent not in (options.bots or ())]
-    count = (len(seat) if seat else 1) if players is None else players
-    seats = [checks.one_of("free seat", agent, free) for agent in seat or free[:count]]
-    if len(set(seats)) != count or len(seats) != count or count > 2:
-        raise ValueError(f"Up to two people need a seat each, but there are {count} for {seats}")
+    chosen = policy, algorithm, assignments, preset, scenario, players, seat
+    setup = setup_of(game, *chosen, relative_keys=relative_keys)
+    if len(setup.seats) > 2:
+        raise ValueError("One keyboard has room for two people. For more, use `serve`")
     check_outputs(record, overwrite=overwrite)
     require_display()
 
-    seated |= dict(zip(seats, people(count), strict=True))
-    policies = list(seated.values())
     with ExitStack() as files:
 
         def load() -> Play:
-            rehearsal = Match(found, options, policies)  # or the first key would have to wait
-            rehearsal.reset()
-            rehearsal.step()
-            match = Match(found, options, policies, seed=seed)
-            recorder = None
+            Room(setup).advance()  # which compiles it, or the first key would have to wait
+            room = Room(setup, seed)
+            files.callback(room.close)
             if record:
-                recorder = Recorder(match.sim, record, match.players, overwrite=overwrite)
-                files.enter_context(recorder)
-            interactive = Play(match, recorder)
-            interactive.first_person = first_person
+                room.record(record, overwrite=overwrite)
+            interactive = Play(room)
+            interactive.renderer.first_person = first_person
             return interactive
 
-        load_and_run(found, load)
+        load_and_run(setup.game, load)
+
+
+def setup_of(
+    game: str,
+    policies: Sequence[str] | None,
+    algorithm: str | None,
+    assignments: Sequence[str] | None,
+    preset: str | None,
+    scenario: str | None,
+    players: int | None,
+    seats: Sequence[str] | None,
+    *,
+    relative_keys: bool,
+) -> Setup:
+    """From the flags that `play` and `serve` share."""
+    found = arg.find_game(game)
+    chosen = arg.options(found, assignments, preset=preset, scenario=scenario)
+    named = arg.seated(found, policies, algorithm)
+    return Setup.of(found, named, chosen, players, seats or (), relative_keys=relative_keys)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import Annotated
@@ -44,7 +45,8 @@ def command(
         what_is_played(found, options),
         [*departures(found, options, [*seated.values()])],
     )
-    match = Match(found, options, list(seated.values()), seed=seed)
+    drawn = secrets.randbits(32) if seed is None else seed  # so that a recording can name it
+    match = Match(found, options, list(seated.values()), seed=drawn)
     files: AbstractContextManager[Callable[[], None]] = nullcontext(lambda: None)
     if video or record or plot:
         from ..viewer.outputs import outputs

@@ -26,6 +26,7 @@ from .definition import scenery
 from .definition.actions import ActionSet, Choices, Controls
 from .definition.drawing import Block, Dot, Drawing, Polygon
 from .definition.episodes import Episodes
+from .definition.field_of_view import EVERYTHING, FieldOfView
 from .definition.figures import Board, Chain, Circle, Field, Line, Token, Walker
 from .definition.game import Game, Kernel, NeighbourRows, Scene
 from .definition.guide import Guide, Note
@@ -123,6 +124,7 @@ __all__ = [
     "CALLER",
     "DIRECTIONS",
     "DOWN",
+    "EVERYTHING",
     "FLOOR",
     "FLOOR_COLOUR",
     "FOCAL",
@@ -162,6 +164,7 @@ __all__ = [
     "Episodes",
     "Event",
     "Field",
+    "FieldOfView",
     "Fixed",
     "Game",
     "GridAgent",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,11 +13,19 @@ from ..engine.definition.actions import MAX_ACTIONS, Controls
 from ..engine.definition.game import Game, Scene
 from ..engine.definition.options import Options
 from ..engine.definition.roster import Group, Roster
+from ..engine.definition.world import CALLER
 from ..engine.runtime.simulation import Simulation
 from ..foundation import checks
 from .naming import resolve
 from .players import Players
 from .policy import Bot, Policy
+
+
+@dataclasses.dataclass(frozen=True)
+class Guest(Policy):
+    """Somebody who is never asked, but whose actions are handed to `Match.step`."""
+
+    name: str
 
 
 class Match:
@@ -42,7 +50,8 @@ class Match:
         self.policies = seated
         self.sim = Simulation(game, options, num_worlds, play_out=True)
         self._seed = None if seed is None else checks.whole_number("seed", seed, 0, np.inf)
-        self._players = Players(self.sim, {a: p for a, p in seated.items() if a not in bots})
+        asked = {agent: p for agent, p in seated.items() if not isinstance(p, Bot | Guest)}
+        self._players = Players(self.sim, asked)
         self._players.seed(self._seed)
 
     @property
@@ -58,7 +67,20 @@ class Match:
     def done(self) -> NDArray[np.bool_]:
         return self.sim.worlds.rows["done"] | self.sim.agents["finished"].all(axis=1)  # type: ignore[no-any-return]
 
-    def step(self) -> None:
+    def seat_bot(self, seat: int, bot: str | None) -> None:
+        """From the next step on, a bot plays a guest's seat, or with None the guest does again."""
+        agents = self.sim.agents[:, seat]
+        number = CALLER if bot is None else self.sim.game.bot_number(bot)
+        agents["bot"][agents["bot"] == agents["seated_bot"]] = number  # unless the game has lent it
+        agents["seated_bot"] = number
+        self.sim.set_options({})  # which takes the bot into the step
+
+    def step(self, guests: Mapping[int, Any] | None = None) -> None:
+        """`guests` has an action for each guest's seat, which it takes in every world."""
+        for seat, action in (guests or {}).items():
+            group = self.sim.roster.group_of([seat])
+            shape = self.sim.num_worlds, *group.action_shape
+            self.sim.write_actions(group, np.full(shape, action, group.actions.dtype))
         self._players.act()
         self.sim.step()
 

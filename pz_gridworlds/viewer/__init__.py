@@ -6,8 +6,9 @@ import os
 os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
 
+from ..recordings.recorder import Recorder
+from ..recordings.replay import Replay
 from .record_episodes import RecordEpisodes
-from .recording import Recorder, Replay
 from .trajectories import Trajectories
 from .video import Video
 

@@ -10,7 +10,7 @@ from concurrent.futures import Future, wait
 import pygame
 
 from ..engine.definition.game import Game
-from .interactive import Interactive
+from .interactive import Interactive, ends_it
 from .style import FAINT_INK, PAPER, title_of, wrapped, write
 from .window import SMALLEST, Window
 
@@ -24,19 +24,23 @@ def load_and_run(game: Game, load: Callable[[], Interactive]) -> None:
 
     def work() -> None:
         try:
-            (interactive := load()).renderer.frame()  # which compiles its sensors
-            loaded.set_result(interactive)
+            loaded.set_result(load())
         except BaseException as error:
             loaded.set_exception(error)
 
     threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True).start()
+    waiting: list[pygame.Event] = []
     try:
         while not loaded.done():
             _draw(window.surface, game)
             window.show()
-            if pygame.event.peek((pygame.QUIT, pygame.WINDOWCLOSE)):
+            waiting += pygame.event.get()
+            if any(map(ends_it, waiting)):
                 return
             wait([loaded], 0.1)
+        for event in (*waiting, *pygame.event.get()):
+            if event.type in (pygame.KEYDOWN, pygame.KEYUP) or ends_it(event):
+                pygame.event.post(event)
         loaded.result().run(window)
     finally:
         window.close()

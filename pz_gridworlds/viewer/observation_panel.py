@@ -18,11 +18,11 @@ from ..engine.sensors.images import ImageSensor
 from ..engine.sensors.numbers import Vector
 from ..engine.sensors.observer import Observer
 from ..engine.sensors.palette import make_palette
-from .style import FAINT_INK, RULE, cut_to_fit, fitted, write
+from .style import FAINT_INK, PAPER, RULE, cut_to_fit, fitted, write
 
 Readings = dict[str, tuple[Sensor, NDArray[Any]]]
 _CAPTION = 18
-_ROOM_FOR_LABELS = 300
+_LABELLED_ROW = 46  # pixels, at most
 
 
 class ObservationPanel:
@@ -51,11 +51,11 @@ class ObservationPanel:
         is_picture = [isinstance(sensor, ImageSensor) for sensor, _ in readings.values()]
         share, top = room.height / (len(readings) + sum(is_picture)), room.top
         for (name, (sensor, values)), doubled in zip(readings.items(), is_picture, strict=True):
-            height = min(share * (1 + doubled), room.width + _CAPTION)
+            height = min(share * (1 + doubled), room.width + _CAPTION if doubled else math.inf)
             slot = pygame.Rect(room.left, top, room.width, height - _CAPTION - 4)
             if slot.height < 4:
                 return
-            if slot.width > _ROOM_FOR_LABELS and (parts := self._parts(sensor, seat)):
+            if parts := self._parts(sensor, seat):
                 _draw_labelled_bars(surface, slot, values.astype(float), parts)
             elif values.ndim == 1:
                 _draw_bars(surface, slot, values.astype(float))
@@ -111,15 +111,17 @@ def _side_by_side(values: NDArray[Any]) -> NDArray[Any]:
 def _draw_labelled_bars(
     surface: pygame.Surface, slot: pygame.Rect, values: NDArray[Any], parts: dict[str, slice]
 ) -> None:
-    across = min(len(parts), 3)
-    width, height = slot.width / across, slot.height / math.ceil(len(parts) / across)
+    """A row for each part: its name, and its bars beneath, or beside if the rows are low."""
+    height = min(slot.height // len(parts), _LABELLED_ROW)
+    slot.height, size = height * len(parts), min(height - 2, 11)
     for place, (name, numbers) in enumerate(parts.items()):
-        left, top = slot.left + place % across * width + 8, slot.top + place // across * height + 4
-        top = write(surface, cut_to_fit(name, 12, width - 16), 12, topleft=(left, top)).bottom
-        if len(values[numbers]) and height > 30:
-            _draw_bars(
-                surface, pygame.Rect(left, top + 2, width - 16, height - 26), values[numbers]
-            )
+        row = pygame.Rect(slot.left + 4, slot.top + place * height + 1, slot.width - 8, height - 3)
+        if size < 6 or not len(values[numbers]):
+            continue
+        label = write(surface, name, size, topleft=row.topleft)
+        left, top = (row.left, label.bottom) if height > 30 else (row.right - 66, row.top)
+        surface.fill(PAPER, bars := pygame.Rect(left, top, row.right - left, row.bottom - top))
+        _draw_bars(surface, bars, values[numbers])
 
 
 def _draw_bars(surface: pygame.Surface, slot: pygame.Rect, values: NDArray[Any]) -> None:

@@ -12,7 +12,7 @@ from ..engine.runtime.simulation import Simulation
 from ..engine.sensors.palette import kind_colours
 from ..foundation import checks
 from ..foundation.files import FIGURE_SUFFIXES, check_outputs
-from .recording import Recorder
+from ..recordings.recorder import Recorder
 from .renderer import Renderer, pixels_of
 from .trajectories import Trajectories
 from .video import SUFFIXES, Video

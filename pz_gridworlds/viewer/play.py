@@ -1,94 +1,78 @@
-"""Playing a match in the window."""
+"""A room in the window."""
 
 from __future__ import annotations
 
-from functools import partial
-
 import pygame
 
-from ..policies.match import Match
+from ..rooms.person import LAYOUTS, key_hints
+from ..rooms.room import Room
 from .interactive import Interactive
-from .keyboard import LAYOUTS, Human
-from .recording import Recorder
 from .strips import Hints
 
 _SECONDS_BETWEEN_EPISODES = 2
 
 
-def people(count: int) -> list[Human]:
-    """One person may use either set of keys."""
-    if count == 1:
-        return [Human("you", list(LAYOUTS))]
-    return [Human(f"player {index + 1}", [LAYOUTS[index]]) for index in range(count)]
-
-
 class Play(Interactive):
-    """With people in it, an episode waits for the first of their keys. Without, episodes go on."""
+    """Up to two people share the keyboard, and one alone may use either set of keys.
 
-    def __init__(self, match: Match, recorder: Recorder | None = None) -> None:
-        super().__init__(match.sim, match.players)
-        self._match, self._recorder = match, recorder
-        policies = enumerate(match.policies.values())
-        self._people = {seat: policy for seat, policy in policies if isinstance(policy, Human)}
-        for seat, person in self._people.items():
-            person.facing = partial(self._facing, seat)
-        self.renderer.watched = min(self._people, default=0)
-        self.renderer.people = {seat: person.name for seat, person in self._people.items()}
-        self.renderer.standings.wins = [0] * (self.sim.options.num_teams or 0)
-        self._takes_turns = self.sim.game.guide.waits_for_keys and bool(self._people)
-        self.restart()
+    Without people, episodes go on.
+    """
+
+    def __init__(self, room: Room) -> None:
+        super().__init__(room.sim, room.players, room.clock)
+        self.room, self._seconds_over = room, 0.0
+        self._buttons = {
+            key: (seat, button)
+            for seat, layout in zip([*room.people] * 2, LAYOUTS, strict=False)
+            for button, key in layout.items()
+        }
+        renderer = self.renderer
+        renderer.watched, renderer.people = min(room.people, default=0), room.names
+        renderer.sight, renderer.standings.scores = room.setup.sight, room.scores
 
     @property
     def is_over(self) -> bool:
-        return bool(self._match.done[0])
+        return self.room.is_over
 
     def advance(self) -> None:
-        self._is_waiting = False
-        self._match.step()
-        self._keep()
-        standings = self.renderer.standings
-        if self.is_over and standings.wins and standings.winner is not None:
-            standings.wins[standings.winner] += 1
+        self.room.advance()
+        self.renderer.visit()
 
     def tick(self, seconds: float) -> int:
-        if self.is_over and not (self._people or self.paused):
+        if self.is_over and not (self.room.people or self.clock.paused):
             self._seconds_over += seconds
             if self._seconds_over > _SECONDS_BETWEEN_EPISODES:
                 self.restart()
-        if self._takes_turns:
-            return not self.paused and all(person.has_tapped for person in self._people.values())
-        return super().tick(seconds)
+        return self.room.tick(seconds)
 
     def restart(self) -> None:
-        self._match.reset()
+        self.room.restart()
         self._seconds_over = 0.0
-        self.paused = self._is_waiting = bool(self._people)
-        for person in self._people.values():
-            person.forget_taps()
-        self._keep()
+        self.renderer.visit()
+
+    def toggle_pause(self) -> None:
+        self.room.toggle_pause()
 
     def handle(self, event: pygame.Event, size: tuple[int, int]) -> None:
-        for person in self._people.values():
-            if person.handle(event) and self._is_waiting:
-                self.paused = self._is_waiting = False
+        is_key = event.type in (pygame.KEYDOWN, pygame.KEYUP)
+        if is_key and (key := pygame.key.name(event.key)) in self._buttons:
+            seat, button = self._buttons[key]
+            if event.type == pygame.KEYDOWN:
+                self.room.press(seat, button)
+            else:
+                self.room.people[seat].release(button)
 
     def hints(self) -> list[Hints]:
-        names = self.sim.roster.names
+        names, people = self.sim.roster.names, self.room.people.items()
         return [
-            [("", f"{p.name} ({names[seat]}):"), *p.hints()] for seat, p in self._people.items()
+            [("", f"{self.room.names[seat]} ({names[seat]}):"), *key_hints(person, layout)]
+            for (seat, person), layout in zip(people, LAYOUTS, strict=False)
         ]
 
     def notice(self) -> str:
-        if not (self._is_waiting and self.paused):
+        room = self.room
+        if 0 < len(room.awaited) < len(room.people):
+            return f"Waiting for {room.names[room.awaited[0]]}"
+        if not room.is_waiting:
             return super().notice()
-        return "Each key takes one turn" if self._takes_turns else "Press one of your keys to start"
-
-    def _keep(self) -> None:
-        self.renderer.visit()
-        if self._recorder:
-            self._recorder.add()
-
-    def _facing(self, seat: int) -> int | None:
-        w = self.sim.worlds[0]
-        agent = w.agents[seat]
-        return getattr(self.sim.game.figure(w, agent), "facing", None) if agent.on_board else None
+        return "Each key takes one turn" if room.takes_turns else "Press one of your keys to start"

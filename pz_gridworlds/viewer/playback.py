@@ -5,19 +5,20 @@ from __future__ import annotations
 import pygame
 
 from ..engine.definition.look import agent_colour
+from ..recordings.replay import Replay
+from ..rooms.clock import Clock
 from .interactive import Interactive
-from .recording import Replay
 from .strips import Hints
 from .style import RULE
 
 _JUMPS = {pygame.K_LEFT: -1, pygame.K_RIGHT: 1, pygame.K_DOWN: -50, pygame.K_UP: 50}
-_BAR = 8
+_BAR, _SECONDS_OF_TALK = 8, 4
 
 
 class Playback(Interactive):
     def __init__(self, replay: Replay) -> None:
-        super().__init__(replay.simulation, replay.players)
-        self._replay = replay
+        super().__init__(replay.simulation, replay.players, Clock(replay.game.steps_per_second))
+        self._replay, self._said, self._said_at = replay, "", 0
         self.restart()
 
     @property
@@ -37,6 +38,10 @@ class Playback(Interactive):
         for earlier in range(position - steps, position + 1):  # trails need the way here
             self._go_to(earlier)
 
+    def notice(self) -> str:
+        """Or else the last thing that was said in the last few seconds."""
+        return super().notice() or self._said
+
     def hints(self) -> list[Hints]:
         return [
             [
@@ -53,7 +58,7 @@ class Playback(Interactive):
         elif event.type == pygame.KEYDOWN:
             jumps = _JUMPS | {pygame.K_HOME: -len(self._replay), pygame.K_END: len(self._replay)}
             if event.key in jumps:
-                self.paused = True
+                self.clock.paused = True
                 self.seek(self.position + jumps[event.key])
 
     def draw(self, surface: pygame.Surface) -> None:
@@ -64,5 +69,9 @@ class Playback(Interactive):
 
     def _go_to(self, position: int) -> None:
         self.position = position
-        self._replay.load(position)
+        frame = self._replay.load(position)
+        for line in frame["talk"]:
+            self._said, self._said_at = f"{line['agent']}: {line['said']}", position
+        if not 0 <= position - self._said_at < _SECONDS_OF_TALK * self.sim.game.steps_per_second:
+            self._said = ""
         self.renderer.visit()

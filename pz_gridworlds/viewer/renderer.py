@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pygame
 from numpy.typing import NDArray
 
-from ..engine.definition.figures import Board, Circle, Figure
+from ..engine.definition.figures import Board
 from ..engine.runtime.simulation import Simulation
 from ..foundation import checks
-from .board import BoardPainter, Figures
+from ..rooms.knowledge import Sight, View, whole_view
+from .board import BoardPainter
 from .captions import Captions, mark_people
 from .field import FieldPainter
 from .observation_panel import ObservationPanel
@@ -23,7 +23,6 @@ from .style import (
     FAINT_INK,
     MARGIN,
     PAPER,
-    colour_of,
     cut_to_fit,
     fitted,
     title_of,
@@ -39,16 +38,20 @@ _TILES_ROOM, _TILE_GAP = pygame.Rect(0, 0, 1200, 900), 8
 class Renderer:
     """Draws on plain surfaces, so it needs no display and shares nothing with other pictures.
 
-    `players` says who is behind each agent, for the panel.
+    `players` says who is behind each agent, for the panel. In the `first_person`, the first world
+    is drawn as far as the `watched` agent knows it.
     """
 
     def __init__(self, sim: Simulation, players: Mapping[str, str] | None = None) -> None:
         self._sim, self.standings = sim, Standings(sim, players or sim.options.bot_names)
         self.people: dict[int, str] = {}  # by seat: the name that marks its piece
-        self._captions = Captions(sim.game)
+        self.sight = Sight(sim.game, sim.options)
+        self.first_person, self.shows_sensors = False, True
         self.watched = sim.roster.groups[0].seats[0] if sim.roster.groups else 0
         self._panel = ObservationPanel(sim)
         self._painters: dict[int, Any] = {}  # by world
+        self._captions = Captions(sim.game)
+        self._eyes: int | None = None  # whose view the trails and captions are of
 
     @property
     def size(self) -> tuple[int, int]:
@@ -66,25 +69,15 @@ class Renderer:
         self.draw(surface)
         return surface
 
-    def draw(self, surface: pygame.Surface, first_person: bool = False) -> None:
-        """With `first_person`, nothing of the world but what the watched agent observes."""
+    def draw(self, surface: pygame.Surface) -> None:
         surface.fill(PAPER)
         stage = pygame.Rect(0, 0, surface.width - PANEL_WIDTH, surface.height)
         stage = stage.inflate(-2 * MARGIN, -2 * MARGIN)
-        readings = self._panel.read(0, self.watched)
-        left, name = stage.right + MARGIN + 4, self._sim.roster.names[self.watched]
-        top = self._draw_scores(surface, left)
-        if first_person:
-            self.visit()
-            self._panel.draw(surface, stage, readings, self.watched)
-            return
-        heading = f"{cut_to_fit(name, 13, 160)} observes"
-        top = write(surface, heading, 13, FAINT_INK, topleft=(left, top + 10)).bottom
-        room = pygame.Rect(left, top + 6, surface.width - MARGIN - left, stage.bottom - top - 6)
-        self._panel.draw(surface, room, readings, self.watched)
-        found = (sensor.rays(values) for sensor, values in readings.values())
-        rays = next((each for each in found if each is not None), None)
-        self.draw_world(surface.subsurface(stage), 0, {} if rays is None else {self.watched: rays})
+        view, left = self.visit(), stage.right + MARGIN + 4
+        top = self._draw_scores(surface, left, view)
+        room = pygame.Rect(left, top + 10, surface.width - MARGIN - left, stage.bottom - top - 10)
+        rays = self._draw_sensors(surface, room) if self.shows_sensors else {}
+        self._draw_view(surface.subsurface(stage), 0, view, rays)
 
     def tiles(self, rows: int | None = None, cols: int | None = None) -> pygame.Surface:
         rows, cols = _tiling(self._sim.num_worlds, rows, cols)
@@ -98,15 +91,8 @@ class Renderer:
             self.draw_world(surface.subsurface(tile), world)
         return surface
 
-    def draw_world(
-        self, surface: pygame.Surface, world: int = 0, rays: dict[int, Any] | None = None
-    ) -> None:
-        stage, figures = self.visit(world)
-        painter = self._painters[world]
-        painter.draw(surface, stage, figures, rays or {})
-        if world == 0:
-            mark_people(surface, figures, self.people, painter.place_of)
-            self._captions.draw(surface, painter.place_of)
+    def draw_world(self, surface: pygame.Surface, world: int = 0) -> None:
+        self._draw_view(surface, world, self.visit(world), {})
 
     @property
     def memory(self) -> int:
@@ -114,36 +100,53 @@ class Renderer:
         self.visit()
         return max(int(self._painters[0].memory), self._captions.memory)
 
-    def visit(self, world: int = 0) -> tuple[Any, Figures]:
+    def visit(self, world: int = 0) -> View:
         """Take in a world's present position, which lengthens any trails."""
-        sim, w = self._sim, self._sim.worlds[world]
-        stage = sim.game.stage(w)
-        figures = [(a.index, colour_of(sim, a), self._figure(w, a)) for a in w.agents if a.on_board]
-        if world not in self._painters:
-            board = partial(BoardPainter, sim.game.look, bool(sim.options.num_teams))
-            self._painters[world] = board() if isinstance(stage, Board) else FieldPainter()
-        self._painters[world].visit(w.time, stage, figures)
+        view, eyes = whole_view(self._sim, world), self.watched if self.first_person else None
+        if eyes != self._eyes:
+            self._eyes, self._painters, self._captions = eyes, {}, Captions(self._sim.game)
         if world == 0:
-            self._captions.visit(w, figures)
-        return stage, figures
+            view = view if eyes is None else self.sight.view(view, eyes)
+            self._captions.visit(view)
+        if world not in self._painters:
+            self._painters[world] = painter_for(self._sim, view)
+        self._painters[world].visit(view.time, view.stage, view.figures)
+        return view
 
-    def _figure(self, w: Any, agent: Any) -> Figure:
-        """Discs are labelled with their roles, if they have several."""
-        figure, roster = self._sim.game.figure(w, agent), self._sim.roster
-        if isinstance(figure, Circle) and len(roster.roles) > 1 and not figure.label:
-            return figure._replace(label=roster.roles[roster.role_of[agent.index]].name)
-        return figure
+    def _draw_view(
+        self, surface: pygame.Surface, world: int, view: View, rays: dict[int, Any]
+    ) -> None:
+        painter = self._painters[world]
+        painter.draw(surface, view.stage, view.figures, rays)
+        if world == 0:
+            mark_people(surface, view.figures, self.people, painter.place_of)
+            self._captions.draw(surface, painter.place_of)
 
-    def _draw_scores(self, surface: pygame.Surface, left: int) -> int:
+    def _draw_sensors(self, surface: pygame.Surface, room: pygame.Rect) -> dict[int, Any]:
+        """Gives any rays that belong on the board, by seat."""
+        readings = self._panel.read(0, self.watched)
+        heading = f"{cut_to_fit(self._sim.roster.names[self.watched], 13, 160)} observes"
+        used = write(surface, heading, 13, FAINT_INK, topleft=room.topleft).height + 6
+        below = pygame.Rect(room.left, room.top + used, room.width, room.height - used)
+        self._panel.draw(surface, below, readings, self.watched)
+        found = (sensor.rays(values) for sensor, values in readings.values())
+        return next(({self.watched: rays} for rays in found if rays is not None), {})
+
+    def _draw_scores(self, surface: pygame.Surface, left: int, view: View) -> int:
         sim, width = self._sim, surface.width - MARGIN - left
         top = write(surface, title_of(sim.game), 21, topleft=(left, MARGIN - 3)).bottom
         limit = f" of {sim.options.max_cycles}" if sim.options.max_cycles else ""
         top = write(
             surface, f"step {sim.worlds[0].time}{limit}", 13, FAINT_INK, topleft=(left, top)
         ).bottom
-        top = self.standings.draw_totals(surface, pygame.Rect(left, top + 8, width, 0))
-        room = pygame.Rect(left, top, width, surface.height * 0.4)
-        return self.standings.draw(surface, room, self.watched, ranked=False)
+        room = pygame.Rect(left, top + 8, width, surface.height * 0.4)
+        return self.standings.draw(surface, room, view, self.watched)
+
+
+def painter_for(sim: Simulation, view: View, stride: float = 0) -> BoardPainter | FieldPainter:
+    if isinstance(view.stage, Board):
+        return BoardPainter(sim.game.look, bool(sim.options.num_teams))
+    return FieldPainter(stride)
 
 
 def pixels_of(surface: pygame.Surface) -> NDArray[np.uint8]:

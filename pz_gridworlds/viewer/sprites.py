@@ -93,6 +93,16 @@ def _drawn(drawing: Drawing, colour: Colour, size: int) -> pygame.Surface:
     return pen.finish()
 
 
+@lru_cache(maxsize=16)
+def floor(kind: Kind, size: int) -> pygame.Surface:
+    """Nothing shows through it."""
+    surface = pygame.Surface((size, size))
+    surface.fill(kind.colour)
+    surface.blit(tile(kind, size))
+    return surface
+
+
+@lru_cache(maxsize=16)
 def shade(width: int, height: int, opacity: int) -> pygame.Surface:
     surface = pygame.Surface((width, height), pygame.SRCALPHA)
     surface.fill((0, 0, 0, opacity))

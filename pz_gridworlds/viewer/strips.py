@@ -10,7 +10,7 @@ import pygame
 from ..engine.definition.guide import Note
 from ..engine.definition.look import Kind
 from . import sprites
-from .style import FAINT_INK, INK, MARGIN, PAPER, RULE, WHITE, lettering, wrapped, write
+from .style import FAINT_INK, HIGHLIGHT, INK, MARGIN, PAPER, RULE, WHITE, lettering, wrapped, write
 
 Hints = Sequence[tuple[str, str]]  # a key, and what it does
 _LINE, _ICON = 24, 22
@@ -23,6 +23,14 @@ def header(aim: str, width: int) -> pygame.Surface:
     strip.fill(INK)
     for number, line in enumerate(lines):
         write(strip, line, 16, WHITE, topleft=(MARGIN, 9 + 20 * number))
+    return strip
+
+
+@lru_cache(maxsize=4)
+def status(notice: str, width: int) -> pygame.Surface:
+    strip = pygame.Surface((width, 30))
+    strip.fill(HIGHLIGHT if notice else PAPER)
+    write(strip, notice, 16, midleft=(MARGIN, 15))
     return strip
 
 

@@ -9,8 +9,7 @@ import pygame
 from PIL import Image, ImageDraw, ImageFont
 
 from ..engine.definition.game import Game
-from ..engine.definition.look import Colour, agent_colour
-from ..engine.runtime.simulation import Simulation
+from ..engine.definition.look import Colour
 from ..foundation.checks import printable
 
 if not getattr(pygame, "IS_CE", False):
@@ -21,11 +20,8 @@ if not getattr(pygame, "IS_CE", False):
 
 PAPER, WHITE = (253, 252, 250), (255, 255, 255)
 INK, FAINT_INK, RULE = (36, 40, 50), (112, 118, 130), (224, 222, 216)
+HIGHLIGHT = (255, 214, 64)
 MARGIN = 14
-
-
-def colour_of(sim: Simulation, agent: Any) -> Colour:
-    return agent_colour(agent.team if sim.options.num_teams else agent.colour)
 
 
 def title_of(game: Game) -> str:

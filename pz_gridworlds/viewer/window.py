@@ -22,8 +22,9 @@ def require_display() -> None:
         found = False
     if not found:
         raise NoDisplayError(
-            "There is no display to open a window on. To watch a game without one, use "
-            "`pz-gridworlds run GAME --video out.gif`, or `replay FILE --video out.gif`."
+            "There is no display to open a window on. To play in a browser, use "
+            "`pz-gridworlds serve GAME`. To watch, use `run GAME --video out.gif`, or "
+            "`replay FILE --html out.html`."
         )
 
 

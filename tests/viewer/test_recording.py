@@ -75,7 +75,7 @@ def test_a_cut_or_resaved_recording(tmp_path, change, frames):
     ("old", "new", "message"),
     [
         ("pz_gridworlds replay", "other", "line 1: this is no recording"),
-        ('"version":1', '"version":2', "Upgrade"),
+        ('"version":2', '"version":3', "Upgrade"),
         ("lasertag_v0", "chess_v0", "Unknown game.*give its file"),
         ('"options":{', '"options":{"map":{"$type":"eval"}', "class .eval. is not defined here"),
         ('"step":3,', '"step":3', "line 5"),
@@ -153,10 +153,10 @@ def test_a_recording_holds_the_returns_that_run_prints(cli):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
-def test_play_without_a_display_points_to_run():
+def test_play_without_a_display_points_to_serve():
     done = command("play", "snake", env=HEADLESS)
     assert done.returncode == 1
-    assert "run GAME --video" in done.stderr
+    assert "serve GAME" in done.stderr
 
 
 def test_a_summary_has_each_episode_and_no_false_start(cli):

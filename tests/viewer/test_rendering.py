@@ -146,7 +146,35 @@ def test_environments_outlive_each_other_and_pygames_quit(monkeypatch):
 def test_ansi():
     env = make("lasertag", map=["****", "*P.*", "****"], num_agents=1, render_mode="ansi")
     env.reset(options={"scene": {"agents": [{"row": 1, "col": 1, "facing": "up"}]}})
-    assert env.render() == "####\n#0.#\n####"
+    assert env.render() == "####\n#0.#\n####\n\n. floor  # wall\n0: at 1 1, facing up, health 100%"
+
+
+@pytest.mark.parametrize(
+    ("game", "agents", "scene", "lines"),
+    [
+        (
+            "kitchen",
+            [at(1, 1, "left", holding="dish"), {}],
+            {},
+            ["0: at 1 1, facing left, holding dish"],
+        ),
+        (
+            "foraging",
+            [{"row": 0, "col": 1, "level": 2}],
+            {"food": [[3, 4, 1]]},
+            [". floor  o food", "food at 3 4: 1", "0: at 0 1, level 2"],
+        ),
+        (
+            "matrix",
+            [at(1, 1, inventory=[7, 1]), {}],
+            {},
+            ["0: at 1 1, facing up, 7 of resource 0, 1 of resource 1"],
+        ),
+    ],
+)
+def test_ansi_has_loads_and_levels(game, agents, scene, lines):
+    text = staged(game, agents, scene=scene, render_mode="ansi").render()
+    assert {*lines} <= {*text.splitlines()}
 
 
 @pytest.mark.parametrize(

@@ -6,20 +6,20 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
 
 import pygame
 import pytest
 from PIL import ImageGrab
 
-from pz_gridworlds.policies import resolve
-from pz_gridworlds.policies.match import Match
-from pz_gridworlds.registry import find
 from pz_gridworlds.viewer import Replay
-from pz_gridworlds.viewer.play import Play, people
+from pz_gridworlds.viewer.loading import load_and_run
+from pz_gridworlds.viewer.play import Play
 from pz_gridworlds.viewer.playback import Playback
 
 from ..helpers import EXHAUSTIVE, GAMES, few, plain, wait_until
+from ..rooms.helpers import room_of
 from .test_recording import record
 from .test_rendering import HEADLESS
 
@@ -114,9 +114,8 @@ def actions(path, agent):
 @few("snake", "cleanup")
 def test_the_agent_does_as_told(display, tmp_path, game):
     path = tmp_path / "played.jsonl"
-    with window(
-        display, "play", game, "--seat", "agent_1", "--seed", 0, "--record", path
-    ) as xdotool:
+    flags = "--seat", "agent_1", "--seed", 0, "--record", path, "--relative-keys"
+    with window(display, "play", game, *flags) as xdotool:
         xdotool("key", "n")  # one step, which leaves it paused
         for key in ORDERS[game]:
             xdotool("key", key, "n")
@@ -126,7 +125,7 @@ def test_the_agent_does_as_told(display, tmp_path, game):
 @EXHAUSTIVE
 def test_a_footballer_does_as_told(display, tmp_path):
     path = tmp_path / "played.jsonl"
-    with window(display, "play", "soccer", "--seed", 0, "--record", path) as xdotool:
+    with window(display, "play", "soccer", "--relative-keys", "--record", path) as xdotool:
         xdotool("key", "n", "Up", "n", "comma", "n", "space", "n")
     assert actions(path, "striker_0")[1:] == [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 1]]
 
@@ -134,16 +133,18 @@ def test_a_footballer_does_as_told(display, tmp_path):
 @EXHAUSTIVE
 def test_two_people_with_quick_taps_and_held_keys_in_real_time(display, tmp_path):
     path = tmp_path / "played.jsonl"
-    with window(display, "play", "lasertag", "--players", 2, "--record", path) as xdotool:
+    with window(
+        display, "play", "lasertag", "--players", 2, "--relative-keys", "--record", path
+    ) as xdotool:
         wait_until(lambda: path.exists() and frames(path))  # the game has loaded
         xdotool.program.send_signal(signal.SIGSTOP)  # so that all taps fall between two ticks
-        xdotool("key", "Left", "f", "Right", "q", "space")
+        xdotool("key", "Left", "f", "q", "space")
         xdotool.program.send_signal(signal.SIGCONT)
         wait_until(lambda: len(frames(path)) > 6)
         xdotool("keydown", "w")
         wait_until(lambda: actions(path, "agent_1")[-3:] == [3, 3, 3])
         xdotool("keyup", "w")
-    assert [action for action in actions(path, "agent_0") if action] == [2, 1, 7]
+    assert [action for action in actions(path, "agent_0") if action] == [2, 7]
     assert [action for action in actions(path, "agent_1") if action][:3] == [7, 6, 3]
 
 
@@ -162,7 +163,11 @@ def test_speed_restart_first_person_and_resizing(display, tmp_path, seated):
         wait_for_picture(display, drawn(twin))
 
         xdotool("key", "v")
-        twin.first_person = True
+        twin.renderer.first_person = True
+        wait_for_picture(display, drawn(twin))
+
+        xdotool("key", "o")
+        twin.renderer.shows_sensors = True
         wait_for_picture(display, drawn(twin))
 
         xdotool("windowmove", xdotool.window, 0, 0, "windowsize", xdotool.window, 700, 800)
@@ -176,7 +181,7 @@ def test_speed_restart_first_person_and_resizing(display, tmp_path, seated):
 def test_a_replay_seeks_to_its_first_and_last_frames(display, tmp_path):
     record(path := tmp_path / "a.jsonl", "harvest")
     twin = Playback(replay := Replay(path))
-    twin.paused = True
+    twin.clock.paused = True
     with window(display, "replay", path) as xdotool:
         for key, position in (("End", len(replay) - 1), ("Home", 0)):
             xdotool("key", key)
@@ -196,10 +201,7 @@ def seated(monkeypatch):
     pygame.display.init()
 
     def seat(name, **options):
-        game = find(name)
-        chosen = game.make_options(**options)
-        others = [resolve(game, None)] * (chosen.num_agents - 1)
-        return Play(Match(game, chosen, [*people(1), *others], seed=0))
+        return Play(room_of(name, **options))
 
     return seat
 
@@ -215,7 +217,7 @@ def test_a_snake_goes_on_by_itself_and_boosts_the_way_it_faces(seated):
 
 
 def test_a_chord_steers_a_continuous_disc(seated):
-    play = seated("collision_avoidance", action_mode="continuous")
+    play = seated("collision_avoidance", action_mode="continuous", relative_keys=True)
     press(play, pygame.K_UP, pygame.K_LEFT, release=False)
     for _ in range(3):
         play.advance()
@@ -265,20 +267,18 @@ def test_a_game_of_turns_waits_for_a_key(seated):
 
 
 def test_watching_goes_on_to_the_next_episode_and_counts_the_teams_wins(seated):
-    game = find("soccer")
-    teams = [resolve(game, name) for name in ("positional", "idle") for _ in range(4)]
-    play = Play(Match(game, game.make_options(), teams, seed=0))
+    play = seated("soccer", players=0, policies=["positional"] * 4 + ["idle"] * 4)
     for _ in range(2):
         while not play.is_over:
             play.advance()
-        assert play.renderer.standings.verdict == "Blue wins"
+        assert play.notice().startswith("Blue wins")
         play.tick(3)
-    assert (play.sim.worlds[0].time, play.renderer.standings.wins) == (0, [2, 0])
+    assert (play.sim.worlds[0].time, play.room.scores.wins) == (0, [2, 0])
 
 
 def test_the_window_marks_the_person_and_a_reward_and_scores_the_group(seated):
     def pixels(colour):
-        return (pygame.surfarray.array3d(drawn(play)) == colour).all(axis=2).sum()
+        return (pygame.surfarray.array3d(play.renderer.frame()) == colour).all(axis=2).sum()
 
     play, yellow, green = seated("kitchen"), (255, 214, 64), (0, 122, 88)
     cooks = [{"row": 2, "col": 3, "facing": "down", "holding": "soup"}, {}]
@@ -286,7 +286,7 @@ def test_the_window_marks_the_person_and_a_reward_and_scores_the_group(seated):
     assert (pixels(yellow) > 200, pixels(green)) == (True, 0)
     press(play, pygame.K_SPACE, release=False)
     play.advance()
-    assert (pixels(green) > 200, play.renderer.standings.verdict) == (True, "Together: 20")
+    assert (pixels(green) > 200, play.room.scores.verdict()) == (True, "Together: 20")
     for _ in range(8):
         play.advance()
     assert (pixels(green), play.sim.agents["action"][0, 0]) == (0, 4)  # Space has not repeated
@@ -295,3 +295,28 @@ def test_the_window_marks_the_person_and_a_reward_and_scores_the_group(seated):
 def test_keys_with_opposite_effects_have_other_hints(seated):
     (hints,) = seated("soccer").hints()
     assert len({meaning for _, meaning in hints}) == len(hints)
+
+
+def test_nothing_covers_the_board_at_the_end(seated):
+    play = seated("kitchen", max_cycles=1)
+    play.advance()
+    whole, board = drawn(play), pygame.image.tobytes(play.renderer.frame(), "RGB")
+    assert play.notice().startswith("Together: 0")
+    assert board in pygame.image.tobytes(whole, "RGB")
+
+
+def test_the_first_person_has_the_games_art_as_far_as_the_agent_sees(seated):
+    def red(first_person):
+        play = seated("harvest", map=["PA" + " " * 8 + "AAA"], num_agents=1)
+        play.renderer.first_person, play.renderer.people = first_person, {}
+        return (pygame.surfarray.array3d(drawn(play)) == (214, 48, 48)).all(axis=2).sum()
+
+    assert red(False) == pytest.approx(4 * red(True), rel=0.1)
+
+
+def test_escape_does_not_wait_for_the_compiler(seated):
+    compiled = threading.Event()
+    game = seated("snake").sim.game
+    pygame.event.post(pygame.Event(pygame.KEYDOWN, key=pygame.K_ESCAPE))
+    load_and_run(game, lambda: compiled.wait(20))  # which would give no viewer to run
+    compiled.set()

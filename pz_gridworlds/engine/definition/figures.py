@@ -37,7 +37,7 @@ class Chain(NamedTuple):
     """An agent on a line of `cells`, head first. It has a `facing`, and may be `boosting`."""
 
     cells: list[list[int]]
-    facing: int
+    facing: int | None  # None for a part without the head
     boosting: bool
 
 

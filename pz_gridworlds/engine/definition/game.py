@@ -22,7 +22,8 @@ from ..core.records import Layout, layout_of
 from .actions import ActionSet, Choices, Controls
 from .columns import ColumnView
 from .episodes import Episodes
-from .figures import Backdrop, Figure
+from .field_of_view import FieldOfView
+from .figures import Backdrop, Circle, Figure, Walker
 from .guide import Guide, Note
 from .look import Look
 from .measures import Competition, Measures, Scenario
@@ -56,10 +57,6 @@ REMOVED_HOOKS = {
         "Move it to a subclass of Episodes, and give the game one as `episodes`",
     ),
 }
-
-
-def library_id(name: str, version: int) -> str:
-    return f"pz_gridworlds/{name}-v{version}"
 
 
 class NeighbourRows(NamedTuple):
@@ -176,6 +173,10 @@ class Game:
     unchecked: bool = False
 
     scenes_show_endings: ClassVar[bool] = False  # its own keys tell who has finished
+    # Whether `up` is forward and `left` turns. By default, whether that key's action says "turn".
+    steers: ClassVar[bool | None] = None
+    # An agent's managed fields that hold a seat's number, and that sensors read. No scene has them.
+    seat_fields: ClassVar[tuple[str, ...]] = ()
     # The options that give observations and actions their meaning, and so belong to a policy.
     interface_options: ClassVar[tuple[str, ...]] = ("observation", "colour_mode")
     # Those of them that only sensors read, so that each policy in a match may have its own.
@@ -261,11 +262,6 @@ class Game:
         return f"{self.name}_v{self.version}"
 
     @property
-    def library_id(self) -> str:
-        """Its name in other libraries' registries."""
-        return library_id(self.name, self.version)
-
-    @property
     def all_bots(self) -> dict[str, Kernel]:
         random = random_controls if self.has_controls else random_bot
         still = tuple(map(float, self.control_keys.get("idle", (0,)))) * self.has_controls
@@ -286,6 +282,16 @@ class Game:
         return next(
             (int(a) for a in self.all_actions if a.name.lower() == self.keys.get("idle")), -1
         )
+
+    @property
+    def is_steered(self) -> bool:
+        if self.steers is not None:
+            return self.steers
+        names = self.actions.names if isinstance(self.actions, Controls) else ()
+        moved = (
+            k for k, value in zip(names, self.control_keys.get("left", ()), strict=False) if value
+        )
+        return any("turn" in name for name in (self.keys.get("left", ""), *moved))
 
     @property
     def column_view(self) -> ColumnView | None:
@@ -400,6 +406,19 @@ class Game:
     def figure(self, w: Any, agent: Any) -> Figure:
         """How to draw an agent that is on the board."""
         raise NotImplementedError
+
+    def field_of_view(self, options: Any) -> FieldOfView | None:
+        """How far its default observation goes, or `EVERYTHING`.
+
+        With None, that is as far as its cameras or rays, and without any, everything.
+        """
+        return None
+
+    def seen_by_others(self, figure: Figure) -> Figure:
+        """An agent's figure, without what only that agent knows."""
+        if isinstance(figure, Walker):
+            return figure._replace(health=None, load=())
+        return figure._replace(goal=None) if isinstance(figure, Circle) else figure
 
     def notes(self, options: Any) -> list[Note]:
         """The key to the board, which the window shows beneath it."""

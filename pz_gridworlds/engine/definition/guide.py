@@ -16,6 +16,7 @@ class Guide:
     Attributes:
         aim: What a person is to do, in a sentence or two. By default, the game's summary.
         meanings: A few words on some kinds, by their names, for a key to the board.
+        label: What the `label` of an agent's figure stands for, in text.
         captions: What appears beside an agent when an info is not 0, by the info's name.
         group_score: For a game that is played together, how the agents' scores make the group's.
         waits_for_keys: Whether it is a game of turns, which steps only when a key is pressed.
@@ -23,6 +24,7 @@ class Guide:
 
     aim: str = ""
     meanings: Mapping[str, str] = field(default_factory=dict)
+    label: str = ""
     captions: Mapping[str, str] = field(default_factory=dict)
     group_score: Literal["sum", "mean"] | None = None
     waits_for_keys: bool = False

@@ -35,6 +35,7 @@ from .cells import DIRECTIONS, MARGIN, GridWorld, occupant, place, remove, row_c
 from .floods import FLOOD_WORDS
 from .layers import layer, unpadded
 from .state import MAP_PLANES, no_further_planes, planes_writer
+from .text import key_to_text
 from .view import POSE_NUMBERS, kind_at, view_column, view_grid, write_pose
 
 
@@ -301,7 +302,8 @@ class GridGame(Game):
         letters = [kind.letter for kind in self.look.kinds]
         letters += [np.base_repr(a.index % 36, 36) for a in w.agents for _ in self.look.poses]
         top = np.maximum.reduce([layer(w, name) for name in ("ground", "marks", "bodies")])
-        return "\n".join("".join(letters[kind] for kind in row) for row in top)
+        rows = ["".join(letters[kind] for kind in row) for row in top]
+        return "\n".join([*rows, "", *key_to_text(self, w, np.unique(top).tolist())])
 
     @property
     def _saved_kinds(self) -> set[str]:

@@ -81,6 +81,7 @@ class Simulation:
         self.num_worlds, self.num_threads = num_worlds, min(num_threads, num_worlds)
         self.roster = Roster(game, options)
         self.started = False
+        self.seed: int | None = None  # of the last reset, for recordings
         self._stages: dict[object, Stage] = {}
         self._expected_bots: set[str] = set()
 
@@ -185,7 +186,7 @@ class Simulation:
         if self.worlds.is_broken and mask.all():
             self._mend()
         self._restart(mask, fresh, scenes, allow_ended)
-        self.started = True
+        self.started, self.seed = True, None if seed is None else int(seed)
 
     def write_actions(self, group: Group, actions: NDArray[Any]) -> None:
         """`actions` have been checked, and have a row for every world."""

@@ -17,6 +17,7 @@ from pz_gridworlds.engine import (
     Controls,
     Episodes,
     Field,
+    FieldOfView,
     Guide,
     Kind,
     Look,
@@ -66,7 +67,7 @@ class CaseEpisodes(Episodes):
 
 
 class CollisionGame(PlaneGame):
-    scenes_show_endings = True
+    scenes_show_endings = steers = True
     sensor_options = (*PlaneGame.sensor_options, "max_observed", "order")
     interface_options = (*sensor_options, "action_mode")
     overruled_options: ClassVar = {"cases": ("num_agents", "generator")}
@@ -183,6 +184,9 @@ class CollisionGame(PlaneGame):
     def action_of(self, disc: Disc) -> Any:
         """For a bot that steers by itself, its command: a change of heading and a speed."""
         return [disc.turn, disc.speed] if disc.was_steered else super().action_of(disc)
+
+    def field_of_view(self, options: CollisionOptions) -> FieldOfView:
+        return FieldOfView.around(options.sensing_horizon)
 
     def stage(self, w: Plane) -> Field:
         return super().stage(w)._replace(trail_steps=_TRAIL_STEPS, floor=(228, 238, 246))

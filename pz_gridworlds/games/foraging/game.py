@@ -15,6 +15,7 @@ from pz_gridworlds.engine import (
     MAX_MAP_SIDE,
     MAX_STEPS,
     Board,
+    FieldOfView,
     GridGame,
     Guide,
     Kind,
@@ -130,6 +131,9 @@ class ForagingGame(GridGame):
         super().load_agent(w, forager, entry, name)
         checks.whole_number(f"level of {name}", forager.level or 1, 1, w.options.max_agent_level)
 
+    def field_of_view(self, options: ForagingOptions) -> FieldOfView:
+        return FieldOfView.around(options.sight)
+
     def stage(self, w: ForagingWorld) -> Board:
         labels = [(row, col, str(level)) for row, col, level in _food(w)]
         return super().stage(w)._replace(labels=labels)
@@ -192,6 +196,7 @@ GAME = ForagingGame(
         aim="Lift all the food. Stand beside a piece and load it. The levels of those who load "
         "must add up to the piece's level.",
         meanings={"food": "food. The numbers on food and on agents are their levels"},
+        label="level",
         group_score="sum",
         waits_for_keys=True,
     ),

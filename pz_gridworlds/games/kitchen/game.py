@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from pz_gridworlds.engine import (
+    EVERYTHING,
     FLOOR,
     FOCAL,
     Board,
     CrossPlay,
+    FieldOfView,
     GridGame,
     Guide,
     Kernel,
@@ -50,6 +52,9 @@ class KitchenGame(GridGame):
     def finish_scene(self, w: Kitchen, scene: Scene, names: list[str]) -> None:
         super().finish_scene(w, scene, names)
         scenes.load(w, scene)
+
+    def field_of_view(self, options: KitchenOptions) -> FieldOfView:
+        return EVERYTHING
 
     def stage(self, w: Kitchen) -> Board:
         pots = (w.pots[index] for index in range(w.num_pots))

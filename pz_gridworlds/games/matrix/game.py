@@ -37,11 +37,12 @@ from .presets import OBSERVATION, PRESETS, described
 from .state import FROZEN_POSES, MOST, RESOURCE, Action, MatrixOptions, MatrixWorld, Player
 
 _COLOURS = ((0, 158, 115), (200, 40, 60), (126, 47, 142))  # of the resources
-_ICE = (40, 200, 230)
+_ICE, _READY = (40, 200, 230), (62, 54, 96)
 
 
 class MatrixGame(GridGame):
     saves_managed_kinds = True
+    seat_fields = ("partner",)
     place_options = ("allow_missing_sites",)
     paired_options: ClassVar = {"payoffs": "column_payoffs"}
 
@@ -111,13 +112,20 @@ class MatrixGame(GridGame):
         scenes.load_player(player, entry, name)
 
     def notes(self, options: MatrixOptions) -> list[Note]:
-        """The game's name, and the row player's payoffs."""
+        """The game's name, and the payoffs of each side."""
         name, strategies = described(options.payoffs)
-        notes = [Note(f"{name}. Your pay, against {' / '.join(strategies)}:")]
-        for k, (strategy, row) in enumerate(zip(strategies, options.payoffs, strict=True)):
-            pay = " / ".join(f"{value:g}" for value in row)
-            notes.append(Note(f"{strategy}: {pay}", self.look.kinds[RESOURCE + k]))
-        return notes + [Note("The column player has other payoffs.")] * bool(options.column_payoffs)
+        sides = {"Your pay": options.payoffs}
+        if options.column_payoffs:
+            who = "The first team" if options.fixed_sides else "Whoever fires"
+            sides = {f"{who} is paid": options.payoffs}
+            sides["The other is paid"] = np.transpose(options.column_payoffs).tolist()
+        notes = [Note(f"{name}.")]
+        for side, payoffs in sides.items():
+            notes.append(Note(f"{side}, against {' / '.join(strategies)}:"))
+            for k, (strategy, row) in enumerate(zip(strategies, payoffs, strict=True)):
+                pay = " / ".join(f"{value:g}" for value in row)
+                notes.append(Note(f"{strategy}: {pay}", self.look.kinds[RESOURCE + k]))
+        return notes
 
     def vector_parts(self, options: MatrixOptions) -> dict[str, slice]:
         own = {"inventory": np.s_[POSE_NUMBERS:-2], "can fire, takes the row": np.s_[-2:]}
@@ -127,6 +135,12 @@ class MatrixGame(GridGame):
         load = list(zip(_COLOURS, player.inventory, strict=False)) if rules.is_ready(player) else []
         halo = _ICE if player.frozen else None
         return Walker(*row_col(w, player.cell), player.facing, load=load, halo=halo)
+
+    def seen_by_others(self, figure: Any) -> Any:
+        """They see that it is ready to play, but not with what."""
+        if figure.load:
+            figure = figure._replace(halo=figure.halo or _READY)
+        return super().seen_by_others(figure)
 
 
 def _resources_lie_on_their_sites(w: MatrixWorld) -> bool:

@@ -11,12 +11,14 @@ import numpy as np
 from gymnasium import spaces
 
 from pz_gridworlds.engine import (
+    EVERYTHING,
     FOCAL,
     WALKING_KEYS,
     ActionSet,
     Competition,
     Controls,
     Field,
+    FieldOfView,
     Guide,
     Kind,
     Line,
@@ -76,6 +78,10 @@ class SoccerGame(PlaneGame):
 
     def action_of(self, player: Player) -> Any:
         return list(player.controls_as_chosen) if player.steered else super().action_of(player)
+
+    def field_of_view(self, options: SoccerOptions) -> FieldOfView:
+        """Its rays cross most of the pitch, and it always knows where the ball is."""
+        return EVERYTHING
 
     def stage(self, w: Pitch) -> Field:
         post, end, side = w.options.goal_width / 2, w.half_width, w.half_height

@@ -11,6 +11,7 @@ from gymnasium import spaces
 
 from pz_gridworlds.engine import (
     FOCAL,
+    FieldOfView,
     GridGame,
     Guide,
     Measures,
@@ -60,6 +61,9 @@ class WarehouseGame(GridGame):
         around = {"robots": 0, "shelves": 5, "requests": 6}
         first, stride = senses.OWN_NUMBERS, senses.CELL_NUMBERS
         return own | {f"{name} around it": np.s_[first + k :: stride] for name, k in around.items()}
+
+    def field_of_view(self, options: WarehouseOptions) -> FieldOfView:
+        return FieldOfView.around(options.sight)
 
     def state_planes(self, options: WarehouseOptions) -> dict[str, int]:
         return {"owed": 1}

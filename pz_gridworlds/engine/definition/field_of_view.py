@@ -1,0 +1,29 @@
+"""How far an agent's senses go, which bounds what a person in its seat is shown."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+
+class FieldOfView(NamedTuple):
+    """So many cells `in_front` of an agent, `behind` it and to each `side`.
+
+    With `rotate`, its front is the way that it faces, and otherwise up. With `at`, the reach is
+    from that row and column instead. On the plane it is a circle, of `in_front` metres.
+    """
+
+    in_front: float
+    behind: float
+    side: float
+    rotate: bool = False
+    at: tuple[int, int] | None = None
+
+    @classmethod
+    def around(cls, distance: float | None) -> FieldOfView:
+        """Returns the same `distance` every way. None is without a limit."""
+        far = math.inf if distance is None else distance
+        return cls(far, far, far)
+
+
+EVERYTHING = FieldOfView.around(None)

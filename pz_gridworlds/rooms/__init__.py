@@ -1,0 +1,1 @@
+"""People in the seats of a game. Nothing here knows of a window or a browser."""

@@ -1,0 +1,36 @@
+"""Lines of text between seats. They change no rule, so the engine never sees them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+MAX_LETTERS = 200
+_JOINERS = "\u200c\u200d"  # invisible, but Persian words and emoji need them
+
+
+class Remark(NamedTuple):
+    """What a `seat` said, after so many steps of an episode."""
+
+    step: int
+    seat: int
+    text: str
+
+
+def one_line(text: str) -> str:
+    """Anyone's text, cut to `MAX_LETTERS`, with nothing that could break a line or turn it."""
+    letters = (c if c.isprintable() or c in _JOINERS else " " for c in text[: 10 * MAX_LETTERS])
+    return " ".join("".join(letters).split())[:MAX_LETTERS]
+
+
+class Talk:
+    """Everyone hears every line. A listener keeps its own place in `lines`."""
+
+    def __init__(self) -> None:
+        self.lines: list[Remark] = []
+
+    def say(self, step: int, seat: int, text: str) -> Remark | None:
+        """Gives the line as others hear it, unless it is blank."""
+        if not (text := one_line(text)):
+            return None
+        self.lines.append(Remark(step, seat, text))
+        return self.lines[-1]

@@ -1,0 +1,1 @@
+"""Play and replays in a browser. Only `server.py` needs the extra `web`."""
