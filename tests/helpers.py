@@ -8,7 +8,9 @@ import subprocess
 import sys
 import time
 from importlib import import_module
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -174,3 +176,10 @@ def wait_until(condition, seconds=40):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
     return result
+
+
+@contextmanager
+def in_torch():
+    """Networks and optimisers run as on a device that has no compiled code."""
+    with mock.patch("pz_gridworlds.policies.networks.compiled.passes.IS_ON", False):
+        yield

@@ -9,15 +9,16 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from ..policies.networks.compiled import steps
+from ..policies.networks.compiled.passes import compiles_for
+from ..policies.networks.compiled.steps import MOMENTUM, MUON_RATE, Weight
 from ..policies.networks.copies import shares_of
+from ..policies.networks.encoders import MOST_COMPILED_WIDTH
 from ..policies.networks.layers import Dense
 from ..policies.networks.network import Network, Tensors
 
-_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0}
-_ADAM |= {"amsgrad": False, "maximize": False}
-_MUON_RATE = 5.0  # times the recipe's learning rate
-_MOMENTUM = 0.95
-_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+_ADAM: dict[str, Any] = {"beta1": steps.BETAS[0], "beta2": steps.BETAS[1], "eps": steps.EPSILON}
+_ADAM |= {"weight_decay": 0.0, "amsgrad": False, "maximize": False}
 
 
 class _Block(NamedTuple):
@@ -42,12 +43,16 @@ class Optimiser:
         self._blocks: dict[Tensor, list[_Block]] = {
             p: [_Block(owners[p], _first_state(p, p in square))] for p in named.values()
         }
+        self._is_narrow = not square or width <= MOST_COMPILED_WIDTH
 
     @torch.no_grad()
     def step(
         self, learning_rate: float | Tensor, max_gradient_norm: float, members: Collection[int]
     ) -> None:
         """It uses up the gradients. Nothing changes for the members that are not listed."""
+        if self._is_narrow and all(map(_compiles, self._blocks)):
+            self._compiled_step(float(learning_rate), max_gradient_norm, members)
+            return
         if len(members) < len(self._shares):
             self._split()
         self._clip(max_gradient_norm)
@@ -90,6 +95,21 @@ class Optimiser:
                         raise ValueError(f"its optimiser has no {name} shaped {(*own.shape,)}")
                     own.copy_(saved[name])
 
+    def _compiled_step(self, rate: float, max_norm: float, members: Collection[int]) -> None:
+        self._split()
+        by_member: dict[int, list[Weight]] = {member: [] for member in members}
+        for whole, blocks in self._blocks.items():
+            if (gradients := whole.grad) is None:
+                continue
+            whole.grad = None
+            rows = [(whole, gradients)]
+            if len(blocks) > 1:
+                rows = list(zip(whole.split(1), gradients.split(1), strict=True))
+            for row, (own, state) in zip(rows, blocks, strict=True):
+                by_member.get(own.start, []).append(Weight(*row, state))
+        for weights in by_member.values():
+            steps.step(weights, rate, max_norm)
+
     def _split(self) -> None:
         """From now on, each member counts its own steps."""
         for blocks in self._blocks.values():
@@ -123,11 +143,16 @@ class Optimiser:
         squares = squares.square_().sum(dim=0)
         for member, grad in apart:
             squares[member] += torch.linalg.vector_norm(grad).square_()
-        scales = (most / (squares.sqrt_() + 1e-6)).clamp_(max=1)[:, None]
+        scales = (most / (squares.sqrt_() + steps.LEAST_LENGTH)).clamp_(max=1)[:, None]
         for gradient in stacked:
             gradient.mul_(scales)
         for member, grad in apart:
             grad.mul_(scales[member, 0])
+
+
+def _compiles(weight: Tensor) -> bool:
+    is_dense = weight.grad is None or not weight.grad.is_sparse
+    return is_dense and weight.is_contiguous() and compiles_for(weight)
 
 
 def _first_state(weight: Tensor, is_muons: bool) -> Tensors:
@@ -139,26 +164,26 @@ def _first_state(weight: Tensor, is_muons: bool) -> Tensors:
 
 def _adam_step(entries: list[tuple[Tensor, ...]], learning_rate: Any) -> None:
     """As a function, since the class `torch.optim.Adam` takes longer than its kernel does."""
-    weights, gradients, means, squares, steps = map(list, zip(*entries, strict=True))
-    adam(weights, gradients, means, squares, [], steps, fused=True, lr=learning_rate, **_ADAM)
+    weights, gradients, means, squares, counts = map(list, zip(*entries, strict=True))
+    adam(weights, gradients, means, squares, [], counts, fused=True, lr=learning_rate, **_ADAM)
 
 
 def _muon_step(weight: Tensor, gradient: Tensor, momentum: Tensor, rate: float | Tensor) -> None:
-    momentum.lerp_(gradient, 1 - _MOMENTUM)
-    direction = _orthogonalised(gradient.lerp(momentum, _MOMENTUM))
+    momentum.lerp_(gradient, 1 - MOMENTUM)
+    direction = _orthogonalised(gradient.lerp(momentum, MOMENTUM))
     if isinstance(rate, Tensor):
-        weight.addcmul_(direction, rate, value=-_MUON_RATE)
+        weight.addcmul_(direction, rate, value=-MUON_RATE)
     else:
-        weight.sub_(direction, alpha=_MUON_RATE * rate)
+        weight.sub_(direction, alpha=MUON_RATE * rate)
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:
     """Muon's step (Jordan et al. 2024): all singular values are brought close to one."""
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonalised(matrices.mT).mT
-    a, b, c = _NEWTON_SCHULZ
-    x = matrices / (matrices.norm(dim=(-2, -1), keepdim=True) + 1e-7)
-    for _ in range(5):
+    a, b, c = steps.NEWTON_SCHULZ
+    x = matrices / (matrices.norm(dim=(-2, -1), keepdim=True) + steps.LEAST_NORM)
+    for _ in range(steps.ITERATIONS):
         gram = torch.bmm(x, x.mT)
         x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
     return x  # type: ignore[no-any-return]

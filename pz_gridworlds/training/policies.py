@@ -67,7 +67,8 @@ class Outputs:
         """Returns actions that are drawn from the policies."""
         logits = self._to_members(self.logits)
         if self._network.spec.ranges:
-            return self._from_members(self._network.sample(logits, torch.randn_like(logits)))
+            noise = self._network.log_std.exp()[:, None] * torch.randn(logits.shape, device=logits.device)
+            return self._from_members(logits + noise)
         # The first action whose cumulative probability exceeds a uniform number.
         sums = logits.mT.softmax(dim=1).cumsum(dim=1)
         drawn = torch.rand_like(sums[:, -1:]).mul_(sums[:, -1:])

@@ -1,4 +1,4 @@
-"""The compiled layers against plain torch, and members against each other."""
+"""The layers against their formulas, and members against each other."""
 
 import numpy as np
 import pytest
@@ -13,10 +13,8 @@ import torch
 
 from pz_gridworlds.policies.networks.building import build
 from pz_gridworlds.policies.networks.encoders import SetEncoder, SparseEncoder
-from pz_gridworlds.policies.networks.layers import LSTM, Normaliser
+from pz_gridworlds.policies.networks.layers import LSTM, Normaliser, Scan
 from pz_gridworlds.policies.networks.network import Forward, Inputs
-from pz_gridworlds.policies.networks.scan import scan, scan_in_torch
-from pz_gridworlds.policies.networks.sparse import sum_rows, sum_rows_in_torch
 from pz_gridworlds.training import Outputs
 
 
@@ -43,12 +41,13 @@ def test_the_sparse_layer_is_a_dense_one_on_one_hot_kinds(width, cells, stack, m
     )  # two kinds beyond those it knows
     one_hot = torch.nn.functional.one_hot(views.long().clamp(max=6), 7)[..., [1, 3, 4, 5, 6]]
     dense = one_hot.flatten(2).float() @ encoder.table
-    sums = (each(encoder.table, views, encoder.lookup) for each in (sum_rows, sum_rows_in_torch))
+    sums = (each(views[:, :, None]) for each in (encoder, encoder.encode))
     assert_same_with_gradients([dense, *sums], [encoder.table])
 
 
 def test_the_scan_is_the_closed_form_of_its_recurrence():
-    gates = torch.rand(2, 6, 5, 19, requires_grad=True)
+    sums = torch.randn(2, 6, 5, 19, requires_grad=True)
+    gates = sums.sigmoid()
     candidates = torch.randn(2, 6, 5, 19, requires_grad=True)
     first, starts = torch.randn(2, 5, 19), torch.rand(2, 6, 5) < 0.3
     kept = (1 - gates) * ~starts[..., None]
@@ -60,8 +59,10 @@ def test_the_scan_is_the_closed_form_of_its_recurrence():
         )
         for t in range(6)
     ]
-    scans = (each(gates, candidates, first, starts) for each in (scan, scan_in_torch))
-    assert_same_with_gradients([torch.stack(closed, dim=1), *scans], [gates, candidates])
+    given = {"gates": sums, "candidates": candidates, "starts": starts}
+    given = {name: each.flatten(1, 2) for name, each in given.items()} | {"memory": first}
+    scans = (Scan().run(given, compiled)["states"] for compiled in (True, False))
+    assert_same_with_gradients([torch.cat(closed, dim=1), *scans], [sums, candidates])
 
 
 def test_the_lstm_is_torchs():
@@ -73,7 +74,7 @@ def test_the_lstm_is_torchs():
             getattr(theirs, f"bias_{kind}_l0").copy_(dense.bias[0, 0][order])
     inputs, starts = torch.randn(5, 3, 4), torch.zeros(1, 5, 3, dtype=torch.bool)
     starts[:, 0] = True
-    outputs, _ = ours(inputs.view(1, 15, 4), torch.randn(1, 3, 8), starts)
+    outputs, _ = ours(inputs.view(1, 15, 4), torch.randn(1, 3, 8), starts.flatten(1))
     torch.testing.assert_close(outputs.view(5, 3, 4), inputs + theirs(inputs)[0])
 
 
@@ -168,7 +169,7 @@ def test_actions_are_drawn_with_their_probabilities():
     )
     shares = [0.1, 0.2, 0.7, 0.0]
     logits = torch.tensor(shares).log().expand(1, 20_000, 4)
-    noise = torch.from_numpy(network.noise(np.random.default_rng(0), logits.shape))
+    in_play = network.choose(logits[0].numpy(), np.random.default_rng(0))
     in_training = Outputs(network, Forward(logits, *[None] * 3)).sample()
-    for drawn in (network.sample(logits, noise), in_training):
-        assert np.bincount(drawn[0], minlength=4) / 20_000 == pytest.approx(shares, abs=0.01)
+    for drawn in (in_play, in_training[0]):
+        assert np.bincount(drawn, minlength=4) / 20_000 == pytest.approx(shares, abs=0.01)

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor, nn
 
 from ..specs import NetworkSpec, as_given
-from .encoders import Encoder, encoder_for
+from .compiled import elementwise
+from .compiled.chains import Operand
+from .compiled.passes import MEMORY, Compilable, LayerChain, Operands, compiles_for
+from .encoders import MOST_COMPILED_WIDTH, Encoder, encoder_for
 from .layers import LSTM, Dense, MinGRU
 from .network import CentralCritic, Forward, Inputs, Network, Tensors
 from .own import EncoderFactory, OwnEncoder
 
+ENCODED = "encoded"  # among its inputs: the sum from the encoders that have no compiled form
 
-class ActorCritic(Network):
+
+class ActorCritic(Network, Compilable):
     """The actor and the critic share all but their heads."""
 
     def __init__(self, spec: NetworkSpec, members: int, encoder: EncoderFactory | None) -> None:
@@ -34,18 +41,63 @@ class ActorCritic(Network):
             self.critic = CentralCritic(members, spec, width)
 
     def layers(self, inputs: Inputs) -> Forward:
-        features, memory = self._activated(self._encode(inputs.obs)), inputs.memory
+        outputs = self.run(self.given(inputs), self.compiles())
+        memory = outputs.get(MEMORY, inputs.memory)
+        return Forward(outputs["logits"], outputs["values"], memory, outputs["features"])
+
+    def compiles(self) -> bool:
+        return self.spec.hidden <= MOST_COMPILED_WIDTH and compiles_for(self.head.weight)
+
+    def given(self, inputs: Inputs) -> Tensors:
+        """What `in_torch` and `add_to` start from."""
+        given, sums = {}, [self.own_encoder(as_given(inputs.obs))] if self.own_encoder else []
+        for name, encoder in self.by_sensor():
+            if encoder.compiles(obs := inputs.obs[name]):
+                given[reading(name)] = obs
+            else:
+                sums.append(encoder(obs))
+        if sums:
+            given[ENCODED] = sum(sums[1:], sums[0])
         if self.recurrent:
-            features, memory = self.recurrent(features, memory, inputs.starts)
+            given |= {MEMORY: inputs.memory, "starts": inputs.starts.flatten(1)}
+        return given
+
+    def in_torch(self, given: Tensors) -> Tensors:
+        sums = [e(given[reading(name)]) for name, e in self.by_sensor() if reading(name) in given]
+        sums += [given[ENCODED]] if ENCODED in given else []
+        features, outputs = self._activated(sum(sums[1:], sums[0])), {}
+        if self.recurrent:
+            features, outputs[MEMORY] = self.recurrent(features, given[MEMORY], given["starts"])
         for layer in self.hidden:
             features = self._activated(layer(features))
         logits, values = self.head.split(features, self.spec.outputs, 1)
-        return Forward(logits, values.squeeze(2), memory, features)
+        return outputs | {"logits": logits, "values": values.squeeze(2), "features": features}
+
+    def add_to(self, chain: LayerChain, given: Operands) -> None:
+        present = ((given.get(reading(name)), encoder) for name, encoder in self.by_sensor())
+        sums = [encoder.chained(chain, obs) for obs, encoder in present if obs]
+        if ENCODED in given:
+            sums.append(chain.matrix(self.spec.hidden, has_gradient=True))
+            elementwise.copy(chain, sums[-1], given[ENCODED])
+        for other in sums[1:]:
+            elementwise.add(chain, sums[0], other)
+        features = self._activated_in(chain, sums[0])
+        if self.recurrent:
+            features = self.recurrent.chained(chain, features, given[MEMORY], given["starts"])
+        for layer in self.hidden:
+            assert isinstance(layer, Dense)
+            features = self._activated_in(chain, layer.chained(chain, features))
+        heads, count = self.head.chained(chain, features), self.spec.outputs
+        chain.output("logits", heads.columns(0, count))
+        chain.output("values", heads.columns(count, count + 1), is_number=True)
+        chain.output("features", features)
+
+    def learns_through(self, name: str) -> bool:
+        return name == ENCODED
 
     def update_statistics(self, inputs: Inputs, mask: Tensor) -> None:
         super().update_statistics(inputs, mask)
-        for name, encoder in zip(self.sensors, self.encoders, strict=False):
-            assert isinstance(encoder, Encoder)
+        for name, encoder in self.by_sensor():
             encoder.update_statistics(inputs.obs[name], mask)
 
     def check_rows(self) -> None:
@@ -55,10 +107,17 @@ class ActorCritic(Network):
     def _activated(self, sums: Tensor) -> Tensor:
         if self.spec.layer_norm:
             sums = nn.functional.layer_norm(sums, sums.shape[2:])
-        return sums.relu_()
+        return sums.relu()
 
-    def _encode(self, obs: Tensors) -> Tensor:
-        if self.own_encoder:
-            return self.own_encoder(as_given(obs))  # type: ignore[no-any-return]
-        first, *others = (e(obs[name]) for name, e in zip(self.sensors, self.encoders, strict=True))
-        return sum(others, first)  # type: ignore[no-any-return]
+    def _activated_in(self, chain: LayerChain, sums: Operand) -> Operand:
+        if self.spec.layer_norm:
+            sums = elementwise.layer_norm(chain, sums)
+        return elementwise.relu(chain, sums)
+
+    def by_sensor(self) -> Iterator[tuple[str, Encoder]]:
+        return zip(self.sensors, self.encoders, strict=False)  # type: ignore[arg-type]
+
+
+def reading(sensor: str) -> str:
+    """Its name among a network's inputs."""
+    return f"the reading of {sensor!r}"

@@ -9,16 +9,44 @@ from torch import Tensor, nn
 
 from ...engine.definition.look import FLOOR, OUTSIDE
 from ..specs import Input
+from .compiled import elementwise, products, table_rows
+from .compiled.chains import Operand
+from .compiled.passes import Compilable, LayerChain, Operands, Tensors, compiles_for
 from .copies import Copies
 from .layers import Dense, Normaliser, squashed
 from .sparse import sum_rows, sum_rows_for_export
 
+MOST_COMPILED_WIDTH = 256  # torch's products are quicker on wider layers
 _ROW_GAIN = 1.5  # since only a part of a view's cells hold anything
 _FILTERS = 16
 _MOST_CELLS = 128  # a picture is halved until it has no more
 
 
-class Encoder(nn.Module):
+class Encoder(Compilable):
+    """`encode` defines it. If it `compiles`, then `chained` adds the same work to a chain."""
+
+    def __init__(self, given: Input, width: int) -> None:
+        super().__init__()
+        self.size, self.width = math.prod(given.shape), width
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        return self.run({"inputs": inputs}, self.compiles(inputs))["features"]
+
+    def encode(self, inputs: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def compiles(self, inputs: Tensor) -> bool:
+        return False
+
+    def chained(self, chain: LayerChain, inputs: Operand) -> Operand:
+        raise NotImplementedError
+
+    def in_torch(self, given: Tensors) -> Tensors:
+        return {"features": self.encode(given["inputs"])}
+
+    def add_to(self, chain: LayerChain, given: Operands) -> None:
+        chain.output("features", self.chained(chain, given["inputs"]))
+
     def update_statistics(self, inputs: Tensor, mask: Tensor) -> None:
         """Update any running statistics."""
 
@@ -27,10 +55,10 @@ class SparseEncoder(Encoder):
     """For symbolic views. Floor and what is off the map add nothing, and so cost nothing."""
 
     lookup: Tensor
-    is_for_export = False  # whether it does without compiled code
 
     def __init__(self, members: int, given: Input, width: int) -> None:
-        super().__init__()
+        super().__init__(given, width)
+        self.shape, self.levels = given.shape, given.levels
         self.scale, background = given.scale, (FLOOR, OUTSIDE) if given.form == "kinds" else (0,)
         lookup, rows = torch.full((len(given.levels), 256), -1), 0
         for places, levels in zip(lookup, given.levels, strict=True):
@@ -42,10 +70,24 @@ class SparseEncoder(Encoder):
         deviation = _ROW_GAIN / math.sqrt(cells * len(given.levels))
         self.table = nn.Parameter(torch.randn(members, cells * rows, width) * deviation)
 
-    def forward(self, views: Tensor) -> Tensor:
+    def encode(self, views: Tensor) -> Tensor:
         cells = views if self.scale == 1 else views[:, :, :: self.scale, :: self.scale]
         add_up = sum_rows_for_export if self.is_for_export else sum_rows
         return add_up(self.table, cells.flatten(2, 3), self.lookup)
+
+    def compiles(self, inputs: Tensor) -> bool:
+        fits = inputs.dtype == torch.uint8 and inputs.shape[2:].numel() == self.size
+        return fits and compiles_for(self.table)
+
+    def chained(self, chain: LayerChain, inputs: Operand) -> Operand:
+        # As many kinds as any channel tells apart, and one for all beyond them.
+        places = self.lookup[:, : max(*self.levels, OUTSIDE + 1) + 1].T[:, None, None]
+        rows = torch.full((len(places), *self.shape), -1)
+        cells = rows[:, :: self.scale, :: self.scale, : len(self.levels)]
+        count = cells.shape[1] * cells.shape[2]
+        firsts = torch.arange(count).view(*cells.shape[1:3], 1) * (self.table.shape[1] // count)
+        cells.copy_(torch.where(places < 0, -1, firsts + places))
+        return table_rows.sum_rows(chain, inputs, chain.weights(self, "table"), rows.flatten(1))
 
 
 class PlanesEncoder(SparseEncoder):
@@ -60,13 +102,21 @@ class PlanesEncoder(SparseEncoder):
             deviation = _ROW_GAIN / math.sqrt(math.prod(given.shape))
             self.counts = nn.Parameter(torch.randn(members, counts, width) * deviation)
 
-    def forward(self, planes: Tensor) -> Tensor:
-        features = super().forward(planes[..., : self.kinds])
+    def encode(self, planes: Tensor) -> Tensor:
+        features = super().encode(planes[..., : self.kinds])
         if self.counts is None:
             return features
         return torch.baddbmm(
             features, planes[..., self.kinds :].flatten(2).float().log1p_(), self.counts
         )
+
+    def chained(self, chain: LayerChain, inputs: Operand) -> Operand:
+        features = super().chained(chain, inputs)
+        if self.counts is not None:
+            places = torch.arange(self.size).view(self.shape)[..., self.kinds :].flatten()
+            logs, weight = table_rows.log_counts(chain, inputs, places), chain.weights(self, "counts")
+            elementwise.add(chain, features, products.dense(chain, logs, weight, None))
+        return features
 
 
 class PixelEncoder(Encoder):
@@ -75,13 +125,13 @@ class PixelEncoder(Encoder):
     floor: Tensor
 
     def __init__(self, members: int, given: Input, width: int) -> None:
-        super().__init__()
+        super().__init__(given, width)
         self.scale = given.scale
         self.register_buffer("floor", torch.tensor(given.levels).float(), persistent=False)
         shape = given.shape[0] // given.scale, given.shape[1] // given.scale, given.shape[2]
         self.convolutions = Copies(members, lambda: Convolutions(*shape, width))
 
-    def forward(self, pictures: Tensor) -> Tensor:
+    def encode(self, pictures: Tensor) -> Tensor:
         cells = pictures[:, :, :: self.scale, :: self.scale]
         features: Tensor = self.convolutions((self.floor - cells).div_(120))
         return features
@@ -110,16 +160,24 @@ class NumberEncoder(Encoder):
     emphasis: Tensor
 
     def __init__(self, members: int, given: Input, width: int) -> None:
-        super().__init__()
-        size = math.prod(given.shape)
-        self.normaliser, self.dense = Normaliser(members, size), Dense(members, size, width)
+        super().__init__(given, width)
+        self.normaliser = Normaliser(members, self.size)
+        self.dense = Dense(members, self.size, width)
         self.register_buffer("emphasis", torch.tensor(given.emphasis or 1.0), persistent=False)
 
-    def forward(self, numbers: Tensor) -> Tensor:
+    def encode(self, numbers: Tensor) -> Tensor:
         features: Tensor = self.dense(
             self.normaliser(squashed(numbers.flatten(2))).mul_(self.emphasis)
         )
         return features
+
+    def compiles(self, inputs: Tensor) -> bool:
+        fits = inputs.shape[2:].numel() == self.size and self.width <= MOST_COMPILED_WIDTH
+        return fits and compiles_for(inputs) and compiles_for(self.emphasis)
+
+    def chained(self, chain: LayerChain, inputs: Operand) -> Operand:
+        self.normaliser.chained(chain, inputs, scaled := chain.matrix(self.size), self.emphasis)
+        return self.dense.chained(chain, scaled)
 
     def update_statistics(self, inputs: Tensor, mask: Tensor) -> None:
         self.normaliser.update_statistics(squashed(inputs.flatten(2).float()), mask)
@@ -132,14 +190,14 @@ class SetEncoder(Encoder):
     """
 
     def __init__(self, members: int, given: Input, width: int) -> None:
-        super().__init__()
+        super().__init__(given, width)
         self.own, self.row, self.count_at = given.rows
         own = self.own - 1  # without the count
         self.own_scale, self.row_scale = Normaliser(members, own), Normaliser(members, self.row)
         self.pair, self.deeper = Dense(members, own + self.row, width), Dense(members, width, width)
         self.summary = Dense(members, own + width, width)
 
-    def forward(self, vectors: Tensor) -> Tensor:
+    def encode(self, vectors: Tensor) -> Tensor:
         own, rows, is_used = self._parts(vectors)
         own, width = self.own_scale(own), self.summary.bias.shape[2]
         pairs = torch.cat([own.repeat(1, is_used.shape[1], 1), self.row_scale(rows)], dim=2)
@@ -150,6 +208,27 @@ class SetEncoder(Encoder):
             pooled = pooled + (neighbour - pooled).relu_()  # `maximum` has a far slower gradient
         summary: Tensor = self.summary(torch.cat([own, pooled], dim=2))
         return summary
+
+    def compiles(self, inputs: Tensor) -> bool:
+        rest = inputs.shape[2:].numel() - self.own
+        fits = rest >= 0 and rest % self.row == 0 and self.width <= MOST_COMPILED_WIDTH
+        return fits and compiles_for(inputs) and compiles_for(self.pair.weight)
+
+    def chained(self, chain: LayerChain, inputs: Operand) -> Operand:
+        size, at, plain = self.own - 1, self.count_at, torch.ones(())
+        joined = chain.matrix(size + self.width, has_gradient=True)
+        own, pooled = joined.columns(0, size), joined.columns(size, joined.cols)
+        elementwise.copy(chain, own.columns(0, at), inputs.columns(0, at))
+        elementwise.copy(chain, own.columns(at, size), inputs.columns(at + 1, self.own))
+        self.own_scale.chained(chain, own, own, plain)
+        elementwise.copy(chain, pooled, chain.zeros(self.width))
+        for place, start in enumerate(range(self.own, inputs.cols, self.row)):
+            pair, row = chain.matrix(size + self.row), inputs.columns(start, start + self.row)
+            elementwise.copy(chain, pair.columns(0, size), own)
+            self.row_scale.chained(chain, row, pair.columns(size, pair.cols), plain)
+            features = self.deeper.chained(chain, elementwise.relu(chain, self.pair.chained(chain, pair)))
+            elementwise.keep_greater(chain, pooled, features, inputs.columns(at, at + 1), place)
+        return self.summary.chained(chain, joined)
 
     def update_statistics(self, inputs: Tensor, mask: Tensor) -> None:
         own, rows, is_used = self._parts(inputs)

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from ..specs import by_name
+from .compiled.passes import Compilable
 from .copies import own_copy
-from .encoders import SparseEncoder
 from .network import Inputs, Network
 
 
@@ -25,7 +25,7 @@ class PolicyModule(nn.Module):
         self.memory_size, self.joint = network.memory_size, network.spec.joint
         self.network.critic = None  # which needs the global state
         for layer in self.network.modules():
-            if isinstance(layer, SparseEncoder):
+            if isinstance(layer, Compilable):
                 layer.is_for_export = True
         self.eval()
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -17,8 +18,11 @@ from ...engine.sensors.numbers import Vector
 from ...foundation.serialise import from_plain
 from ..policy import Actor, Policy, Seat
 from ..specs import NetworkSpec, by_name, interface
+from .acting import CompiledLogits, plays_compiled
 from .building import OwnCode, build, usual_settings
 from .network import Inputs, Network, Tensors
+
+Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(eq=False)
@@ -91,7 +95,7 @@ class Member(Policy):
         return NetworkActor(network, seat.rng, self.greedy, numbers)
 
 
-@dataclass(frozen=True)
+@dataclass
 class NetworkActor:
     """All that a joint network takes and gives is led by (worlds, agents)."""
 
@@ -99,47 +103,60 @@ class NetworkActor:
     rng: np.random.Generator
     greedy: bool
     numbers: NDArray[np.intp] | None = None  # the seat's, for each of its own discrete actions
+    _compiled: CompiledLogits | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_compiled": None}
 
     def initial_state(self, count: int) -> NDArray[np.float32]:
         return np.zeros((*self._lead(count), self.network.memory_size), np.float32)
 
     def act(self, observations: Any, state: Any) -> tuple[NDArray[Any], NDArray[np.float32]]:
         network, lead = self.network, self._lead(len(state))
-        with usual_settings(), torch.inference_mode():
-            memory = torch.as_tensor(state).flatten(0, len(lead) - 1)[None]
-            starts = torch.zeros((1, 1, memory.shape[1]), dtype=torch.bool)
-            logits, _, memory, _ = network(
-                Inputs(self._checked(observations, lead), memory, starts)
-            )
-            if not logits.isfinite().all():
-                raise ValueError("The network's output is not finite")
-            noise = None if self.greedy else torch.from_numpy(network.noise(self.rng, logits.shape))
-            actions = network.sample(logits, noise)[0].numpy()
+        memory = np.reshape(state, (math.prod(lead), network.memory_size))
+        logits, memory = self._forward(self._checked(observations, lead), memory)
+        if not np.isfinite(logits).all():
+            raise ValueError("The network's output is not finite")
+        actions = network.choose(logits, None if self.greedy else self.rng)
         if network.spec.ranges:
             middle, reach = network.action_scale
             actions = middle + actions * reach
         elif self.numbers is not None:
             actions = self.numbers[actions]
-        return actions.reshape(*lead, *actions.shape[1:]), memory.reshape(np.shape(state)).numpy()
+        return actions.reshape(*lead, *actions.shape[1:]), memory.reshape(np.shape(state))
+
+    def _forward(self, obs: Arrays, memory: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The logits, and the memory after this step."""
+        if self._compiled and self._compiled.takes(obs):
+            return self._compiled(obs, memory)
+        network, inputs = self.network, self.network.spec.inputs
+        with usual_settings(), torch.no_grad():
+            tensors = {k: torch.from_numpy(obs[k].astype(i.dtype))[None] for k, i in inputs.items()}
+            if plays_compiled(network, tensors):
+                self._compiled = CompiledLogits(network, tensors)
+                return self._compiled(obs, memory)
+            starts = torch.zeros((1, 1, len(memory)), dtype=torch.bool)
+            forward = network(Inputs(tensors, torch.tensor(memory)[None], starts))
+            return forward.logits[0].numpy(), forward.memory[0].numpy()
 
     def _lead(self, count: int) -> tuple[int, ...]:
         spec = self.network.spec
         return (count, spec.team_size) if spec.joint else (count,)
 
-    def _checked(self, observations: Any, lead: tuple[int, ...]) -> Tensors:
+    def _checked(self, observations: Any, lead: tuple[int, ...]) -> Arrays:
         """Compiled layers trust these shapes."""
         named, obs = by_name(observations), {}
         for name, given in self.network.spec.inputs.items():
-            array = np.asarray(named.get(name))
+            array, shape = np.asarray(named.get(name)), given.shape
             if given.form == "set" and array.ndim == len(lead) + 1:
-                given = replace(given, shape=array.shape[-1:])
-            if array.shape != (*lead, *given.shape):
+                shape = array.shape[-1:]
+            if array.shape != (*lead, *shape):
                 advice = "Make the environment with the policy's options"
-                if self.network.spec.joint and array.shape[1:] == given.shape:
+                if self.network.spec.joint and array.shape[1:] == shape:
                     advice = "It is a joint policy, so lead them by (worlds, agents)"
                 raise ValueError(
                     f"It takes observations {f'{name!r} ' * bool(name)}shaped "
-                    f"{(*lead, *given.shape)}, not {array.shape}. {advice}."
+                    f"{(*lead, *shape)}, not {array.shape}. {advice}."
                 )
-            obs[name] = torch.from_numpy(array.astype(given.dtype)).flatten(0, len(lead) - 1)[None]
+            obs[name] = array.reshape(math.prod(lead), *shape)
         return obs

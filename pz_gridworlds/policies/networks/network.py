@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ..specs import NetworkSpec
+from .compiled import distributions
+from .compiled.passes import Compilable, LayerChain, Operands, compiles_for
 from .copies import one_member, shares_of
 from .encoders import encoder_for
 from .layers import Dense, Normaliser
@@ -69,9 +71,12 @@ class Network(nn.Module):
             logits = logits.masked_fill(inputs.obs[name] == 0, MASKED)
         if self.critic and inputs.state is not None:
             values = self.critic(features, inputs.state, inputs.seats)
-        if scale := self.value_scale:
-            values = torch.addcmul(scale.mean, values, scale.deviation)
-        return Forward(logits, values, memory, features)
+        return Forward(logits, self.as_returns(values), memory, features)
+
+    def as_returns(self, values: Tensor) -> Tensor:
+        """From the scale on which the critic learns."""
+        scale = self.value_scale
+        return torch.addcmul(scale.mean, values, scale.deviation) if scale else values
 
     def _typed(self, inputs: Inputs) -> Inputs:
         """A sensor of a game's own may give numbers of any type."""
@@ -88,14 +93,16 @@ class Network(nn.Module):
         if self.critic and inputs.state is not None:
             self.critic.encoder.update_statistics(inputs.state, mask)
 
-    def sample(self, logits: Tensor, noise: Tensor | None) -> Tensor:
-        """With no noise, the likeliest actions. It is Gumbel's, or for continuous ones normal."""
+    def choose(self, logits: NDArray[Any], rng: np.random.Generator | None) -> NDArray[Any]:
+        """A single member's actions, which without a generator are the likeliest."""
         if not self.spec.ranges:
-            return (logits if noise is None else logits + noise).argmax(2)
-        return logits if noise is None else logits + self.log_std.exp()[:, None] * noise
+            noisy = logits if rng is None else logits + self.noise(rng, logits.shape)
+            return np.asarray(noisy.argmax(axis=1))
+        deviations = self.log_std.detach().exp().numpy()
+        return logits if rng is None else logits + deviations * self.noise(rng, logits.shape)
 
     def noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray[Any]:
-        """For `sample`, so that playing leaves torch's generator alone."""
+        """Gumbel's, or for continuous actions normal. Playing leaves torch's generator alone."""
         if self.spec.ranges:
             return rng.standard_normal(shape)
         return np.asarray(-np.log(rng.standard_exponential(shape, np.float32) + 1e-30))
@@ -109,8 +116,10 @@ class Network(nn.Module):
     def evaluate_actions(self, logits: Tensor, actions: Tensor) -> tuple[Tensor, Tensor]:
         """The log-probabilities of these actions, and the entropies."""
         if not self.spec.ranges:
-            logs = logits.transpose(1, 2).log_softmax(1)  # quicker than along a short last axis
-            return logs.gather(1, actions[:, None])[:, 0], -(logs.exp() * logs).sum(1)
+            fits = actions.dtype == torch.int64 and actions.shape == logits.shape[:2]
+            given = {"logits": logits, "actions": actions}
+            outputs = _CATEGORICAL.run(given, fits and compiles_for(logits))
+            return outputs["log_probs"], outputs["entropies"]
         log_std = self.log_std[:, None]
         constant = (log_std + 0.5 * math.log(2 * math.pi)).sum(2)
         squares = ((actions - logits) * torch.exp(-log_std)).square().sum(2)
@@ -134,6 +143,26 @@ class Network(nn.Module):
             if name not in weights or weights[name].shape != tensor.shape:
                 raise ValueError(f"it has no {name} shaped {tuple(tensor.shape)}")
             tensor.copy_(weights[name])
+
+
+class Categorical(Compilable):
+    """From logits and actions to the actions' log-probabilities, and the entropies."""
+
+    def in_torch(self, given: Tensors) -> Tensors:
+        logs = given["logits"].transpose(1, 2).log_softmax(1)  # quicker than along a short last axis
+        log_probs = logs.gather(1, given["actions"][:, None])[:, 0]
+        return {"log_probs": log_probs, "entropies": -(logs.exp() * logs).sum(1)}
+
+    def add_to(self, chain: LayerChain, given: Operands) -> None:
+        log_probs, entropies = distributions.log_probs_and_entropies(chain, **given)
+        chain.output("log_probs", log_probs, is_number=True)
+        chain.output("entropies", entropies, is_number=True)
+
+    def learns_through(self, name: str) -> bool:
+        return name == "logits"
+
+
+_CATEGORICAL = Categorical()
 
 
 class CentralCritic(nn.Module):

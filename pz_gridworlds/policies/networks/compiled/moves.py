@@ -1,0 +1,70 @@
+"""Moving rows of any type between the worlds' order and the members'."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+
+from ....engine.core.kernels import kernel
+from ....engine.core.primitives import copy, span_opener
+from ....engine.core.spans import Span
+from .chains import Chain, Operand
+from .vectors import Matrix, byte_at, long_at, number_at, put_byte, put_double
+
+_open_bytes = span_opener(ctypes.c_uint8)
+
+
+@kernel
+def _bytes_of(matrix: Matrix, row: int) -> Span[int]:
+    return _open_bytes(matrix.address + row * matrix.row_step, matrix.cols * matrix.col_step)
+
+
+def gather(chain: Chain, out: Operand, source: Operand, places: Operand, sharers: int = 1) -> None:
+    """out = source[places // sharers]"""
+    chain.call(_gather, out, source, places, chain.constant([sharers]))
+
+
+@kernel
+def _gather(out: Matrix, source: Matrix, places: Matrix, sharers: Matrix) -> None:
+    for i in range(out.rows):
+        place = long_at(places, i, 0) // int(number_at(sharers, 0, 0))
+        copy(_bytes_of(source, place), _bytes_of(out, i))
+
+
+def scatter(chain: Chain, out: Operand, source: Operand, places: Operand) -> None:
+    """out[places] = source"""
+    chain.call(_scatter, out, source, places)
+
+
+@kernel
+def _scatter(out: Matrix, source: Matrix, places: Matrix) -> None:
+    for i in range(source.rows):
+        copy(_bytes_of(source, i), _bytes_of(out, long_at(places, i, 0)))
+
+
+def either(chain: Chain, out: Operand, first: Operand, second: Operand) -> None:
+    """Whether any byte of two rows is set."""
+    chain.call(_either, out, first, second)
+
+
+@kernel
+def _either(out: Matrix, first: Matrix, second: Matrix) -> None:
+    for i in range(out.rows):
+        bits = 0
+        for flags in (first, second):
+            for j in range(flags.cols):
+                bits |= byte_at(flags, i, j)
+        put_byte(out, i, 0, bits != 0)
+
+
+def rescale(chain: Chain, out: Operand, x: Operand, middle: Operand, reach: Operand) -> None:
+    """out = middle + x × reach, as float64. What is not finite counts as 0."""
+    chain.call(_rescale, out, x, middle, reach)
+
+
+@kernel
+def _rescale(out: Matrix, x: Matrix, middle: Matrix, reach: Matrix) -> None:
+    for i in range(out.rows):
+        for j in range(out.cols):
+            number = number_at(x, i, j) if math.isfinite(number_at(x, i, j)) else 0.0
+            put_double(out, i, j, number_at(middle, 0, j) + number * number_at(reach, 0, j))
