@@ -21,6 +21,7 @@ from ..engine.runtime.viewpoint import Viewpoint
 from ..policies.match import actions_taken
 from ..policies.networks.building import build
 from ..policies.networks.checkpoints import prefixed
+from ..policies.networks.compiled.scripts import Script
 from ..policies.networks.member import Member
 from ..policies.networks.network import Inputs
 from ..policies.partners import LineUp
@@ -90,6 +91,9 @@ class PartneredWorlds(TensorWorlds):
         self._take(step, [each.to(self.device) for each in everyones])
         self._stepper.run_in_halves(lambda: self._before_restarts(step))
         self._gather(step)
+
+    def add_to(self, script: Script, actions: Sequence[Tensor]) -> bool:
+        return False
 
     def outcomes(self) -> Outcomes:
         return replace(
@@ -210,8 +214,8 @@ class _Stack:
             torch.zeros((members, 1, sequences), dtype=torch.bool),
         )
         logits, _, next_memory, _ = network(inputs)
-        noise = None if self._is_greedy else torch.from_numpy(network.noise(rng, logits.shape))
-        chosen = self._from_members(network.sample(logits, noise))
+        drawn = network.choose(logits.numpy(), None if self._is_greedy else rng)
+        chosen = self._from_members(torch.from_numpy(drawn))
         if network.spec.ranges:
             middle, reach = map(torch.from_numpy, network.action_scale)
             chosen = middle + chosen * reach

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +22,9 @@ from ..engine.runtime.devices.kernel_ir import DeviceError
 from ..engine.runtime.devices.memory import torch_type
 from ..engine.runtime.plan import Plan
 from ..engine.runtime.simulation import REPORT, UNSHAPED, simulation_of
+from ..policies.networks.compiled import moves
+from ..policies.networks.compiled.chains import Chain, Operand, Pace
+from ..policies.networks.compiled.scripts import Script
 from ..policies.specs import by_name
 from .batch import BatchEnv
 from .factories import make_batch
@@ -67,6 +72,25 @@ class _Readings(NamedTuple):
         after, ended = self.now[1:].clone(), world_done.flatten().nonzero()[:, 0]
         after.flatten(0, 1).index_copy_(0, ended, self.final.flatten(0, 1).index_select(0, ended))
         return after
+
+
+class _Moves(NamedTuple):
+    """A chain that moves whole tensors, with those tensors."""
+
+    chain: Chain
+    fixed: Tensors
+    by_step: Tensors
+
+    def rows(self, tensor: Tensor) -> Operand:
+        self.fixed[name := f"fixed {len(self.fixed)}"] = tensor
+        return self._operand(name, tensor)
+
+    def each_step(self, tensor: Tensor) -> Operand:
+        self.by_step[name := f"moving {len(self.by_step)}"] = tensor
+        return self._operand(name, tensor[0])
+
+    def _operand(self, name: str, tensor: Tensor) -> Operand:
+        return self.chain.tensor(name, Pace.NEVER, (len(tensor), tensor[0].numel()), tensor.dtype)
 
 
 class TensorWorlds:
@@ -188,6 +212,26 @@ class TensorWorlds:
         self._stepper.run()
         self._gather(step)
 
+    def all_steps(self, group: int) -> tuple[Tensors, Tensor]:
+        """Views of what `before` and `starts` will give, led by the steps."""
+        return {name: each.now for name, each in self._obs[group].items()}, self._done
+
+    def add_to(self, script: Script, actions: Sequence[Tensor]) -> bool:
+        """Let a script do what `step` does, unless that needs Python. Returns whether it will.
+
+        `actions` are led by (steps, slots), in the game's types.
+        """
+        if self._sim.options is not self._options:
+            self._follow_options()
+        if not (chain := self._stepper.chain) or not (call := chain.as_call(0, self.count)):
+            return False
+        taking, gathering = self._script_chains
+        by_group = {str(group): each for group, each in enumerate(actions)}
+        script.add_chain(taking.chain, taking.fixed, taking.by_step | by_group)
+        script.add_loop(call, chain.fail)
+        script.add_chain(*gathering)
+        return True
+
     def outcomes(self) -> Outcomes:
         reports = self._reports.to(self.device)
         done = self._column(reports, "world_done")
@@ -235,6 +279,38 @@ class TensorWorlds:
         if self._sim.options is not self._options:
             self._follow_options()
         self._bind(self._addresses[step])
+
+    @cached_property
+    def _script_chains(self) -> tuple[_Moves, _Moves]:
+        """`_take` and `_gather`."""
+        taking, gathering = _Moves(Chain(), {}, {}), _Moves(Chain(), {}, {})
+        sizes = Counter(self._places[role][0] for role, own in self._actions.items() for _ in own[0])
+        for role, (group, places) in self._places.items():
+            own, size = self._actions[role].flatten(0, 1), sizes[group]
+            shape = (self.count * size, own[0].numel())
+            given = taking.chain.tensor(str(group), Pace.NEVER, shape, own.dtype)
+            moves.gather(taking.chain, taking.rows(own), given, taking.rows(self._slots(places, size)))
+        arrays = torch.frombuffer(self._plan.arrays, dtype=torch.int64)
+        numbers = torch.tensor(list(self._addresses[0]))
+        addresses = torch.tensor([list(each.values()) for each in self._addresses])
+        moves.scatter(taking.chain, taking.rows(arrays), taking.each_step(addresses), taking.rows(numbers))
+
+        agents = self._sim.agents
+        records = gathering.rows(torch.from_numpy(agents.view(np.uint8).reshape(agents.size, -1)))
+        fields = (agents.dtype.fields[name] for name in ("finished", "bot"))  # type: ignore[index]
+        flags = (records.columns(at, at + kind.itemsize) for kind, at, *_ in fields)
+        moves.either(gathering.chain, gathering.each_step(self._ignored[1:].flatten(1)), *flags)
+        for source, target, places in self._copies:
+            slots = gathering.rows(self._slots(places, target.now.shape[2]))
+            for pair in ((target.now[1:], source.now[1:]), (target.final, source.final)):
+                new, old = (gathering.each_step(each.flatten(1, 2)) for each in pair)
+                moves.scatter(gathering.chain, new, old, slots)
+        return taking, gathering
+
+    def _slots(self, places: Tensor | None, size: int) -> Tensor:
+        """Those of the agents at these places among `size`, in all worlds."""
+        slots = torch.arange(self.count * size).view(self.count, size)
+        return (slots if places is None else slots[:, places]).flatten()
 
     def _follow_options(self) -> None:
         self._options, self._stepper = self._sim.options, self.batch._stepper_for(self._plan)

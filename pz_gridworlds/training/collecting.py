@@ -5,17 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
+from itertools import product
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..environments.tensor_worlds import Outcomes, TensorWorlds
+from ..policies.networks.acting import CompiledPlayer, Table, plays_compiled
 from ..policies.networks.checkpoints import prefixed
+from ..policies.networks.compiled import moves
+from ..policies.networks.compiled.chains import Chain, Pace
+from ..policies.networks.compiled.scripts import Script
 from ..policies.networks.network import Inputs, Network, Tensors
 from ..policies.specs import as_given
-from .algorithms.base import Algorithm, acts_as_ours, checked
+from .algorithms.base import Algorithm, acts_as_ours, acts_by_sampling, checked
 from .assignment import Assignment, GroupSeats
 from .policies import Outputs, PolicyGroup, inputs_for
 from .rollout import (
@@ -80,12 +85,10 @@ class Collector:
         self._worlds.begin()
         for player in self._players:
             player.begin()
-        for step in range(self._worlds.steps):
-            with self._acting():
-                actions = [self._act(learners, step) for learners in self._learners]
-            self._worlds.step(step, actions)
-            for player in self._players:
-                player.reseat(step + 1)
+        if acts_by_sampling(self._algorithm) and all(p.compiles() for p in self._players):
+            self._play_compiled()
+        else:
+            self._play_in_torch()
         for player in self._players:
             player.finish()
 
@@ -138,6 +141,34 @@ class Collector:
     def load_state_dict(self, state: Tensors) -> None:
         for name, tensor in self.state_dict().items():
             tensor.copy_(state[name])
+
+    def _play_in_torch(self) -> None:
+        for step in range(self._worlds.steps):
+            with self._acting():
+                actions = [self._act(learners, step) for learners in self._learners]
+            self._worlds.step(step, actions)
+            for player in self._players:
+                player.reseat(step + 1)
+
+    def _play_compiled(self) -> None:
+        """The same in one call, or in one for each step if Python has work between them."""
+        worlds, script = self._worlds, Script(self._worlds.steps)
+        players = [p.compiled(self._actions[p.group.number]) for p in self._players]
+        for player in players:
+            player.add_to(script)
+        has_worlds = worlds.add_to(script, [actions.add_to(script) for actions in self._actions])
+        stretch = worlds.steps if has_worlds and not any(p.moves for p in self._players) else 1
+        for first in range(0, worlds.steps, stretch):
+            steps = range(first, first + stretch)
+            for step, player in product(steps, players):
+                player.draw(step)
+            script.run(steps)
+            if not has_worlds:
+                worlds.step(first, [actions.for_the_game(first) for actions in self._actions])
+            for step, own in product(steps, self._players):
+                own.reseat(step + 1)
+        for own, player in zip(self._players, players, strict=True):
+            own.take_trace(player)
 
     def _act(self, learners: _Player, step: int) -> Tensor:
         """The actions for the game, shaped (worlds, this group's agents)."""
@@ -228,7 +259,7 @@ class _Actions:
         self.numbers = (spec.outputs,) if spec.ranges else ()
         dtype = torch.float32 if spec.ranges else torch.int64
         size = (worlds.steps, shape[0] * shape[1] + 1, *self.numbers)  # a last row for any padding
-        padded = torch.zeros(size, dtype=dtype, device=worlds.device)
+        self.padded = padded = torch.zeros(size, dtype=dtype, device=worlds.device)
         self._all = torch.unflatten(padded[:, :-1], 1, shape)
         self._padded, self._steps = padded.unbind(), self._all.unbind()
         self._scale = (
@@ -247,6 +278,22 @@ class _Actions:
         # One that is not finite stops the run when the update's figures are read.
         middle, reach = self._scale
         return torch.addcmul(middle, self._steps[step].nan_to_num(0, 0, 0), reach)
+
+    def add_to(self, script: Script) -> Tensor:
+        """Gives a tensor in which the script leaves each step's `for_the_game`."""
+        if not self._scale:
+            return self.padded[:, :-1]
+        chain, scaled = self._scaling
+        script.add_chain(chain, {}, {"chosen": self.padded[:, :-1], "scaled": scaled}, rows=scaled.shape[1])
+        return scaled
+
+    @cached_property
+    def _scaling(self) -> tuple[Chain, Tensor]:
+        chain, scaled = Chain(), torch.empty(self.padded[:, :-1].shape, dtype=torch.float64)
+        out = chain.tensor("scaled", Pace.ROW, self.numbers, scaled.dtype)
+        chosen = chain.tensor("chosen", Pace.ROW, self.numbers)
+        moves.rescale(chain, out, chosen, *map(chain.constant, self._scale))
+        return chain, scaled
 
     def from_the_game(self, actions: Tensor) -> Tensor:
         if not self._scale:
@@ -271,7 +318,8 @@ class _Player:
         self.memory = torch.zeros((*self.slots.shape, network.memory_size), device=worlds.device)
         self.seats = worlds.seats.index_select(0, group.agents).expand(1, worlds.count, -1)
         self.targets: Tensor | None = None  # `slots` once flat, unless it has them all in order
-        self._moves = len(self.slots) > self._policies
+        self.moves = len(self.slots) > self._policies
+        self._compiled: CompiledPlayer | None = None
 
     def begin(self) -> None:
         self.trace = _Trace([self._sit(self.slots.clone())], [self.memory.clone()])
@@ -288,10 +336,29 @@ class _Player:
         self.trace.memories.append(forward.memory)
         return Outputs(self.network, forward)
 
+    def compiles(self) -> bool:
+        obs, _ = self._worlds.before(0, self.group.number)
+        by_slot = {name: each.flatten(1, 2) for name, each in obs.items()}
+        return not self.network.critic and plays_compiled(self.network, by_slot)
+
+    def compiled(self, actions: _Actions) -> CompiledPlayer:
+        """Its compiled form, with the seats and the memory that it has begun with."""
+        if self._compiled is None:
+            table = Table(*self._worlds.all_steps(self.group.number), actions.padded)
+            self._compiled = CompiledPlayer(self.network, table, self.slots, self.group.is_plain)
+            self._sit(self.slots)
+        self._compiled.memories[0] = self.memory
+        return self._compiled
+
+    def take_trace(self, played: CompiledPlayer) -> None:
+        self.trace.memories += played.memories[1:].unbind()
+        self.trace.logits.append(played.logits.transpose(0, 1).flatten(1, 2))
+        self.trace.values.append(self.network.as_returns(played.values.transpose(0, 1).flatten(1)))
+
     def reseat(self, step: int) -> None:
         """Where episodes start, the members of each policy exchange its teams at random."""
         axes = self.trace.axes[-1]
-        if self._moves and axes.places is not None:
+        if self.moves and axes.places is not None:
             starts = self._worlds.starts(step)
             if not is_surely_empty(starts):
                 is_moving = axes.worlds_to_members(starts) & self._is_real
@@ -316,6 +383,9 @@ class _Player:
         """Move to these slots. Gives the axes of one step there."""
         if not self.group.is_plain:  # the padding goes one past the last slot
             self.targets = slots.masked_fill(~self._is_real, self.seats.numel()).flatten()
+            if self._compiled:
+                self._compiled.places.copy_(slots)
+                self._compiled.targets.view(-1).copy_(self.targets)
         members, sequences = slots.shape
         axes = partial(Axes, self.group, tuple(self.seats.shape), members, sequences)
         return axes() if self.group.is_plain else axes(slots, self._is_real)

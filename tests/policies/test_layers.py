@@ -169,7 +169,7 @@ def test_actions_are_drawn_with_their_probabilities():
     )
     shares = [0.1, 0.2, 0.7, 0.0]
     logits = torch.tensor(shares).log().expand(1, 20_000, 4)
-    in_play = network.choose(logits[0].numpy(), np.random.default_rng(0))
+    in_play = network.choose(logits.numpy(), np.random.default_rng(0))[0]
     in_training = Outputs(network, Forward(logits, *[None] * 3)).sample()
     for drawn in (in_play, in_training[0]):
         assert np.bincount(drawn, minlength=4) / 20_000 == pytest.approx(shares, abs=0.01)

@@ -11,7 +11,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -222,6 +222,17 @@ class Chain:
             return done
 
         return run
+
+    def as_call(self, first: int, last: int) -> tuple[int, int, int, int] | None:
+        """The loop and arguments with which other machine code can `run` it, if it is compiled."""
+        refuse_broken(self._worlds)
+        is_compiled = type(self._loop) is not Loop
+        return (self._loop.address, self._addresses[0], first, last) if is_compiled else None
+
+    def fail(self, result: int) -> NoReturn:
+        """For the negative result of such a call."""
+        note_error(self._worlds, error := self._error_at(-result))
+        raise error
 
     def _error_at(self, address: int) -> BaseException:
         return error_at(address, self._sources)

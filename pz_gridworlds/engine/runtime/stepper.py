@@ -52,9 +52,18 @@ class Stepper:
     def step(self) -> Call:
         """A wrong action raises before anything has changed."""
         if self._sim.num_threads == 1:
-            return self._call(self._links, self._plan.taking(writes=False))
+            return self._whole.over(0, self._sim.num_worlds)
         check, play = self.check, self._play
         return lambda: (check(), play())[1]
+
+    @property
+    def chain(self) -> Chain | None:
+        """If a single one does all that `run` does."""
+        return None if self._ask_policies or self._sim.num_threads > 1 else self._whole
+
+    @cached_property
+    def _whole(self) -> Chain:
+        return self._sim.chain(self._plan.arrays, self._links, self._plan.taking(writes=False))
 
     @cached_property
     def check(self) -> Call:
@@ -81,8 +90,8 @@ class Stepper:
     def _observing(self) -> list[Link]:
         return self._plan.observing(self._with_state, restart=self._autoreset)
 
-    def _call(self, links: Sequence[Link], checks: Sequence[Link] = ()) -> Call:
-        chain, shares = self._sim.chain(self._plan.arrays, links, checks), self._sim.shares
+    def _call(self, links: Sequence[Link]) -> Call:
+        chain, shares = self._sim.chain(self._plan.arrays, links), self._sim.shares
         if len(shares) == 1:
             return chain.over(0, self._sim.num_worlds)
         return lambda: sum(in_parallel(_run_share, len(shares), chain, shares))

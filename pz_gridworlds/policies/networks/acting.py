@@ -5,6 +5,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -56,6 +57,7 @@ class CompiledLogits:
         self._obs = {name: self._arrays[reading(name)] for name in obs}
         self._tensors = tensors | chain.weights_of(network)
         self._binding = Binding(chain, self._tensors, rows=rows, sequences=rows)
+        self._lock = threading.Lock()
 
     def takes(self, obs: Mapping[str, NDArray[Any]]) -> bool:
         return all(
@@ -66,14 +68,15 @@ class CompiledLogits:
     def __call__(
         self, obs: Mapping[str, NDArray[Any]], memory: NDArray[Any]
     ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """The logits, which last until the next call, and the memory after this step."""
+        """The logits, and the memory after this step."""
         rows = len(memory)
-        for name, own in self._obs.items():
-            own[:rows] = obs[name]
-        after = self._arrays[MEMORY][:rows]
-        after[:] = memory
-        self._binding.forward(rows)
-        return self._arrays[LOGITS][:rows], after.copy()
+        logits, after = self._arrays[LOGITS][:rows], self._arrays[MEMORY][:rows]
+        with self._lock:
+            for name, own in self._obs.items():
+                own[:rows] = obs[name]
+            after[:] = memory
+            self._binding.forward(rows)
+            return logits.copy(), after.copy()
 
 
 class Table(NamedTuple):

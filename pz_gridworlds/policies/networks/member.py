@@ -117,7 +117,7 @@ class NetworkActor:
         logits, memory = self._forward(self._checked(observations, lead), memory)
         if not np.isfinite(logits).all():
             raise ValueError("The network's output is not finite")
-        actions = network.choose(logits, None if self.greedy else self.rng)
+        actions = network.choose(logits[None], None if self.greedy else self.rng)[0]
         if network.spec.ranges:
             middle, reach = network.action_scale
             actions = middle + actions * reach

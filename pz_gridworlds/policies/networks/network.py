@@ -94,11 +94,11 @@ class Network(nn.Module):
             self.critic.encoder.update_statistics(inputs.state, mask)
 
     def choose(self, logits: NDArray[Any], rng: np.random.Generator | None) -> NDArray[Any]:
-        """A single member's actions, which without a generator are the likeliest."""
+        """Actions, led by (members, rows). Without a generator they are the likeliest."""
         if not self.spec.ranges:
             noisy = logits if rng is None else logits + self.noise(rng, logits.shape)
-            return np.asarray(noisy.argmax(axis=1))
-        deviations = self.log_std.detach().exp().numpy()
+            return np.asarray(noisy.argmax(axis=2))
+        deviations = self.log_std.detach().exp().numpy()[:, None]
         return logits if rng is None else logits + deviations * self.noise(rng, logits.shape)
 
     def noise(self, rng: np.random.Generator, shape: tuple[int, ...]) -> NDArray[Any]:

@@ -337,5 +337,11 @@ def acts_as_ours(algorithm: Algorithm) -> bool:
     return all(_is_ours(getattr(algorithm, name)) for name in names if hasattr(algorithm, name))
 
 
+def acts_by_sampling(algorithm: Algorithm) -> bool:
+    """Whether it has kept `act` and `value_of`, which compiled code can then stand in for."""
+    names = ("act", "value_of")
+    return not any(replaces(type(algorithm), name) or name in vars(algorithm) for name in names)
+
+
 def _is_ours(code: Any) -> bool:
     return str(getattr(code, "__module__", "")).startswith(f"{__package__}.")
