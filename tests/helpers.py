@@ -7,8 +7,8 @@ import signal
 import subprocess
 import sys
 import time
-from importlib import import_module
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from unittest import mock
 

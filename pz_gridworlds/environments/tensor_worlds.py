@@ -284,16 +284,22 @@ class TensorWorlds:
     def _script_chains(self) -> tuple[_Moves, _Moves]:
         """`_take` and `_gather`."""
         taking, gathering = _Moves(Chain(), {}, {}), _Moves(Chain(), {}, {})
-        sizes = Counter(self._places[role][0] for role, own in self._actions.items() for _ in own[0])
+        sizes = Counter(
+            self._places[role][0] for role, own in self._actions.items() for _ in own[0]
+        )
         for role, (group, places) in self._places.items():
             own, size = self._actions[role].flatten(0, 1), sizes[group]
             shape = (self.count * size, own[0].numel())
             given = taking.chain.tensor(str(group), Pace.NEVER, shape, own.dtype)
-            moves.gather(taking.chain, taking.rows(own), given, taking.rows(self._slots(places, size)))
+            moves.gather(
+                taking.chain, taking.rows(own), given, taking.rows(self._slots(places, size))
+            )
         arrays = torch.frombuffer(self._plan.arrays, dtype=torch.int64)
         numbers = torch.tensor(list(self._addresses[0]))
         addresses = torch.tensor([list(each.values()) for each in self._addresses])
-        moves.scatter(taking.chain, taking.rows(arrays), taking.each_step(addresses), taking.rows(numbers))
+        moves.scatter(
+            taking.chain, taking.rows(arrays), taking.each_step(addresses), taking.rows(numbers)
+        )
 
         agents = self._sim.agents
         records = gathering.rows(torch.from_numpy(agents.view(np.uint8).reshape(agents.size, -1)))

@@ -284,7 +284,9 @@ class _Actions:
         if not self._scale:
             return self.padded[:, :-1]
         chain, scaled = self._scaling
-        script.add_chain(chain, {}, {"chosen": self.padded[:, :-1], "scaled": scaled}, rows=scaled.shape[1])
+        script.add_chain(
+            chain, {}, {"chosen": self.padded[:, :-1], "scaled": scaled}, rows=scaled.shape[1]
+        )
         return scaled
 
     @cached_property

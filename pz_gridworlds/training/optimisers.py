@@ -104,7 +104,7 @@ class Optimiser:
             whole.grad = None
             rows = [(whole, gradients)]
             if len(blocks) > 1:
-                rows = list(zip(whole.split(1), gradients.split(1), strict=True))
+                rows = list(zip(torch.split(whole, 1), torch.split(gradients, 1), strict=True))
             for row, (own, state) in zip(rows, blocks, strict=True):
                 by_member.get(own.start, []).append(Weight(*row, state))
         for weights in by_member.values():

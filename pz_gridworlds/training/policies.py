@@ -67,7 +67,9 @@ class Outputs:
         """Returns actions that are drawn from the policies."""
         logits = self._to_members(self.logits)
         if self._network.spec.ranges:
-            noise = self._network.log_std.exp()[:, None] * torch.randn(logits.shape, device=logits.device)
+            noise = self._network.log_std.exp()[:, None] * torch.randn(
+                logits.shape, device=logits.device
+            )
             return self._from_members(logits + noise)
         # The first action whose cumulative probability exceeds a uniform number.
         sums = logits.mT.softmax(dim=1).cumsum(dim=1)

@@ -150,7 +150,9 @@ def test_passes_stay_apart_and_can_go_backwards_twice():
     def work():
         outputs = [network(first).logits, network(second).values, network.only(1)(alone).features]
         loss = sum(each.square().sum() for each in outputs)
-        gradients = (torch.autograd.grad(loss, [*network.parameters()], retain_graph=True) for _ in "ab")
+        gradients = (
+            torch.autograd.grad(loss, [*network.parameters()], retain_graph=True) for _ in "ab"
+        )
         return [each for own in gradients for each in own]
 
     alone = inputs_for(network.only(1))
@@ -220,6 +222,10 @@ def test_the_optimiser(kind, most):
             for weight in [*network.parameters()][len(members) == 2 :]:
                 weight.grad = torch.randn_like(weight)
             optimiser.step(0.02, most, members)
-        return [*network.parameters(), *optimiser.state_of(0).values(), *optimiser.state_of(1).values()]
+        return [
+            *network.parameters(),
+            *optimiser.state_of(0).values(),
+            *optimiser.state_of(1).values(),
+        ]
 
     assert_agree(work)

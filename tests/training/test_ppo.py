@@ -1,6 +1,7 @@
 """PPO, against Stable-Baselines3 and against the paper's equations in plain torch."""
 
 import copy
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,10 +10,17 @@ from gymnasium import spaces
 
 from pz_gridworlds import Vector
 
+from ..helpers import in_torch
 from .helpers import SNAKES, Plain, trainer_for
 
 # isort: split
 import torch
+
+
+@pytest.fixture(autouse=True, params=[nullcontext, in_torch], ids=["compiled", "in_torch"])
+def on_both_paths(request):
+    with request.param():
+        yield
 
 
 def test_advantages_are_those_of_stable_baselines3():

@@ -48,11 +48,16 @@ class CompiledLogits:
     def __init__(self, network: Network, obs: Tensors) -> None:
         self.rows = rows = next(iter(obs.values())).shape[1]
         chain, size = LayerChain(network), network.memory_size
-        given = {k: chain.tensor(reading(k), Pace.ROW, t.shape[2:], t.dtype) for k, t in obs.items()}
+        given = {
+            k: chain.tensor(reading(k), Pace.ROW, t.shape[2:], t.dtype) for k, t in obs.items()
+        }
         own = {MEMORY: chain.tensor(MEMORY, Pace.SEQUENCE, (size,), has_gradient=True)}
         _add_network(chain, network, given, own | {"starts": chain.zeros(1)})
         tensors = {reading(name): each.clone() for name, each in obs.items()}
-        tensors |= {LOGITS: torch.empty(1, rows, network.spec.outputs), MEMORY: torch.empty(1, rows, size)}
+        tensors |= {
+            LOGITS: torch.empty(1, rows, network.spec.outputs),
+            MEMORY: torch.empty(1, rows, size),
+        }
         self._arrays = {name: each[0].numpy() for name, each in tensors.items()}
         self._obs = {name: self._arrays[reading(name)] for name in obs}
         self._tensors = tensors | chain.weights_of(network)
@@ -115,12 +120,18 @@ class CompiledPlayer:
         by_step |= {"starts": table.starts, "actions": table.actions, "noise": self._noise}
         by_step |= {LOGITS: self.logits, VALUES: self.values}
         by_step |= {"before": self.memories, MEMORY: self.memories[1:]}
-        fixed = {"places": self.places, "targets": self.targets} | self._chain.weights_of(self._network)
-        script.add_chain(self._chain, fixed, by_step, members=members, rows=sequences, sequences=sequences)
+        fixed = {"places": self.places, "targets": self.targets} | self._chain.weights_of(
+            self._network
+        )
+        script.add_chain(
+            self._chain, fixed, by_step, members=members, rows=sequences, sequences=sequences
+        )
 
     def _chained(self) -> LayerChain:
         network, table, chain = self._network, self._table, LayerChain(self._network)
-        places, targets = (chain.tensor(k, Pace.ROW, (), torch.int64) for k in ("places", "targets"))
+        places, targets = (
+            chain.tensor(k, Pace.ROW, (), torch.int64) for k in ("places", "targets")
+        )
         _, worlds, agents = next(iter(table.obs.values())).shape[:3]
         obs, size = {}, network.memory_size
         for name, each in table.obs.items():
@@ -131,7 +142,10 @@ class CompiledPlayer:
                 obs[name] = chain.matrix(cols, each.dtype)
                 seen = chain.tensor(reading(name), Pace.NEVER, (worlds * agents, cols), each.dtype)
                 moves.gather(chain, obs[name], seen, places)
-        starts, own = chain.matrix(1, torch.bool), chain.tensor("starts", Pace.NEVER, (worlds, 1), torch.bool)
+        starts, own = (
+            chain.matrix(1, torch.bool),
+            chain.tensor("starts", Pace.NEVER, (worlds, 1), torch.bool),
+        )
         memory = chain.tensor(MEMORY, Pace.SEQUENCE, (size,), has_gradient=True)
         before = chain.tensor("before", Pace.SEQUENCE, (size,))
         if size:
@@ -145,6 +159,8 @@ class CompiledPlayer:
             distributions.perturb(chain, chosen, logits, chain.weights(network, "log_std"), noise)
         else:
             distributions.draw(chain, chosen, logits, noise)
-        actions = chain.tensor("actions", Pace.NEVER, (worlds * agents + 1, noise.cols), table.actions.dtype)
+        actions = chain.tensor(
+            "actions", Pace.NEVER, (worlds * agents + 1, noise.cols), table.actions.dtype
+        )
         moves.scatter(chain, actions, chosen, targets)
         return chain

@@ -114,7 +114,10 @@ class PlanesEncoder(SparseEncoder):
         features = super().chained(chain, inputs)
         if self.counts is not None:
             places = torch.arange(self.size).view(self.shape)[..., self.kinds :].flatten()
-            logs, weight = table_rows.log_counts(chain, inputs, places), chain.weights(self, "counts")
+            logs, weight = (
+                table_rows.log_counts(chain, inputs, places),
+                chain.weights(self, "counts"),
+            )
             elementwise.add(chain, features, products.dense(chain, logs, weight, None))
         return features
 
@@ -226,7 +229,9 @@ class SetEncoder(Encoder):
             pair, row = chain.matrix(size + self.row), inputs.columns(start, start + self.row)
             elementwise.copy(chain, pair.columns(0, size), own)
             self.row_scale.chained(chain, row, pair.columns(size, pair.cols), plain)
-            features = self.deeper.chained(chain, elementwise.relu(chain, self.pair.chained(chain, pair)))
+            features = self.deeper.chained(
+                chain, elementwise.relu(chain, self.pair.chained(chain, pair))
+            )
             elementwise.keep_greater(chain, pooled, features, inputs.columns(at, at + 1), place)
         return self.summary.chained(chain, joined)
 

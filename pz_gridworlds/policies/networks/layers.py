@@ -94,7 +94,7 @@ class Scan(Compilable):
     def in_torch(self, given: Tensors) -> Tensors:
         states = [given[MEMORY]]
         inputs = given["gates"].sigmoid(), given["candidates"], given["starts"][..., None]
-        steps = (each.unflatten(1, (-1, states[0].shape[1])).unbind(1) for each in inputs)
+        steps = (torch.unflatten(each, 1, (-1, states[0].shape[1])).unbind(1) for each in inputs)
         for gate, candidate, start in zip(*steps, strict=True):
             states.append(torch.lerp(states[-1].masked_fill(start, 0), candidate, gate))
         return {"states": torch.cat(states[1:], dim=1), MEMORY: states[-1]}
@@ -122,7 +122,9 @@ class MinGRU(nn.Module):
         outputs = self.scan.run(given | {MEMORY: memory, "starts": starts}, compiles_for(inputs))
         return inputs + outputs["states"], outputs[MEMORY]
 
-    def chained(self, chain: LayerChain, inputs: Operand, memory: Operand, starts: Operand) -> Operand:
+    def chained(
+        self, chain: LayerChain, inputs: Operand, memory: Operand, starts: Operand
+    ) -> Operand:
         gates, candidates = self.gate.chained(chain, inputs), self.candidate.chained(chain, inputs)
         states = recurrence.scan(chain, gates, candidates, memory, starts)
         elementwise.add(chain, states, inputs)
@@ -140,7 +142,7 @@ class LSTM(nn.Module):
 
     def forward(self, inputs: Tensor, memory: Tensor, starts: Tensor) -> tuple[Tensor, Tensor]:
         hidden, cell = memory.chunk(2, dim=2)
-        starts = starts.unflatten(1, (-1, memory.shape[1]))
+        starts = torch.unflatten(starts, 1, (-1, memory.shape[1]))
         steps = self.of_input(inputs).unflatten(1, starts.shape[1:]).unbind(1)
         outputs = []
         for step, kept in zip(steps, (~starts[..., None]).to(inputs.dtype).unbind(1), strict=True):
@@ -150,7 +152,9 @@ class LSTM(nn.Module):
             outputs.append(hidden)
         return inputs + torch.cat(outputs, dim=1), torch.cat([hidden, cell], dim=2)
 
-    def chained(self, chain: LayerChain, inputs: Operand, memory: Operand, starts: Operand) -> Operand:
+    def chained(
+        self, chain: LayerChain, inputs: Operand, memory: Operand, starts: Operand
+    ) -> Operand:
         width, before = inputs.cols, recurrence.recall(chain, memory, starts)
         sums = self.of_input.chained(chain, inputs)
         elementwise.add(chain, sums, self.of_state.chained(chain, before.columns(0, width)))

@@ -149,7 +149,9 @@ class Categorical(Compilable):
     """From logits and actions to the actions' log-probabilities, and the entropies."""
 
     def in_torch(self, given: Tensors) -> Tensors:
-        logs = given["logits"].transpose(1, 2).log_softmax(1)  # quicker than along a short last axis
+        logs = (
+            given["logits"].transpose(1, 2).log_softmax(1)
+        )  # quicker than along a short last axis
         log_probs = logs.gather(1, given["actions"][:, None])[:, 0]
         return {"log_probs": log_probs, "entropies": -(logs.exp() * logs).sum(1)}
 

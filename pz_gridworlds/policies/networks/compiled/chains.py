@@ -244,7 +244,7 @@ class Binding:
     def backward(self, tensors: Mapping[str, Tensor]) -> None:
         """It adds to the gradients among `tensors`, which serve for this run alone."""
         assert self._keeps
-        before = self.words[:]
+        before = [*self.words]
         gradients = torch.empty(self._chain._bytes[_GRADIENTS], dtype=torch.uint8)
         self.words[_GRADIENTS] = gradients.data_ptr()
         try:
@@ -298,7 +298,10 @@ def _apply(arguments: int) -> None:
 
 def _run(program_at: int, binding_at: int) -> int:
     program, binding = open_words(program_at, _ANY), open_words(binding_at, _ANY)
-    arguments, gradients = open_words(binding[_SCRATCH], _ANY), open_words(binding[_GRADIENTS], _ANY)
+    arguments, gradients = (
+        open_words(binding[_SCRATCH], _ANY),
+        open_words(binding[_GRADIENTS], _ANY),
+    )
     rows, sequences, size = binding[_COUNT], binding[_SEQUENCE_COUNT], binding[_BLOCK_SIZE]
     blocks = (rows + size - 1) // size
     for turn in range(binding[_MEMBERS] * blocks):
@@ -316,7 +319,9 @@ def _run(program_at: int, binding_at: int) -> int:
             for place in range(0, 6 * count, 6):
                 address = binding[program[at]]
                 is_due = is_due and address != 0
-                arguments[place] = address + program[at + 1] + moves[program[at + 2]] * program[at + 3]
+                arguments[place] = (
+                    address + program[at + 1] + moves[program[at + 2]] * program[at + 3]
+                )
                 for field in range(1, 5):
                     value = program[at + 3 + field]
                     arguments[place + field] = value if value >= 0 else sizes[-1 - value]

@@ -78,7 +78,9 @@ def _draw(actions: Matrix, logits: Matrix, uniforms: Matrix, masses: Matrix) -> 
         put_long(actions, i, 0, action)
 
 
-def perturb(chain: Chain, actions: Operand, means: Operand, log_std: Operand, noise: Operand) -> None:
+def perturb(
+    chain: Chain, actions: Operand, means: Operand, log_std: Operand, noise: Operand
+) -> None:
     chain.call(_perturb, actions, means, log_std, noise)
 
 

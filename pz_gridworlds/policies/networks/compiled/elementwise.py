@@ -28,7 +28,9 @@ from .vectors import (
 _NORM_EPSILON = 1e-5  # torch's
 
 
-def mix(chain: Chain, out: Operand, a: Operand, b: Operand, factors: Operand, once: bool = False) -> None:
+def mix(
+    chain: Chain, out: Operand, a: Operand, b: Operand, factors: Operand, once: bool = False
+) -> None:
     """out = factors[0] × a + factors[1] × b, without a gradient."""
     check_widths(out, a, b)
     chain.call(_mix, out, a, b, factors, once=once)

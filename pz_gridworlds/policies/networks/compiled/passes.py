@@ -79,7 +79,9 @@ class Compilable(nn.Module):
         is_learning = torch.is_grad_enabled()
         for name, tensor in given.items():
             is_unusual = tensor.is_floating_point() and tensor.dtype != torch.float32
-            if is_unusual or (is_learning and tensor.requires_grad and not self.learns_through(name)):
+            if is_unusual or (
+                is_learning and tensor.requires_grad and not self.learns_through(name)
+            ):
                 return self.in_torch(given)
         chain = self._chain_for(given)
         tensors = {name: each.contiguous() for name, each in given.items()} | chain.weights_of(self)
@@ -109,7 +111,10 @@ _chains: WeakKeyDictionary[Compilable, dict[Any, LayerChain]] = WeakKeyDictionar
 
 def _forward(chain: LayerChain, tensors: Tensors, keeps: bool) -> tuple[Tensors, Binding]:
     lead = next(iter(tensors.values())).shape[:2]
-    outputs = {name: torch.empty(*lead, *shape, dtype=torch.float32) for name, shape in chain.outputs.items()}
+    outputs = {
+        name: torch.empty(*lead, *shape, dtype=torch.float32)
+        for name, shape in chain.outputs.items()
+    }
     bound, sequences = tensors | {output_named(k): each for k, each in outputs.items()}, 0
     if MEMORY in tensors:
         outputs[MEMORY] = bound[MEMORY] = tensors[MEMORY].clone()
@@ -122,10 +127,20 @@ def _forward(chain: LayerChain, tensors: Tensors, keeps: bool) -> tuple[Tensors,
 class _Pass(torch.autograd.Function):
     @staticmethod
     def forward(
-        context: Any, layer: Compilable, chain: LayerChain, tensors: Tensors, inputs: int, *_: Tensor
+        context: Any,
+        layer: Compilable,
+        chain: LayerChain,
+        tensors: Tensors,
+        inputs: int,
+        *_: Tensor,
     ) -> tuple[Tensor, ...]:
         outputs, context.binding = _forward(chain, tensors, keeps=True)
-        context.layer, context.chain, context.tensors, context.inputs = layer, chain, tensors, inputs
+        context.layer, context.chain, context.tensors, context.inputs = (
+            layer,
+            chain,
+            tensors,
+            inputs,
+        )
         context.read = [name for name in tensors if name in chain.read_backwards]
         context.save_for_backward(*(tensors[name] for name in context.read))  # to notice changes
         context.set_materialize_grads(False)
@@ -147,7 +162,9 @@ class _Pass(torch.autograd.Function):
             bound = found | {output_named(k): each for k, each in known.items() if k != MEMORY}
             if MEMORY in tensors:
                 carried = known.get(MEMORY)
-                bound[MEMORY] = torch.zeros_like(tensors[MEMORY]) if carried is None else carried.clone()
+                bound[MEMORY] = (
+                    torch.zeros_like(tensors[MEMORY]) if carried is None else carried.clone()
+                )
             context.binding.backward(saved | {gradient_of(k): each for k, each in bound.items()})
         return None, None, None, None, *map(found.get, tensors)
 

@@ -69,7 +69,10 @@ def _scan_backwards(
     for i in range(of_states.rows - 1, -1, -1):
         sequence, kept = (starts.first + i) % of_memory.rows, 1.0 - byte_at(starts, i, 0)
         for j in range(0, of_states.cols, LANES):
-            of_state, gate = load(of_states, i, j) + load(of_memory, sequence, j), load(opened, i, j)
+            of_state, gate = (
+                load(of_states, i, j) + load(of_memory, sequence, j),
+                load(opened, i, j),
+            )
             passed = of_state * gate
             store(of_gates, i, j, passed * (1 - gate) * load(gaps, i, j))
             store(of_candidates, i, j, passed)
@@ -126,7 +129,13 @@ def lstm_cell(chain: Chain, sums: Operand, cell: Operand) -> Operand:
 
 @kernel
 def _cell(
-    keep: Matrix, write: Matrix, read: Matrix, new: Matrix, before: Matrix, hidden: Matrix, cell: Matrix
+    keep: Matrix,
+    write: Matrix,
+    read: Matrix,
+    new: Matrix,
+    before: Matrix,
+    hidden: Matrix,
+    cell: Matrix,
 ) -> None:
     """Leaves the gates' values in place of their sums."""
     for i in range(cell.rows):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +25,7 @@ class Script:
         self._checks: list[Callable[[int], object]] = []
 
     def add_chain(
-        self, chain: Chain, fixed: Mapping[str, Tensor], by_step: Mapping[str, Tensor], **sizes: int
+        self, chain: Chain, fixed: Mapping[str, Tensor], by_step: Mapping[str, Tensor], **sizes: Any
     ) -> None:
         """The tensors `by_step` are led by the steps. The `sizes` are a `Binding`'s."""
         binding = Binding(chain, {**fixed, **{k: each[0] for k, each in by_step.items()}}, **sizes)

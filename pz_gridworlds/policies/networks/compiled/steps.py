@@ -41,7 +41,9 @@ def step(weights: Sequence[Weight], learning_rate: float, max_gradient_norm: flo
             tensors[f"{name} {number}"] = tensor
     shapes = (w.values.shape[1:] if "momentum" in w.state else (w.values.numel(),) for w in weights)
     Binding(_chain(*shapes), tensors).forward()
-    increment_version([each.values for each in weights if "momentum" in each.state])  # as torch's does
+    increment_version(
+        [each.values for each in weights if "momentum" in each.state]
+    )  # as torch's does
 
 
 @cache
@@ -58,11 +60,15 @@ def _chain(*shapes: tuple[int, ...]) -> Chain:
         if len(shape) == 2:
             _muon(chain, settings, gradient, *own)
         else:
-            chain.call(_adam, settings, gradient, *own, chain.tensor(f"step {number}", Pace.NEVER, ()))
+            chain.call(
+                _adam, settings, gradient, *own, chain.tensor(f"step {number}", Pace.NEVER, ())
+            )
     return chain
 
 
-def _muon(chain: Chain, settings: Operand, gradient: Operand, weight: Operand, momentum: Operand) -> None:
+def _muon(
+    chain: Chain, settings: Operand, gradient: Operand, weight: Operand, momentum: Operand
+) -> None:
     direction, factors = chain.scratch(weight.cols, weight.rows), chain.scratch(2, 1)
     chain.call(_nesterov, settings, gradient, momentum, direction, factors)
     x = direction
@@ -101,7 +107,12 @@ def _clipping(settings: Matrix) -> float:
 
 @kernel
 def _adam(
-    settings: Matrix, gradient: Matrix, weight: Matrix, means: Matrix, squares: Matrix, count: Matrix
+    settings: Matrix,
+    gradient: Matrix,
+    weight: Matrix,
+    means: Matrix,
+    squares: Matrix,
+    count: Matrix,
 ) -> None:
     steps, scale = number_at(count, 0, 0) + 1, _clipping(settings)
     put_number(count, 0, 0, steps)
@@ -113,7 +124,9 @@ def _adam(
         square = BETAS[1] * load(squares, 0, j) + (1 - BETAS[1]) * slope * slope
         store(means, 0, j, mean)
         store(squares, 0, j, square)
-        store(weight, 0, j, load(weight, 0, j) - rate * mean / (root(square) * correction + EPSILON))
+        store(
+            weight, 0, j, load(weight, 0, j) - rate * mean / (root(square) * correction + EPSILON)
+        )
 
 
 @kernel

@@ -42,7 +42,10 @@ def sum_rows(chain: Chain, views: Operand, table: Operand, rows: Tensor) -> Oper
     # Most cells are background, and are skipped a word at a time.
     blank = OUTSIDE if len(rows) > OUTSIDE and (rows[OUTSIDE] < 0).all() else FLOOR
     words = chain.constant(torch.tensor([[*word, blank] for word in _words(counts.numpy())]))
-    lists, sums = chain.matrix(int(counts.sum()) + 2, torch.int32), chain.matrix(table.cols, has_gradient=True)
+    lists, sums = (
+        chain.matrix(int(counts.sum()) + 2, torch.int32),
+        chain.matrix(table.cols, has_gradient=True),
+    )
     chain.call(_list_rows, lists, views, words, chain.constant(rows.int()))
     for lanes, first, last in panels(table.cols):
         forwards, backwards = _summing(lanes)

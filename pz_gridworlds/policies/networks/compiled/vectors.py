@@ -25,12 +25,12 @@ from numpy.typing import NDArray
 
 from ....engine.core.guards import I32, I64
 from ....engine.core.numba_types import typed
-from ....engine.core.primitives import compiles, signed
+from ....engine.core.primitives import Emitter, compiles, signed
 
 LANES = 16  # the last such vector of a row may hang over its end
 WIDE = 64  # such vectors may not
 WORD = 64
-Vector = NDArray[np.float32]
+Vector = NDArray[np.floating[Any]]
 
 _SINGLE, _BYTE = ir.FloatType(), ir.IntType(8)
 _LEAST_EXPONENT, _MOST_EXPONENT = -87.0, 88.0  # between which `exp` gives a normal float32
@@ -77,10 +77,13 @@ def _place(matrix: Matrix, row: int, col: int) -> int:
     return matrix.address + row * matrix.row_step + col * matrix.col_step
 
 
-def _pointer(builder: Any, item: Any, matrix: Any, row: Any, col: Any, step: int = 0) -> Any:
-    """A `step` stands for the matrix's own between columns."""
+def _pointer(builder: Any, item: Any, args: Any, step: int = 0) -> Any:
+    """`args` begin with a matrix, a row and a column. A `step` stands for its `col_step`."""
+    matrix, row, col = args[:3]
     address, _, _, row_step, col_step, _ = cgutils.unpack_tuple(builder, matrix)
-    ahead = builder.add(builder.mul(row, row_step), builder.mul(col, I64(step) if step else col_step))
+    ahead = builder.add(
+        builder.mul(row, row_step), builder.mul(col, I64(step) if step else col_step)
+    )
     start = builder.inttoptr(address, cgutils.voidptr_t)
     return builder.bitcast(builder.gep(start, [ahead]), item.as_pointer())
 
@@ -94,13 +97,13 @@ def _accessors(item: Any, stored: Any, wide: Any) -> Any:
 
     @compiles(get, wide)
     def _get(context: Any, builder: Any, sig: Any, *where: Any) -> Any:
-        value = builder.load(_pointer(builder, context.get_data_type(stored), *where))
+        value = builder.load(_pointer(builder, context.get_data_type(stored), where))
         return context.cast(builder, value, stored, wide)
 
     @compiles(put)
     def _put(context: Any, builder: Any, sig: Any, *args: Any) -> None:
         value = context.cast(builder, args[3], sig.args[3], stored)
-        builder.store(value, _pointer(builder, value.type, *args[:3]))
+        builder.store(value, _pointer(builder, value.type, args))
 
     get.__name__, put.__name__ = f"get_{stored}", f"put_{stored}"  # a digest is of the name
     return get, put
@@ -121,7 +124,7 @@ def other_than(matrix: Matrix, row: int, col: int, first: int, second: int) -> i
 
 @compiles(other_than, types.int64)
 def _other_than(context: Any, builder: Any, sig: Any, *args: Any) -> Any:
-    kinds = builder.load(_pointer(builder, ir.VectorType(_BYTE, WORD), *args[:3], 1), align=1)
+    kinds = builder.load(_pointer(builder, ir.VectorType(_BYTE, WORD), args, 1), align=1)
     others = (_spread(builder, builder.trunc(each, _BYTE), WORD) for each in args[3:])
     differ = (builder.icmp_unsigned("!=", kinds, each) for each in others)
     return builder.bitcast(builder.and_(*differ), I64)
@@ -165,7 +168,7 @@ def load_or(matrix: Matrix, row: int, col: int, filler: float) -> Vector:
 @compiles(load_or, _VectorType(LANES))
 def _load_or(context: Any, builder: Any, sig: Any, *args: Any) -> Any:
     kind, filler = sig.return_type.vector, _spread(builder, args[3], LANES)
-    pointer, result = _pointer(builder, kind, *args[:3], 4), cgutils.alloca_once(builder, kind)
+    pointer, result = _pointer(builder, kind, args, 4), cgutils.alloca_once(builder, kind)
     hangs, inside = _at_the_edge(builder, args[0], args[2])
     with builder.if_else(hangs) as (partly, wholly):
         with partly:
@@ -191,7 +194,7 @@ def load_wide(matrix: Matrix, row: int, col: int) -> Vector:
 
 @compiles(load_wide, _VectorType(WIDE))
 def _load_wide(context: Any, builder: Any, sig: Any, *args: Any) -> Any:
-    return builder.load(_pointer(builder, sig.return_type.vector, *args, 4), align=4)
+    return builder.load(_pointer(builder, sig.return_type.vector, args, 4), align=4)
 
 
 def store(matrix: Matrix, row: int, col: int, vector: Vector) -> None:
@@ -203,7 +206,7 @@ def store(matrix: Matrix, row: int, col: int, vector: Vector) -> None:
 @compiles(store)
 def _store(context: Any, builder: Any, sig: Any, *args: Any) -> None:
     vector = args[3]
-    pointer = _pointer(builder, vector.type, *args[:3], 4)
+    pointer = _pointer(builder, vector.type, args, 4)
     if vector.type.count == WIDE:
         builder.store(vector, pointer, align=4)
         return
@@ -253,11 +256,11 @@ for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truedi
     _teach_operator(getattr(operator, f"i{_name}"), _instruction)
 
 
-def _on_vectors(function: Any, returns: Any = _VectorType(LANES)) -> Any:  # noqa: B008
+def _on_vectors(function: Any, returns: Any = None) -> Callable[[Emitter], Emitter]:
     """`compiles`, for an `emit(builder, *vectors)` that gets any numbers spread to vectors."""
 
-    def register(emit: Callable[..., Any]) -> Callable[..., Any]:
-        compiles(function, returns)(
+    def register(emit: Emitter) -> Emitter:
+        compiles(function, returns or _VectorType(LANES))(
             lambda context, builder, sig, *args: emit(
                 builder, *(_spread(builder, each, LANES) for each in args)
             )
