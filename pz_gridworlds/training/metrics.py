@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .rollout import Rollout, is_surely_empty, member_means
+from .rollout import Averages, Rollout, is_surely_empty
 
 # The log's first columns, and those that its figure shows first.
 LABELS = ("steps", "policy", "seconds", "episodes")
@@ -59,7 +59,7 @@ class Metrics:
         counts = torch.cat([each.sum(dim=1) for each in flags])
         self._tally = [
             counts,
-            member_means(rollout, [rollout.rewards]),
+            Averages(rollout, [rollout.rewards]).means(),
             self._episode_sums(rollout),
         ]
 

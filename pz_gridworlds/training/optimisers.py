@@ -11,7 +11,7 @@ from torch.optim.adam import adam
 
 from ..policies.networks.compiled import steps
 from ..policies.networks.compiled.passes import compiles_for
-from ..policies.networks.compiled.steps import MOMENTUM, MUON_RATE, Weight
+from ..policies.networks.compiled.steps import MOMENTUM, MUON_RATE, Step
 from ..policies.networks.copies import shares_of
 from ..policies.networks.encoders import MOST_COMPILED_WIDTH
 from ..policies.networks.layers import Dense
@@ -43,6 +43,7 @@ class Optimiser:
         self._blocks: dict[Tensor, list[_Block]] = {
             p: [_Block(owners[p], _first_state(p, p in square))] for p in named.values()
         }
+        self._steps: dict[tuple[int, ...], Step] = {}
         self._is_narrow = not square or width <= MOST_COMPILED_WIDTH
 
     @torch.no_grad()
@@ -96,19 +97,23 @@ class Optimiser:
                     own.copy_(saved[name])
 
     def _compiled_step(self, rate: float, max_norm: float, members: Collection[int]) -> None:
+        """Member by member, each with the weights that have a gradient."""
         self._split()
-        by_member: dict[int, list[Weight]] = {member: [] for member in members}
+        by_member: dict[int, list[tuple[Tensor, Tensor, Tensors]]] = {k: [] for k in members}
         for whole, blocks in self._blocks.items():
             if (gradients := whole.grad) is None:
                 continue
             whole.grad = None
             rows = [(whole, gradients)]
             if len(blocks) > 1:
-                rows = list(zip(torch.split(whole, 1), torch.split(gradients, 1), strict=True))
+                rows = list(zip(whole.unbind(), gradients.unbind(), strict=True))
             for row, (own, state) in zip(rows, blocks, strict=True):
-                by_member.get(own.start, []).append(Weight(*row, state))
-        for weights in by_member.values():
-            steps.step(weights, rate, max_norm)
+                by_member.get(own.start, []).append((*row, state))
+        for entries in filter(None, by_member.values()):
+            weights, own_gradients, states = zip(*entries, strict=True)
+            if (key := tuple(map(id, states))) not in self._steps:
+                self._steps[key] = Step(states)
+            self._steps[key](weights, own_gradients, rate, max_norm)
 
     def _split(self) -> None:
         """From now on, each member counts its own steps."""
@@ -151,7 +156,8 @@ class Optimiser:
 
 
 def _compiles(weight: Tensor) -> bool:
-    is_dense = weight.grad is None or not weight.grad.is_sparse
+    gradient = weight.grad
+    is_dense = gradient is None or (not gradient.is_sparse and gradient.is_contiguous())
     return is_dense and weight.is_contiguous() and compiles_for(weight)
 
 

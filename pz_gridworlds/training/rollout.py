@@ -78,6 +78,8 @@ class Axes:
 
     def to_members(self, tensor: Tensor) -> Tensor:
         if self.places is not None:
+            if tensor.ndim == len(self.shape):
+                return tensor.take(self.places)
             return rows_of(tensor.flatten(0, len(self.shape) - 1), self.places)
         return tensor if len(self.shape) == 2 else tensor.flatten(0, 2)[None]
 
@@ -114,6 +116,8 @@ class Axes:
 
 class _Selection:
     """Part of another batch's attribute. It is copied when it is first read, as most never are."""
+
+    __slots__ = ("_select", "_value")
 
     def __init__(self, select: Select, whole: Any) -> None:
         self._select: Select | None = select
@@ -221,12 +225,12 @@ class Batch:
         self, kind: type[B], of_agents: Select, of_worlds: Select | None, **given: Any
     ) -> B:
         """With the selected part of each tensor, apart from those that are `given`."""
-        own: dict[str, Any] = {}
+        batch = object.__new__(kind)  # its fields' setters would take a tenth of a small update
+        own, wholes = vars(batch), vars(self)
         for name in _FIELDS:
-            if name not in given:
-                whole, select = vars(self)[name], of_worlds if name in BY_WORLD else of_agents
-                own[name] = _Selection(select, whole) if select and whole is not None else whole
-        batch = kind(**own, **given)
+            whole, select = wholes[name], of_worlds if name in BY_WORLD else of_agents
+            own[name] = _Selection(select, whole) if select and whole is not None else whole
+        own |= given
         for name, value in added_attributes(self).items():
             if is_led_by(value, self.active.shape):
                 setattr(batch, name, each(of_agents, value))
@@ -290,7 +294,7 @@ class Rollout(WorldBatch):
 
     def policy_mean(self, values: Tensor) -> Tensor:
         """Returns, in place of each of the `values`, their mean over its policy's active steps."""
-        (means,) = member_means(self, [values])
+        (means,) = Averages(self, [values]).means()
         return rows_of(torch.constant_pad_nd(means, (0, 1)), self.members)
 
     def _of_worlds(self, worlds: slice) -> WorldBatch:
@@ -353,17 +357,42 @@ def axes_for(groups: Sequence[GroupIndex], members: Tensor) -> tuple[Axes, ...]:
     return tuple(Axes.of(group, members.index_select(2, group.agents)) for group in groups)
 
 
-def member_means(batch: Batch, figures: Sequence[Tensor]) -> Tensor:
-    """(figures, members): the mean of each figure over each member's active steps."""
-    means = []
-    for axes in batch.axes:
-        active, *own = tensors = [batch.active, *figures]
-        if len(batch.axes) > 1:
-            active, *own = (tensor.index_select(2, axes.group.agents) for tensor in tensors)
-        active = axes.flags_to_members(active)
-        weights = active / active.sum(dim=1, keepdim=True).clamp_(min=1)
-        means.append((torch.stack([axes.to_members(each) for each in own]) * weights).sum(dim=2))
-    return means[0] if len(means) == 1 else torch.cat(means, dim=1)
+class Averages:
+    """Each member's means of some figures over its active steps, and a loss that is made of them."""
+
+    def __init__(self, batch: Batch, figures: Sequence[Tensor]) -> None:
+        self._groups: list[tuple[list[Tensor], Tensor]] = []  # its figures, and each step's share
+        for axes in batch.axes:
+            active, *own = tensors = [batch.active, *figures]
+            if len(batch.axes) > 1:
+                active, *own = (tensor.index_select(2, axes.group.agents) for tensor in tensors)
+            flags = axes.flags_to_members(active).float()
+            shares = flags / flags.sum(dim=1, keepdim=True).clamp_(min=1)
+            self._groups.append(([axes.to_members(each) for each in own], shares))
+
+    def means(self) -> Tensor:
+        """Shaped (figures, members)."""
+        means = [(torch.stack(own) * shares).sum(dim=2) for own, shares in self._groups]
+        return means[0] if len(means) == 1 else torch.cat(means, dim=1)
+
+    def backward(self, factors: Sequence[Tensor | float]) -> None:
+        """Of the sum of all means, each times its figure's factor, or its member's part of that.
+
+        A mean's gradient is known, so autograd starts at the figures.
+        """
+        roots, slopes, first = [], [], 0
+        count = sum(len(shares) for _, shares in self._groups)
+        for figures, shares in self._groups:
+            members = slice(first, first := first + len(shares))
+            for figure, factor in zip(figures, factors, strict=True):
+                if isinstance(factor, Tensor) and factor.numel() > 1:
+                    factor = factor.reshape(count, 1)[members]
+                if figure.requires_grad:
+                    roots.append(figure)
+                    slopes.append(shares * factor)
+        if not roots:
+            raise ValueError("No term of the loss depends on a weight that can learn")
+        torch.autograd.backward(roots, slopes)
 
 
 def added_attributes(batch: Batch) -> dict[str, Any]:

@@ -31,7 +31,7 @@ class ActorCritic(Network, Compilable):
         )
         self.own_encoder = encoder and OwnEncoder(members, spec, encoder)
         kind = {"mingru": MinGRU, "lstm": LSTM}.get(spec.memory)
-        self.recurrent = kind and kind(members, width)
+        self.recurrent: MinGRU | LSTM | None = kind and kind(members, width)
         self.memory_size = width * {"none": 0, "mingru": 1, "lstm": 2}[spec.memory]
         self.hidden = nn.ModuleList(Dense(members, width, width) for _ in range(spec.layers))
         self.head = Dense(members, width, spec.outputs + 1, gain=1)  # the last is the value

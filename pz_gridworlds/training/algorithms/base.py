@@ -24,7 +24,7 @@ from ...policies.specs import NetworkSpec
 from ..metrics import CURVES, LABELS, Metrics
 from ..policies import Outputs, Policies, PolicyGroup
 from ..recipes import CommonRecipe
-from ..rollout import Batch, Rollout, member_means
+from ..rollout import Averages, Batch, Rollout
 from .attributes import Attributes
 
 Figures = Mapping[str, Tensor | float]
@@ -200,12 +200,8 @@ class Algorithm:
         if only is not None:
             chosen = [only] if isinstance(only, str) else only
             only = [checks.one_of("member", each, run.policies.names) for each in chosen]
-        means = run.record(self, batch, terms, is_vital=True)
-        factors = torch.ones_like(means)
-        for row, term in enumerate(terms):
-            if weights and term in weights:
-                factors[row] = weights[term]
-        means.backward(factors)  # type: ignore[no-untyped-call]
+        averages = run.record(self, batch, terms, is_vital=True)
+        averages.backward([(weights or {}).get(term, 1.0) for term in terms])
         for axes in batch.axes:
             group = run.groups[axes.group.number]
             moving = {
@@ -273,8 +269,8 @@ class RunState:
 
     def record(
         self, algorithm: Algorithm, batch: Batch, figures: Figures, is_vital: bool
-    ) -> Tensor:
-        """Log each member's means, and give them as (figures, members)."""
+    ) -> Averages:
+        """Log each member's means."""
         group = self.groups[batch.axes[0].group.number]
         # A continuous action has several numbers, over which a figure may be averaged.
         numbers = (group.plan.spec.outputs,) if group.plan.spec.ranges else ()
@@ -292,9 +288,11 @@ class RunState:
             if row.ndim != len(shape):
                 row = row.mean(dim=-1) if row.ndim else row.expand(shape)
             rows.append(row)
-        means = member_means(batch, rows)
+        averages = Averages(batch, rows)
+        with torch.no_grad():
+            means = averages.means()
         self.metrics.add_figures(list(figures), means, batch.axes[0].group.first_member, is_vital)
-        return means
+        return averages
 
 
 class AlgorithmError(ValueError):

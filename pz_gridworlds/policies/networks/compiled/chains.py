@@ -9,23 +9,24 @@ from __future__ import annotations
 
 import ctypes
 import math
+from array import array
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ....engine.core.compiler import Loop, bind, call_loop
 from ....engine.core.primitives import span_opener
+from .recycling import Recycler
 from .vectors import LANES, Matrix, matrix_reader
 
 Kernel = Callable[..., None]
+Words: TypeAlias = "array[int]"
 
 BLOCK = 64
 _ROWS, _SEQUENCES = -1, -2  # as a matrix's size: the rows of this block; a member's sequences
@@ -98,9 +99,10 @@ class Slot(NamedTuple):
 class Chain:
     def __init__(self) -> None:
         self.slots: dict[str, Slot] = {}
-        self.constants: dict[str, Tensor] = {}
+        self._constants: dict[str, Tensor] = {}
         self.is_sequential = False  # whether a block must not hold two steps of one sequence
         self._bytes = {_SCRATCH: _ARGUMENTS, _KEPT: 0, _GRADIENTS: 0}
+        self._memories = Recycler()
         self._forward: list[_Call] = []
         self._backward: list[_Call] = []
         self._calls = self._forward
@@ -128,7 +130,7 @@ class Chain:
 
     def constant(self, values: Tensor | Sequence[float]) -> Operand:
         tensor = values if isinstance(values, Tensor) else torch.tensor(values, dtype=torch.float32)
-        self.constants[name := f"constant {len(self.constants)}"] = tensor.contiguous()
+        self._constants[name := f"constant {len(self._constants)}"] = tensor.contiguous()
         return self.tensor(name, Pace.NEVER, tensor.shape, tensor.dtype)
 
     def matrix(
@@ -139,7 +141,7 @@ class Chain:
         return replace(self._own(_KEPT, _ROWS, cols, dtype.itemsize), gradient=gradient)
 
     def scratch(self, cols: int, rows: int = _ROWS) -> Operand:
-        """It starts as zeros, and lasts from block to block."""
+        """It lasts from block to block. What no call writes stays zero."""
         return self._own(_SCRATCH, rows, cols, 4)
 
     def zeros(self, cols: int) -> Operand:
@@ -169,20 +171,26 @@ class Chain:
         return {name for name, slot in self.slots.items() if slot.word in words}
 
     @cached_property
-    def _acting(self) -> NDArray[np.int64]:
+    def _words(self) -> Words:
+        """A binding's, with only the constants given."""
+        words = array("q", [0] * (_TENSORS + len(self.slots)))
+        for name, tensor in self._constants.items():
+            words[self.slots[name].word] = tensor.data_ptr()
+        return words
+
+    @cached_property
+    def _acting(self) -> Words:
         return self._program(self._forward, keeps=False)
 
     @cached_property
-    def _learning(self) -> NDArray[np.int64]:
+    def _learning(self) -> Words:
         return self._program(self._forward, keeps=True)
 
     @cached_property
-    def _returning(self) -> NDArray[np.int64]:
+    def _returning(self) -> Words:
         return self._program(self._backward, keeps=True, is_backwards=True)
 
-    def _program(
-        self, calls: Sequence[_Call], keeps: bool, is_backwards: bool = False
-    ) -> NDArray[np.int64]:
+    def _program(self, calls: Sequence[_Call], keeps: bool, is_backwards: bool = False) -> Words:
         """As `_run` reads it."""
         words = [len(calls), is_backwards, self._bytes[_GRADIENTS] // 8 * is_backwards]
         for kernel, operands, is_once in calls:
@@ -192,7 +200,7 @@ class Chain:
                 pace = (Pace.BLOCK, self._bytes[_KEPT]) if moves else (each.pace, each.stride)
                 words += [each.word, each.offset, *pace]
                 words += [each.rows, each.cols, each.row_step, each.col_step]
-        return np.array(words, np.int64)
+        return array("q", words)
 
 
 class Binding:
@@ -208,15 +216,14 @@ class Binding:
         keeps: bool = False,
     ) -> None:
         block = max(min(BLOCK, sequences), 1) if chain.is_sequential else BLOCK
-        frames = members * -(-rows // block) if keeps else 1
+        sizes, frames = chain._bytes, members * -(-rows // block) if keeps else 1
+        before_kept = sizes[_SCRATCH] + sizes[_GRADIENTS]
         self._chain, self._keeps = chain, keeps
         self._counts = 1, members, members * rows, members * sequences
-        self._scratch = torch.zeros(chain._bytes[_SCRATCH], dtype=torch.uint8)
-        self._kept = torch.empty(frames * chain._bytes[_KEPT], dtype=torch.uint8)
-        self.words = (ctypes.c_int64 * (_TENSORS + len(chain.slots)))(
-            members, rows, sequences, block, self._scratch.data_ptr(), self._kept.data_ptr()
-        )
-        self.give(chain.constants)
+        self._memory = chain._memories.take(before_kept + frames * sizes[_KEPT])
+        self.words, start = chain._words[:], self._memory.ctypes.data
+        own = members, rows, sequences, block, start, start + before_kept, start + sizes[_SCRATCH]
+        self.words[:_TENSORS] = array("q", own)
         self.give(tensors)
 
     def give(self, tensors: Mapping[str, Tensor]) -> None:
@@ -244,22 +251,24 @@ class Binding:
     def backward(self, tensors: Mapping[str, Tensor]) -> None:
         """It adds to the gradients among `tensors`, which serve for this run alone."""
         assert self._keeps
-        before = [*self.words]
-        gradients = torch.empty(self._chain._bytes[_GRADIENTS], dtype=torch.uint8)
-        self.words[_GRADIENTS] = gradients.data_ptr()
+        before = self.words[:]
         try:
             self.give(tensors)
             self._run(self._chain._returning)
         finally:
-            self.words[:] = before
+            self.words = before
 
     @property
     def call(self) -> tuple[int, int]:
         """The loop that `forward` calls, and its first argument. The second is `words`."""
-        return _runner().address, self._chain._acting.ctypes.data
+        return _runner().address, _address(self._chain._acting)
 
-    def _run(self, program: NDArray[np.int64]) -> None:
-        _runner()(program.ctypes.data, ctypes.addressof(self.words))
+    def _run(self, program: Words) -> None:
+        _runner()(_address(program), _address(self.words))
+
+
+def _address(words: Words) -> int:
+    return words.buffer_info()[0]
 
 
 def check_widths(*operands: Operand) -> None:

@@ -135,12 +135,8 @@ class _Pass(torch.autograd.Function):
         *_: Tensor,
     ) -> tuple[Tensor, ...]:
         outputs, context.binding = _forward(chain, tensors, keeps=True)
-        context.layer, context.chain, context.tensors, context.inputs = (
-            layer,
-            chain,
-            tensors,
-            inputs,
-        )
+        context.layer, context.chain = layer, chain
+        context.tensors, context.inputs = tensors, inputs
         context.read = [name for name in tensors if name in chain.read_backwards]
         context.save_for_backward(*(tensors[name] for name in context.read))  # to notice changes
         context.set_materialize_grads(False)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import NamedTuple
+from itertools import compress
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.graph import increment_version
@@ -26,24 +27,29 @@ LEAST_NORM, LEAST_LENGTH = 1e-7, 1e-6  # added to Muon's norm, and to the gradie
 _RATE, _MOST_LENGTH, _SQUARES = range(3)
 
 
-class Weight(NamedTuple):
-    values: Tensor
-    gradient: Tensor
-    state: dict[str, Tensor]  # Muon's momentum, or Adam's two moments and count of steps
+class Step:
+    """For some weights, with their states: Muon's momentum, or Adam's two moments and count."""
 
+    def __init__(self, states: Sequence[Mapping[str, Tensor]]) -> None:
+        self._are_muons = ["momentum" in state for state in states]
+        shapes = (
+            state["momentum"].shape[1:] if "momentum" in state else (state["exp_avg"].numel(),)
+            for state in states
+        )
+        self._settings = np.zeros(3, np.float32)
+        self._tensors = {"settings": torch.from_numpy(self._settings)}
+        for number, state in enumerate(states):
+            self._tensors |= {f"{name} {number}": tensor for name, tensor in state.items()}
+        self._names = [f"{kind} {k}" for kind in ("weight", "gradient") for k in range(len(states))]
+        self._binding = Binding(_chain(*shapes), self._tensors)
 
-def step(weights: Sequence[Weight], learning_rate: float, max_gradient_norm: float) -> None:
-    """The gradients are left as they were."""
-    tensors = {"settings": torch.tensor([learning_rate, max_gradient_norm, 0], dtype=torch.float32)}
-    for number, (values, gradient, state) in enumerate(weights):
-        tensors[f"weight {number}"], tensors[f"gradient {number}"] = values, gradient.contiguous()
-        for name, tensor in state.items():
-            tensors[f"{name} {number}"] = tensor
-    shapes = (w.values.shape[1:] if "momentum" in w.state else (w.values.numel(),) for w in weights)
-    Binding(_chain(*shapes), tensors).forward()
-    increment_version(
-        [each.values for each in weights if "momentum" in each.state]
-    )  # as torch's does
+    def __call__(
+        self, weights: Sequence[Tensor], gradients: Sequence[Tensor], rate: float, max_norm: float
+    ) -> None:
+        self._settings[:] = rate, max_norm, 0
+        self._binding.give(dict(zip(self._names, (*weights, *gradients), strict=True)))
+        self._binding.forward()
+        increment_version(list(compress(weights, self._are_muons)))  # as torch's step does
 
 
 @cache

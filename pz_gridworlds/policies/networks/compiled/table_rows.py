@@ -1,4 +1,4 @@
-"""The sparse layer: list the table's rows for the cells that hold something, and add them up."""
+"""The sparse layer: the sum of the table's rows for the cells that hold something."""
 
 from __future__ import annotations
 
@@ -46,11 +46,11 @@ def sum_rows(chain: Chain, views: Operand, table: Operand, rows: Tensor) -> Oper
         chain.matrix(int(counts.sum()) + 2, torch.int32),
         chain.matrix(table.cols, has_gradient=True),
     )
-    chain.call(_list_rows, lists, views, words, chain.constant(rows.int()))
+    lookup = chain.constant(rows.int())
     for lanes, first, last in panels(table.cols):
         forwards, backwards = _summing(lanes)
         own, own_table = sums.columns(first, last), table.columns(first, last)
-        chain.call(forwards, own, lists, own_table)
+        chain.call(forwards, own, lists, own_table, views, words, lookup)
         with chain.backwards():
             chain.call(backwards, own.grad, lists, own_table.grad)
     return sums
@@ -71,21 +71,15 @@ def _words(counts: np.ndarray) -> list[tuple[int, int]]:
 
 
 @kernel
-def _list_rows(lists: Matrix, views: Matrix, words: Matrix, rows: Matrix) -> None:
-    """A list starts with the place of its end."""
-    for i in range(views.rows):
-        end = 1
-        for word in range(words.rows):
-            start, bits = long_at(words, word, 0), long_at(words, word, 1)
-            if views.cols >= WORD:
-                bits &= other_than(views, i, start, FLOOR, long_at(words, word, 2))
-            while bits:
-                byte = start + lowest_bit(bits)
-                bits &= bits - 1
-                row = int_at(rows, min(byte_at(views, i, byte), rows.rows - 1), byte)
-                put_int(lists, i, end, row)
-                end += row >= 0
-        put_int(lists, i, 0, end)
+def _filled(views: Matrix, i: int, words: Matrix, word: int) -> int:
+    """A bit for each byte of this word that counts, and is no background."""
+    start, bits, blank = long_at(words, word, 0), long_at(words, word, 1), long_at(words, word, 2)
+    if views.cols >= WORD:
+        return bits & other_than(views, i, start, FLOOR, blank)
+    for byte in range(views.cols):
+        kind = byte_at(views, i, byte)
+        bits &= ~(((kind == FLOOR) | (kind == blank)) << byte)
+    return bits
 
 
 @cache
@@ -94,22 +88,35 @@ def _summing(lanes: int) -> tuple[Kernel, Kernel]:
     assert lanes in (LANES, WIDE)
 
     @kernel
-    def forwards(sums: Matrix, lists: Matrix, table: Matrix) -> None:
+    def forwards(
+        sums: Matrix, lists: Matrix, table: Matrix, views: Matrix, words: Matrix, rows: Matrix
+    ) -> None:
+        """It lists each view's rows for the way back. A list starts with the place of its end."""
         for j in range(0, sums.cols, lanes):
             for i in range(sums.rows):
-                so_far = nothing()
-                for entry in range(1, int_at(lists, i, 0)):
-                    so_far += get(table, int_at(lists, i, entry), j)
+                so_far, end = nothing(), 1
+                for word in range(words.rows):
+                    start, bits = long_at(words, word, 0), _filled(views, i, words, word)
+                    while bits:
+                        byte = start + lowest_bit(bits)
+                        bits &= bits - 1
+                        row = int_at(rows, min(byte_at(views, i, byte), rows.rows - 1), byte)
+                        if row >= 0:
+                            so_far += get(table, row, j)
+                            put_int(lists, i, end, row)
+                            end += 1
+                put_int(lists, i, 0, end)
                 store(sums, i, j, so_far)
 
     @kernel
     def backwards(of_sums: Matrix, lists: Matrix, of_table: Matrix) -> None:
         for j in range(0, of_sums.cols, lanes):
             for i in range(of_sums.rows):
-                of_sum = get(of_sums, i, j)
-                for entry in range(1, int_at(lists, i, 0)):
-                    row = int_at(lists, i, entry)
+                of_sum, row = get(of_sums, i, j), int_at(lists, i, 1)
+                for entry in range(2, int_at(lists, i, 0) + 1):
+                    ahead = int_at(lists, i, entry)  # a load after the store would wait for it
                     store(of_table, row, j, get(of_table, row, j) + of_sum)
+                    row = ahead
 
     return forwards, backwards
 

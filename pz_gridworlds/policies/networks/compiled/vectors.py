@@ -41,7 +41,7 @@ class Matrix(NamedTuple):
     rows: int
     cols: int
     row_step: int  # in bytes
-    col_step: int  # vectors need their columns side by side
+    col_step: int  # only `number_at` and `put_number` take columns that lie apart
     first: int  # the rows of its member that came before this block
 
 
@@ -89,6 +89,8 @@ def _pointer(builder: Any, item: Any, args: Any, step: int = 0) -> Any:
 
 
 def _accessors(item: Any, stored: Any, wide: Any) -> Any:
+    step = 0 if stored == types.float32 else ctypes.sizeof(item)  # a constant is quicker
+
     def get(matrix: Matrix, row: int, col: int) -> Any:
         return item.from_address(_place(matrix, row, col)).value
 
@@ -97,13 +99,13 @@ def _accessors(item: Any, stored: Any, wide: Any) -> Any:
 
     @compiles(get, wide)
     def _get(context: Any, builder: Any, sig: Any, *where: Any) -> Any:
-        value = builder.load(_pointer(builder, context.get_data_type(stored), where))
+        value = builder.load(_pointer(builder, context.get_data_type(stored), where, step))
         return context.cast(builder, value, stored, wide)
 
     @compiles(put)
     def _put(context: Any, builder: Any, sig: Any, *args: Any) -> None:
         value = context.cast(builder, args[3], sig.args[3], stored)
-        builder.store(value, _pointer(builder, value.type, args))
+        builder.store(value, _pointer(builder, value.type, args, step))
 
     get.__name__, put.__name__ = f"get_{stored}", f"put_{stored}"  # a digest is of the name
     return get, put
