@@ -24,11 +24,11 @@ from ..engine.runtime.plan import Plan
 from ..engine.runtime.simulation import REPORT, UNSHAPED, simulation_of
 from ..policies.networks.compiled import moves
 from ..policies.networks.compiled.chains import Chain, Operand, Pace
-from ..policies.networks.compiled.recycling import Recycler
 from ..policies.networks.compiled.scripts import Script
 from ..policies.specs import by_name
 from .batch import BatchEnv
 from .factories import make_batch
+from .recycling import Recycler
 
 Tensors = dict[str, Tensor]
 

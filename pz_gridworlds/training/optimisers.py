@@ -46,34 +46,14 @@ class Optimiser:
         self._steps: dict[tuple[int, ...], Step] = {}
         self._is_narrow = not square or width <= MOST_COMPILED_WIDTH
 
-    @torch.no_grad()
     def step(
         self, learning_rate: float | Tensor, max_gradient_norm: float, members: Collection[int]
     ) -> None:
         """It uses up the gradients. Nothing changes for the members that are not listed."""
         if self._is_narrow and all(map(_compiles, self._blocks)):
             self._compiled_step(float(learning_rate), max_gradient_norm, members)
-            return
-        if len(members) < len(self._shares):
-            self._split()
-        self._clip(max_gradient_norm)
-        for_adam = []
-        for whole, blocks in self._blocks.items():
-            if (gradients := whole.grad) is None:
-                continue
-            whole.grad = None
-            for row, (own, state) in enumerate(blocks):
-                if own.start not in members:
-                    continue
-                weight, gradient = whole, gradients
-                if len(blocks) > 1:
-                    weight, gradient = whole[row : row + 1], gradients[row : row + 1]
-                if "momentum" in state:
-                    _muon_step(weight, gradient, state["momentum"], learning_rate)
-                else:
-                    for_adam.append((weight, gradient, *state.values()))
-        if for_adam:
-            _adam_step(for_adam, learning_rate)
+        else:
+            self._step_in_torch(learning_rate, max_gradient_norm, members)
 
     def state_of(self, member: int) -> Tensors:
         state = {}
@@ -96,6 +76,31 @@ class Optimiser:
                         raise ValueError(f"its optimiser has no {name} shaped {(*own.shape,)}")
                     own.copy_(saved[name])
 
+    @torch.no_grad()
+    def _step_in_torch(
+        self, learning_rate: float | Tensor, max_gradient_norm: float, members: Collection[int]
+    ) -> None:
+        if len(members) < len(self._shares):
+            self._split()
+        self._clip(max_gradient_norm)
+        for_adam = []
+        for whole, blocks in self._blocks.items():
+            if (gradients := whole.grad) is None:
+                continue
+            whole.grad = None
+            for row, (own, state) in enumerate(blocks):
+                if own.start not in members:
+                    continue
+                weight, gradient = whole, gradients
+                if len(blocks) > 1:
+                    weight, gradient = whole[row : row + 1], gradients[row : row + 1]
+                if "momentum" in state:
+                    _muon_step(weight, gradient, state["momentum"], learning_rate)
+                else:
+                    for_adam.append((weight, gradient, *state.values()))
+        if for_adam:
+            _adam_step(for_adam, learning_rate)
+
     def _compiled_step(self, rate: float, max_norm: float, members: Collection[int]) -> None:
         """Member by member, each with the weights that have a gradient."""
         self._split()
@@ -106,7 +111,7 @@ class Optimiser:
             whole.grad = None
             rows = [(whole, gradients)]
             if len(blocks) > 1:
-                rows = list(zip(whole.unbind(), gradients.unbind(), strict=True))
+                rows = list(zip(whole.detach().unbind(), gradients.unbind(), strict=True))
             for row, (own, state) in zip(rows, blocks, strict=True):
                 by_member.get(own.start, []).append((*row, state))
         for entries in filter(None, by_member.values()):

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -23,6 +23,7 @@ Select = Callable[[Tensor], Tensor]
 
 BY_ROLE = ("obs", "next_obs", "actions", "logits", "memory")  # where roles differ in their spaces
 BY_WORLD = ("starts", "world_done", "state", "next_state")  # without an axis of agents
+_SOURCE = "_source"
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,24 +115,16 @@ class Axes:
         return flags if self.is_real is None else flags & self.is_real
 
 
-class _Selection:
-    """Part of another batch's attribute. It is copied when it is first read, as most never are."""
+class _Source(NamedTuple):
+    """What a batch is a part of. Its fields are copied when first read, as most never are."""
 
-    __slots__ = ("_select", "_value")
-
-    def __init__(self, select: Select, whole: Any) -> None:
-        self._select: Select | None = select
-        self._value = whole
-
-    def get(self) -> Any:
-        if self._select:
-            whole = self._value.get() if isinstance(self._value, _Selection) else self._value
-            self._value, self._select = each(self._select, whole), None
-        return self._value
+    whole: Batch  # as it was when the part was chosen
+    of_agents: Select
+    of_worlds: Select | None
 
 
 class _Field(Generic[T]):
-    """A field of a batch, which may be given as a `_Selection`."""
+    """A field of a batch. It is asked only for one that the batch does not hold yet."""
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
@@ -139,20 +132,24 @@ class _Field(Generic[T]):
     def __get__(self, batch: Batch | None, owner: type) -> T:
         if batch is None:
             raise AttributeError(self._name)  # which tells a dataclass that it has no default
-        value = vars(batch)[self._name]
-        return value.get() if isinstance(value, _Selection) else value  # type: ignore[no-any-return]
+        if self._name not in (own := vars(batch)):
+            whole, of_agents, of_worlds = own[_SOURCE]
+            value, select = getattr(whole, self._name), of_worlds if self._name in BY_WORLD else of_agents
+            own[self._name] = each(select, value) if select and value is not None else value
+        return own[self._name]  # type: ignore[no-any-return]
 
-    def __set__(self, batch: Batch, value: T) -> None:
-        vars(batch)[self._name] = value
+    if TYPE_CHECKING:
+
+        def __set__(self, batch: Batch, value: T) -> None: ...
 
 
 class _Members(_Field[Tensor]):
     """A batch's `axes` follow from them, so new ones would be ignored."""
 
     def __set__(self, batch: Batch, value: Tensor) -> None:
-        if self._name in vars(batch):
+        if vars(batch).keys() & {self._name, _SOURCE}:
             raise AttributeError("members cannot be set. Use evaluate(steps, member=NAME)")
-        super().__set__(batch, value)
+        vars(batch)[self._name] = value
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -216,7 +213,7 @@ class Batch:
         returns: Tensor = field(init=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in vars(self)}
+        return {name: getattr(self, name) for name in attribute_names(self)}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} led by {tuple(self.active.shape)}>"
@@ -225,16 +222,13 @@ class Batch:
         self, kind: type[B], of_agents: Select, of_worlds: Select | None, **given: Any
     ) -> B:
         """With the selected part of each tensor, apart from those that are `given`."""
-        batch = object.__new__(kind)  # its fields' setters would take a tenth of a small update
-        own, wholes = vars(batch), vars(self)
-        for name in _FIELDS:
-            whole, select = wholes[name], of_worlds if name in BY_WORLD else of_agents
-            own[name] = _Selection(select, whole) if select and whole is not None else whole
-        own |= given
+        batch, whole, lead = object.__new__(kind), object.__new__(type(self)), self.active.shape
+        vars(whole).update(vars(self))
+        vars(batch).update(given, _source=_Source(whole, of_agents, of_worlds))
         for name, value in added_attributes(self).items():
-            if is_led_by(value, self.active.shape):
+            if is_led_by(value, lead):
                 setattr(batch, name, each(of_agents, value))
-            elif is_led_by(value, self.active.shape[:2]):
+            elif is_led_by(value, lead[:2]):
                 setattr(batch, name, each(of_worlds, value) if of_worlds else value)
         return batch
 
@@ -358,7 +352,7 @@ def axes_for(groups: Sequence[GroupIndex], members: Tensor) -> tuple[Axes, ...]:
 
 
 class Averages:
-    """Each member's means of some figures over its active steps, and a loss that is made of them."""
+    """Each member's means of some figures over its active steps, and a loss made of them."""
 
     def __init__(self, batch: Batch, figures: Sequence[Tensor]) -> None:
         self._groups: list[tuple[list[Tensor], Tensor]] = []  # its figures, and each step's share
@@ -381,9 +375,9 @@ class Averages:
         A mean's gradient is known, so autograd starts at the figures.
         """
         roots, slopes, first = [], [], 0
-        count = sum(len(shares) for _, shares in self._groups)
+        count = sum(shares.shape[0] for _, shares in self._groups)
         for figures, shares in self._groups:
-            members = slice(first, first := first + len(shares))
+            members = slice(first, first := first + shares.shape[0])
             for figure, factor in zip(figures, factors, strict=True):
                 if isinstance(factor, Tensor) and factor.numel() > 1:
                     factor = factor.reshape(count, 1)[members]
@@ -392,12 +386,29 @@ class Averages:
                     slopes.append(shares * factor)
         if not roots:
             raise ValueError("No term of the loss depends on a weight that can learn")
-        torch.autograd.backward(roots, slopes)
+        _WithSlopes.apply(slopes, *roots).backward()  # type: ignore[no-untyped-call]
+
+
+class _WithSlopes(torch.autograd.Function):
+    """A scalar with given gradients. To pass them to `backward`, torch would import SymPy."""
+
+    @staticmethod
+    def forward(context: Any, slopes: list[Tensor], *roots: Tensor) -> Tensor:
+        context.slopes = slopes
+        return slopes[0].new_zeros(())
+
+    @staticmethod
+    def backward(context: Any, *_: Tensor) -> Any:
+        return None, *context.slopes
+
+
+def attribute_names(batch: Batch) -> list[str]:
+    return [*_FIELDS, *added_attributes(batch)]
 
 
 def added_attributes(batch: Batch) -> dict[str, Any]:
     """Those that a method has set, beyond its fields."""
-    return {name: value for name, value in vars(batch).items() if name not in _FIELDS}
+    return {name: value for name, value in vars(batch).items() if name not in _FIELDS and name != _SOURCE}
 
 
 def is_led_by(value: Any, shape: Sequence[int]) -> bool:

@@ -88,7 +88,7 @@ def assert_agree(work, tolerance=2e-5):
 
 
 def assert_the_network_agrees(network, inputs):
-    assert "_Pass" in str(network.layers(inputs).features.grad_fn)
+    assert "_Compiled" in str(network.layers(inputs).features.grad_fn)
     assert_agree(lambda: with_gradients(network(inputs), [*network.parameters()]))
     with torch.no_grad():
         assert_agree(lambda: network(inputs))

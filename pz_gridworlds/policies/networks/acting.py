@@ -60,8 +60,9 @@ class CompiledLogits:
         }
         self._arrays = {name: each[0].numpy() for name, each in tensors.items()}
         self._obs = {name: self._arrays[reading(name)] for name in obs}
-        self._tensors = tensors | chain.weights_of(network)
-        self._binding = Binding(chain, self._tensors, rows=rows, sequences=rows)
+        self._tensors = tensors | chain.named_weights()
+        self._binding = Binding(chain, rows=rows, sequences=rows)
+        self._binding.give(self._tensors, self._tensors.values())
         self._lock = threading.Lock()
 
     def takes(self, obs: Mapping[str, NDArray[Any]]) -> bool:
@@ -80,7 +81,7 @@ class CompiledLogits:
             for name, own in self._obs.items():
                 own[:rows] = obs[name]
             after[:] = memory
-            self._binding.forward(rows)
+            self._binding.run(rows)
             return logits.copy(), after.copy()
 
 
@@ -120,9 +121,7 @@ class CompiledPlayer:
         by_step |= {"starts": table.starts, "actions": table.actions, "noise": self._noise}
         by_step |= {LOGITS: self.logits, VALUES: self.values}
         by_step |= {"before": self.memories, MEMORY: self.memories[1:]}
-        fixed = {"places": self.places, "targets": self.targets} | self._chain.weights_of(
-            self._network
-        )
+        fixed = {"places": self.places, "targets": self.targets} | self._chain.named_weights()
         script.add_chain(
             self._chain, fixed, by_step, members=members, rows=sequences, sequences=sequences
         )

@@ -260,7 +260,6 @@ class RunState:
         self.attributes = Attributes(algorithm, given, self.teams.device)
         return self.attributes
 
-    @torch.no_grad()
     def log(
         self, algorithm: Algorithm, batch: Batch, figures: Figures, is_vital: bool = False
     ) -> None:

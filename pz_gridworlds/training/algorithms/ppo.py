@@ -71,11 +71,12 @@ class PPO(Algorithm):
         log_probs, entropy = outputs.evaluate_actions(batch.actions)
         log_ratio = (log_probs - batch.log_probs) * batch.active
         ratio = log_ratio.exp()
-        clipped = ratio.clamp(1 - epsilon, 1 + epsilon)
-        with torch.no_grad():
+        with torch.no_grad():  # where clipping lowers the gain, it leaves no gradient
+            clipped = ratio.clamp(1 - epsilon, 1 + epsilon)
             self.log(batch, approx_kl=ratio - 1 - log_ratio, clip_fraction=ratio != clipped)
+        gain, clipped_gain = ratio * batch.advantages, clipped * batch.advantages
         return {
-            "policy_loss": -torch.minimum(ratio * batch.advantages, clipped * batch.advantages),
+            "policy_loss": -torch.where(clipped_gain < gain, clipped_gain, gain),
             "value_loss": (outputs.values - batch.returns).square(),
             "entropy_loss": -entropy,
         }

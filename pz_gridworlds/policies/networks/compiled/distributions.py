@@ -58,7 +58,7 @@ def _mask(logits: Matrix, allowed: Matrix, filler: Matrix) -> None:
 
 def draw(chain: Chain, actions: Operand, logits: Operand, uniforms: Operand) -> None:
     """The first action whose cumulative probability exceeds the row's uniform number."""
-    chain.call(_draw, actions, logits, uniforms, chain.scratch(logits.cols).padded())
+    chain.call(_draw, actions, logits, uniforms, chain.matrix(logits.cols).padded())
 
 
 @kernel

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from operator import attrgetter
+from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -23,8 +23,7 @@ MEMORY = "memory"  # the input with a row for each sequence, which is an output 
 
 def compiles_for(tensor: Tensor) -> bool:
     """Whether compiled code may take the place of torch's on such numbers."""
-    is_usual = tensor.is_cpu and tensor.dtype == torch.float32
-    return IS_ON and is_usual and not torch.compiler.is_compiling()
+    return IS_ON and tensor.is_cpu and tensor.dtype is torch.float32
 
 
 def output_named(name: str) -> str:
@@ -33,26 +32,29 @@ def output_named(name: str) -> str:
 
 
 class LayerChain(Chain):
-    """It reads a module's weights by their names, so it serves any module of that shape."""
+    """That of a module, whose present weights it looks up for each run."""
 
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
         self.outputs: dict[str, tuple[int, ...]] = {}  # the shape of each row
-        self._prefixes = {id(layer): f"{name}." for name, layer in module.named_modules()}
-        self._getters: dict[str, Callable[[nn.Module], Tensor]] = {}
+        self._paths = {id(layer): f"{name}." for name, layer in module.named_modules()}
+        self._weights: dict[str, tuple[Mapping[str, Any], str]] = {}
 
     def weights(self, layer: nn.Module, name: str) -> Operand:
         """A parameter or buffer, which is led by the members."""
-        path = (self._prefixes[id(layer)] + name).lstrip(".")
-        self._getters[key := f"the network's {path}"] = attrgetter(path)
+        # In the module's own dicts, since its `__getattr__` would slow a small update.
+        table = layer._parameters if name in layer._parameters else layer._buffers
+        self._weights[key := "the network's " + (self._paths[id(layer)] + name).lstrip(".")] = table, name
         return self.tensor(key, Pace.MEMBER, getattr(layer, name).shape[1:], has_gradient=True)
 
-    def weights_of(self, module: nn.Module) -> Tensors:
-        return {name: get(module).contiguous() for name, get in self._getters.items()}
+    def named_weights(self) -> Tensors:
+        return {key: table[name].contiguous() for key, (table, name) in self._weights.items()}
 
     def output(self, name: str, x: Operand, is_number: bool = False) -> None:
         self.outputs[name] = shape = () if is_number else (x.cols,)
-        copy(self, self.tensor(output_named(name), Pace.ROW, shape, has_gradient=True), x)
+        out = self.tensor(output_named(name), Pace.ROW, shape, has_gradient=True)
+        copy(self, out, x)
+        self.may_move(x, out)
 
 
 class Compilable(nn.Module):
@@ -74,105 +76,99 @@ class Compilable(nn.Module):
         return False
 
     def run(self, given: Tensors, compiled: bool) -> Tensors:
-        if self.is_for_export or not compiled:
+        if self.is_for_export or not compiled or torch.compiler.is_compiling():
             return self.in_torch(given)
-        is_learning = torch.is_grad_enabled()
+        is_learning, key, inputs = torch.is_grad_enabled(), [], []
         for name, tensor in given.items():
-            is_unusual = tensor.is_floating_point() and tensor.dtype != torch.float32
-            if is_unusual or (
-                is_learning and tensor.requires_grad and not self.learns_through(name)
-            ):
+            dtype, needs_gradient = tensor.dtype, is_learning and tensor.requires_grad
+            is_unusual = dtype.is_floating_point and dtype is not torch.float32
+            if is_unusual or (needs_gradient and not self.learns_through(name)):
                 return self.in_torch(given)
-        chain = self._chain_for(given)
-        tensors = {name: each.contiguous() for name, each in given.items()} | chain.weights_of(self)
-        if is_learning and any(each.requires_grad for each in tensors.values()):
-            outputs = _Pass.apply(self, chain, tensors, len(given), *tensors.values())  # type: ignore[no-untyped-call]
-            return dict(zip([*chain.outputs, MEMORY], outputs, strict=False))
-        return _forward(chain, tensors, keeps=False)[0]
-
-    def _chain_for(self, given: Tensors) -> LayerChain:
-        key = tuple((name, each.shape[2:], each.dtype) for name, each in given.items())
-        chains = _chains.setdefault(self, {})
-        if key not in chains:
-            chain, operands = LayerChain(self), {}
-            for name, shape, dtype in key:
-                pace = Pace.SEQUENCE if name == MEMORY else Pace.ROW
-                has_gradient = name == MEMORY or self.learns_through(name)
-                operands[name] = chain.tensor(name, pace, shape, dtype, has_gradient)
-            with torch.inference_mode(False), torch.no_grad():
-                self.add_to(chain, operands)
-            chains[key] = chain
-        return chains[key]
+            key.append((name, tensor.shape[2:], dtype))
+            inputs.append(tensor.contiguous())
+        passes = _passes.setdefault(self, {})
+        if (own := passes.get(form := tuple(key))) is None:
+            own = passes[form] = _Pass(self, form)
+        tensors = (*inputs, *own.chain.named_weights().values())
+        if is_learning:
+            outputs = _Compiled.apply((self, own), *tensors)  # type: ignore[no-untyped-call]
+        else:
+            outputs, binding = own.bind(tensors)
+            binding.run()
+        return dict(zip(own.outputs, outputs, strict=True))
 
 
-# Apart from the layers, so that copying or saving one leaves its chains behind.
-_chains: WeakKeyDictionary[Compilable, dict[Any, LayerChain]] = WeakKeyDictionary()
+class _Pass:
+    """A layer's chain for inputs of one form. Its tensors are the inputs, and then the weights."""
+
+    def __init__(self, layer: Compilable, form: tuple[tuple[str, torch.Size, torch.dtype], ...]) -> None:
+        self.chain, self.inputs, operands = LayerChain(layer), [name for name, *_ in form], {}
+        for name, shape, dtype in form:
+            pace = Pace.SEQUENCE if name == MEMORY else Pace.ROW
+            has_gradient = name == MEMORY or layer.learns_through(name)
+            operands[name] = self.chain.tensor(name, pace, shape, dtype, has_gradient)
+        with torch.inference_mode(False), torch.no_grad():
+            layer.add_to(self.chain, operands)
+        self.memory = self.inputs.index(MEMORY) if MEMORY in operands else None
+        self.outputs = [*self.chain.outputs, *(MEMORY in operands) * [MEMORY]]
+        self._shapes = list(self.chain.outputs.values())
+        tensors = [*self.inputs, *self.chain.named_weights()]
+        outputs = [name if name == MEMORY else output_named(name) for name in self.outputs]
+        self._names = [*tensors, *outputs]
+        self.is_read = [name in self.chain.read_backwards for name in self._names]
+        self._learns = [*map(layer.learns_through, tensors)]
+        self._has_gradient = [name != MEMORY and gradient_of(name) in self.chain.slots for name in tensors]
+        gradients = map(gradient_of, (*compress(tensors, self._has_gradient), *outputs))
+        self._backward_names = [*compress(self._names, self.is_read), *gradients]
+
+    def bind(self, tensors: Sequence[Tensor]) -> tuple[list[Tensor], Binding]:
+        """To new outputs. The memory among them starts as a copy, and takes the input's place."""
+        (members, rows), sequences = tensors[0].shape[:2], 0
+        outputs = [torch.empty(members, rows, *shape, dtype=torch.float32, device="cpu") for shape in self._shapes]
+        if self.memory is not None:
+            outputs.append(tensors[self.memory].clone())
+            sequences = outputs[-1].shape[1]
+        binding = Binding(self.chain, members, rows, sequences)
+        binding.give(self._names, (*tensors, *outputs))
+        return outputs, binding
+
+    def gradients(self, context: Any, of_outputs: Sequence[Tensor | None]) -> list[Tensor | None]:
+        kept, *read = context.saved_tensors
+        wishes = zip(context.tensors, context.needs_input_grad[1:], self._learns, strict=True)
+        found = [torch.zeros_like(each) if is_wanted or learns else None for each, is_wanted, learns in wishes]
+        known = [each if each is None else each.contiguous() for each in of_outputs]
+        if self.memory is not None:
+            carried = torch.zeros_like(context.tensors[self.memory])
+            known[-1] = carried if known[-1] is None else carried.copy_(known[-1])
+        gradients = compress(found, self._has_gradient)
+        context.binding.give(self._backward_names, (*read, *gradients, *known))
+        context.binding.backward(kept)
+        return found
 
 
-def _forward(chain: LayerChain, tensors: Tensors, keeps: bool) -> tuple[Tensors, Binding]:
-    lead = next(iter(tensors.values())).shape[:2]
-    outputs = {
-        name: torch.empty(*lead, *shape, dtype=torch.float32)
-        for name, shape in chain.outputs.items()
-    }
-    bound, sequences = tensors | {output_named(k): each for k, each in outputs.items()}, 0
-    if MEMORY in tensors:
-        outputs[MEMORY] = bound[MEMORY] = tensors[MEMORY].clone()
-        sequences = bound[MEMORY].shape[1]
-    binding = Binding(chain, bound, lead[0], lead[1], sequences, keeps)
-    binding.forward()
-    return outputs, binding
+# Apart from the layers, so that copying or saving one leaves its passes behind.
+_passes: WeakKeyDictionary[Compilable, dict[Any, _Pass]] = WeakKeyDictionary()
 
 
-class _Pass(torch.autograd.Function):
+class _Compiled(torch.autograd.Function):
     @staticmethod
-    def forward(
-        context: Any,
-        layer: Compilable,
-        chain: LayerChain,
-        tensors: Tensors,
-        inputs: int,
-        *_: Tensor,
-    ) -> tuple[Tensor, ...]:
-        outputs, context.binding = _forward(chain, tensors, keeps=True)
-        context.layer, context.chain = layer, chain
-        context.tensors, context.inputs = tensors, inputs
-        context.read = [name for name in tensors if name in chain.read_backwards]
-        context.save_for_backward(*(tensors[name] for name in context.read))  # to notice changes
+    def forward(context: Any, work: tuple[Compilable, _Pass], *tensors: Tensor) -> tuple[Tensor, ...]:
+        outputs, binding = work[1].bind(tensors)
+        context.work, context.tensors, context.binding = work, tensors, binding
+        context.save_for_backward(binding.forward(), *compress((*tensors, *outputs), work[1].is_read))
         context.set_materialize_grads(False)
-        return tuple(outputs.values())
+        return tuple(outputs)
 
     @staticmethod
     def backward(context: Any, *of_outputs: Tensor | None) -> Any:
-        chain, tensors = context.chain, context.tensors
-        saved = dict(zip(context.read, context.saved_tensors, strict=True))
-        names = zip(tensors, context.needs_input_grad[4:], strict=True)
-        wanted = [name for name, is_wanted in names if is_wanted]
-        pairs = zip([*chain.outputs, MEMORY], of_outputs, strict=False)
-        known = {name: each.contiguous() for name, each in pairs if each is not None}
-        if torch.is_grad_enabled():
-            found = _gradients_in_torch(context, wanted, known)
-        else:
-            needed = (*wanted, *filter(context.layer.learns_through, tensors))
-            found = {name: torch.zeros_like(tensors[name]) for name in dict.fromkeys(needed)}
-            bound = found | {output_named(k): each for k, each in known.items() if k != MEMORY}
-            if MEMORY in tensors:
-                carried = known.get(MEMORY)
-                bound[MEMORY] = (
-                    torch.zeros_like(tensors[MEMORY]) if carried is None else carried.clone()
-                )
-            context.binding.backward(saved | {gradient_of(k): each for k, each in bound.items()})
-        return None, None, None, None, *map(found.get, tensors)
-
-
-def _gradients_in_torch(context: Any, wanted: list[str], known: Mapping[str, Tensor]) -> Tensors:
-    """For a method that differentiates them again."""
-    outputs = context.layer.in_torch(dict([*context.tensors.items()][: context.inputs]))
-    found = torch.autograd.grad(
-        [outputs[name] for name in known],
-        [context.tensors[name] for name in wanted],
-        list(known.values()),
-        create_graph=True,
-        materialize_grads=True,
-    )
-    return dict(zip(wanted, found, strict=True))
+        layer, own = context.work
+        if not torch.is_grad_enabled():
+            return None, *own.gradients(context, of_outputs)
+        # A method wants to differentiate them again, which only torch can.
+        outputs = layer.in_torch(dict(zip(own.inputs, context.tensors, strict=False)))
+        known = {k: each for k, each in zip(own.outputs, of_outputs, strict=True) if each is not None}
+        needs = context.needs_input_grad[1:]
+        wanted = [*compress(context.tensors, needs)]
+        roots = [outputs[name] for name in known]
+        found = iter(torch.autograd.grad(roots, wanted, [*known.values()], create_graph=True, allow_unused=True))
+        return None, *(next(found) if is_wanted else None for is_wanted in needs)

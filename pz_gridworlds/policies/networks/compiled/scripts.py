@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,16 +24,18 @@ class Script:
         self._checks: list[Callable[[int], object]] = []
 
     def add_chain(
-        self, chain: Chain, fixed: Mapping[str, Tensor], by_step: Mapping[str, Tensor], **sizes: Any
+        self, chain: Chain, fixed: Mapping[str, Tensor], by_step: Mapping[str, Tensor], **sizes: int
     ) -> None:
         """The tensors `by_step` are led by the steps. The `sizes` are a `Binding`'s."""
-        binding = Binding(chain, {**fixed, **{k: each[0] for k, each in by_step.items()}}, **sizes)
+        binding = Binding(chain, **sizes)
+        binding.give([*fixed, *by_step], [*fixed.values(), *(each[0] for each in by_step.values())])
+        call = binding.as_call()
         words = np.tile(binding.words, (len(self._steps), 1))
         for name, tensor in by_step.items():
             assert len(tensor) >= len(self._steps)
             words[:, chain.slots[name].word] += self._steps * tensor.stride(0) * tensor.itemsize
         self._held += binding, words, fixed, by_step
-        self._add(*binding.call, words.ctypes.data + self._steps * words.strides[0], 0)
+        self._add(*call, words.ctypes.data + self._steps * words.strides[0], 0)
 
     def add_loop(self, call: tuple[int, int, int, int], check: Callable[[int], object]) -> None:
         """`check` gets any negative result, and raises the error that it stands for."""

@@ -41,14 +41,15 @@ class Step:
         for number, state in enumerate(states):
             self._tensors |= {f"{name} {number}": tensor for name, tensor in state.items()}
         self._names = [f"{kind} {k}" for kind in ("weight", "gradient") for k in range(len(states))]
-        self._binding = Binding(_chain(*shapes), self._tensors)
+        self._binding = Binding(_chain(*shapes))
+        self._binding.give(self._tensors, self._tensors.values())
 
     def __call__(
         self, weights: Sequence[Tensor], gradients: Sequence[Tensor], rate: float, max_norm: float
     ) -> None:
         self._settings[:] = rate, max_norm, 0
-        self._binding.give(dict(zip(self._names, (*weights, *gradients), strict=True)))
-        self._binding.forward()
+        self._binding.give(self._names, (*weights, *gradients))
+        self._binding.run()
         increment_version(list(compress(weights, self._are_muons)))  # as torch's step does
 
 

@@ -42,17 +42,15 @@ def sum_rows(chain: Chain, views: Operand, table: Operand, rows: Tensor) -> Oper
     # Most cells are background, and are skipped a word at a time.
     blank = OUTSIDE if len(rows) > OUTSIDE and (rows[OUTSIDE] < 0).all() else FLOOR
     words = chain.constant(torch.tensor([[*word, blank] for word in _words(counts.numpy())]))
-    lists, sums = (
-        chain.matrix(int(counts.sum()) + 2, torch.int32),
-        chain.matrix(table.cols, has_gradient=True),
-    )
+    lists, ends = chain.matrix(int(counts.sum()) + 1, torch.int32), chain.matrix(1, torch.int32)
+    sums = chain.matrix(table.cols, has_gradient=True)
     lookup = chain.constant(rows.int())
     for lanes, first, last in panels(table.cols):
         forwards, backwards = _summing(lanes)
         own, own_table = sums.columns(first, last), table.columns(first, last)
-        chain.call(forwards, own, lists, own_table, views, words, lookup)
+        chain.call(forwards, own, lists, ends, own_table, views, words, lookup)
         with chain.backwards():
-            chain.call(backwards, own.grad, lists, own_table.grad)
+            chain.call(backwards, own.grad, lists, ends, own_table.grad)
     return sums
 
 
@@ -89,12 +87,13 @@ def _summing(lanes: int) -> tuple[Kernel, Kernel]:
 
     @kernel
     def forwards(
-        sums: Matrix, lists: Matrix, table: Matrix, views: Matrix, words: Matrix, rows: Matrix
+        sums: Matrix, lists: Matrix, ends: Matrix, table: Matrix, views: Matrix, words: Matrix, rows: Matrix
     ) -> None:
-        """It lists each view's rows for the way back. A list starts with the place of its end."""
+        """For the way back, it lists all views' rows in one run, and notes where each's end."""
         for j in range(0, sums.cols, lanes):
+            end = 0
             for i in range(sums.rows):
-                so_far, end = nothing(), 1
+                so_far = nothing()
                 for word in range(words.rows):
                     start, bits = long_at(words, word, 0), _filled(views, i, words, word)
                     while bits:
@@ -103,18 +102,20 @@ def _summing(lanes: int) -> tuple[Kernel, Kernel]:
                         row = int_at(rows, min(byte_at(views, i, byte), rows.rows - 1), byte)
                         if row >= 0:
                             so_far += get(table, row, j)
-                            put_int(lists, i, end, row)
+                            put_int(lists, 0, end, row)
                             end += 1
-                put_int(lists, i, 0, end)
+                put_int(ends, i, 0, end)
                 store(sums, i, j, so_far)
 
     @kernel
-    def backwards(of_sums: Matrix, lists: Matrix, of_table: Matrix) -> None:
+    def backwards(of_sums: Matrix, lists: Matrix, ends: Matrix, of_table: Matrix) -> None:
         for j in range(0, of_sums.cols, lanes):
+            entry, row = 0, int_at(lists, 0, 0)
             for i in range(of_sums.rows):
-                of_sum, row = get(of_sums, i, j), int_at(lists, i, 1)
-                for entry in range(2, int_at(lists, i, 0) + 1):
-                    ahead = int_at(lists, i, entry)  # a load after the store would wait for it
+                of_sum, end = get(of_sums, i, j), int_at(ends, i, 0)
+                while entry < end:
+                    entry += 1
+                    ahead = int_at(lists, 0, entry)  # a load after the store could wait for it
                     store(of_table, row, j, get(of_table, row, j) + of_sum)
                     row = ahead
 
