@@ -122,6 +122,7 @@ class TensorWorlds:
         self.teams = np.array([batch.team_of(agent) for agent in self.agents])
         self._sim = sim = simulation_of(batch)
         self.seats = self.tensor([sim.roster.seat_of(agent) for agent in self.agents])
+        self._has_all_seats = list(self.agents) == list(sim.roster.names)
         self._plan = Plan(sim)
         self._outputs = self._plan.outputs(with_state)
         self._follow_options()
@@ -209,7 +210,7 @@ class TensorWorlds:
         return self._starts[step].to(self.device)
 
     def playing(self, steps: slice) -> Tensor:
-        return ~self._ignored[steps].to(self.device).index_select(2, self.seats)
+        return ~self._of_agents(self._ignored[steps].to(self.device))
 
     def step(self, step: int, actions: Sequence[Tensor]) -> None:
         """`actions` has a tensor for each group, led by (worlds, its agents)."""
@@ -242,7 +243,7 @@ class TensorWorlds:
         done = self._column(reports, "world_done")
 
         def column(name: str) -> Tensor:
-            return self._column(reports[1:], name).index_select(2, self.seats)
+            return self._of_agents(self._column(reports[1:], name))
 
         world_done, state = done[1:].clone(), self._state
         return Outcomes(
@@ -355,6 +356,11 @@ class TensorWorlds:
                     new.copy_(old)
                 else:
                     new.index_copy_(1, places, old.to(self.device))
+
+    def _of_agents(self, by_seat: Tensor) -> Tensor:
+        if self._has_all_seats:
+            return by_seat.clone(memory_format=torch.contiguous_format)
+        return by_seat.index_select(2, self.seats)
 
     def _column(self, reports: Tensor, name: str) -> Tensor:
         field, start = self._sim.report_type.fields[name][:2]  # type: ignore[index]

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from ..environments.tensor_worlds import Outcomes, TensorWorlds
-from ..policies.networks.acting import CompiledPlayer, Table, plays_compiled
+from ..policies.networks.acting import CompiledPlayer, Table, draw_noise, plays_compiled
 from ..policies.networks.checkpoints import prefixed
 from ..policies.networks.compiled import moves
 from ..policies.networks.compiled.chains import Chain, Pace
@@ -28,6 +28,7 @@ from .rollout import (
     Axes,
     GroupIndex,
     Rollout,
+    agents_at,
     chosen_first,
     each_tensor,
     is_surely_empty,
@@ -160,8 +161,7 @@ class Collector:
         stretch = worlds.steps if has_worlds and not any(p.moves for p in self._players) else 1
         for first in range(0, worlds.steps, stretch):
             steps = range(first, first + stretch)
-            for step, player in product(steps, players):
-                player.draw(step)
+            draw_noise(players, steps)
             script.run(steps)
             if not has_worlds:
                 worlds.step(first, [actions.for_the_game(first) for actions in self._actions])
@@ -192,7 +192,7 @@ class Collector:
         axes = _in_a_row(trace.axes[:-1])
         obs, next_obs = outcomes.obs[group.number], outcomes.next_obs[group.number]
         terminated, truncated = (
-            axes.flags_to_members(flags.index_select(2, group.agents))
+            axes.flags_to_members(agents_at(flags, group.agents))
             for flags in (outcomes.terminated, outcomes.truncated)
         )
         last = self._value(network, player.inputs(self._worlds.steps))

@@ -13,7 +13,8 @@ from .rollout import (
     GroupIndex,
     Rollout,
     WorldBatch,
-    added_attributes, attribute_names,
+    added_attributes,
+    attribute_names,
     axes_for,
     each_tensor,
     is_led_by,
@@ -100,7 +101,9 @@ def _tensors_of(rollout: WorldBatch) -> dict[str, Any]:
         raise TypeError(f"A replay buffer takes a rollout or a batch of whole worlds, not a {kind}")
     added, shape = added_attributes(rollout), rollout.starts.shape
     names = (
-        n for n in attribute_names(rollout) if n != "axes" and (n not in added or is_led_by(added[n], shape))
+        n
+        for n in attribute_names(rollout)
+        if n != "axes" and (n not in added or is_led_by(added[n], shape))
     )
     tensors = {name: value for name in names if (value := getattr(rollout, name)) is not None}
     return tensors | {"memory": each_tensor(lambda tensor: tensor[None], rollout.memory)}

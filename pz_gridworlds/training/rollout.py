@@ -16,6 +16,7 @@ import torch
 from torch import Tensor
 
 from ..engine.definition.observations import each
+from ..policies.networks.compiled.moves import take_rows, takes_rows
 
 T = TypeVar("T")
 B = TypeVar("B", bound="Batch")
@@ -79,9 +80,7 @@ class Axes:
 
     def to_members(self, tensor: Tensor) -> Tensor:
         if self.places is not None:
-            if tensor.ndim == len(self.shape):
-                return tensor.take(self.places)
-            return rows_of(tensor.flatten(0, len(self.shape) - 1), self.places)
+            return rows_of(tensor, self.places, len(self.shape))
         return tensor if len(self.shape) == 2 else tensor.flatten(0, 2)[None]
 
     def from_members(self, tensor: Tensor) -> Tensor:
@@ -102,12 +101,12 @@ class Axes:
             return self.to_members(tensor)
         if self.places is None:
             return self.to_members(tensor[:, :, None].expand(*self.shape, *tensor.shape[2:]))
-        return rows_of(tensor.flatten(0, 1), self.places // self.shape[2])
+        return rows_of(tensor, self.places // self.shape[2], 2)
 
     def memory_to_members(self, memory: Tensor) -> Tensor:
         if self.places is None or len(self.shape) == 2:
             return memory.reshape(self.members, self.sequences, memory.shape[2])
-        return rows_of(memory.flatten(0, 1), self.places[:, : self.sequences])
+        return rows_of(memory, self.places[:, : self.sequences], 2)
 
     def flags_to_members(self, flags: Tensor) -> Tensor:
         """No padding is flagged."""
@@ -134,7 +133,10 @@ class _Field(Generic[T]):
             raise AttributeError(self._name)  # which tells a dataclass that it has no default
         if self._name not in (own := vars(batch)):
             whole, of_agents, of_worlds = own[_SOURCE]
-            value, select = getattr(whole, self._name), of_worlds if self._name in BY_WORLD else of_agents
+            value, select = (
+                getattr(whole, self._name),
+                of_worlds if self._name in BY_WORLD else of_agents,
+            )
             own[self._name] = each(select, value) if select and value is not None else value
         return own[self._name]  # type: ignore[no-any-return]
 
@@ -316,7 +318,8 @@ def _shuffled(part: Batch, size: int) -> Iterator[Batch]:
     most = is_active.sum(dim=1).max() if units.device.type == "cpu" else is_active.shape[1]
     count = min(max(int(most) // size, 1), chosen.shape[1])
     for first in range(count):
-        own, active = whole_teams(chosen[:, first::count], is_chosen[:, first::count], team_size)
+        own, active = (each[:, first::count].contiguous() for each in (chosen, is_chosen))
+        own, active = whole_teams(own, active, team_size)
         sequences = own.shape[1]
         if memory is None:
             own_memory = part.memory.new_empty((*own.shape, 0))
@@ -325,7 +328,7 @@ def _shuffled(part: Batch, size: int) -> Iterator[Batch]:
             own, active = at_every_step(own, steps, axes.sequences), active.repeat(1, steps)
         if units is not is_active:
             active = active & is_active.gather(1, own)
-        places = own.contiguous() if axes.places is None else axes.places.gather(1, own)
+        places = own if axes.places is None else axes.places.gather(1, own)
         among_all = Axes(axes.group, axes.shape, axes.members, sequences, places)
         yield part._selection(
             Batch,
@@ -408,7 +411,11 @@ def attribute_names(batch: Batch) -> list[str]:
 
 def added_attributes(batch: Batch) -> dict[str, Any]:
     """Those that a method has set, beyond its fields."""
-    return {name: value for name, value in vars(batch).items() if name not in _FIELDS and name != _SOURCE}
+    return {
+        name: value
+        for name, value in vars(batch).items()
+        if name not in _FIELDS and name != _SOURCE
+    }
 
 
 def is_led_by(value: Any, shape: Sequence[int]) -> bool:
@@ -426,6 +433,11 @@ def each_tensor(function: Callable[..., Any], first: Any, *others: Any) -> Any:
     return function(first, *others)
 
 
+def agents_at(tensor: Tensor, places: Tensor) -> Tensor:
+    """Those at these `places`, which are in order, along the third axis. It may be no copy."""
+    return tensor if len(places) == tensor.shape[2] else tensor.index_select(2, places)
+
+
 def joined(tensors: Sequence[Tensor], places: Sequence[Tensor], dim: int = 2) -> Tensor:
     """One tensor for some agents, from tensors for those at each of these `places`."""
     if len(tensors) == 1:
@@ -433,9 +445,12 @@ def joined(tensors: Sequence[Tensor], places: Sequence[Tensor], dim: int = 2) ->
     return torch.cat(list(tensors), dim).index_select(dim, torch.cat(list(places)).argsort())
 
 
-def rows_of(flat: Tensor, places: Tensor) -> Tensor:
-    """`flat[places]`, several times as fast."""
-    return flat.index_select(0, places.flatten()).view(*places.shape, *flat.shape[1:])
+def rows_of(tensor: Tensor, places: Tensor, axes: int = 1) -> Tensor:
+    """`tensor.flatten(0, axes - 1)[places]`, several times as fast."""
+    if takes_rows(tensor, places):
+        return take_rows(tensor, axes, places)
+    rows = tensor.flatten(0, axes - 1).index_select(0, places.flatten())
+    return rows.view(*places.shape, *rows.shape[1:])
 
 
 def of_each_member(memory: Tensor, places: Tensor) -> Tensor:
@@ -458,7 +473,7 @@ def whole_teams(teams: Tensor, flags: Tensor, size: int) -> tuple[Tensor, Tensor
 
 def is_surely_empty(flags: Tensor) -> bool:
     """On a GPU, asking would mean waiting for it, and the work is done in any case."""
-    return flags.device.type == "cpu" and not flags.any()
+    return flags.is_cpu and not flags.numpy().any()
 
 
 def chosen_first(is_chosen: Tensor, shuffled: bool = False) -> tuple[Tensor, Tensor]:
@@ -470,6 +485,8 @@ def chosen_first(is_chosen: Tensor, shuffled: bool = False) -> tuple[Tensor, Ten
         keys = -2.0 * is_chosen
         places = (keys + torch.rand_like(keys) if shuffled else keys).argsort(dim=1, stable=True)
         return places, is_chosen.gather(1, places)
+    if shuffled and is_chosen.numpy().all():  # as is usual
+        return torch.stack([torch.randperm(len(row)) for row in is_chosen]), is_chosen
     rows = [row.nonzero()[:, 0] for row in is_chosen]
     rows = [row[torch.randperm(len(row))] for row in rows] if shuffled else rows
     places = torch.nn.utils.rnn.pad_sequence([*rows, rows[0].new_zeros(1)], batch_first=True)[:-1]

@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,18 +108,14 @@ class CompiledPlayer:
         spec, lead = network.spec, (len(table.actions), *slots.shape)
         self.logits, self.values = torch.empty(*lead, spec.outputs), torch.empty(lead)
         self.memories = torch.empty(lead[0] + 1, *slots.shape, network.memory_size)
-        self._noise = torch.empty(*lead, spec.outputs if spec.ranges else 1)
-        self._noises = self._noise.unbind()
+        self.noise = torch.empty(*lead, spec.outputs if spec.ranges else 1)
+        self.is_continuous = bool(spec.ranges)
         self._chain = self._chained()
-
-    def draw(self, step: int) -> None:
-        noise = self._noises[step]
-        noise.normal_() if self._network.spec.ranges else noise.uniform_()
 
     def add_to(self, script: Script) -> None:
         table, (members, sequences) = self._table, self.places.shape
         by_step = {reading(name): each for name, each in table.obs.items()}
-        by_step |= {"starts": table.starts, "actions": table.actions, "noise": self._noise}
+        by_step |= {"starts": table.starts, "actions": table.actions, "noise": self.noise}
         by_step |= {LOGITS: self.logits, VALUES: self.values}
         by_step |= {"before": self.memories, MEMORY: self.memories[1:]}
         fixed = {"places": self.places, "targets": self.targets} | self._chain.named_weights()
@@ -152,7 +149,7 @@ class CompiledPlayer:
             elementwise.copy(chain, memory, before, once=True)
         logits = _add_network(chain, network, obs, {MEMORY: memory, "starts": starts})
 
-        noise = chain.tensor("noise", Pace.ROW, self._noise.shape[3:])
+        noise = chain.tensor("noise", Pace.ROW, self.noise.shape[3:])
         chosen = chain.matrix(noise.cols, table.actions.dtype)
         if network.spec.ranges:
             distributions.perturb(chain, chosen, logits, chain.weights(network, "log_std"), noise)
@@ -163,3 +160,13 @@ class CompiledPlayer:
         )
         moves.scatter(chain, actions, chosen, targets)
         return chain
+
+
+def draw_noise(players: Sequence[CompiledPlayer], steps: range) -> None:
+    """From torch's generator, as sampling in torch would."""
+    first, *others = players
+    if not others and not first.is_continuous:
+        first.noise[steps.start : steps.stop].uniform_()
+        return
+    for step, player in product(steps, players):
+        player.noise[step].normal_() if player.is_continuous else player.noise[step].uniform_()

@@ -29,7 +29,7 @@ from .vectors import LANES, Matrix, matrix_reader
 Kernel = Callable[..., None]
 Words: TypeAlias = "array[int]"
 
-BLOCK = 64
+BLOCK = 128
 _ROWS, _SEQUENCES = -1, -2  # as a matrix's size: the rows of this block; a member's sequences
 _LINE = 64  # bytes, at which each matrix of the chain's own starts
 _ARGUMENTS = 1024  # bytes at the start of the scratch, where a kernel finds its matrices
@@ -139,7 +139,9 @@ class Chain:
         Calls are skipped if they need one that it has not given.
         """
         size, item = math.prod(shape), dtype.itemsize
-        slot = self.slots.setdefault(name, Slot(name, _TENSORS + len(self.slots), dtype, pace, size))
+        slot = self.slots.setdefault(
+            name, Slot(name, _TENSORS + len(self.slots), dtype, pace, size)
+        )
         cols = size if pace in (Pace.ROW, Pace.SEQUENCE) or not shape else shape[-1]
         rows = {Pace.ROW: _ROWS, Pace.SEQUENCE: _SEQUENCES}.get(pace, size // max(cols, 1))
         gradient = self.tensor(gradient_of(name), pace, shape) if has_gradient else None
@@ -172,7 +174,9 @@ class Chain:
 
     def _own(self, rows: int, cols: int, item: int, is_gradient: bool = False) -> Operand:
         row_step, is_by_row = _rounded(cols * item, _LINE), rows == _ROWS
-        self._owns.append(own := _Own(row_step * (BLOCK if is_by_row else rows), is_gradient, is_by_row))
+        self._owns.append(
+            own := _Own(row_step * (BLOCK if is_by_row else rows), is_gradient, is_by_row)
+        )
         return Operand(own, 0, rows, cols, row_step, item)
 
     # Calls.
@@ -219,7 +223,9 @@ class Chain:
         for kernel, operands, is_once in calls:
             words += [_loop_of(kernel).address, is_once, len(operands)]
             for each in operands:
-                word, start, *pace = places[each.home] if isinstance(each.home, _Own) else _place_of(each.home)
+                word, start, *pace = (
+                    places[each.home] if isinstance(each.home, _Own) else _place_of(each.home)
+                )
                 words += [word, start + each.offset, *pace]
                 words += [each.rows, each.cols, each.row_step, each.col_step]
         return array("q", words)
@@ -229,7 +235,10 @@ class Chain:
         """After a kernel's arguments come the gradients, which are cleared for each block."""
         owns = sorted(self._owns, key=lambda own: not own.is_gradient)
         starts = accumulate((own.size for own in owns), initial=_ARGUMENTS)
-        return {own: _Place(_SCRATCH, start, Pace.NEVER, 0) for own, start in zip(owns, starts, strict=False)}
+        return {
+            own: _Place(_SCRATCH, start, Pace.NEVER, 0)
+            for own, start in zip(owns, starts, strict=False)
+        }
 
     @cached_property
     def _kept(self) -> tuple[Places, int]:
@@ -239,7 +248,9 @@ class Chain:
         places = {own: _place_of(own.also_in) for own in owns if own.also_in}
         owns = [own for own in owns if not own.also_in]
         *starts, size = accumulate((own.size for own in owns), initial=0)
-        return places | {own: _Place(_KEPT, at, Pace.BLOCK, size) for own, at in zip(owns, starts, strict=True)}, size
+        return places | {
+            own: _Place(_KEPT, at, Pace.BLOCK, size) for own, at in zip(owns, starts, strict=True)
+        }, size
 
     @cached_property
     def _words(self) -> Words:

@@ -4,19 +4,63 @@ from __future__ import annotations
 
 import ctypes
 import math
+from functools import cache
 
+import torch
+from torch import Tensor
+
+from ....engine.core.compiler import Loop, bind
 from ....engine.core.kernels import kernel
 from ....engine.core.primitives import copy, span_opener
 from ....engine.core.spans import Span
+from ....engine.core.stages import open_words
+from . import passes
 from .chains import Chain, Operand
-from .vectors import Matrix, byte_at, long_at, number_at, put_byte, put_double
+from .vectors import Matrix, byte_at, long_at, number_at, prefetch, put_byte, put_double
 
+_AHEAD, _MOST_FETCHED = 12, 1024  # rows and bytes. A minibatch's rows lie all over a rollout
 _open_bytes = span_opener(ctypes.c_uint8)
 
 
 @kernel
 def _bytes_of(matrix: Matrix, row: int) -> Span[int]:
     return _open_bytes(matrix.address + row * matrix.row_step, matrix.cols * matrix.col_step)
+
+
+def takes_rows(tensor: Tensor, places: Tensor) -> bool:
+    """Whether `take_rows` can."""
+    is_plain = tensor.is_cpu and tensor.is_contiguous() and not tensor.requires_grad
+    are_plain = places.is_cpu and places.is_contiguous() and places.dtype is torch.int64
+    return passes.IS_ON and is_plain and are_plain
+
+
+def take_rows(tensor: Tensor, axes: int, places: Tensor) -> Tensor:
+    """`tensor.flatten(0, axes - 1)[places]`."""
+    shape, count = tensor.shape, math.prod(tensor.shape[:axes])
+    out = tensor.new_empty(places.shape + shape[axes:])
+    size = tensor.nbytes // max(count, 1)
+    _taker()(out.data_ptr(), tensor.data_ptr(), count, size, places.data_ptr(), places.numel())
+    return out
+
+
+@cache
+def _taker() -> Loop:
+    return bind(_take, unchecked=True)
+
+
+def _take(out: int, source: int, count: int, size: int, places_at: int, length: int) -> None:
+    places = open_words(places_at, length)
+    for i in range(length):
+        if not 0 <= places[i] < count:
+            raise IndexError("A batch's tensor has fewer steps than its others")
+        row, target = source + places[i] * size, out + i * size
+        if size == 4:  # a copy of a known size is no call
+            copy(_open_bytes(row, 4), _open_bytes(target, 4))
+            continue
+        later = source + places[min(i + _AHEAD, length - 1)] * size
+        for line in range(later, later + min(size, _MOST_FETCHED), 64):
+            prefetch(line)
+        copy(_open_bytes(row, size), _open_bytes(target, size))
 
 
 def gather(chain: Chain, out: Operand, source: Operand, places: Operand, sharers: int = 1) -> None:

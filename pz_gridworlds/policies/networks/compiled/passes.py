@@ -44,7 +44,10 @@ class LayerChain(Chain):
         """A parameter or buffer, which is led by the members."""
         # In the module's own dicts, since its `__getattr__` would slow a small update.
         table = layer._parameters if name in layer._parameters else layer._buffers
-        self._weights[key := "the network's " + (self._paths[id(layer)] + name).lstrip(".")] = table, name
+        self._weights[key := "the network's " + (self._paths[id(layer)] + name).lstrip(".")] = (
+            table,
+            name,
+        )
         return self.tensor(key, Pace.MEMBER, getattr(layer, name).shape[1:], has_gradient=True)
 
     def named_weights(self) -> Tensors:
@@ -101,7 +104,9 @@ class Compilable(nn.Module):
 class _Pass:
     """A layer's chain for inputs of one form. Its tensors are the inputs, and then the weights."""
 
-    def __init__(self, layer: Compilable, form: tuple[tuple[str, torch.Size, torch.dtype], ...]) -> None:
+    def __init__(
+        self, layer: Compilable, form: tuple[tuple[str, torch.Size, torch.dtype], ...]
+    ) -> None:
         self.chain, self.inputs, operands = LayerChain(layer), [name for name, *_ in form], {}
         for name, shape, dtype in form:
             pace = Pace.SEQUENCE if name == MEMORY else Pace.ROW
@@ -117,14 +122,19 @@ class _Pass:
         self._names = [*tensors, *outputs]
         self.is_read = [name in self.chain.read_backwards for name in self._names]
         self._learns = [*map(layer.learns_through, tensors)]
-        self._has_gradient = [name != MEMORY and gradient_of(name) in self.chain.slots for name in tensors]
+        self._has_gradient = [
+            name != MEMORY and gradient_of(name) in self.chain.slots for name in tensors
+        ]
         gradients = map(gradient_of, (*compress(tensors, self._has_gradient), *outputs))
         self._backward_names = [*compress(self._names, self.is_read), *gradients]
 
     def bind(self, tensors: Sequence[Tensor]) -> tuple[list[Tensor], Binding]:
         """To new outputs. The memory among them starts as a copy, and takes the input's place."""
         (members, rows), sequences = tensors[0].shape[:2], 0
-        outputs = [torch.empty(members, rows, *shape, dtype=torch.float32, device="cpu") for shape in self._shapes]
+        outputs = [
+            torch.empty(members, rows, *shape, dtype=torch.float32, device="cpu")
+            for shape in self._shapes
+        ]
         if self.memory is not None:
             outputs.append(tensors[self.memory].clone())
             sequences = outputs[-1].shape[1]
@@ -135,7 +145,10 @@ class _Pass:
     def gradients(self, context: Any, of_outputs: Sequence[Tensor | None]) -> list[Tensor | None]:
         kept, *read = context.saved_tensors
         wishes = zip(context.tensors, context.needs_input_grad[1:], self._learns, strict=True)
-        found = [torch.zeros_like(each) if is_wanted or learns else None for each, is_wanted, learns in wishes]
+        found = [
+            torch.zeros_like(each) if is_wanted or learns else None
+            for each, is_wanted, learns in wishes
+        ]
         known = [each if each is None else each.contiguous() for each in of_outputs]
         if self.memory is not None:
             carried = torch.zeros_like(context.tensors[self.memory])
@@ -152,10 +165,14 @@ _passes: WeakKeyDictionary[Compilable, dict[Any, _Pass]] = WeakKeyDictionary()
 
 class _Compiled(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, work: tuple[Compilable, _Pass], *tensors: Tensor) -> tuple[Tensor, ...]:
+    def forward(
+        context: Any, work: tuple[Compilable, _Pass], *tensors: Tensor
+    ) -> tuple[Tensor, ...]:
         outputs, binding = work[1].bind(tensors)
         context.work, context.tensors, context.binding = work, tensors, binding
-        context.save_for_backward(binding.forward(), *compress((*tensors, *outputs), work[1].is_read))
+        context.save_for_backward(
+            binding.forward(), *compress((*tensors, *outputs), work[1].is_read)
+        )
         context.set_materialize_grads(False)
         return tuple(outputs)
 
@@ -166,9 +183,15 @@ class _Compiled(torch.autograd.Function):
             return None, *own.gradients(context, of_outputs)
         # A method wants to differentiate them again, which only torch can.
         outputs = layer.in_torch(dict(zip(own.inputs, context.tensors, strict=False)))
-        known = {k: each for k, each in zip(own.outputs, of_outputs, strict=True) if each is not None}
+        known = {
+            k: each for k, each in zip(own.outputs, of_outputs, strict=True) if each is not None
+        }
         needs = context.needs_input_grad[1:]
         wanted = [*compress(context.tensors, needs)]
         roots = [outputs[name] for name in known]
-        found = iter(torch.autograd.grad(roots, wanted, [*known.values()], create_graph=True, allow_unused=True))
+        found = iter(
+            torch.autograd.grad(
+                roots, wanted, [*known.values()], create_graph=True, allow_unused=True
+            )
+        )
         return None, *(next(found) if is_wanted else None for is_wanted in needs)

@@ -87,7 +87,13 @@ def _summing(lanes: int) -> tuple[Kernel, Kernel]:
 
     @kernel
     def forwards(
-        sums: Matrix, lists: Matrix, ends: Matrix, table: Matrix, views: Matrix, words: Matrix, rows: Matrix
+        sums: Matrix,
+        lists: Matrix,
+        ends: Matrix,
+        table: Matrix,
+        views: Matrix,
+        words: Matrix,
+        rows: Matrix,
     ) -> None:
         """For the way back, it lists all views' rows in one run, and notes where each's end."""
         for j in range(0, sums.cols, lanes):

@@ -132,6 +132,16 @@ def _other_than(context: Any, builder: Any, sig: Any, *args: Any) -> Any:
     return builder.bitcast(builder.and_(*differ), I64)
 
 
+def prefetch(address: int) -> None:
+    """A hint that this byte will be read soon."""
+
+
+@compiles(prefetch)
+def _prefetch(context: Any, builder: Any, sig: Any, address: Any) -> None:
+    pointer = builder.inttoptr(address, cgutils.voidptr_t)
+    _intrinsic(builder, "prefetch.p0", ir.VoidType(), pointer, I32(0), I32(3), I32(1))
+
+
 # Loading and storing vectors.
 
 
