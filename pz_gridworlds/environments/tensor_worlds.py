@@ -28,7 +28,6 @@ from ..policies.networks.compiled.scripts import Script
 from ..policies.specs import by_name
 from .batch import BatchEnv
 from .factories import make_batch
-from .recycling import Recycler
 
 Tensors = dict[str, Tensor]
 
@@ -59,22 +58,18 @@ class _Readings(NamedTuple):
 
     now: Tensor  # a row for the start of each step, and one for the end
     final: Tensor  # a row for each step, which is valid in the worlds that this step has ended
-    copies: Recycler
 
     @classmethod
     def blank(cls, steps: int, shape: Sequence[int], dtype: Any, device: Any) -> _Readings:
         now = torch.empty((steps + 1, *shape), dtype=dtype, device=device)
-        return cls(now, torch.empty_like(now[1:]), Recycler())
-
-    def before(self) -> Tensor:
-        return self.copies.clone(self.now[:-1])
+        return cls(now, torch.empty_like(now[1:]))
 
     def after(self, world_done: Tensor) -> Tensor:
         """After each step, before any restart."""
         if world_done.device.type != "cpu":
             flags = world_done.view(*world_done.shape, *[1] * (self.final.ndim - 2))
             return torch.where(flags, self.final, self.now[1:])
-        after, ended = self.copies.clone(self.now[1:]), world_done.flatten().nonzero()[:, 0]
+        after, ended = self.now[1:].clone(), world_done.flatten().nonzero()[:, 0]
         after.flatten(0, 1).index_copy_(0, ended, self.final.flatten(0, 1).index_select(0, ended))
         return after
 
@@ -247,9 +242,9 @@ class TensorWorlds:
 
         world_done, state = done[1:].clone(), self._state
         return Outcomes(
-            obs=[{name: each.before() for name, each in own.items()} for own in self._obs],
+            obs=[{name: each.now[:-1].clone() for name, each in own.items()} for own in self._obs],
             next_obs=[{k: each.after(world_done) for k, each in own.items()} for own in self._obs],
-            state=state.before() if state else None,
+            state=state.now[:-1].clone() if state else None,
             next_state=state.after(world_done) if state else None,
             rewards=column("reward"),
             unshaped_rewards=column(UNSHAPED),

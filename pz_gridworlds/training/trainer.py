@@ -60,6 +60,7 @@ class Trainer:
         """`prepare` gives the policies their first weights, before the algorithm's `setup`."""
         self.game, self.first_options, self.recipe, self.seed = game, options, recipe, seed
         self.code, self.reward, self.device, self.updates = code, reward, device.torch_device, 0
+        _keep_freed_memory()
         rng = np.random.default_rng([seed, steps])  # a resumed run meets new episodes
         self.partners, seated = partners, line_ups(game, options, partners)
         make_worlds = partial(PartneredWorlds, partners=seated) if partners else TensorWorlds
@@ -233,6 +234,14 @@ class Trainer:
             self._round = Graphed(self._round, device, key)
         elif not any(replaces(algorithm, name) for name in ("network", "act", "value_of")):
             self._play = Graphed(self._play, device, key)
+
+
+def _keep_freed_memory() -> None:
+    """Or each update's tensors would go back to the system, and cost a tenth more in page faults.
+
+    Once glibc has freed a block, of up to 32 MiB, it keeps twice as much (see `man mallopt`).
+    """
+    np.empty(31 * 2**20, np.uint8)
 
 
 def _has_sides(game: Game, options: Options, recipe: CommonRecipe) -> bool:

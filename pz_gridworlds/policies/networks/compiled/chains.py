@@ -155,7 +155,7 @@ class Chain:
     def matrix(
         self, cols: int, dtype: torch.dtype = torch.float32, has_gradient: bool = False
     ) -> Operand:
-        """With a row for each of the batch's. If the backward calls read it, it is kept for them."""
+        """With a row for each of the batch's. It is kept for any backward calls that read it."""
         gradient = self._own(_ROWS, cols, 4, is_gradient=True) if has_gradient else None
         return replace(self._own(_ROWS, cols, dtype.itemsize), gradient=gradient)
 
@@ -322,7 +322,7 @@ class Binding:
         self._run(self._chain._returning, kept.data_ptr())
 
     def as_call(self) -> tuple[int, int]:
-        """The loop that `run` calls on this thread, and its first argument. `words` is the other."""
+        """The loop that `run` calls on this thread, and its argument before `words`."""
         self.words[_SCRATCH] = self._chain._scratch()
         return _runner().address, self._chain._acting.buffer_info()[0]
 
