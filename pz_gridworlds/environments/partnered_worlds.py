@@ -174,7 +174,9 @@ class _Stack:
             self._actions[seats.index(seat)] = torch.tensor(known)
         self._views = {}
         if not all(_sees_as_learners(first, place) for place in own.values()):
-            self._views = {k: Viewpoint(sim, k, *first.sensors(place)) for k, place in own.items()}
+            self._views = {
+                k: Viewpoint(sim, [k], *first.sensors(place)) for k, place in own.items()
+            }
         self._memory = torch.zeros((sim.num_worlds, len(seats), self._network.memory_size))
 
     def sit(self, seated: NDArray[np.int64], starting: NDArray[np.intp]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..engine.definition.observations import each, select
 from ..engine.runtime.simulation import Simulation
 from ..engine.runtime.viewpoint import Viewpoint
 from .memory import Memory
-from .policy import Policy, PolicyError, Seat
+from .policy import Actor, Policy, PolicyError, Seat
 
 
 class Players:
@@ -20,9 +21,18 @@ class Players:
 
     def __init__(self, sim: Simulation, policies: Mapping[str, Policy]) -> None:
         self._sim, self._rng = sim, np.random.default_rng()
-        self._players: list[_Player] = []
-        for policy, seats in _by_player(sim, policies):
-            self._players.append(_Player(sim, policy, seats, self._rng, self._players))
+        self._players: list[_Player | _Crowd] = []
+        drawing: list[_Player] = []
+        by_player = _by_player(sim, policies)
+        for (_, alike), run in groupby(by_player, lambda player: _crowd_of(sim, *player)):
+            players = list(run)
+            if alike:
+                seats = [seat for _, (seat,) in players]
+                self._players.append(_Crowd(sim, players[0][0].name, alike, seats, self._rng))
+                continue
+            for policy, seats in players:
+                drawing.append(_Player(sim, policy, seats, self._rng, drawing))
+                self._players.append(drawing[-1])
 
     def seed(self, seed: int | None) -> None:
         self._rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
@@ -69,6 +79,68 @@ def _by_player(
             yield policy, own
 
 
+def _crowd_of(sim: Simulation, policy: Policy, seats: list[int]) -> tuple[int, Policy | None]:
+    """A seat's role, and any policy that can play it in one call with its neighbours."""
+    role = sim.roster.role_of[seats[0]]
+    if policy.is_joint or policy.draws_once:
+        return role, None
+    seat = Seat(sim.game, sim.options, sim.roster.group_of(seats), np.random.default_rng(0))
+    first, *others = policy.candidates(seat)
+    return role, first if first.acts_row_by_row and not others else None
+
+
+class _Crowd:
+    """Neighbouring seats of one policy. It does what a `_Player` for each would, in less time."""
+
+    def __init__(
+        self, sim: Simulation, name: str, policy: Policy, seats: list[int], rng: np.random.Generator
+    ) -> None:
+        self._sim, self._group = sim, sim.roster.group_of(seats)
+        first = Seat(sim.game, sim.options, sim.roster.group_of(seats[:1]), rng)
+        self._who, self._actor = _who(name, first), policy.actor(first)
+        self._view = Viewpoint(sim, seats, *policy.sensors(first))
+        self._memory = Memory(len(seats) * sim.num_worlds)  # seat by seat
+
+    def act(self, playing: NDArray[np.bool_], starting: NDArray[np.bool_]) -> None:
+        group, count = self._group, len(starting)
+        if starting.any():
+            self._memory.renew(np.tile(starting, len(group.seats)))
+        seen, actions = (
+            self._view.read(),
+            np.zeros((count, *group.action_shape), group.actions.dtype),
+        )
+        places, worlds = playing.T[group.seats].nonzero()
+        if len(worlds):
+            own = select(seen, (worlds, places))
+            actions[worlds, places] = _answer(
+                self._who, self._memory, self._actor, places * count + worlds, own
+            )
+        self._sim.write_actions(group, actions)
+
+    def snapshot(self) -> Any:
+        return self._memory, self._view.observer.state()
+
+    def restore(self, snapshot: Any) -> None:
+        self._memory, frames = snapshot
+        _restore_frames(self._view, frames)
+
+
+def _who(name: str, seat: Seat) -> str:
+    return f"The policy {name!r} in the seat of {seat.agent}"
+
+
+def _answer(who: str, memory: Memory, actor: Actor, rows: NDArray[np.intp], obs: Any) -> Any:
+    try:
+        return memory.act(actor, rows, obs)
+    except Exception as error:
+        raise PolicyError(f"{who} raised {error!r}") from error
+
+
+def _restore_frames(view: Viewpoint, frames: Mapping[str, Any]) -> None:
+    for name, array in view.observer.state().items():
+        array[...] = frames[name]
+
+
 class _Player:
     """One seat, or a joint policy's seats. In each episode, one of its candidates plays them."""
 
@@ -85,7 +157,7 @@ class _Player:
         first, *others = places = [
             Seat(sim.game, sim.options, group, rng, len(seats)) for group in self._groups
         ]
-        self._who = f"The policy {policy.name!r} in the seat of {first.agent}"
+        self._who = _who(policy.name, first)
         candidates = policy.candidates(first)
         for other in others:
             if other.group.actions.names != first.group.actions.names:
@@ -93,7 +165,7 @@ class _Player:
             policy.candidates(other)  # which refuses a seat that it does not fit
         self._actors = [candidate.actor(first) for candidate in candidates]
         self._views = [
-            [Viewpoint(sim, k, *candidate.sensors(s)) for k, s in zip(seats, places, strict=True)]
+            [Viewpoint(sim, [k], *candidate.sensors(s)) for k, s in zip(seats, places, strict=True)]
             for candidate in candidates
         ]
         self._memories = [Memory(sim.num_worlds) for _ in candidates]
@@ -129,15 +201,13 @@ class _Player:
         self._drawn, self._memories, stacks = snapshot
         views = (view for views in self._views for view in views)
         for view, frames in zip(views, stacks, strict=True):
-            for name, array in view.observer.state().items():
-                array[...] = frames[name]
+            _restore_frames(view, frames)
 
     def _ask(self, number: int, worlds: NDArray[np.intp], observations: Any) -> NDArray[Any]:
         """Checked actions, led by (worlds, its seats)."""
-        try:
-            answer = self._memories[number].act(self._actors[number], worlds, observations)
-        except Exception as error:
-            raise PolicyError(f"{self._who} raised {error!r}") from error
+        answer = _answer(
+            self._who, self._memories[number], self._actors[number], worlds, observations
+        )
         allowed, count = self._groups[0].actions, len(worlds)
         lead, agents = (count, len(self._seats)), [group.agents[0] for group in self._groups]
         try:

@@ -82,6 +82,11 @@ class Policy:
         """Whether one draw among its candidates holds for all its seats in a world."""
         return False
 
+    @property
+    def acts_row_by_row(self) -> bool:
+        """Whether one call for several seats gives the valid actions that a call for each would."""
+        return False
+
     def trained_beside(self, agent: str) -> bool:
         """Whether a bot held this seat in its training."""
         return False

@@ -1,4 +1,4 @@
-"""One seat's view through sensors of its own, whatever the game's options say."""
+"""The view of some seats of one role through sensors of their own, whatever the game's options say."""
 
 from __future__ import annotations
 
@@ -16,31 +16,29 @@ class Viewpoint:
     """`changes` are to the options that only sensors read, such as `colour_mode`."""
 
     def __init__(
-        self, sim: Simulation, seat: int, observation: Sensors, changes: Mapping[str, Any]
+        self, sim: Simulation, seats: list[int], observation: Sensors, changes: Mapping[str, Any]
     ) -> None:
-        self._sim, self._seat, self._changes = sim, seat, changes
-        self.observer = Observer(replace(sim.mount, options=self._follow()), observation, [seat])
+        self._sim, self._seats, self._changes = sim, seats, changes
+        self.observer = Observer(replace(sim.mount, options=self._follow()), observation, seats)
 
     def read(self) -> Observation:
-        """Led by (worlds, 1)."""
+        """Led by (worlds, seats)."""
         sim = self._sim
         if sim.options is not self._followed:
             self.observer.refresh(replace(sim.mount, options=self._follow()))
-        pointers = sim.worlds.rows["options"], sim.agents["options"][:, self._seat]
-        usual = [pointer[0] for pointer in pointers]
+        of_worlds, of_agents, seats = sim.worlds.rows["options"], sim.agents["options"], self._seats
+        usual = of_worlds[0], of_agents[0, seats[0]]
         try:
-            for pointer, own in zip(pointers, self._own, strict=True):
-                pointer[:] = own.addresses[0]
+            of_worlds[:], of_agents[:, seats] = (own.addresses[0] for own in self._own)
             return self.observer.pack(self.observer.read(range(sim.num_worlds)))
         finally:
-            for pointer, address in zip(pointers, usual, strict=True):
-                pointer[:] = address
+            of_worlds[:], of_agents[:, seats] = usual
 
     def _follow(self) -> Options:
         """Take up the game's present options. Gives them with the changes."""
         sim, roster = self._sim, self._sim.roster
         self._followed = sim.options
-        role = roster.roles[roster.role_of[self._seat]]
+        role = roster.roles[roster.role_of[self._seats[0]]]
         of_world, of_agent = (
             replace(each, **self._changes) for each in (sim.options, sim.options.for_role(role))
         )

@@ -61,7 +61,7 @@ class CompiledLogits:
         }
         self._arrays = {name: each[0].numpy() for name, each in tensors.items()}
         self._obs = {name: self._arrays[reading(name)] for name in obs}
-        self._tensors = tensors | chain.named_weights()
+        self._tensors = tensors | {k: each.detach() for k, each in chain.named_weights().items()}
         self._binding = Binding(chain, rows=rows, sequences=rows)
         self._binding.give(self._tensors, self._tensors.values())
         self._lock = threading.Lock()

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -23,6 +24,8 @@ from .building import OwnCode, build, usual_settings
 from .network import Inputs, Network, Tensors
 
 Arrays = dict[str, NDArray[Any]]
+
+_compiled: WeakKeyDictionary[Network, CompiledLogits] = WeakKeyDictionary()
 
 
 @dataclass(eq=False)
@@ -50,6 +53,10 @@ class Member(Policy):
             change = f" for {spec.team_size} agents" if spec != self.spec else ""
             raise ValueError(f"Cannot use the checkpoint {self.name!r}{change}: {error}") from error
         return network
+
+    @property
+    def acts_row_by_row(self) -> bool:
+        return not self.spec.joint
 
     def sensors(self, seat: Seat) -> tuple[Any, dict[str, Any]]:
         names = self.facts.keys() & seat.game.sensor_options
@@ -95,7 +102,7 @@ class Member(Policy):
         return NetworkActor(network, seat.rng, self.greedy, numbers)
 
 
-@dataclass
+@dataclass(frozen=True)
 class NetworkActor:
     """All that a joint network takes and gives is led by (worlds, agents)."""
 
@@ -103,10 +110,6 @@ class NetworkActor:
     rng: np.random.Generator
     greedy: bool
     numbers: NDArray[np.intp] | None = None  # the seat's, for each of its own discrete actions
-    _compiled: CompiledLogits | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_compiled": None}
 
     def initial_state(self, count: int) -> NDArray[np.float32]:
         return np.zeros((*self._lead(count), self.network.memory_size), np.float32)
@@ -127,14 +130,14 @@ class NetworkActor:
 
     def _forward(self, obs: Arrays, memory: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """The logits, and the memory after this step."""
-        if self._compiled and self._compiled.takes(obs):
-            return self._compiled(obs, memory)
         network, inputs = self.network, self.network.spec.inputs
+        if (compiled := _compiled.get(network)) and compiled.takes(obs):
+            return compiled(obs, memory)
         with usual_settings(), torch.no_grad():
             tensors = {k: torch.from_numpy(obs[k].astype(i.dtype))[None] for k, i in inputs.items()}
             if plays_compiled(network, tensors):
-                self._compiled = CompiledLogits(network, tensors)
-                return self._compiled(obs, memory)
+                _compiled[network] = compiled = CompiledLogits(network, tensors)
+                return compiled(obs, memory)
             starts = torch.zeros((1, 1, len(memory)), dtype=torch.bool)
             forward = network(Inputs(tensors, torch.tensor(memory)[None], starts))
             return forward.logits[0].numpy(), forward.memory[0].numpy()
