@@ -222,6 +222,8 @@ class TensorWorlds:
 
         `actions` are led by (steps, slots), in the game's types.
         """
+        if self.batch.device is not None:
+            return False
         if self._sim.options is not self._options:
             self._follow_options()
         if not (chain := self._stepper.chain) or not (call := chain.as_call(0, self.count)):

@@ -1,4 +1,4 @@
-"""The view of some seats of one role through sensors of their own, whatever the game's options say."""
+"""Some seats of one role see through sensors of their own, whatever the options say."""
 
 from __future__ import annotations
 

@@ -16,6 +16,7 @@ from .layers import LSTM, Dense, MinGRU
 from .network import CentralCritic, Forward, Inputs, Network, Tensors
 from .own import EncoderFactory, OwnEncoder
 
+_MEMORIES: dict[str, type[MinGRU | LSTM]] = {"mingru": MinGRU, "lstm": LSTM}
 ENCODED = "encoded"  # among its inputs: the sum from the encoders that have no compiled form
 
 
@@ -30,8 +31,8 @@ class ActorCritic(Network, Compilable):
             () if encoder else (encoder_for(members, inputs[name], width) for name in self.sensors)
         )
         self.own_encoder = encoder and OwnEncoder(members, spec, encoder)
-        kind = {"mingru": MinGRU, "lstm": LSTM}.get(spec.memory)
-        self.recurrent: MinGRU | LSTM | None = kind and kind(members, width)
+        kind = _MEMORIES.get(spec.memory)
+        self.recurrent = kind(members, width) if kind else None
         self.memory_size = width * {"none": 0, "mingru": 1, "lstm": 2}[spec.memory]
         self.hidden = nn.ModuleList(Dense(members, width, width) for _ in range(spec.layers))
         self.head = Dense(members, width, spec.outputs + 1, gain=1)  # the last is the value

@@ -11,7 +11,7 @@ import math
 import operator
 from collections.abc import Callable
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from llvmlite import ir
@@ -30,6 +30,7 @@ from ....engine.core.primitives import Emitter, compiles, signed
 LANES = 16  # the last such vector of a row may hang over its end
 WIDE = 64  # such vectors may not
 WORD = 64
+T = TypeVar("T")
 Vector = NDArray[np.floating[Any]]
 
 _SINGLE, _BYTE = ir.FloatType(), ir.IntType(8)
@@ -88,7 +89,10 @@ def _pointer(builder: Any, item: Any, args: Any, step: int = 0) -> Any:
     return builder.bitcast(builder.gep(start, [ahead]), item.as_pointer())
 
 
-def _accessors(item: Any, stored: Any, wide: Any) -> Any:
+def _accessors(
+    item: Any, stored: Any, python: type[T]
+) -> tuple[Callable[[Matrix, int, int], T], Callable[[Matrix, int, int, T], None]]:
+    wide = types.float64 if python is float else types.int64
     step = 0 if stored == types.float32 else ctypes.sizeof(item)  # a constant is quicker
 
     def get(matrix: Matrix, row: int, col: int) -> Any:
@@ -111,11 +115,11 @@ def _accessors(item: Any, stored: Any, wide: Any) -> Any:
     return get, put
 
 
-number_at, put_number = _accessors(ctypes.c_float, types.float32, types.float64)
-_, put_double = _accessors(ctypes.c_double, types.float64, types.float64)
-long_at, put_long = _accessors(ctypes.c_int64, types.int64, types.int64)
-int_at, put_int = _accessors(ctypes.c_int32, types.int32, types.int64)
-byte_at, put_byte = _accessors(ctypes.c_uint8, types.uint8, types.int64)
+number_at, put_number = _accessors(ctypes.c_float, types.float32, float)
+_, put_double = _accessors(ctypes.c_double, types.float64, float)
+long_at, put_long = _accessors(ctypes.c_int64, types.int64, int)
+int_at, put_int = _accessors(ctypes.c_int32, types.int32, int)
+byte_at, put_byte = _accessors(ctypes.c_uint8, types.uint8, int)
 
 
 def other_than(matrix: Matrix, row: int, col: int, first: int, second: int) -> int:
