@@ -59,10 +59,13 @@ class SparseEncoder(Encoder):
     def __init__(self, members: int, given: Input, width: int) -> None:
         super().__init__(given, width)
         self.shape, self.levels = given.shape, given.levels
-        self.scale, background = given.scale, (FLOOR, OUTSIDE) if given.form == "kinds" else (0,)
+        self.scale, self.background = (
+            given.scale,
+            (FLOOR, OUTSIDE) if given.form == "kinds" else (0,),
+        )
         lookup, rows = torch.full((len(given.levels), 256), -1), 0
         for places, levels in zip(lookup, given.levels, strict=True):
-            for kind in (kind for kind in range(levels) if kind not in background):
+            for kind in (kind for kind in range(levels) if kind not in self.background):
                 places[kind], rows = rows, rows + 1
             places[levels:] = places[levels - 1]  # agents beyond those it met look like the last
         self.register_buffer("lookup", lookup, persistent=False)
@@ -80,14 +83,17 @@ class SparseEncoder(Encoder):
         return fits and compiles_for(self.table)
 
     def chained(self, chain: LayerChain, inputs: Operand) -> Operand:
-        # As many kinds as any channel tells apart, and one for all beyond them.
-        places = self.lookup[:, : max(*self.levels, OUTSIDE + 1) + 1].T[:, None, None]
-        rows = torch.full((len(places), *self.shape), -1)
-        cells = rows[:, :: self.scale, :: self.scale, : len(self.levels)]
-        count = cells.shape[1] * cells.shape[2]
-        firsts = torch.arange(count).view(*cells.shape[1:3], 1) * (self.table.shape[1] // count)
-        cells.copy_(torch.where(places < 0, -1, firsts + places))
-        return table_rows.sum_rows(chain, inputs, chain.weights(self, "table"), rows.flatten(1))
+        facts = torch.zeros(3, *self.shape, dtype=torch.int64)  # only a cell's first pixel counts
+        firsts, lasts, blanks = facts[:, :: self.scale, :: self.scale, : len(self.levels)]
+        cells, sizes = firsts.shape[0] * firsts.shape[1], self.lookup.amax(dim=1).cummax(0)[0] + 1
+        of_cells = torch.arange(cells).view(*firsts.shape[:2], 1) * (self.table.shape[1] // cells)
+        firsts[:] = of_cells + torch.cat([sizes.new_zeros(1), sizes[:-1]])
+        lasts[:], blanks[:] = (torch.tensor(self.levels) - 1).clamp(min=0), self.background[-1]
+        table, is_crowded = (
+            chain.weights(self, "table"),
+            OUTSIDE in self.background,
+        )  # unlike planes
+        return table_rows.sum_rows(chain, inputs, table, facts.flatten(1), is_crowded)
 
 
 class PlanesEncoder(SparseEncoder):

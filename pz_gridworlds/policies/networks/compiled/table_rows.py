@@ -4,27 +4,23 @@ from __future__ import annotations
 
 from functools import cache
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from ....engine.core.bitboards import lowest_bit
 from ....engine.core.kernels import kernel
-from ....engine.definition.look import FLOOR, OUTSIDE
 from .chains import Chain, Kernel, Operand
 from .products import panels
 from .vectors import (
     LANES,
     WIDE,
-    WORD,
     Matrix,
     byte_at,
     int_at,
+    list_rows,
     load,
     load_wide,
     long_at,
     number_at,
-    other_than,
     put_int,
     put_number,
     store,
@@ -33,97 +29,67 @@ from .vectors import (
 )
 
 
-def sum_rows(chain: Chain, views: Operand, table: Operand, rows: Tensor) -> Operand:
-    """`rows[kind, byte]` is a row of the table, or -1 for none, which floor always is.
+def sum_rows(
+    chain: Chain, views: Operand, table: Operand, cells: Tensor, in_parts: bool
+) -> Operand:
+    """`cells` has three numbers for each byte of a view, as `list_rows` takes them.
 
-    Kinds beyond the last look like it.
+    Crowded views are quicker `in_parts`: a part's rows then stay in the fastest cache for all views.
     """
-    counts = (rows >= 0).any(dim=0)
-    # Most cells are background, and are skipped a word at a time.
-    blank = OUTSIDE if len(rows) > OUTSIDE and (rows[OUTSIDE] < 0).all() else FLOOR
-    words = chain.constant(torch.tensor([[*word, blank] for word in _words(counts.numpy())]))
-    lists, ends = chain.matrix(int(counts.sum()) + 1, torch.int32), chain.matrix(1, torch.int32)
-    sums = chain.matrix(table.cols, has_gradient=True)
-    lookup = chain.constant(rows.int())
+    cells = torch.constant_pad_nd(cells, (0, -views.cols % WIDE))
+    firsts, kinds = chain.constant(cells[0].int()), chain.constant(cells[1:].byte())
+    lists = chain.matrix(int(cells[1].count_nonzero()) + LANES, torch.int32)
+    parts = cells.shape[1] // WIDE if in_parts else 1
+    ends, sums = chain.matrix(parts, torch.int32), chain.matrix(table.cols, has_gradient=True)
+    chain.call(_list, lists, ends, views, firsts, kinds)
     for lanes, first, last in panels(table.cols):
         forwards, backwards = _summing(lanes)
         own, own_table = sums.columns(first, last), table.columns(first, last)
-        chain.call(forwards, own, lists, ends, own_table, views, words, lookup)
+        chain.call(forwards, own, lists, ends, own_table)
         with chain.backwards():
             chain.call(backwards, own.grad, lists, ends, own_table.grad)
     return sums
 
 
-def _words(counts: np.ndarray) -> list[tuple[int, int]]:
-    """Where each word of a view starts, and a bit for each of its bytes that counts.
-
-    The last one overlaps the one before it, so that nothing past the view is read.
-    """
-    words = []
-    for first in range(0, len(counts), WORD):
-        start = max(min(first, len(counts) - WORD), 0)
-        flags = np.zeros(WORD, bool)
-        flags[first - start : len(counts) - start] = counts[first : start + WORD]
-        words.append((start, int(np.packbits(flags, bitorder="little").view("<i8")[0])))
-    return words
-
-
 @kernel
-def _filled(views: Matrix, i: int, words: Matrix, word: int) -> int:
-    """A bit for each byte of this word that counts, and is no background."""
-    start, bits, blank = long_at(words, word, 0), long_at(words, word, 1), long_at(words, word, 2)
-    if views.cols >= WORD:
-        return bits & other_than(views, i, start, FLOOR, blank)
-    for byte in range(views.cols):
-        kind = byte_at(views, i, byte)
-        bits &= ~(((kind == FLOOR) | (kind == blank)) << byte)
-    return bits
+def _list(lists: Matrix, ends: Matrix, views: Matrix, firsts: Matrix, kinds: Matrix) -> None:
+    """All views' rows of the table in one run, part by part, and where each view's end."""
+    end, span = 0, WIDE if ends.cols > 1 else views.cols
+    for part in range(ends.cols):
+        for i in range(views.rows):
+            for j in range(part * span, min((part + 1) * span, views.cols), WIDE):
+                end = list_rows(lists, end, views, i, j, firsts, kinds)
+            put_int(ends, i, part, end)
 
 
 @cache
 def _summing(lanes: int) -> tuple[Kernel, Kernel]:
-    get, nothing = (load, zeros) if lanes == LANES else (load_wide, wide_zeros)
-    assert lanes in (LANES, WIDE)
+    get, nothing = (load_wide, wide_zeros) if lanes == WIDE else (load, zeros)
 
     @kernel
-    def forwards(
-        sums: Matrix,
-        lists: Matrix,
-        ends: Matrix,
-        table: Matrix,
-        views: Matrix,
-        words: Matrix,
-        rows: Matrix,
-    ) -> None:
-        """For the way back, it lists all views' rows in one run, and notes where each's end."""
+    def forwards(sums: Matrix, lists: Matrix, ends: Matrix, table: Matrix) -> None:
         for j in range(0, sums.cols, lanes):
-            end = 0
-            for i in range(sums.rows):
-                so_far = nothing()
-                for word in range(words.rows):
-                    start, bits = long_at(words, word, 0), _filled(views, i, words, word)
-                    while bits:
-                        byte = start + lowest_bit(bits)
-                        bits &= bits - 1
-                        row = int_at(rows, min(byte_at(views, i, byte), rows.rows - 1), byte)
-                        if row >= 0:
-                            so_far += get(table, row, j)
-                            put_int(lists, 0, end, row)
-                            end += 1
-                put_int(ends, i, 0, end)
-                store(sums, i, j, so_far)
+            entry = 0
+            for part in range(ends.cols):
+                for i in range(sums.rows):
+                    so_far, end = get(sums, i, j) if part else nothing(), int_at(ends, i, part)
+                    while entry < end:
+                        so_far += get(table, int_at(lists, 0, entry), j)
+                        entry += 1
+                    store(sums, i, j, so_far)
 
     @kernel
     def backwards(of_sums: Matrix, lists: Matrix, ends: Matrix, of_table: Matrix) -> None:
         for j in range(0, of_sums.cols, lanes):
             entry, row = 0, int_at(lists, 0, 0)
-            for i in range(of_sums.rows):
-                of_sum, end = get(of_sums, i, j), int_at(ends, i, 0)
-                while entry < end:
-                    entry += 1
-                    ahead = int_at(lists, 0, entry)  # a load after the store could wait for it
-                    store(of_table, row, j, get(of_table, row, j) + of_sum)
-                    row = ahead
+            for part in range(ends.cols):
+                for i in range(of_sums.rows):
+                    of_sum, end = get(of_sums, i, j), int_at(ends, i, part)
+                    while entry < end:
+                        entry += 1
+                        ahead = int_at(lists, 0, entry)  # after the store, it could wait for that
+                        store(of_table, row, j, get(of_table, row, j) + of_sum)
+                        row = ahead
 
     return forwards, backwards
 

@@ -25,11 +25,10 @@ from numpy.typing import NDArray
 
 from ....engine.core.guards import I32, I64
 from ....engine.core.numba_types import typed
-from ....engine.core.primitives import Emitter, compiles, signed
+from ....engine.core.primitives import Emitter, compiles
 
 LANES = 16  # the last such vector of a row may hang over its end
 WIDE = 64  # such vectors may not
-WORD = 64
 T = TypeVar("T")
 Vector = NDArray[np.floating[Any]]
 
@@ -122,20 +121,6 @@ int_at, put_int = _accessors(ctypes.c_int32, types.int32, int)
 byte_at, put_byte = _accessors(ctypes.c_uint8, types.uint8, int)
 
 
-def other_than(matrix: Matrix, row: int, col: int, first: int, second: int) -> int:
-    """A bit for each of 64 bytes from `col` on, set if the byte is neither of these."""
-    kinds = (byte_at(matrix, row, col + bit) for bit in range(WORD))
-    return signed(sum((kind not in (first, second)) << bit for bit, kind in enumerate(kinds)))
-
-
-@compiles(other_than, types.int64)
-def _other_than(context: Any, builder: Any, sig: Any, *args: Any) -> Any:
-    kinds = builder.load(_pointer(builder, ir.VectorType(_BYTE, WORD), args, 1), align=1)
-    others = (_spread(builder, builder.trunc(each, _BYTE), WORD) for each in args[3:])
-    differ = (builder.icmp_unsigned("!=", kinds, each) for each in others)
-    return builder.bitcast(builder.and_(*differ), I64)
-
-
 def prefetch(address: int) -> None:
     """A hint that this byte will be read soon."""
 
@@ -164,15 +149,15 @@ def _intrinsic(builder: Any, name: str, returns: Any, *args: Any, **keywords: An
     return builder.call(function, args, **keywords)
 
 
-def _at_the_edge(builder: Any, matrix: Any, col: Any) -> tuple[Any, Any]:
+def _at_the_edge(builder: Any, matrix: Any, col: Any, count: int) -> tuple[Any, Any]:
     """Whether a vector hangs over the row's end, and which lanes do not.
 
     Only then are they masked, which some processors do slowly.
     """
     left = builder.sub(builder.extract_value(matrix, 2), col)
-    lanes = ir.VectorType(I32, LANES)(list(range(LANES)))
-    inside = builder.icmp_signed("<", lanes, _spread(builder, builder.trunc(left, I32), LANES))
-    return builder.icmp_signed("<", left, I64(LANES)), inside
+    lanes = ir.VectorType(_BYTE, count)(list(range(count)))
+    inside = builder.icmp_signed("<", lanes, _spread(builder, builder.trunc(left, _BYTE), count))
+    return builder.icmp_signed("<", left, I64(count)), inside
 
 
 def load_or(matrix: Matrix, row: int, col: int, filler: float) -> Vector:
@@ -183,15 +168,20 @@ def load_or(matrix: Matrix, row: int, col: int, filler: float) -> Vector:
 
 @compiles(load_or, _VectorType(LANES))
 def _load_or(context: Any, builder: Any, sig: Any, *args: Any) -> Any:
-    kind, filler = sig.return_type.vector, _spread(builder, args[3], LANES)
-    pointer, result = _pointer(builder, kind, args, 4), cgutils.alloca_once(builder, kind)
-    hangs, inside = _at_the_edge(builder, args[0], args[2])
+    return _load_inside(builder, args, _spread(builder, args[3], LANES), 4)
+
+
+def _load_inside(builder: Any, args: Any, filler: Any, step: int) -> Any:
+    kind = filler.type
+    name = f"masked.load.v{kind.count}{kind.element.intrinsic_name}.p0"
+    pointer, result = _pointer(builder, kind, args, step), cgutils.alloca_once(builder, kind)
+    hangs, inside = _at_the_edge(builder, args[0], args[2], kind.count)
     with builder.if_else(hangs) as (partly, wholly):
         with partly:
-            name = f"masked.load.v{LANES}f32.p0"
-            builder.store(_intrinsic(builder, name, kind, pointer, I32(4), inside, filler), result)
+            loaded = _intrinsic(builder, name, kind, pointer, I32(step), inside, filler)
+            builder.store(loaded, result)
         with wholly:
-            builder.store(builder.load(pointer, align=4), result)
+            builder.store(builder.load(pointer, align=step), result)
     return builder.load(result)
 
 
@@ -226,13 +216,55 @@ def _store(context: Any, builder: Any, sig: Any, *args: Any) -> None:
     if vector.type.count == WIDE:
         builder.store(vector, pointer, align=4)
         return
-    hangs, inside = _at_the_edge(builder, args[0], args[2])
+    hangs, inside = _at_the_edge(builder, args[0], args[2], LANES)
     with builder.if_else(hangs) as (partly, wholly):
         with partly:
             name = f"masked.store.v{LANES}f32.p0"
             _intrinsic(builder, name, ir.VoidType(), vector, pointer, I32(4), inside)
         with wholly:
             builder.store(vector, pointer, align=4)
+
+
+def list_rows(
+    rows: Matrix, end: int, views: Matrix, row: int, col: int, firsts: Matrix, kinds: Matrix
+) -> int:
+    """Add to a list, from `end` on, for up to 64 of a view's bytes. Returns its new end.
+
+    Each byte has a first row of the table, and in `kinds` its last kind and any kind of background
+    besides 0. These are read for all 64, and a vector may be written past the new end.
+    """
+    for byte in range(col, min(col + WIDE, views.cols)):
+        last, blank = byte_at(kinds, 0, byte), byte_at(kinds, 1, byte)
+        if (kind := min(byte_at(views, row, byte), last)) not in (0, blank):
+            put_int(rows, 0, end, int_at(firsts, 0, byte) + kind - 1 - (0 < blank < kind))
+            end += 1
+    return end
+
+
+@compiles(list_rows, types.int64)
+def _list_rows(context: Any, builder: Any, sig: Any, *args: Any) -> Any:
+    rows, end, views, row, col, firsts, kinds = args
+    word, whole = ir.VectorType(_BYTE, WIDE), ir.VectorType(I32, LANES)
+    compare, none = builder.icmp_unsigned, word(None)
+    last, blank = (
+        builder.load(_pointer(builder, word, (kinds, I64(k), col), 1), align=1) for k in (0, 1)
+    )
+    kind = _load_inside(builder, (views, row, col), none, 1)
+    kind = builder.select(compare("<", kind, last), kind, last)
+    counts = builder.and_(compare("!=", kind, none), compare("!=", kind, blank))
+    is_past = builder.and_(compare("!=", blank, none), compare(">", kind, blank))
+    places = builder.sub(kind, builder.select(is_past, word([2] * WIDE), word([1] * WIDE)))
+    for lane in range(0, WIDE, LANES):
+        picks = whole(list(range(lane, lane + LANES)))
+        place, flags = (builder.shuffle_vector(each, each, picks) for each in (places, counts))
+        at = _pointer(builder, whole, (firsts, I64(0), builder.add(col, I64(lane))), 4)
+        found = builder.add(builder.load(at, align=4), builder.zext(place, whole))
+        name = f"experimental.vector.compress.v{LANES}i32"
+        packed = _intrinsic(builder, name, whole, found, flags, whole(ir.Undefined))
+        builder.store(packed, _pointer(builder, whole, (rows, I64(0), end), 4), align=4)
+        bits = builder.zext(builder.bitcast(flags, ir.IntType(LANES)), I64)
+        end = builder.add(end, builder.ctpop(bits))
+    return end
 
 
 def zeros() -> Vector:
