@@ -46,6 +46,7 @@ class _Trace:
     memories: list[Tensor]
     logits: list[Tensor] = field(default_factory=list)
     values: list[Tensor] = field(default_factory=list)
+    log_probs: Tensor | None = None  # of all steps, if sampling has given them
 
 
 class Collector:
@@ -202,7 +203,8 @@ class Collector:
             final = self._final_values(player, axes, truncated, outcomes)
             next_values = torch.where(truncated, final, next_values)
         actions, logits = self._actions[group.number].all_steps(), torch.cat(trace.logits, dim=1)
-        log_probs, _ = network.evaluate_actions(logits, axes.to_members(actions))
+        if (log_probs := trace.log_probs) is None:
+            log_probs, _ = network.evaluate_actions(logits, axes.to_members(actions))
         # Counted back from the number of those who are no learners, who get the zeros.
         numbers = torch.arange(group.members, device=values.device) + group.first_member
         members = (numbers - self._count)[:, None].expand_as(log_probs)
@@ -356,6 +358,8 @@ class _Player:
         self.trace.memories += played.memories[1:].unbind()
         self.trace.logits.append(played.logits.transpose(0, 1).flatten(1, 2))
         self.trace.values.append(self.network.as_returns(played.values.transpose(0, 1).flatten(1)))
+        if not played.is_continuous:
+            self.trace.log_probs = played.log_probs.transpose(0, 1).flatten(1).clone()
 
     def reseat(self, step: int) -> None:
         """Where episodes start, the members of each policy exchange its teams at random."""

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .rollout import Averages, Rollout, is_surely_empty
+from .rollout import Averages, Rollout, maybe_flagged
 
 # The log's first columns, and those that its figure shows first.
 LABELS = ("steps", "policy", "seconds", "episodes")
@@ -125,18 +125,23 @@ class Metrics:
         )
         has_ended, agents = rollout.terminated | rollout.truncated, len(self._agents)
         sums = values.new_zeros((1 + len(self.measures), (len(self.members) + 1) * agents))
-        if is_surely_empty(has_ended) and is_surely_empty(rollout.world_done):
-            self._running += values.sum(dim=0)
-            return sums
-        counts = torch.empty_like(has_ended)
-        for step, is_done in enumerate(rollout.world_done):
-            values[step] += self._running
-            self._running.copy_(values[step]).masked_fill_(is_done[:, None], 0)
-            counts[step] = has_ended[step] & self._is_whole[:, None]
+        steps = maybe_flagged(has_ended | rollout.world_done[..., None])
+        returns, counts, places, first = [], [], [], 0
+        for step in steps:
+            is_done, since = rollout.world_done[step], values[first : step + 1]
+            returns.append(self._running + (values[step] if step == first else since.sum(dim=0)))
+            counts.append(has_ended[step] & self._is_whole[:, None])
+            places.append(rollout.members[step])
+            self._running.copy_(returns[-1]).masked_fill_(is_done[:, None], 0)
             self._is_whole |= is_done
-        places = rollout.members * agents + torch.arange(agents, device=sums.device)
-        ended = torch.cat([counts[None], values.transpose(0, 1) * counts]).flatten(1)
-        return sums.index_add_(1, places.flatten(), ended)
+            first = step + 1
+        self._running += values[first:].sum(dim=0)
+        if not steps:
+            return sums
+        flags = torch.stack(counts)[None]
+        ended = torch.cat([flags, torch.stack(returns, dim=1) * flags]).flatten(1)
+        columns = torch.stack(places) * agents + torch.arange(agents, device=sums.device)
+        return sums.index_add_(1, columns.flatten(), ended)
 
     def _clear(self) -> None:
         members = len(self.members)

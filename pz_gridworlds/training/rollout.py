@@ -358,18 +358,21 @@ class Averages:
     """Each member's means of some figures over its active steps, and a loss made of them."""
 
     def __init__(self, batch: Batch, figures: Sequence[Tensor]) -> None:
-        self._groups: list[tuple[list[Tensor], Tensor]] = []  # its figures, and each step's share
+        # For each group: its figures, 1 for each active step, and each member's count of these.
+        self._groups: list[tuple[list[Tensor], Tensor, Tensor]] = []
         for axes in batch.axes:
             active, *own = tensors = [batch.active, *figures]
             if len(batch.axes) > 1:
                 active, *own = (tensor.index_select(2, axes.group.agents) for tensor in tensors)
             flags = axes.flags_to_members(active).float()
-            shares = flags / flags.sum(dim=1, keepdim=True).clamp_(min=1)
-            self._groups.append(([axes.to_members(each) for each in own], shares))
+            counts = flags.sum(dim=1).clamp_(min=1)
+            self._groups.append(([*map(axes.to_members, own)], flags, counts))
 
     def means(self) -> Tensor:
         """Shaped (figures, members)."""
-        means = [(torch.stack(own) * shares).sum(dim=2) for own, shares in self._groups]
+        means = [
+            (torch.stack(own) * flags).sum(dim=2) / count for own, flags, count in self._groups
+        ]
         return means[0] if len(means) == 1 else torch.cat(means, dim=1)
 
     def backward(self, factors: Sequence[Tensor | float]) -> None:
@@ -378,12 +381,12 @@ class Averages:
         A mean's gradient is known, so autograd starts at the figures.
         """
         roots, slopes, first = [], [], 0
-        count = sum(shares.shape[0] for _, shares in self._groups)
-        for figures, shares in self._groups:
-            members = slice(first, first := first + shares.shape[0])
+        everyone = sum(flags.shape[0] for _, flags, _ in self._groups)
+        for figures, flags, counts in self._groups:
+            members, shares = slice(first, first := first + flags.shape[0]), flags / counts[:, None]
             for figure, factor in zip(figures, factors, strict=True):
                 if isinstance(factor, Tensor) and factor.numel() > 1:
-                    factor = factor.reshape(count, 1)[members]
+                    factor = factor.reshape(everyone, 1)[members]
                 if figure.requires_grad:
                     roots.append(figure)
                     slopes.append(shares * factor)
@@ -474,6 +477,13 @@ def whole_teams(teams: Tensor, flags: Tensor, size: int) -> tuple[Tensor, Tensor
 def is_surely_empty(flags: Tensor) -> bool:
     """On a GPU, asking would mean waiting for it, and the work is done in any case."""
     return flags.is_cpu and not flags.numpy().any()
+
+
+def maybe_flagged(flags: Tensor) -> list[int]:
+    """The steps that are not surely empty."""
+    if not flags.is_cpu:
+        return [*range(len(flags))]
+    return [*map(int, flags.flatten(1).numpy().any(axis=1).nonzero()[0])]
 
 
 def chosen_first(is_chosen: Tensor, shuffled: bool = False) -> tuple[Tensor, Tensor]:

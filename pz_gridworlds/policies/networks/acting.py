@@ -107,6 +107,7 @@ class CompiledPlayer:
         self.places, self.targets = slots.clone(), slots.clone()
         spec, lead = network.spec, (len(table.actions), *slots.shape)
         self.logits, self.values = torch.empty(*lead, spec.outputs), torch.empty(lead)
+        self.log_probs = torch.empty(lead)  # of discrete actions
         self.memories = torch.empty(lead[0] + 1, *slots.shape, network.memory_size)
         self.noise = torch.empty(*lead, spec.outputs if spec.ranges else 1)
         self.is_continuous = bool(spec.ranges)
@@ -116,7 +117,7 @@ class CompiledPlayer:
         table, (members, sequences) = self._table, self.places.shape
         by_step = {reading(name): each for name, each in table.obs.items()}
         by_step |= {"starts": table.starts, "actions": table.actions, "noise": self.noise}
-        by_step |= {LOGITS: self.logits, VALUES: self.values}
+        by_step |= {LOGITS: self.logits, VALUES: self.values, "log_probs": self.log_probs}
         by_step |= {"before": self.memories, MEMORY: self.memories[1:]}
         fixed = {"places": self.places, "targets": self.targets} | self._chain.named_weights()
         script.add_chain(
@@ -151,10 +152,11 @@ class CompiledPlayer:
 
         noise = chain.tensor("noise", Pace.ROW, self.noise.shape[3:])
         chosen = chain.matrix(noise.cols, table.actions.dtype)
+        log_probs = chain.tensor("log_probs", Pace.ROW, ())
         if network.spec.ranges:
             distributions.perturb(chain, chosen, logits, chain.weights(network, "log_std"), noise)
         else:
-            distributions.draw(chain, chosen, logits, noise)
+            distributions.draw(chain, chosen, log_probs, logits, noise)
         actions = chain.tensor(
             "actions", Pace.NEVER, (worlds * agents + 1, noise.cols), table.actions.dtype
         )

@@ -56,15 +56,20 @@ def _mask(logits: Matrix, allowed: Matrix, filler: Matrix) -> None:
             put_number(logits, i, j, logit if byte_at(allowed, i, j) else masked)
 
 
-def draw(chain: Chain, actions: Operand, logits: Operand, uniforms: Operand) -> None:
+def draw(
+    chain: Chain, actions: Operand, log_probs: Operand, logits: Operand, uniforms: Operand
+) -> None:
     """The first action whose cumulative probability exceeds the row's uniform number."""
-    chain.call(_draw, actions, logits, uniforms, chain.matrix(logits.cols).padded())
+    chain.call(_draw, actions, log_probs, logits, uniforms, chain.matrix(logits.cols).padded())
 
 
 @kernel
-def _draw(actions: Matrix, logits: Matrix, uniforms: Matrix, masses: Matrix) -> None:
+def _draw(
+    actions: Matrix, log_probs: Matrix, logits: Matrix, uniforms: Matrix, masses: Matrix
+) -> None:
     for i in range(logits.rows):
         top = _greatest(logits, i)
+        put_number(log_probs, i, 0, top)
         for j in range(0, logits.cols, LANES):
             store(masses, i, j, exp(_shifted(logits, i, j, top)))
     for i in range(logits.rows):
@@ -76,6 +81,8 @@ def _draw(actions: Matrix, logits: Matrix, uniforms: Matrix, masses: Matrix) -> 
             so_far += number_at(masses, i, j)
             action += so_far <= drawn
         put_long(actions, i, 0, action)
+        shifted = number_at(logits, i, action) - number_at(log_probs, i, 0)
+        put_number(log_probs, i, 0, shifted - math.log(whole))
 
 
 def perturb(
