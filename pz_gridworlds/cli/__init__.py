@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -47,6 +49,7 @@ def main() -> None:
     sys.path.append(os.getcwd())  # for module:function
     # Torch's threads spin while they wait, which is many times slower if any core is busy.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # or the exit would search the libraries' objects for half a second
     try:
         with warnings.catch_warnings(), protecting_inputs():
             warnings.showwarning = _show_warning

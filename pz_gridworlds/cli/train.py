@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from .. import extras
+from ..engine.core.compiler import no_garbage_collection
 from ..foundation.layers import Merged, Standing
 from ..foundation.serialise import brief_text, to_plain, to_text
 from ..foundation.settings import Settings
@@ -101,7 +102,8 @@ def command(
         raise ValueError("Say how long to train, as in --steps 2000000")
 
     extras.require("train", "torch", "safetensors", "tensorboard", "filelock")
-    from ..training import runs
+    with no_garbage_collection():  # which would take a quarter of the time of these imports
+        from ..training import runs
     from ..training.algorithms import find_algorithm
     from ..training.runs.loop import Habits
     from ..training.runs.settling import Request

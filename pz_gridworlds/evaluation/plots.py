@@ -60,6 +60,7 @@ def learning_curves(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> Figu
     policies = list(dict.fromkeys(row["policy"] for row in rows))
     columns = dict.fromkeys(column for row in rows for column in row)
     figure, all_axes = panels(len(keys) or 1, 3.6, 2.6, across=3)
+    _fix_margins(figure, all_axes)
     for axes, key in zip(all_axes, keys, strict=False):
         agents = [column for column in columns if column.startswith(f"{key}/")]
         lines = {policy: (policy, key) for policy in policies}
@@ -74,6 +75,16 @@ def learning_curves(rows: Sequence[dict[str, Any]], keys: Sequence[str]) -> Figu
     if 1 < len(labelled.lines) <= _MOST_LABELS:
         labelled.legend(frameon=False, fontsize=8)
     return figure
+
+
+def _fix_margins(figure: Figure, all_axes: Sequence[Any]) -> None:
+    """Fitting them to the labels would add most of a second to every run."""
+    figure.set_layout_engine("none")
+    for axes in all_axes:
+        rows, cols, place, _ = axes.get_subplotspec().get_geometry()
+        row, col = divmod(place, cols)
+        corner = (col + 0.24) / cols, (rows - row - 0.8) / rows
+        axes.set_position((*corner, 0.72 / cols, 0.72 / rows))
 
 
 def heat_map(axes: Any, table: NDArray[Any], names: Sequence[str], font_size: float) -> None:

@@ -105,6 +105,7 @@ class Logs:
             dict.fromkeys([*_FIRST, "entropy", "explained_variance", *measures, *by_agent])
         )
         self.rows = [row for row in self._earlier_rows() if row["steps"] <= steps]
+        self._written = 0, 0, io.StringIO()  # how many columns and rows, and their text
         self._board: Any = SummaryWriter(
             str(folder / BOARD), purge_step=steps + 1, filename_suffix=EVENTS_SUFFIX
         )
@@ -134,10 +135,13 @@ class Logs:
 
     def _write(self) -> bool:
         """Gives whether the usual file could be replaced. On Windows, an open one cannot."""
-        text = io.StringIO()
+        columns, count, text = self._written
         writer = csv.DictWriter(text, self._columns)
-        writer.writeheader()
-        writer.writerows(self.rows)
+        if columns != len(self._columns):
+            count = text.truncate(text.seek(0))
+            writer.writeheader()
+        writer.writerows(self.rows[count:])
+        self._written = len(self._columns), len(self.rows), text
         try:
             write_atomically(self._csv, text.getvalue().encode())
         except PermissionError:
