@@ -34,7 +34,7 @@ def sum_rows(
 ) -> Operand:
     """`cells` has three numbers for each byte of a view, as `list_rows` takes them.
 
-    Crowded views are quicker `in_parts`: a part's rows then stay in the fastest cache for all views.
+    Crowded views are quicker `in_parts`: a part's rows then stay in the fastest cache.
     """
     cells = torch.constant_pad_nd(cells, (0, -views.cols % WIDE))
     firsts, kinds = chain.constant(cells[0].int()), chain.constant(cells[1:].byte())
