@@ -116,7 +116,12 @@ class MatrixGame(GridGame):
         name, strategies = described(options.payoffs)
         sides = {"Your pay": options.payoffs}
         if options.column_payoffs:
-            who = "The first team" if options.fixed_sides else "Whoever fires"
+            who = "The first half" if options.fixed_sides else "Whoever fires"
+            who = (
+                "Blue"
+                if options.fixed_sides and options.num_teams == 2 and not options.roles
+                else who
+            )
             sides = {f"{who} is paid": options.payoffs}
             sides["The other is paid"] = np.transpose(options.column_payoffs).tolist()
         notes = [Note(f"{name}.")]
