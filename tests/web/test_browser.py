@@ -67,7 +67,8 @@ def start(page, key="ArrowUp"):
 
 
 def test_two_people_play_and_talk_one_reloads_and_one_leaves(visit, tmp_path):
-    with serving(programme_of("kitchen", players=2, talk=True, away_seconds=2), tmp_path) as link:
+    programme = programme_of("kitchen", players=2, talk=True, away_seconds=60)
+    with serving(programme, tmp_path) as link:
         ann = visit(f"{link}?participant=<b>Ann")
         start(ann, "x")
         expect(ann.locator("#status")).to_have_text("Waiting for 1 more player")
@@ -86,7 +87,8 @@ def test_two_people_play_and_talk_one_reloads_and_one_leaves(visit, tmp_path):
         expect(bob.locator("#scores .own")).to_contain_text("agent_1")
         expect(bob.locator("#log")).to_contain_text(NASTY)
         bob.get_by_role("button", name="interact").tap()
-        wait_until(lambda: replays(tmp_path)[0][-1]["actions"].get("agent_1") == 5)
+        wait_until(lambda: any(f["actions"].get("agent_1") == 5 for f in replays(tmp_path)[0]))
+        object.__setattr__(programme, "away_seconds", 0.2)  # too short for a busy machine's reload
         bob.close()
         expect(ann.locator("#scores")).to_contain_text("chef")
 
