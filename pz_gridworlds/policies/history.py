@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from .. import extras
-from ..foundation.files import LATEST, PathLike
+from ..foundation.files import LATEST, PathLike, StoredText
 
 HISTORY = "history"  # in a run's folder
 MILESTONES = 10  # a run keeps its policies at its start, and after each of these equal parts
@@ -36,10 +36,10 @@ def is_kept(share: float) -> bool:
 
 
 def located(path: PathLike) -> PathLike:
-    """The file that `folder@share` names. Any other path stays as it is."""
+    """The file that `folder@share` names. Any other path, and any text from a file, stays."""
     name = os.fspath(path)
     folder, share = (name, None) if os.path.exists(name) else split_share(name)
-    if share is None or not os.path.exists(folder):
+    if share is None or isinstance(path, StoredText) or not os.path.exists(folder):
         return path
     if not Path(folder, LATEST).is_file():
         raise ValueError(f"In {name!r}, a run's folder must stand before @, and {folder!r} is none")

@@ -17,7 +17,7 @@ from ..engine.definition.options import Options
 from ..engine.definition.roster import Roster
 from ..foundation import checks
 from .algorithms import AlgorithmSpec
-from .history import located
+from .history import located, split_share
 from .naming import IMPORTED, is_built_in, resolve
 from .networks import checkpoints
 from .networks.building import OwnCode
@@ -60,7 +60,7 @@ class PartnerLoader:
     def _find(self, name: str) -> Partner:
         if not is_built_in(self.game, name) and os.path.exists(path := located(name)):
             return self._built(name, *checkpoints.load(path))
-        if re.fullmatch(IMPORTED, name):
+        if re.fullmatch(IMPORTED, split_share(name)[0]):
             raise ValueError(
                 f"{name!r} is no bot, checkpoint or run's folder, so it cannot be among partners. "
                 "A Python policy takes a seat through bots=, and condition:NAME is for studies"
