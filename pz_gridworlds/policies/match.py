@@ -89,8 +89,9 @@ def actions_taken(sim: Simulation, role: Group) -> NDArray[Any]:
     """What a role's agents chose in the last step, bots included, in the role's own space."""
     allowed = role.actions
     options = sim.options.for_role(sim.roster.roles[sim.roster.role_of[role.seats[0]]])
-    controls = sim.controls_as_chosen[:, role.seats] if sim.game.has_controls else np.empty(0)
-    taken = sim.game.actions_taken(sim.agents[:, role.seats], controls, options)
+    seats = role.seats if len(role.seats) < sim.agents.shape[1] else slice(None)  # without a copy
+    controls = sim.controls_as_chosen[:, seats] if sim.game.has_controls else np.empty(0)
+    taken = sim.game.actions_taken(sim.agents[:, seats], controls, options)
     if isinstance(allowed, Controls):
         return np.asarray(
             taken[..., : len(allowed.names)].clip(allowed.low, allowed.high), np.float32
