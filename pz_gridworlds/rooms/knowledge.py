@@ -47,6 +47,7 @@ class View(NamedTuple):
     figures: Figures
     events: Sequence[Incident]
     scores: dict[int, float]  # by seat
+    reach: float = math.inf  # cells or metres from the seat's agent, beyond which it sees nothing
 
 
 def whole_view(sim: Simulation, world: int = 0) -> View:
@@ -86,10 +87,11 @@ class Sight:
         reaches = self._reaches[seat]
         own = next((figure for other, _, figure in whole.figures if other == seat), None)
         sees_all, stage, figures = EVERYTHING in reaches, whole.stage, whole.figures
+        reach = max(math.inf if each.at else max(each[:3]) for each in reaches)
         if not sees_all and isinstance(stage, Board):
             stage, figures = _on_grid(stage, figures, _cells_in_reach(stage, own, reaches))
         elif not sees_all and isinstance(stage, Field):
-            stage, figures = _on_plane(stage, figures, own, max(r.in_front for r in reaches))
+            stage, figures = _on_plane(stage, figures, own, reach)
         seen = {other for other, _, _ in figures}
         events = [
             event if event.seat == seat else event._replace(reward=0)
@@ -98,7 +100,7 @@ class Sight:
         ]
         outward = self._game.seen_by_others
         figures = [(k, colour, f if k == seat else outward(f)) for k, colour, f in figures]
-        return View(whole.time, stage, figures, events, {seat: whole.scores[seat]})
+        return View(whole.time, stage, figures, events, {seat: whole.scores[seat]}, reach)
 
 
 def _figure(sim: Simulation, w: Any, agent: Any) -> Figure:

@@ -26,6 +26,7 @@ class Room:
         people: By seat.
         names: Of the people, by seat.
         away: The seats of those for whom a bot stands in.
+        offline: The seats of those whose keys cannot reach the room. They do not count as people.
         view: The whole of the present position.
     """
 
@@ -44,6 +45,7 @@ class Room:
         }
         self.names = {seat: self._match.players[roster.names[seat]] for seat in self.people}
         self.away: set[int] = set()
+        self.offline: set[int] = set()
         self.clock = Clock(self.game.steps_per_second)
         self.scores, self.talk = Scoreboard(self.sim), Talk()
         self._recorder: Recorder | None = None
@@ -109,7 +111,7 @@ class Room:
         self._match.reset()
         self._ready: set[int] = set()
         self._turn_left: float | None = None
-        self.is_waiting, self.clock.paused = bool(self._present()), False
+        self.is_waiting, self.clock.paused = bool(self.people.keys() - self.away), False
         for person in self.people.values():
             person.forget_taps()
         self._keep()
@@ -174,7 +176,8 @@ class Room:
             self._recorder.add(self.players, self._present())
 
     def _present(self) -> list[str]:
-        return [self.sim.roster.names[seat] for seat in self.people if seat not in self.away]
+        absent = self.away | self.offline
+        return [self.sim.roster.names[seat] for seat in self.people if seat not in absent]
 
     def _deciding(self) -> list[int]:
         finished = self.sim.agents["finished"][0]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from statistics import fmean
 
 from ..engine.definition.look import colour_name
+from ..engine.definition.measures import Competition
 from ..engine.runtime.simulation import Simulation
 
 
@@ -13,6 +14,7 @@ class Scoreboard:
 
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
+        self._is_contest = isinstance(sim.game.measures, Competition) and sim.options.num_agents > 1
         self.wins: list[int] = []
 
     @property
@@ -51,18 +53,20 @@ class Scoreboard:
         """At the end. Of a `seat` that knows only its own score, that."""
         if seat is not None:
             return f"Your score: {brief(self._sim.agents['score'][0, seat])}"
+        if self.of_group is not None:
+            return self.totals[0][0]
+        if not self._is_contest:
+            return "Final scores"
         if self.of_teams:
             winner = self.winner
             return "A draw" if winner is None else f"{colour_name(winner).capitalize()} wins"
-        if self.of_group is not None:
-            return self.totals[0][0]
         scores = self._sim.agents["score"][0].tolist()
-        if len(scores) == 1:
-            return f"Score: {brief(scores[0])}"
         best = self._sim.roster.names[scores.index(max(scores))]
         return f"{best} wins" if scores.count(max(scores)) == 1 else "A draw"
 
     def count_win(self) -> None:
+        if not self._is_contest:
+            return
         self.wins = self.wins or [0] * len(self.of_teams)
         if self.winner is not None:
             self.wins[self.winner] += 1

@@ -118,9 +118,13 @@ class FieldPainter:
             body = piece(_draw_disc, disc, self._radius(disc), colour, disc.badge, 0)
             yield body._replace(seat=seat, angle=0 if disc.badge else -disc.heading)
 
+    @property
+    def pixels_a_metre(self) -> float:
+        return self._scale / _OVERSIZE
+
     def place_of(self, disc: Circle) -> tuple[pygame.Vector2, float]:
         """Where it was last drawn: its middle, and its radius."""
-        return pygame.Vector2(self._at(disc[:2])) / _OVERSIZE, disc.radius * self._scale / _OVERSIZE
+        return pygame.Vector2(self._at(disc[:2])) / _OVERSIZE, disc.radius * self.pixels_a_metre
 
     def _fit(self, size: tuple[int, int]) -> None:
         self._size = np.multiply(size, _OVERSIZE)

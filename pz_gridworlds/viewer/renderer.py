@@ -32,6 +32,7 @@ from .style import (
 PANEL_WIDTH = 250
 MAX_TILES = 1024
 _ROOM, _LEAST_HEIGHT = pygame.Rect(0, 0, 840, 560), 500
+_FOG = (22, 24, 30, 110)  # over the part of the plane that is out of sight
 _TILES_ROOM, _TILE_GAP = pygame.Rect(0, 0, 1200, 900), 8
 
 
@@ -118,6 +119,13 @@ class Renderer:
     ) -> None:
         painter = self._painters[world]
         painter.draw(surface, view.stage, view.figures, rays)
+        if isinstance(painter, FieldPainter) and view.reach < math.inf:
+            fog = pygame.Surface(surface.size, pygame.SRCALPHA)
+            fog.fill(_FOG)
+            for own in (disc for seat, _, disc in view.figures if seat == self.watched):
+                radius = min(view.reach * painter.pixels_a_metre, sum(surface.size))
+                pygame.draw.circle(fog, (0, 0, 0, 0), painter.place_of(own)[0], radius)
+            surface.blit(fog)
         if world == 0:
             mark_people(surface, view.figures, self.people, painter.place_of)
             self._captions.draw(surface, painter.place_of)

@@ -42,7 +42,6 @@ class Register:
 
     def __init__(self, folder: Path) -> None:
         self._path, self._secret = folder / "participants.csv", folder / ".secret"
-        self._stages: dict[str, str] = {}
         if not self._path.exists():
             self._write(*_COLUMNS)
         rows = csv.DictReader(read_text(self._path, "participants").splitlines())
@@ -51,7 +50,9 @@ class Register:
                 f"{str(self._path)!r} must have the columns {','.join(_COLUMNS)}. "
                 "If it was saved from a spreadsheet, restore it, or choose another folder"
             )
-        self._stages = {row["participant"]: row["stage"] for row in rows}
+        table = list(rows)
+        self._stages = {row["participant"]: row["stage"] for row in table}
+        self.earlier_rooms = len({row["room"] for row in table if row["room"]})
 
     def secret(self) -> str:
         """The link's, which must outlast the server once it has been published."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -22,8 +22,15 @@ _MOST_BYTES, _MOST_ROUNDS = 2**20, 200
 _TEXTS = ("instructions", "completion_code", "unmatched_code")
 _SWITCHES = ("shuffle", "talk", "first_person")
 _SECONDS = ("wait_seconds", "away_seconds")
+_WORDING = ("title", "aim", "notes")
+_SLIPS = {
+    "“”‘’": 'A text needs straight quotes, as in "this", and not curly ones.',
+    "\\": "A path with backslashes needs single quotes, or else write it with /.",
+}
 _INHERITED = ("options", "policy", "seats")  # a round's, which the file may give for all
 _OTHERS = ("game", "players", "rounds", "seed", "stand_in", "relative_keys")
+_KEYS = (*_OTHERS, *_INHERITED, *_TEXTS, *_WORDING, *_SWITCHES, *_SECONDS)
+_OF_A_ROUND = (*_INHERITED, "practice", "instructions")
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,7 @@ class Programme:
     Attributes:
         unmatched_code: For whoever has waited `wait_seconds` for partners, in vain.
         away_seconds: How long a person may be gone, before a bot takes the seat.
+        wording: What replaces the game's own, as for a `Screen`.
     """
 
     rounds: Sequence[RoundPlan]
@@ -54,6 +62,7 @@ class Programme:
     unmatched_code: str = ""
     wait_seconds: float = 120
     away_seconds: float = 10
+    wording: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def players(self) -> int:
@@ -71,12 +80,17 @@ def read_experiment(path: Path) -> Programme:
     text = read_text(path, "experiment", _MOST_BYTES)
     try:
         return _programme(tomllib.loads(text))
+    except tomllib.TOMLDecodeError as error:
+        advice = (words for letters, words in _SLIPS.items() if any(c in text for c in letters))
+        raise ValueError(f"In {str(path)!r}: {error}. {' '.join(advice)}".strip()) from error
     except (TypeError, ValueError) as error:
         raise ValueError(f"In {str(path)!r}: {error}") from error
 
 
 def _programme(file: Mapping[str, Any]) -> Programme:
-    checks.mapping("the file", file, [*_OTHERS, *_INHERITED, *_TEXTS, *_SWITCHES, *_SECONDS])
+    checks.mapping("the file", file, _KEYS)
+    if isinstance(file.get("rounds"), Mapping):
+        raise ValueError("start each round with [[rounds]], in double brackets")
     if "game" not in file:
         raise ValueError('the game is missing. Name it, as in game = "NAME"')
     game = find_game(_text("game", file["game"]))
@@ -96,28 +110,43 @@ def _programme(file: Mapping[str, Any]) -> Programme:
     stated |= {
         key: checks.real_number(key, file[key], 0.1, 86400) for key in _SECONDS if key in file
     }
+    stated["wording"] = {
+        key: (checks.truth if key == "notes" else _text)(key, file[key])
+        for key in _WORDING
+        if key in file
+    }
     if "seed" in file:
         stated["seed"] = checks.whole_number("seed", file["seed"], 0, 2**63)
     return Programme(rounds=rounds, is_experiment=True, **stated)
 
 
 def _round(game: Game, file: Mapping[str, Any], table: Any, number: int) -> RoundPlan:
-    own = checks.mapping("a round", table, [*_INHERITED, "practice", "instructions"])
+    if misplaced := checks.mapping("a round", table).keys() & {*_KEYS} - {*_OF_A_ROUND}:
+        raise ValueError(f"{min(misplaced)} is for all rounds. Move it above the first [[rounds]]")
+    own = checks.mapping("a round", table, _OF_A_ROUND)
     stated = [
         Layer(source, as_typed(game.options, with_calls(from_plain(dict(options), str))))
         for source, each in (("the file's options", file), ("the round's options", own))
         if (options := checks.mapping("options", each.get("options", {})))
     ]
     both, players = {**file, **own}, file.get("players")
+    policies = _policies(game, both["policy"]) if "policy" in both else ([], {})
     setup = Setup.of(
         game,
-        _policies(game, both.get("policy", [])),
+        policies,
         stated,
         None if players is None else checks.whole_number("players", players, 1, checks.MAX_AGENTS),
         checks.sequence("seats", both.get("seats", ())),
         stand_in=file.get("stand_in"),
         relative_keys=checks.truth("relative_keys", file.get("relative_keys", False)),
     )
+    bots = setup.options.bot_names
+    seated = {policy.name for agent, policy in setup.policies.items() if agent not in bots}
+    if idle := [policy.name for policy in policies[0] if policy.name not in seated]:
+        raise ValueError(
+            f"no seat is left for the policy {idle[0]!r}. Raise num_agents, seat fewer people, "
+            "or give the policies as a table by agent"
+        )
     if setup.options.max_cycles is None and not game.episodes.always_ends:
         raise ValueError("a round must end: set max_cycles")
     practice = checks.truth("practice", own.get("practice", False))
@@ -126,6 +155,8 @@ def _round(game: Game, file: Mapping[str, Any], table: Any, number: int) -> Roun
 
 def _policies(game: Game, named: Any) -> tuple[list[Policy], dict[str, Policy]]:
     """One, a list that takes the seats in turn, or a table by agent."""
+    if not named:
+        raise ValueError("policy is empty. Name one, or leave the key out")
     if isinstance(named, Mapping):
         return [], {agent: resolve(game, _text("A policy", spec)) for agent, spec in named.items()}
     listed = named if isinstance(named, list) else [named]

@@ -37,7 +37,8 @@ class Lobby:
         self, programme: Programme, archive: Archive, register: Register | None, max_rooms: int
     ) -> None:
         self.programme, self._archive, self._register = programme, archive, register
-        self._max_rooms, self._numbers = max_rooms, itertools.count()
+        self._max_rooms = max_rooms
+        self._numbers = itertools.count(register.earlier_rooms if register else 0)
         self._visitors: dict[tuple[str, str], Visitor] = {}
         self._parties: dict[Party, asyncio.Task[None]] = {}
         self.party_of: dict[Visitor, Party] = {}
@@ -50,6 +51,10 @@ class Lobby:
         if max(len(token), len(name)) > MAX_NAME or not token:
             raise Refusal(
                 f"This link is broken. A participant's id has at most {MAX_NAME} letters."
+            )
+        if name.startswith("{{"):  # or all who got that link would be one participant
+            raise Refusal(
+                "This link has a placeholder where your id should be. Open it from Prolific."
             )
         if not (name := one_line(name)) and self.programme.is_experiment:
             name = f"anonymous-{hashlib.sha256(token.encode()).hexdigest()[:12]}"

@@ -73,6 +73,7 @@ class Party:
         if room and seat is not None:
             usual = f"player {self.visitors.index(visitor) + 1}"
             room.names[seat] = visitor.name or usual
+            room.offline = room.offline - {seat} if visitor.is_here else room.offline | {seat}
             if seat in room.away:
                 room.hand_back(seat)
         # A game that is running takes keys at its own pace.
@@ -102,6 +103,7 @@ class Party:
         if self.room and (seat := self.seat_of(visitor)) is not None:
             self.room.people[seat].let_go()
             self.room.unready(seat)
+            self.room.offline.add(seat)
 
     def wake(self) -> None:
         self._woken.set()
@@ -113,8 +115,9 @@ class Party:
     async def run(self, make_room: Callable[[Setup, int], Awaitable[Room]]) -> None:
         """To the end of an experiment, or until it is `Deserted`."""
         for place, each in enumerate(self.rounds):
-            # Each round has its own seed, wherever it comes in the order.
-            seed = self._seed * len(self.rounds) + each.number - 1
+            seed = self._seed
+            if self.programme.is_experiment:  # each round has its own, wherever it comes
+                seed = random.Random(f"{seed} {each.number}").getrandbits(32)
             with closing(await make_room(each.setup, seed)) as room:
                 self.room, self.place, self._is_recorded = room, place, False
                 for visitor in filter(None, self.visitors):

@@ -9,7 +9,6 @@ from ..rooms.knowledge import View
 from ..rooms.person import LAYOUTS, key_hints
 from ..rooms.room import Room
 from ..rooms.talk import MAX_LETTERS
-from ..viewer.style import title_of
 from .lobby import Lobby
 from .party import Party
 from .screen import Message, Screen
@@ -25,13 +24,12 @@ class Presenter:
 
     def __init__(self, lobby: Lobby, visitor: Visitor) -> None:
         self._lobby, self._programme, self._visitor = lobby, lobby.programme, visitor
-        self._screen = Screen()
+        self._screen = Screen(self._programme.wording)
         self._room: Room | None = None
         self._view: View | None = None
         self._names: tuple[object, ...] = ()
         self._heard = 0
-        game = self._programme.rounds[0].setup.game
-        self._screen.show(game={"title": title_of(game), "aim": game.guide.aim or game.summary})
+        self._screen.show_heading(self._programme.rounds[0].setup.game)
 
     def update(self) -> Message:
         party = self._lobby.party_of.get(self._visitor)
@@ -48,7 +46,7 @@ class Presenter:
             case "reading":
                 return {
                     "title": "Instructions",
-                    "text": programme.instructions,
+                    "text": programme.instructions or "Your aim is at the top of this page.",
                     "button": "Continue",
                 }
             case "waiting":

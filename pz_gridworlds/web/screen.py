@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import math
 import pickle
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..engine.definition.figures import Board, Field
+from ..engine.definition.game import Game
 from ..engine.definition.look import Colour, agent_colour
 from ..engine.runtime.simulation import Simulation
 from ..rooms.knowledge import View, colour_of, is_whole
@@ -40,7 +42,9 @@ class Screen:
     but what is in its views.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, wording: Mapping[str, Any] | None = None) -> None:
+        """`wording` may replace the game's `title` and `aim`, and turn off its `notes`."""
+        self._wording = wording or {}
         self._message: Message = {}
         self._shown: Message = {}
         self._numbers: dict[str, int] = {}  # by a sprite's data
@@ -61,14 +65,19 @@ class Screen:
         if items:
             self._message.setdefault(name, []).extend(items)
 
+    def show_heading(self, game: Game) -> None:
+        usual = {"title": title_of(game), "aim": game.guide.aim or game.summary}
+        self.show(game={key: self._wording.get(key, text) for key, text in usual.items()})
+
     def show_game(self, sim: Simulation) -> None:
         """Before any view of it."""
         self._sim, self._view, game = sim, None, sim.game
         notes = [
             [note.kind and self._number(sprites.tile(note.kind, _ICON)), note.text]
             for note in game.notes(sim.options)
+            if self._wording.get("notes", True)
         ]
-        self.show(game={"title": title_of(game), "aim": game.guide.aim or game.summary})
+        self.show_heading(game)
         self.show(notes=notes, limit=sim.options.max_cycles)
 
     def show_view(self, view: View, marks: Mapping[int, str]) -> None:
@@ -82,12 +91,14 @@ class Screen:
         if isinstance(view.stage, Board):
             size = 128 if max(view.stage.ground.shape) <= 12 else 64
             pieces = self._on_board(self._painter, view.stage, size, view)
-            radii = dict.fromkeys(whole, size // 2)
+            radii, unit = dict.fromkeys(whole, size // 2), float(size)
         else:
             pieces = self._on_field(self._painter, view.stage, view)
             radii = {k: round(self._painter.place_of(disc)[1]) for k, disc in whole.items()}
+            unit = self._painter.pixels_a_metre
         self.show(
             step=view.time,
+            reach=round(view.reach * unit) if view.reach < math.inf else None,
             pieces=[
                 [self._number(p.sprite), *p.corner, round(p.x), round(p.y)]
                 + ([] if p.seat is None else [p.seat, round(p.angle, 2)])

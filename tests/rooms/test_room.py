@@ -75,3 +75,8 @@ def test_too_many_people_are_refused():
 def test_a_room_needs_neither_pygame_nor_the_web():
     code = "import sys, pz_gridworlds.rooms.room; print({'pygame', 'starlette'} & {*sys.modules})"
     assert python(code) == "set()"
+
+
+@pytest.mark.parametrize(("game", "verdict"), [("lasertag", "A draw"), ("matrix", "Final scores")])
+def test_only_a_contest_has_a_winner(game, verdict):
+    assert room_of(game).scores.verdict() == verdict

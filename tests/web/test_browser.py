@@ -3,6 +3,7 @@
 import base64
 import io
 import shutil
+from itertools import groupby
 
 import numpy as np
 import pygame
@@ -13,7 +14,7 @@ from pz_gridworlds import load_recordings, watch
 from pz_gridworlds.viewer import Replay
 from pz_gridworlds.viewer.renderer import Renderer, pixels_of
 
-from ..helpers import few, wait_until
+from ..helpers import EXHAUSTIVE, few, wait_until
 from ..rooms.helpers import room_of
 from .helpers import experiment, programme_of, replays, rows, serving
 
@@ -88,7 +89,7 @@ def test_two_people_play_and_talk_one_reloads_and_one_leaves(visit, tmp_path):
         expect(bob.locator("#log")).to_contain_text(NASTY)
         bob.get_by_role("button", name="interact").tap()
         wait_until(lambda: any(f["actions"].get("agent_1") == 5 for f in replays(tmp_path)[0]))
-        object.__setattr__(programme, "away_seconds", 0.2)  # too short for a busy machine's reload
+        object.__setattr__(programme, "away_seconds", 0.6)  # too short for a busy machine's reload
         bob.close()
         expect(ann.locator("#scores")).to_contain_text("chef")
 
@@ -99,8 +100,9 @@ def test_two_people_play_and_talk_one_reloads_and_one_leaves(visit, tmp_path):
         frame["actions"]["agent_0"] for frame in frames if frame["actions"]["agent_0"] != 4
     ] == [2]
     assert [action for action in own if action != 4] == [1, 5]
-    holders = [frame["players"]["agent_1"] for frame in frames]
-    assert holders == ["player 2"] * len(own) + ["chef"] * (len(frames) - len(own))
+    holders = [(frame["players"]["agent_1"], "agent_1" in frame["people"]) for frame in frames]
+    stretches = [holder for holder, _ in groupby(holders)]
+    assert stretches[-3:] == [("player 2", True), ("player 2", False), ("chef", False)]
 
 
 def test_an_experiment_runs_to_its_code(visit, tmp_path):
@@ -132,15 +134,22 @@ def test_an_experiment_runs_to_its_code(visit, tmp_path):
     assert rows(tmp_path / "participants.csv")[-1]["stage"] == "finished"
 
 
-@pytest.mark.parametrize("device", [LAPTOP, PHONE], ids=["laptop", "phone"])
+@pytest.mark.parametrize(
+    "device",
+    [
+        pytest.param(LAPTOP, id="laptop", marks=EXHAUSTIVE),
+        pytest.param(PHONE, id="phone"),
+        pytest.param(PHONE | {"viewport": {"width": 740, "height": 340}}, id="sideways"),
+    ],
+)
 @few("soccer")
 def test_every_game_can_be_played_and_fits(visit, game, device):
     with serving(programme_of(game, talk=True)) as link:
         page = visit(link, device)
         expect(page.locator("#status")).to_contain_text("Press a key")
-        page.get_by_role("button", name="up").tap() if device is PHONE else start(page)
+        page.get_by_role("button", name="up").tap() if device is not LAPTOP else start(page)
         expect(page.locator("#step")).not_to_contain_text("step 0")
-        parts = "#board", "#aim", "#line", "#arrows" if device is PHONE else "#hints"
+        parts = "#board", "#aim", "#line", "#arrows" if device is not LAPTOP else "#hints"
         for part in parts:
             expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
 

@@ -32,7 +32,6 @@ def test_a_blinded_seat_is_sent_nothing_of_what_is_hidden(tmp_path):
         study = f"""
             game = "harvest"
             seed = 1
-            seats = ["agent_1"]
             policy = "{partner}"
             options = {{ map = ["PA{" " * 20}{far_end}"], num_agents = 2, max_cycles = 6 }}
         """
@@ -41,15 +40,15 @@ def test_a_blinded_seat_is_sent_nothing_of_what_is_hidden(tmp_path):
             client.send("press", "right")
             client.card("Thank you")
         (replay,) = replays(folder)
-        assert replay[0]["scene"]["agents"][1]["col"] == 0
+        assert replay[0]["scene"]["agents"][0]["col"] == 0
         return [each for each in client.messages if "step" in each], str(client.messages), replay
 
     quiet, busy = everything_sent("  @P", "idle"), everything_sent("AAAP", "greedy")
-    assert (quiet[2][-1]["scores"], busy[2][-1]["scores"]) == ([0, 1], [3, 1])
+    assert (quiet[2][-1]["scores"], busy[2][-1]["scores"]) == ([1, 0], [1, 3])
     assert quiet[0] == busy[0]
     assert [each["step"] for each in busy[0]] == list(range(7))
     assert "greedy" not in busy[1]
-    assert "agent_0" not in busy[1]
+    assert "agent_1" not in busy[1]
 
 
 def test_the_waiting_room_has_a_time_limit_and_a_code_of_its_own(tmp_path):
@@ -94,9 +93,10 @@ def test_a_partner_who_never_starts_is_replaced_until_they_press_a_key(tmp_path,
         first.send("ready")
         assert "A bot is playing" in second.until(step=1)["status"]
         second.send("ready")
-        second.until(step=second.until(status="")["step"] + 1)
+        back = second.until(status="")["step"] + 1
+        second.until(lambda state: state["step"] >= back)
     (replay,) = replays(tmp_path)
-    assert [len(replay[k]["people"]) for k in (1, -1)] == [1, 2]
+    assert [len(replay[k]["people"]) for k in (1, back)] == [1, 2]
 
 
 def test_no_round_starts_without_a_person(tmp_path):
@@ -153,7 +153,14 @@ def test_options_merge_from_the_file_to_the_round(tmp_path):
             'game = "kitchen"\n[[rounds]]\n[[rounds]]\npolicy = "chf"',
             "round 2.*Did you mean 'chef'",
         ),
-        ('game = "kitchen"\n[[rounds]]\nshuffle = true', "round 1.*key of a round"),
+        ('game = "kitchen"\n[[rounds]]\nshuffle = true', "round 1.*Move it above"),
+        ('game = "kitchen"\n[[rounds]]\npractise = true', "Did you mean 'practice'"),
+        ('game = "kitchen"\n[rounds]', "double brackets"),
+        ("game = “kitchen”", "straight quotes"),
+        ('game = "C:\\Users\\a.py"', "single quotes"),
+        ('game = "kitchen"\npolicy = []', "policy is empty"),
+        ('game = "kitchen"\nplayers = 2\npolicy = "chef"', "no seat is left for the policy 'chef'"),
+        ('game = "kitchen"\nplayers = 1\nseats = ["agent_0", "agent_1"]', "a seat each"),
         ('game = "kitchen"\noptions = { max_cycles = "none" }', "a round must end"),
         ('game = "kitchen"\nstand_in = "trained"', "bot to stand in"),
     ],
@@ -161,3 +168,22 @@ def test_options_merge_from_the_file_to_the_round(tmp_path):
 def test_a_wrong_file(tmp_path, text, message):
     with pytest.raises(ValueError, match=message):
         experiment(tmp_path, text)
+
+
+def test_the_games_own_words_can_be_replaced(tmp_path):
+    study = 'game = "matrix"\ntitle = "Gems"\naim = "Collect."\nnotes = false'
+    with serving(experiment(tmp_path, study), tmp_path) as link, begun(link) as client:
+        assert client.until(asks=True)["game"] == {"title": "Gems", "aim": "Collect."}
+    assert not re.search("Matrix|dilemma|cooperate|strategy", str(client.messages))
+
+
+def test_after_a_restart_rooms_get_new_seeds(tmp_path):
+    programme = experiment(tmp_path, 'game = "kitchen"\nseed = 5')
+    for name in ("a", "b"):
+        with serving(programme, tmp_path) as link, begun(link, participant=name) as client:
+            client.until(asks=True)
+            client.send("ready")
+            client.until(step=1)
+            with Client(link, PROLIFIC_PID="{{%PROLIFIC_PID%}}") as unnamed:
+                assert "placeholder" in unnamed.refusal().reason
+    assert len({replay.seed for replay in replays(tmp_path)}) == 2

@@ -10,7 +10,7 @@ class FieldOfView(NamedTuple):
     """So many cells `in_front` of an agent, `behind` it and to each `side`.
 
     With `rotate`, its front is the way that it faces, and otherwise up. With `at`, the reach is
-    from that row and column instead. On the plane it is a circle, of `in_front` metres.
+    from that row and column instead. On the plane it is a circle, of the most metres of the three.
     """
 
     in_front: float

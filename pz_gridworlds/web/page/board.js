@@ -5,6 +5,7 @@ const CELLS_AROUND = 17; // with about so many across its shorter side
 const LARGEST_CELL = 130;
 const CAPTION_MS = 900;
 const INK = "#242832";
+const FOG = "#16181e6e";
 const HIGHLIGHT = "#ffd640";
 
 /** Places the server's sprites on a canvas, and glides each agent's from step to step. */
@@ -108,6 +109,9 @@ class Board {
     pen.setTransform(view.scale, 0, 0, view.scale, view.left, view.top);
     pen.imageSmoothingQuality = "high";
     this.drawTrails(places);
+    pen.save();
+    this.drawMarks(view, places, false); // beneath the pieces, so that no name hides one
+    pen.restore();
     for (const [sprite, left, top, x, y, seat, angle] of pieces) {
       const place = places.get(seat) ?? { x, y };
       pen.save();
@@ -116,8 +120,10 @@ class Board {
       pen.drawImage(this.sprites[sprite], left, top);
       pen.restore();
     }
+    if (!stage.cell && this.state.reach) this.drawFog(places.get(this.state.you));
     pen.restore();
-    this.drawWords(view, places, now);
+    this.drawMarks(view, places, true);
+    this.drawCaptions(view, now);
     return this.captions.size > 0 || [...places.values()].some((place) => place.isMoving);
   }
 
@@ -129,6 +135,9 @@ class Board {
     if (stage.cell) {
       let cell = Math.min(scale * stage.cell, LARGEST_CELL * devicePixelRatio);
       if (followed && cell < SMALLEST_CELL * devicePixelRatio) cell = Math.max(Math.min(width, height) / CELLS_AROUND, SMALLEST_CELL * devicePixelRatio);
+      // With a limited reach, what is in sight fills the board.
+      const across = 2 * (this.state.reach ?? Infinity) + 1.5 * stage.cell;
+      if (followed) cell = Math.max(cell, Math.min((stage.cell * Math.min(width, height)) / across, LARGEST_CELL * devicePixelRatio));
       scale = (cell < 2 ? cell : Math.floor(cell)) / stage.cell;
     }
     const offset = (room, length, focus) =>
@@ -177,16 +186,30 @@ class Board {
     }
   }
 
-  /** People's rings and names, and the captions of events. Their size is the same on any screen. */
-  drawWords(view, places, now) {
+  /** On the plane, over all that is out of reach. */
+  drawFog(own) {
+    const { pen, state } = this;
+    Object.assign(pen, { fillStyle: FOG }).beginPath();
+    pen.rect(0, 0, state.stage.width, state.stage.height);
+    if (own) pen.roundRect(own.x - state.reach, own.y - state.reach, 2 * state.reach, 2 * state.reach, state.reach);
+    pen.fill("evenodd");
+  }
+
+  /** Words are of one size on any screen, so they are drawn in CSS pixels. */
+  inCssPixels(view) {
+    this.pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    return ({ x, y }) => [view.left + x * view.scale, view.top + y * view.scale].map((at) => at / devicePixelRatio);
+  }
+
+  /** Your ring and name, or else the other people's names. A replay rings them all. */
+  drawMarks(view, places, isOwn) {
     const { pen } = this;
     const scale = view.scale / devicePixelRatio;
-    const onScreen = ({ x, y }) => [view.left / devicePixelRatio + x * scale, view.top / devicePixelRatio + y * scale];
-    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    const onScreen = this.inCssPixels(view);
     for (const [seat, name, size] of this.state.marks) {
+      if ((seat === (this.state.you ?? seat)) !== isOwn) continue;
       const [x, y] = onScreen(places.get(seat));
       const radius = Math.max(1.1 * size * scale, 7) + 1;
-      const isOwn = seat === (this.state.you ?? seat);
       for (const [strokeStyle, lineWidth] of isOwn ? [[INK, 5], [HIGHLIGHT, 3]] : []) {
         Object.assign(pen, { strokeStyle, lineWidth }).beginPath();
         pen.arc(x, y, radius, 0, 2 * Math.PI);
@@ -196,6 +219,11 @@ class Board {
       const below = Math.max(radius, ...own.map(([sprite, , top]) => (top + this.sprites[sprite].height) * scale));
       this.plate(name.length > 14 ? `${name.slice(0, 13)}…` : name, 11, INK, isOwn ? HIGHLIGHT : "#fffd", x, y + below + 10);
     }
+  }
+
+  drawCaptions(view, now) {
+    const { pen } = this;
+    const onScreen = this.inCssPixels(view);
     for (const [seat, caption] of this.captions) {
       const age = (now - caption.since) / CAPTION_MS;
       const [x, y] = onScreen({ x: caption.x, y: caption.y + caption.top });
