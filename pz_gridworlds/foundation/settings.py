@@ -104,7 +104,8 @@ class Settings(Storable):
     def _movable(cls) -> list[str]:
         """The numbers that may change while they are in use."""
         numbers = (k for k, (hint, _) in _hints(cls).items() if hint in (int, float, int | None))
-        return [name for name in numbers if name not in cls.names(Scope.FIXED)]
+        fixed = cls.names(Scope.FIXED)
+        return [name for name in numbers if name not in fixed]
 
     @classmethod
     def _scheduled(cls, schedule: Schedule | None, steps: float = math.inf) -> dict[str, Any]:
