@@ -16,6 +16,7 @@ from pz_gridworlds import training
 
 FOLDER = Path(training.__file__).parent
 SMALL = {"worlds": 8, "rollout_steps": 8, "minibatch_size": 32, "hidden": 8, "layers": 1}
+RATES = {"ppo": {"learning_rate": 0.002}, "qmix": {}}  # as in that release
 RECIPES = {"shared": {}, "independent": {"sharing": "none"}, "recurrent": {"memory": "mingru"}}
 
 
@@ -38,9 +39,8 @@ def test_an_update_runs_the_files_that_the_architecture_names(recipe):
 @pytest.mark.parametrize("kind", RECIPES)
 @pytest.mark.parametrize("algorithm", ["ppo", "qmix"])
 def test_four_updates_give_the_weights_of_release_0_3(tmp_path, algorithm, kind):
-    train(
-        "foraging", 512, tmp_path, algorithm=algorithm, recipe=SMALL | RECIPES[kind], max_cycles=11
-    )
+    recipe = SMALL | RATES[algorithm] | RECIPES[kind]
+    train("foraging", 512, tmp_path, algorithm=algorithm, recipe=recipe, max_cycles=11)
     released = safetensors.torch.load_file(PINNED / "weights_0_3.safetensors")
     weights = checkpoints.under("policy", checkpoints.load(tmp_path)[1])
     wanted = checkpoints.under(f"{algorithm}/{kind}", released)

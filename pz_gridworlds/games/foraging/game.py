@@ -203,15 +203,18 @@ GAME = ForagingGame(
     measures=MEASURES,
     scenarios=SCENARIOS,
     recipe={
-        "worlds": 512,
-        "minibatch_size": 2048,
+        "worlds": 256,
+        "rollout_steps": 16,
         "epochs": 1,
         "optimiser": "muon",
-        "learning_rate": 0.002,
+        "learning_rate": 0.003,
         "hidden": 64,
         "layers": 2,
         "advantage_floor": 0.01,
     },
+    earlier_recipes=(
+        {"worlds": 512, "rollout_steps": 32, "minibatch_size": 2048, "learning_rate": 0.002},
+    ),
     # VDN and QMIX inherit it. A low discount sets the best action well apart from waiting.
     recipes={"iql": {"reward_scale": 10, "gamma": 0.8, "learning_rate": 0.008}},
     training_options={"collective_reward": True},

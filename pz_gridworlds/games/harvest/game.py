@@ -40,6 +40,8 @@ class HarvestGame(CommonsGame):
         super().load_scene(w, options, scene, names)
 
 
+_OWN_RECIPE = {"worlds": 160, "minibatch_size": 5120, "learning_rate": 0.006, "entropy": 0.005}
+
 GAME = HarvestGame(
     name="harvest",
     summary="Apples grow back only near other apples. Can the group hold back?",
@@ -66,8 +68,10 @@ GAME = HarvestGame(
     ),
     measures=MEASURES,
     scenarios=SCENARIOS,
-    recipe=RECIPE | {"worlds": 160, "minibatch_size": 2560, "learning_rate": 0.003},
-    earlier_recipes=({key: RECIPE[key] for key in ("worlds", "minibatch_size", "learning_rate")},),
+    recipe=RECIPE | _OWN_RECIPE,
+    earlier_recipes=(
+        {"worlds": 128, "minibatch_size": 1280, "learning_rate": 0.002, "entropy": 0.01},
+    ),
     training_options={"colour_mode": "relative"},
     trained=Path(__file__).with_name("trained.safetensors"),
 )
