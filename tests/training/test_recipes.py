@@ -81,3 +81,12 @@ def test_a_huge_rollout_is_refused_with_its_size(tmp_path):
     with pytest.raises(ValueError, match=r"would take [\d,.]+ GiB"):
         train("harvest", 1, tmp_path / "run", recipe={"worlds": 4096, "rollout_steps": 16384})
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("given", "size"),
+    [({}, 5120), ({"sharing": "none"}, 160 * 32 // 2), ({"sharing": "none", "worlds": 4}, 2560)],
+)
+def test_independent_learners_keep_two_minibatches_of_the_games_rollout(given, size):
+    game = registry.find("harvest")
+    assert PPO.usual_recipe(game, game.make_options(), given)["minibatch_size"] == size

@@ -104,6 +104,10 @@ class PPO(Algorithm):
         shares_nothing = wanted.sharing == "none" or wanted.population > 1
         if usual.get("critic") == "team" and (shares_nothing or not options.collective_reward):
             usual["critic"] = "own"
+        if shares_nothing and "minibatch_size" in usual:  # each still takes two steps of learning
+            ours = cls.Recipe(**usual)
+            half = max(ours.worlds * ours.rollout_steps // 2, 2)
+            usual["minibatch_size"] = min(ours.minibatch_size, half)
         wants_snapshots = given.get("self_play") or given.keys() & {"window", "snapshot_every"}
         if usual.get("latest_share") == 1 and wants_snapshots:  # none would ever be met
             del usual["latest_share"]
