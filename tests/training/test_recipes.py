@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from pz_gridworlds import load_policy
+from pz_gridworlds import load_policy, registry
+from pz_gridworlds.training import PPO
 from pz_gridworlds.training.recipes import PPORecipe
 
 from .helpers import SNAKES, TINY, checkpoints, log, train, trainer_for
