@@ -199,7 +199,8 @@ class QMIX(VDN):
         width = self.recipe.mixer_hidden
         encoders = (StateEncoder(self.game, self.options, 2 * width) for _ in self.rosters)
         self.mixers = nn.ModuleList(Mixer(each, len(self.agents), width) for each in encoders)
-        self.adam = torch.optim.Adam(self.mixers.to(self.device).parameters(), fused=True)
+        weights, is_cpu = self.mixers.to(self.device).parameters(), self.device.type == "cpu"
+        self.adam = torch.optim.Adam(weights, foreach=not is_cpu, fused=is_cpu)
 
     def mix(self, values: Tensor, states: Tensor | None) -> Tensor:
         """Returns each agent's team's value, from the agents' `values` and the global `states`."""
