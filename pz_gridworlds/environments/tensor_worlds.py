@@ -31,6 +31,8 @@ from .factories import make_batch
 
 Tensors = dict[str, Tensor]
 
+_SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
+
 
 @dataclass(frozen=True)
 class Outcomes:
@@ -68,9 +70,12 @@ class _Readings(NamedTuple):
         """After each step, before any restart."""
         if world_done.device.type != "cpu":
             flags = world_done.view(*world_done.shape, *[1] * (self.final.ndim - 2))
-            return torch.where(flags, self.final, self.now[1:])
+            return torch.where(flags, *map(as_signed, (self.final, self.now[1:]))).view(
+                self.now.dtype
+            )
         after, ended = self.now[1:].clone(), world_done.flatten().nonzero()[:, 0]
-        after.flatten(0, 1).index_copy_(0, ended, self.final.flatten(0, 1).index_select(0, ended))
+        rows, finals = (as_signed(each).flatten(0, 1) for each in (after, self.final))
+        rows.index_copy_(0, ended, finals.index_select(0, ended))
         return after
 
 
@@ -352,7 +357,7 @@ class TensorWorlds:
                 if places is None:
                     new.copy_(old)
                 else:
-                    new.index_copy_(1, places, old.to(self.device))
+                    as_signed(new).index_copy_(1, places, as_signed(old).to(self.device))
 
     def _of_agents(self, by_seat: Tensor) -> Tensor:
         if self._has_all_seats:
@@ -384,6 +389,11 @@ class TensorWorlds:
     def _places_among(self, role: Group, group: Sequence[Group]) -> Tensor | None:
         seats = sorted(seat for each in group for seat in each.seats)
         return self.tensor([seats.index(seat) for seat in role.seats]) if len(group) > 1 else None
+
+
+def as_signed(tensor: Tensor) -> Tensor:
+    """The same bytes. Torch cannot move the rows of its wider unsigned types by their places."""
+    return tensor.view(_SIGNED[tensor.dtype]) if tensor.dtype in _SIGNED else tensor
 
 
 def _batch_on(

@@ -14,7 +14,7 @@ from ..foundation import checks
 from ..policies.networks.building import OwnCode, build, usual_settings
 from ..policies.networks.checkpoints import prefixed, under
 from ..policies.networks.copies import Copies, own_copy
-from ..policies.networks.network import MASKED, Forward, Inputs, Network, Tensors
+from ..policies.networks.network import IS_SHOWN, MASKED, Forward, Inputs, Network, Tensors
 from ..policies.networks.own import refuse_changing_layers, refuse_unsaved_draws
 from ..policies.specs import Input, NetworkSpec, by_name
 from .assignment import GroupPlan
@@ -50,6 +50,8 @@ class Outputs:
 
     @cached_property
     def features(self) -> Tensor:
+        if node := self._forward.features.grad_fn:
+            node.metadata[IS_SHOWN] = True
         return self._from_members(self._forward.features)
 
     @property

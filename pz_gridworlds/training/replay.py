@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..environments.tensor_worlds import as_signed
 from ..foundation import checks
 from ..policies.networks.checkpoints import MAX_BYTES
 from .rollout import (
@@ -62,7 +63,9 @@ class ReplayBuffer:
         count = min(worlds, room)
         runs = torch.arange(self._added, self._added + count, device=active.device) % room
         each_tensor(
-            lambda old, new: old.index_copy_(1, runs, new[:, -count:]), self._tensors, tensors
+            lambda old, new: as_signed(old).index_copy_(1, runs, as_signed(new)[:, -count:]),
+            self._tensors,
+            tensors,
         )
         self._added += count
 

@@ -166,7 +166,8 @@ class Batch:
         next_obs: What it observed after the step, before any restart.
         actions: What it did. Continuous actions are on a scale from -1 to 1.
         logits: Its network's outputs when it acted, which are the means of continuous actions.
-        memory: Its network's, before the first step. It has no axis of steps.
+        memory: Its network's, before the first step and before `starts` clears it. It has no
+            axis of steps.
         log_probs: Those of its actions.
         values: Its value before the step.
         next_values: Its value after the step, which is 0 if it has terminated.
@@ -386,6 +387,11 @@ class Averages:
             members, shares = slice(first, first := first + flags.shape[0]), flags / counts[:, None]
             for figure, factor in zip(figures, factors, strict=True):
                 if isinstance(factor, Tensor) and factor.numel() > 1:
+                    if factor.numel() != everyone:
+                        shape = tuple(factor.shape)
+                        raise ValueError(
+                            f"A weight is a number, or one for each policy, not {shape}"
+                        )
                     factor = factor.reshape(everyone, 1)[members]
                 if figure.requires_grad:
                     roots.append(figure)

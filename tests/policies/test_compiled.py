@@ -11,6 +11,8 @@ import torch
 
 from pz_gridworlds.policies.networks.building import build
 from pz_gridworlds.policies.networks.network import MASKED, Inputs
+from pz_gridworlds.training import Outputs
+from pz_gridworlds.training.optimisers import Optimiser
 
 from ..helpers import in_torch
 
@@ -173,6 +175,36 @@ def test_gradients_reach_observations_and_memory_and_can_be_differentiated():
     assert_agree(lambda: with_gradients(network(inputs), [inputs.memory]))
 
 
+def test_a_batch_of_gradients():
+    network = network_for(memory="mingru")
+    inputs, slopes = inputs_for(network, sequences=2), torch.randn(4, 2, 6)
+    weights = [*network.parameters()]
+    assert_agree(
+        lambda: torch.autograd.grad(network(inputs).values, weights, slopes, is_grads_batched=True)
+    )
+
+
+def test_the_heads_gradient_passes_through_features_that_a_method_has_read():
+    network = network_for(memory="lstm")
+    inputs = inputs_for(network)
+
+    def work():
+        outputs = Outputs(network, network(inputs))
+        loss = outputs.logits.square().sum() + outputs.values.sum()  # before they are read
+        (slopes,) = torch.autograd.grad(loss, outputs.features, create_graph=True)
+        outputs.features.register_hook(lambda gradient: 0.1 * gradient)
+        return [slopes, *torch.autograd.grad(loss + slopes.square().sum(), [*network.parameters()])]
+
+    assert_agree(work)
+
+
+def test_a_loss_on_the_features_alone_gives_the_head_no_gradient():
+    network = network_for()
+    network(inputs_for(network)).features.sum().backward()
+    unmoved = [name for name, weight in network.named_parameters() if weight.grad is None]
+    assert unmoved == ["head.weight", "head.bias"]
+
+
 def test_frozen_layers_get_no_gradient_and_pass_it_on():
     network = network_for(memory="mingru")
     network.hidden.requires_grad_(False)
@@ -212,8 +244,6 @@ def test_inputs_of_another_size_are_refused(part):
 @pytest.mark.parametrize("most", [0.01, 1e6])
 @pytest.mark.parametrize("kind", ["adam", "muon"])
 def test_the_optimiser(kind, most):
-    from pz_gridworlds.training.optimisers import Optimiser
-
     def work():
         torch.manual_seed(0)
         network = network_for("mixed", 3, memory="lstm", outputs=5)

@@ -3,18 +3,21 @@
 import dataclasses
 from unittest import mock
 
+import numpy as np
 import pytest
+from gymnasium import spaces
 
 from pz_gridworlds import ActionMask, Camera, Vector
+from pz_gridworlds.engine import NumberSensor, kernel
 
-from ..helpers import in_torch
+from ..helpers import EXHAUSTIVE, in_torch
 from .helpers import SNAKES, trainer_for
 
 # isort: split
 import torch
 
 from pz_gridworlds.policies.networks.compiled.scripts import Script
-from pz_gridworlds.training import PPO, QMIX
+from pz_gridworlds.training import PPO, QMIX, ReplayBuffer
 
 SHORT = {"max_cycles": 5}
 MASKED = {"view": Camera(2, 2, 2, mode="symbolic"), "self": Vector(), "mask": ActionMask()}
@@ -82,3 +85,28 @@ def test_weights_that_a_method_replaces_are_played():
     bias = trainer.groups[0].network.head.bias
     bias.data = 50 * torch.eye(bias.shape[2])[3].view_as(bias)
     assert (trainer.collect().actions == 3).all()
+
+
+@kernel
+def read_time(w, agent, sensor, out):
+    out[0] = 40_000 + w.time
+
+
+@pytest.mark.parametrize("kind", [np.uint16, pytest.param(np.uint64, marks=EXHAUSTIVE)])
+def test_a_sensor_of_wide_unsigned_numbers_is_learnt_from_and_replayed(kind):
+    @dataclasses.dataclass(frozen=True)
+    class Clock(NumberSensor):
+        dtype = kind
+
+        def frame_space(self, game, options):
+            return spaces.Box(0, 60_000, (1,), kind)
+
+        def reading(self, game):
+            return read_time
+
+    trainer = trainer_for("foraging", {"sharing": "none"}, observation=Clock(), max_cycles=3)
+    trainer.update(1000)
+    (buffer := ReplayBuffer(1000)).add(trainer.collect())
+    steps = buffer.sample(64)
+    assert steps.obs.numpy().dtype == kind
+    assert (steps.next_obs.numpy() - steps.obs.numpy() == 1).all()

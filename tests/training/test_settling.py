@@ -69,7 +69,7 @@ def test_a_dry_run_names_each_source_and_writes_nothing(cli):
     assert found["collective_reward"] == (True, "foraging's training options")
     assert found["max_cycles"] == (50, "the default")
     assert found["sharing"] == ("none", "--sharing")
-    assert found["worlds"] == (512, "the recipe of ppo for foraging")
+    assert found["worlds"] == (256, "the recipe of ppo for foraging")
     assert "the preset '10x10-3p-3f'" in cli("train", "foraging", *flags, "--dry-run")
     assert not list(Path().iterdir())
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +14,7 @@ from .compiled.chains import Operand
 from .compiled.passes import MEMORY, Compilable, LayerChain, Operands, compiles_for
 from .encoders import MOST_COMPILED_WIDTH, Encoder, encoder_for
 from .layers import LSTM, Dense, MinGRU
-from .network import CentralCritic, Forward, Inputs, Network, Tensors
+from .network import IS_SHOWN, CentralCritic, Forward, Inputs, Network, Tensors
 from .own import EncoderFactory, OwnEncoder
 
 _MEMORIES: dict[str, type[MinGRU | LSTM]] = {"mingru": MinGRU, "lstm": LSTM}
@@ -43,8 +44,11 @@ class ActorCritic(Network, Compilable):
 
     def layers(self, inputs: Inputs) -> Forward:
         outputs = self.run(self.given(inputs), self.compiles())
-        memory = outputs.get(MEMORY, inputs.memory)
-        return Forward(outputs["logits"], outputs["values"], memory, outputs["features"])
+        logits, values, features = outputs["logits"], outputs["values"], outputs["features"]
+        if features.grad_fn is not None and features.grad_fn is logits.grad_fn:  # one operation
+            head = self.head.weight, self.head.bias
+            logits, values = _ThroughFeatures.apply(logits, values, features, *head)  # type: ignore[no-untyped-call]
+        return Forward(logits, values, outputs.get(MEMORY, inputs.memory), features)
 
     def compiles(self) -> bool:
         return self.spec.hidden <= MOST_COMPILED_WIDTH and compiles_for(self.head.weight)
@@ -92,6 +96,7 @@ class ActorCritic(Network, Compilable):
         chain.output("logits", heads.columns(0, count))
         chain.output("values", heads.columns(count, count + 1), is_number=True)
         chain.output("features", features)
+        chain.serves_only(self.head, "logits", "values")
 
     def learns_through(self, name: str) -> bool:
         return name == ENCODED
@@ -117,6 +122,28 @@ class ActorCritic(Network, Compilable):
 
     def by_sensor(self) -> Iterator[tuple[str, Encoder]]:
         return zip(self.sensors, self.encoders, strict=False)  # type: ignore[arg-type]
+
+
+class _ThroughFeatures(torch.autograd.Function):
+    """A compiled pass gives logits and values beside the features, though they come from them.
+
+    Once a method has been shown the features, it may hook or ask for their gradient. The head's
+    gradient then takes the long way, through them.
+    """
+
+    @staticmethod
+    def forward(context: Any, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        logits, values, features, weight, _ = inputs
+        context.save_for_backward(features, weight)
+        return logits.detach(), values.detach()
+
+    @staticmethod
+    def backward(context: Any, *of_outputs: Tensor) -> Any:
+        features, weight = context.saved_tensors
+        if IS_SHOWN not in features.grad_fn.metadata:
+            return *of_outputs, None, None, None
+        slopes = torch.cat([of_outputs[0], of_outputs[1][..., None]], dim=2)
+        return None, None, slopes @ weight.mT, features.mT @ slopes, slopes.sum(1, keepdim=True)
 
 
 def reading(sensor: str) -> str:

@@ -155,6 +155,8 @@ class NetworkActor:
                 shape = array.shape[-1:]
             if array.shape != (*lead, *shape):
                 advice = "Make the environment with the policy's options"
+                if array.shape[len(lead) :] == shape:
+                    advice = "Give it a state with a row for each of them"
                 if self.network.spec.joint and array.shape[1:] == shape:
                     advice = "It is a joint policy, so lead them by (worlds, agents)"
                 raise ValueError(

@@ -22,6 +22,7 @@ Tensors = dict[str, Tensor]
 
 FIRST_LOG_DEVIATION = -0.5
 MASKED = -1e9
+IS_SHOWN = "is_shown"  # in the `grad_fn.metadata` of features that a method has been given
 _LEAST_VALUE_DEVIATION = 0.01  # so that noise is not magnified before any reward is found
 _LEAST_VALUE_RATE = 0.05  # at which the returns' mean and deviation follow new rollouts
 

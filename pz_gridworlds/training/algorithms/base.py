@@ -191,7 +191,8 @@ class Algorithm:
             batch: The minibatch.
             terms: The loss's terms by name, each shaped like `batch.actions`, or a scalar. Each
                 is averaged over a policy's active steps, and logged.
-            weights: The factors of some of the terms in the loss. The log has them unweighted.
+            weights: The factors of some of the terms in the loss, each a number or one for each
+                policy. The log has the terms unweighted.
             only: The names of the members that take the step. The others do not move at all.
         """
         run, name = self._run, type(self).__name__

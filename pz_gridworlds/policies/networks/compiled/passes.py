@@ -18,6 +18,7 @@ Tensors = dict[str, Tensor]
 Operands = dict[str, Operand]
 
 IS_ON = not numba.config.DISABLE_JIT  # the interpreter would take days over a run
+_WEIGHT = "the network's "
 MEMORY = "memory"  # the input with a row for each sequence, which is an output too
 
 
@@ -37,6 +38,7 @@ class LayerChain(Chain):
     def __init__(self, module: nn.Module) -> None:
         super().__init__()
         self.outputs: dict[str, tuple[int, ...]] = {}  # the shape of each row
+        self.served: dict[str, tuple[str, ...]] = {}  # by weight, unless it serves all outputs
         self._paths = {id(layer): f"{name}." for name, layer in module.named_modules()}
         self._weights: dict[str, tuple[Mapping[str, Any], str]] = {}
 
@@ -44,11 +46,16 @@ class LayerChain(Chain):
         """A parameter or buffer, which is led by the members."""
         # In the module's own dicts, since its `__getattr__` would slow a small update.
         table = layer._parameters if name in layer._parameters else layer._buffers
-        self._weights[key := "the network's " + (self._paths[id(layer)] + name).lstrip(".")] = (
+        self._weights[key := _WEIGHT + (self._paths[id(layer)] + name).lstrip(".")] = (
             table,
             name,
         )
         return self.tensor(key, Pace.MEMBER, getattr(layer, name).shape[1:], has_gradient=True)
+
+    def serves_only(self, layer: nn.Module, *outputs: str) -> None:
+        """If none of these has a gradient, the layer gets none, and so does not move."""
+        prefix = _WEIGHT + self._paths[id(layer)]
+        self.served |= {key: outputs for key in self._weights if key.startswith(prefix)}
 
     def named_weights(self) -> Tensors:
         return {key: table[name].contiguous() for key, (table, name) in self._weights.items()}
@@ -125,6 +132,8 @@ class _Pass:
         self._has_gradient = [
             name != MEMORY and gradient_of(name) in self.chain.slots for name in tensors
         ]
+        served = self.chain.served.items()
+        self._served = {tensors.index(k): [*map(self.outputs.index, own)] for k, own in served}
         gradients = map(gradient_of, (*compress(tensors, self._has_gradient), *outputs))
         self._backward_names = [*compress(self._names, self.is_read), *gradients]
 
@@ -149,6 +158,9 @@ class _Pass:
             torch.zeros_like(each) if is_wanted or learns else None
             for each, is_wanted, learns in wishes
         ]
+        for weight, outputs in self._served.items():
+            if all(of_outputs[output] is None for output in outputs):
+                found[weight] = None
         known = [each if each is None else each.contiguous() for each in of_outputs]
         if self.memory is not None:
             carried = torch.zeros_like(context.tensors[self.memory])
@@ -179,19 +191,23 @@ class _Compiled(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, *of_outputs: Tensor | None) -> Any:
         layer, own = context.work
-        if not torch.is_grad_enabled():
+        is_again = torch.is_grad_enabled()
+        if not is_again and all(map(_has_memory, of_outputs)):
             return None, *own.gradients(context, of_outputs)
-        # A method wants to differentiate them again, which only torch can.
-        outputs = layer.in_torch(dict(zip(own.inputs, context.tensors, strict=False)))
-        known = {
-            k: each for k, each in zip(own.outputs, of_outputs, strict=True) if each is not None
-        }
+        # Only torch can differentiate them again, or take a batch of them.
+        with torch.enable_grad():
+            outputs = layer.in_torch(dict(zip(own.inputs, context.tensors, strict=False)))
+        known = {k: v for k, v in zip(own.outputs, of_outputs, strict=True) if v is not None}
         needs = context.needs_input_grad[1:]
-        wanted = [*compress(context.tensors, needs)]
-        roots = [outputs[name] for name in known]
-        found = iter(
-            torch.autograd.grad(
-                roots, wanted, [*known.values()], create_graph=True, allow_unused=True
-            )
-        )
+        roots, wanted = [outputs[name] for name in known], [*compress(context.tensors, needs)]
+        slopes = [*known.values()]
+        found = iter(torch.autograd.grad(roots, wanted, slopes, None, is_again, allow_unused=True))
         return None, *(next(found) if is_wanted else None for is_wanted in needs)
+
+
+def _has_memory(gradient: Tensor | None) -> bool:
+    """With `is_grads_batched`, it has none of its own."""
+    try:
+        return gradient is None or gradient.data_ptr() >= 0
+    except RuntimeError:
+        return False
