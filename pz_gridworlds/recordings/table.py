@@ -16,6 +16,7 @@ from ..foundation.files import write_atomically
 from .replay import Replay
 
 _ABOUT = ("room", "round", "place", "practice")
+_LENT = "a bot of the game"
 
 
 def write_table(replays: Sequence[Replay], path: Path) -> None:
@@ -77,8 +78,8 @@ def _rows(replay: Replay) -> Iterator[dict[str, Any]]:
                     "step": frame["step"],
                     "time": frame["time"],
                     "agent": name,
-                    "player": frame["players"].get(name),
-                    "human": name in frame["people"] and name not in frame["lent"],
+                    "player": _LENT if name in frame["lent"] else frame["players"].get(name),
+                    "human": name in frame["people"] and name in frame["actions"],
                     "action": _action(replay, frame["actions"].get(name)),
                     "reward": frame["rewards"].get(name, 0),
                     "score": frame["scores"][seat],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -91,7 +92,7 @@ class Sight:
         if not sees_all and isinstance(stage, Board):
             stage, figures = _on_grid(stage, figures, _cells_in_reach(stage, own, reaches))
         elif not sees_all and isinstance(stage, Field):
-            stage, figures = _on_plane(stage, figures, own, reach)
+            stage, figures = _on_plane(stage, figures, own, reaches)
         seen = {other for other, _, _ in figures}
         events = [
             event if event.seat == seat else event._replace(reward=0)
@@ -132,13 +133,12 @@ def _of_sensors(observation: Sensors | None, options: Options) -> Iterator[Field
         if isinstance(sensor, Overhead):
             yield EVERYTHING
         elif isinstance(sensor, Rays | Laser):
-            yield FieldOfView.around(sensor.max_range)
+            fan = getattr(sensor, "direction", 0.0), sensor.field_of_view
+            yield FieldOfView.around(sensor.max_range)._replace(fan=fan)
         elif isinstance(sensor, Camera):
-            cells = sensor.in_front, sensor.behind, sensor.side
-            if metres := getattr(options, "camera_cell", None):
-                yield FieldOfView.around(max(cells) * metres)
-            else:
-                yield FieldOfView(*cells, sensor.rotate and not sensor.at, sensor.at)
+            cell = getattr(options, "camera_cell", 1)
+            ahead, behind, side = (cell * n for n in (sensor.in_front, sensor.behind, sensor.side))
+            yield FieldOfView(ahead, behind, side, sensor.rotate and not sensor.at, sensor.at)
 
 
 def _cells_in_reach(
@@ -185,12 +185,39 @@ def _parts(figure: Walker | Chain, is_seen: NDArray[np.bool_]) -> list[Walker | 
 
 
 def _on_plane(
-    field: Field, figures: Figures, own: Circle | None, radius: float
+    field: Field, figures: Figures, own: Circle | None, reaches: Sequence[FieldOfView]
 ) -> tuple[Field, Figures]:
-    """The floor plan is known."""
+    """The floor plan is known. A disc is seen if its middle is."""
 
     def is_seen(disc: Any) -> bool:
-        return own is not None and math.dist(own[:2], disc[:2]) <= radius
+        if own is None or disc is own:
+            return own is not None
+        return any(_is_in_sight(field, own, complex(*disc[:2]), reach) for reach in reaches)
 
     tokens = [token for token in field.tokens if is_seen(token)]
     return field._replace(tokens=tokens), [each for each in figures if is_seen(each[2])]
+
+
+def _is_in_sight(field: Field, own: Circle, point: complex, reach: FieldOfView) -> bool:
+    """Points are complex numbers. A camera that is pinned to the plane shows no other disc."""
+    eye = complex(own.x, own.y)
+    if reach.fan:
+        bearing = math.remainder(cmath.phase(point - eye) - own.heading - reach.fan[0], math.tau)
+        if abs(bearing) > reach.fan[1] / 2 or _is_walled_off(field, eye, point):
+            return False
+    if reach.in_front == reach.behind == reach.side:
+        return not reach.at and abs(point - eye) <= reach.side
+    way = (point - eye) / cmath.rect(1, own.heading if reach.rotate else math.pi / 2)
+    return (
+        not reach.at and -reach.behind <= way.real <= reach.in_front and abs(way.imag) <= reach.side
+    )
+
+
+def _is_walled_off(field: Field, start: complex, end: complex) -> bool:
+    if field.walls is None:
+        return False
+    cells = len(field.walls)
+    points = np.linspace(start, end, 4 * cells) * (cells / field.side)
+    rows, cols = np.floor([cells / 2 - points.imag, cells / 2 + points.real]).astype(int)
+    is_on_map = (np.minimum(rows, cols) >= 0) & (np.maximum(rows, cols) < cells)
+    return bool(field.walls[rows[is_on_map], cols[is_on_map]].any())

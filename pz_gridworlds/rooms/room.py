@@ -17,6 +17,7 @@ from .setup import Setup
 from .talk import Talk
 
 TURN_SECONDS = 5  # in a game of turns, how long the first to move waits for the others
+_MOST_DRAWS = 5000
 
 
 class Room:
@@ -108,7 +109,16 @@ class Room:
             self._recorder.close()
 
     def restart(self) -> None:
-        self._match.reset()
+        """It draws again if the game has left a person's seat empty, or lent it to a bot."""
+        for _ in range(_MOST_DRAWS):
+            self._match.reset()
+            if self.sim.playing()[0, list(self.people)].all():
+                break
+        else:
+            raise ValueError(
+                f"With these options, {self.game.name} leaves a person's seat empty, or gives it "
+                "to a bot. Change them, or seat fewer people"
+            )
         self._ready: set[int] = set()
         self._turn_left: float | None = None
         self.is_waiting, self.clock.paused = bool(self.people.keys() - self.away), False

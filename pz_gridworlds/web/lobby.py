@@ -140,8 +140,11 @@ class Lobby:
         return visitor
 
     def _begin(self, visitor: Visitor) -> None:
-        """They have read the instructions."""
-        if visitor.stage == "reading":
+        """They have read the instructions, or a round's."""
+        if party := self.party_of.get(visitor):
+            party.have_read.add(visitor)
+            party.attend(visitor)
+        elif visitor.stage == "reading":
             self._move(visitor, "waiting")
             self.deadlines[visitor] = time.monotonic() + self.programme.wait_seconds
             self._match()
@@ -157,6 +160,7 @@ class Lobby:
     def _seat(self, visitor: Visitor, party: Party, place: int) -> None:
         if gone := party.visitors[place]:
             del self.party_of[gone]
+            party.first_line = len(party.room.talk.lines) if party.room else 0
         party.visitors[place], self.party_of[visitor] = visitor, party
         self._move(visitor, "playing", party)
 

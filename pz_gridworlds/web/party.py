@@ -39,12 +39,14 @@ class Party:
 
     def __init__(self, programme: Programme, number: int, archive: Archive) -> None:
         self.programme, self._archive = programme, archive
-        self.name = f"{datetime.now(UTC):%Y-%m-%d_%H%M%S}_room_{number + 1}"
+        self.name = f"{datetime.now(UTC):%Y-%m-%d_%H%M%S}_room_{number + 1:03}"
         self.visitors: list[Visitor | None] = [None] * max(programme.players, 1)
         self._seed = secrets.randbits(32) if programme.seed is None else programme.seed + number
         self.rounds, self.place = programme.order(random.Random(self._seed)), 0
         self.room: Room | None = None
         self.last_result: dict[int | None, str] = {}  # by the seat that knows it, or for all
+        self.have_read: set[Visitor] = set()  # this round's instructions
+        self.first_line = 0  # of talk, for a page that opens: earlier ones may be a leaver's
         self._has_formed = programme.is_experiment
         self._woken, self._heard_at = asyncio.Event(), time.monotonic()
 
@@ -120,6 +122,7 @@ class Party:
                 seed = random.Random(f"{seed} {each.number}").getrandbits(32)
             with closing(await make_room(each.setup, seed)) as room:
                 self.room, self.place, self._is_recorded = room, place, False
+                self.have_read.clear()
                 for visitor in filter(None, self.visitors):
                     self.attend(visitor)
                 for _ in range(1) if self.programme.is_experiment else itertools.count():
@@ -130,10 +133,11 @@ class Party:
 
     async def _play(self, room: Room) -> None:
         then = ready_at = time.monotonic()
+        patience = START_SECONDS + self.programme.wait_seconds * bool(self.round.instructions)
         while not room.is_over:
             now = time.monotonic()
             ready_at = ready_at if room.is_waiting and room.is_anyone_ready else now
-            self._mind_seats(room, is_late=now - ready_at > START_SECONDS)
+            self._mind_seats(room, is_late=now - ready_at > patience)
             for _ in range(room.tick(now - then)):
                 if not room.is_over:
                     self._begin_recording(room)

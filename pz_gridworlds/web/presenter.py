@@ -34,7 +34,11 @@ class Presenter:
     def update(self) -> Message:
         party = self._lobby.party_of.get(self._visitor)
         if party and party.room:
-            self._screen.show(card=None)
+            is_unread = party.room.is_waiting and self._visitor not in party.have_read
+            text = party.round.instructions if is_unread else ""
+            # Only Enter or a click dismisses it, since keys from the last round may still come.
+            card = {"title": _title(party), "text": text, "button": "Continue", "firm": True}
+            self._screen.show(card=card if text else None)
             self._show_room(party, party.room, party.seat_of(self._visitor))
         else:
             self._screen.show(card=self._card())
@@ -70,18 +74,21 @@ class Presenter:
             case "left":
                 text = "The game has ended while you were away."
                 return {"title": "The room has closed", "text": text}
-        return {"title": "The game has stopped", "text": "The server has met an error."}
+        text = "The server has met an error. That is not your fault: tell whoever sent the link."
+        return {"title": "The game has stopped", "text": text}
 
     def _show_room(self, party: Party, room: Room, seat: int | None) -> None:
         screen, programme = self._screen, self._programme
         if room is not self._room:
-            self._room, self._heard = room, max(len(room.talk.lines) - _OLD_LINES, 0)
+            self._room, self._heard = room, max(len(room.talk.lines) - _OLD_LINES, party.first_line)
             screen.show_game(room.sim)
             self._show_guide(party, room, seat)
         # An experiment never says who or what holds another seat.
         agents, own = room.sim.roster.names, {} if seat is None else {seat: "you"}
         others = {k: name for k, name in room.names.items() if k not in room.away}
-        marks = own if programme.is_experiment else others | own
+        if programme.is_experiment:  # with talk, all are tagged alike, to tell who has spoken
+            others = dict(enumerate(agents)) if programme.talk else {}
+        marks = others | own
         blind = seat if programme.first_person else None
         if room.view is not self._view or self._names != (*marks.items(),):
             view = room.view if blind is None else room.setup.sight.view(room.view, blind)
@@ -102,16 +109,10 @@ class Presenter:
         hints = person.hints() if person else []
         keys = [*key_hints(person, LAYOUTS[0])] if person else []
         keys += [("T", "talk")] if programme.talk and person else []
-        real = [each for each in party.rounds if not each.practice]
-        title = (
-            f"Round {real.index(party.round) + 1} of {len(real)}"
-            if party.round in real
-            else "Practice"
-        )
         self._screen.show(
             you=seat,
-            round=title if programme.is_experiment else "",
-            instructions={"all": programme.instructions, "round": party.round.instructions},
+            round=_title(party) if programme.is_experiment else "",
+            instructions=f"{programme.instructions}\n\n{party.round.instructions}".strip(),
             controls={
                 "hints": keys if programme.is_experiment else keys + _COMMAND_HINTS,
                 "keys": {key: button for layout in LAYOUTS for button, key in layout.items()},
@@ -139,6 +140,13 @@ class Presenter:
         here = [room.names[k] for k, v in places if k in room.awaited and v and v.is_here]
         missing = len(room.awaited) - len(here)
         return f"Waiting for {', '.join([*here, *([_more_players(missing)] if missing else [])])}"
+
+
+def _title(party: Party) -> str:
+    real = [each.number for each in party.rounds if not each.practice]
+    if party.round.practice:
+        return "Practice"
+    return f"Round {real.index(party.round.number) + 1} of {len(real)}"
 
 
 def _more_players(count: int) -> str:

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 import pytest
 
-from pz_gridworlds import Camera, Overhead
+from pz_gridworlds import Camera, Overhead, Rays
 from pz_gridworlds.engine import FieldOfView
 from pz_gridworlds.policies import Policy
 from pz_gridworlds.policies.policy import Function
@@ -14,7 +14,7 @@ from pz_gridworlds.rooms.knowledge import UNSEEN, Sight
 from pz_gridworlds.web.screen import Screen
 
 from ..helpers import at, disc, few, make
-from .helpers import room_of, tap
+from .helpers import room_of, setup_of, tap
 
 
 def known(room, seat=0):
@@ -148,3 +148,21 @@ def test_a_game_may_declare_its_reach(monkeypatch):
     monkeypatch.setattr(type(room.game), "field_of_view", lambda *_: FieldOfView(1, 0, 0, True))
     view = Sight(room.game, room.sim.options).view(room.view, 0)
     assert np.argwhere(view.stage.ground != UNSEEN).tolist() == [[0, 2], [1, 2]]
+
+
+@pytest.mark.parametrize(
+    ("sensor", "seen"),
+    [
+        (Rays(max_range=9), [0, 2, 3]),
+        (Rays(max_range=9, field_of_view=2), [0, 3]),
+        (Camera(90, 2, 5), [0, 1]),
+    ],
+)
+def test_on_the_plane_walls_stop_rays_and_a_fan_or_a_window_has_edges(sensor, seen):
+    places = (-2, 2), (2, 2), (-4, 2), (2, -3)  # the first heads east, at a wall
+    agents = [disc(x, y, 0, -4, heading=0, radius=0.2) for x, y in places]
+    plan = ["." * 10] * 2 + ["....##...."] * 2 + ["." * 10] * 6
+    walls = {"map": plan, "map_cells": 10, "map_resolution": 1.0, "camera_cell": 0.1}
+    setup = setup_of("collision_avoidance", observation=sensor, **walls)
+    whole = room_of("collision_avoidance", scene={"agents": agents}, **walls).view
+    assert [seat for seat, _, _ in setup.sight.view(whole, 0).figures] == seen

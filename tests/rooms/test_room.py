@@ -80,3 +80,12 @@ def test_a_room_needs_neither_pygame_nor_the_web():
 @pytest.mark.parametrize(("game", "verdict"), [("lasertag", "A draw"), ("matrix", "Final scores")])
 def test_only_a_contest_has_a_winner(game, verdict):
     assert room_of(game).scores.verdict() == verdict
+
+
+def test_a_person_gets_no_seat_that_is_empty_or_lent():
+    room = room_of("collision_avoidance", players=3, min_agents=2, noncoop_share=0.5)
+    for _ in range(20):
+        room.restart()
+        assert room.sim.agents["alive"][0, :3].all()
+    with pytest.raises(ValueError, match="leaves a person's seat empty, or gives it to a bot"):
+        room_of("collision_avoidance", players=2, noncoop_share=1.0)

@@ -112,12 +112,19 @@ def test_an_experiment_runs_to_its_code(visit, tmp_path):
         completion_code = "C1A2B3"
         shuffle = true
         options = { max_cycles = 4 }
-        rounds = [{ practice = true, policy = "idle" }, { policy = "waiter" }, { policy = "chef" }]
+        rounds = [
+            { practice = true, policy = "idle", instructions = "Try the keys." },
+            { policy = "waiter" },
+            { policy = "chef" },
+        ]
     """
     with serving(experiment(tmp_path, study), tmp_path) as link:
         page = visit(f"{link}?PROLIFIC_PID=abc")
         expect(page.locator("#card")).to_contain_text("Cook <i>soup</i>.")
         page.get_by_role("button", name="Continue").click()
+        expect(page.locator("#card")).to_contain_text("Try the keys.")
+        page.keyboard.press("Enter")
+        expect(page.locator("#board")).to_be_visible()
         for title in ("Practice", "Round 1 of 2", "Round 2 of 2"):
             expect(page.locator("#round")).to_have_text(title)
             assert "C1A2B3" not in page.content() + "".join(page.sent)

@@ -155,6 +155,7 @@ def test_options_merge_from_the_file_to_the_round(tmp_path):
         ),
         ('game = "kitchen"\n[[rounds]]\nshuffle = true', "round 1.*Move it above"),
         ('game = "kitchen"\n[[rounds]]\npractise = true', "Did you mean 'practice'"),
+        ('game = "kitchen"\npolicy = "idle"\noptions = {scenario = "with_chef_v0"}', "no seat"),
         ('game = "kitchen"\n[rounds]', "double brackets"),
         ("game = “kitchen”", "straight quotes"),
         ('game = "C:\\Users\\a.py"', "single quotes"),
@@ -187,3 +188,13 @@ def test_after_a_restart_rooms_get_new_seeds(tmp_path):
             with Client(link, PROLIFIC_PID="{{%PROLIFIC_PID%}}") as unnamed:
                 assert "placeholder" in unnamed.refusal().reason
     assert len({replay.seed for replay in replays(tmp_path)}) == 2
+
+
+def test_with_talk_people_and_bots_are_tagged_alike(tmp_path):
+    study = 'game = "foraging"\nplayers = 2\ntalk = true\noptions = { num_agents = 3 }'
+    with serving(experiment(tmp_path, study), tmp_path) as link, begun(link) as a, begun(link) as b:
+        a.until(asks=True)
+        b.until(asks=True)
+        b.send("say", "hello")
+        a.until(talk=[["agent_1", "hello"]])
+    assert [name for _, name, _ in a.state["marks"]] == ["you", "agent_1", "agent_2"]

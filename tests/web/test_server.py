@@ -98,7 +98,7 @@ def test_a_person_may_pause_and_restart(link):
 
 
 def test_seats_fill_in_turn_and_rooms_are_limited():
-    programme = programme_of("kitchen", players=2, away_seconds=0.2)
+    programme = programme_of("kitchen", players=2, away_seconds=0.2, talk=True)
     with serving(programme, max_rooms=2) as link, Client(link, participant="Ann") as ann:
         ann.until(asks=True)
         ann.send("ready")
@@ -107,12 +107,15 @@ def test_seats_fill_in_turn_and_rooms_are_limited():
             ann.until(status="Waiting for player 2")
             assert [each.until(asks=True)["you"] for each in (second, third, fourth)] == [1, 0, 1]
             assert [seat[2] for seat in second.state["seats"]] == ["Ann", "you"]
+            second.send("say", "bye")
+            ann.until(talk=[["player 2", "bye"]])
             with Client(link) as fifth, Client(link, participant="Ann") as twin:
                 assert "rooms are full" in fifth.refusal().reason
                 assert "another tab" in twin.refusal().reason
         time.sleep(0.3)
         with Client(link) as late:
             assert late.until(asks=True)["seats"][0][2] == "Ann"
+            assert "talk" not in late.state
 
 
 def test_a_browser_that_reads_nothing_holds_up_nobody(monkeypatch):

@@ -9,8 +9,9 @@ from typing import NamedTuple
 class FieldOfView(NamedTuple):
     """So many cells `in_front` of an agent, `behind` it and to each `side`.
 
-    With `rotate`, its front is the way that it faces, and otherwise up. With `at`, the reach is
-    from that row and column instead. On the plane it is a circle, of the most metres of the three.
+    With `rotate`, its front is the way that it faces, and otherwise up. With `at`, it is seen from
+    that row and column instead. On the plane the numbers are metres, and three equal ones make a
+    circle. There, a `fan` of rays has a direction from the heading and a span, and walls stop it.
     """
 
     in_front: float
@@ -18,6 +19,7 @@ class FieldOfView(NamedTuple):
     side: float
     rotate: bool = False
     at: tuple[int, int] | None = None
+    fan: tuple[float, float] | None = None
 
     @classmethod
     def around(cls, distance: float | None) -> FieldOfView:

@@ -93,8 +93,8 @@ addEventListener("keydown", (event) => {
   if (key === "escape") byId("line").blur();
   if (!isOurs || event.target === byId("line") || event.ctrlKey || event.metaKey || event.altKey) return;
   if (panel.state.card) {
-    const isScrolling = byId("card").scrollHeight > byId("card").clientHeight && key !== "return";
-    if (panel.state.card.button && !event.repeat && !isScrolling) send("begin");
+    const needsEnter = panel.state.card.firm || byId("card").scrollHeight > byId("card").clientHeight;
+    if (panel.state.card.button && !event.repeat && (key === "return" || !needsEnter)) send("begin");
     return;
   }
   event.preventDefault();

@@ -47,12 +47,9 @@ class Panel {
       Object.assign(byId("elapsed"), { max: state.limit ?? 1, value: state.limit ? state.step : 0 });
     }
     if (has("round")) byId("round").textContent = state.round;
-    if (has("status", "asks", "instructions")) {
-      const before = state.asks && state.instructions?.round;
-      byId("status").textContent = [before, state.status].filter(Boolean).join("\n");
-    }
+    if (has("status")) byId("status").textContent = state.status;
     if (has("instructions")) {
-      byId("instructions").textContent = Object.values(state.instructions).filter(Boolean).join("\n\n");
+      byId("instructions").textContent = state.instructions;
       byId("help").hidden = !byId("instructions").textContent;
     }
     if (has("totals", "seats", "scores", "you")) this.drawScores(state);
