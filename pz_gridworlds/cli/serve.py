@@ -98,6 +98,8 @@ def command(
     with server.listen(host, port) as listener:
         archive = Archive(out, record, overwrite=overwrite)
         register = Register(out) if experiment and out else None
+        if register and experiment:
+            register.keep_copy(experiment)
         secret = register.secret() if register else new_secret()
         url = server.link_to(listener, secret)
         if as_json:

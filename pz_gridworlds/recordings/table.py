@@ -43,7 +43,18 @@ def _columns(replay: Replay) -> list[str]:
         ["x", "y", "heading"] if isinstance(replay.game, PlaneGame) else ["row", "col", "facing"]
     )
     return [
-        *("recording", *_ABOUT, "episode", "finished", "step", "time", "agent", "player", "human"),
+        *(
+            "recording",
+            "task",
+            *_ABOUT,
+            "episode",
+            "finished",
+            "step",
+            "time",
+            "agent",
+            "player",
+            "human",
+        ),
         *("action", "reward", "score", "said", *place, *_events(replay).values()),
     ]
 
@@ -64,6 +75,7 @@ def _rows(replay: Replay) -> Iterator[dict[str, Any]]:
         is_finished = replay[episode[-1]]["finished"] if replay.version > 1 else None
         common = {
             "recording": replay.path.name,
+            "task": str(replay.task),
             **about,
             "episode": number,
             "finished": is_finished,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import secrets
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -28,6 +29,7 @@ class Room:
         names: Of the people, by seat.
         away: The seats of those for whom a bot stands in.
         offline: The seats of those whose keys cannot reach the room. They do not count as people.
+        missed_turns: By seat, how many in a row have passed without a key. Nor do these count.
         view: The whole of the present position.
     """
 
@@ -47,6 +49,7 @@ class Room:
         self.names = {seat: self._match.players[roster.names[seat]] for seat in self.people}
         self.away: set[int] = set()
         self.offline: set[int] = set()
+        self.missed_turns: Counter[int] = Counter()
         self.clock = Clock(self.game.steps_per_second)
         self.scores, self.talk = Scoreboard(self.sim), Talk()
         self._recorder: Recorder | None = None
@@ -156,6 +159,7 @@ class Room:
 
     def hand_back(self, seat: int) -> None:
         self.away.remove(seat)
+        del self.missed_turns[seat]
         self._match.seat_bot(seat, None)
         self.unready(seat)
 
@@ -171,6 +175,8 @@ class Room:
         return self.seconds_to_step == 0
 
     def advance(self) -> None:
+        late = self.awaited if self._turn_left is not None else ()
+        self.missed_turns = Counter({seat: self.missed_turns[seat] + 1 for seat in late})
         figures = {seat: figure for seat, _, figure in self.view.figures}
         present = (seat for seat in self.people if seat not in self.away)
         self._match.step({seat: self.people[seat].choose(figures.get(seat)) for seat in present})
@@ -186,7 +192,7 @@ class Room:
             self._recorder.add(self.players, self._present())
 
     def _present(self) -> list[str]:
-        absent = self.away | self.offline
+        absent = self.away | self.offline | self.missed_turns.keys()
         return [self.sim.roster.names[seat] for seat in self.people if seat not in absent]
 
     def _deciding(self) -> list[int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import itertools
 import secrets
+import tomllib
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -53,6 +54,19 @@ class Register:
         table = list(rows)
         self._stages = {row["participant"]: row["stage"] for row in table}
         self.earlier_rooms = len({row["room"] for row in table if row["room"]})
+
+    def keep_copy(self, experiment: Path) -> None:
+        """Rounds go by their numbers, so those of another file must not join the recordings."""
+        copy, text = self._path.with_name("served.toml"), read_text(experiment, "experiment")
+        if copy.exists() and any(copy.parent.glob("*.jsonl")):
+            if tomllib.loads(read_text(copy, "experiment")) != tomllib.loads(text):
+                raise ValueError(
+                    f"The recordings in {str(copy.parent)!r} are of another experiment, which is "
+                    f"kept in {str(copy)!r}. Choose another --out. If the two may be pooled, "
+                    "delete that file"
+                )
+        else:
+            copy.write_text(text, encoding="utf-8")
 
     def secret(self) -> str:
         """The link's, which must outlast the server once it has been published."""

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from datetime import UTC, datetime
 
-from ..rooms.room import Room
+from ..rooms.room import TURN_SECONDS, Room
 from ..rooms.setup import Setup
 from .archive import Archive
 from .experiment import Programme, RoundPlan
@@ -176,7 +176,8 @@ class Party:
             return
         for seat, visitor in zip(room.people, self.visitors, strict=False):
             is_gone = not visitor or visitor.seconds_away > self.programme.away_seconds
-            if seat not in room.away and (is_gone or (is_late and seat in room.awaited)):
+            is_idle = room.missed_turns[seat] * TURN_SECONDS >= START_SECONDS
+            if seat not in room.away and (is_gone or is_idle or (is_late and seat in room.awaited)):
                 room.hand_over(seat)
 
     def _begin_recording(self, room: Room) -> None:

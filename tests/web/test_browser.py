@@ -95,11 +95,9 @@ def test_two_people_play_and_talk_one_reloads_and_one_leaves(visit, tmp_path):
 
     (replay,) = replays(tmp_path)
     frames = list(replay)[1:]
-    own = [frame["actions"]["agent_1"] for frame in frames if "agent_1" in frame["people"]]
-    assert [
-        frame["actions"]["agent_0"] for frame in frames if frame["actions"]["agent_0"] != 4
-    ] == [2]
-    assert [action for action in own if action != 4] == [1, 5]
+    for agent, pressed in (("agent_0", {2}), ("agent_1", {1, 5})):
+        own = {frame["actions"][agent] for frame in frames if agent in frame["people"]}
+        assert own == {*pressed, 4}
     holders = [(frame["players"]["agent_1"], "agent_1" in frame["people"]) for frame in frames]
     stretches = [holder for holder, _ in groupby(holders)]
     assert stretches[-3:] == [("player 2", True), ("player 2", False), ("chef", False)]

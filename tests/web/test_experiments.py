@@ -198,3 +198,33 @@ def test_with_talk_people_and_bots_are_tagged_alike(tmp_path):
         b.send("say", "hello")
         a.until(talk=[["agent_1", "hello"]])
     assert [name for _, name, _ in a.state["marks"]] == ["you", "agent_1", "agent_2"]
+
+
+def test_missed_turns_are_not_human_and_bring_the_stand_in(tmp_path, monkeypatch):
+    monkeypatch.setattr("pz_gridworlds.rooms.room.TURN_SECONDS", 0.01)
+    programme = experiment(tmp_path, 'game = "foraging"\nplayers = 2')
+    with serving(programme, tmp_path) as link, begun(link) as a, begun(link, participant="b") as b:
+        for client in (b, a):
+            client.until(asks=True)
+            client.send("ready")
+        seat = f"agent_{b.state['you']}"
+        a.until(status="Your turn: each key takes one")
+        for step in range(1, 8):
+            a.send("press", "use")
+            a.until(step=step)
+    frames = list(replays(tmp_path)[0])[1:]
+    assert [frame["players"][seat] for frame in frames] == ["b"] * 6 + ["greedy"]
+    assert not any(seat in frame["people"] for frame in frames)
+
+
+def test_another_experiment_is_refused_beside_the_recordings(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("pz_gridworlds.web.server.serve", lambda *_: None)
+    line, links = ["serve", "--experiment", "a.toml", "--out", "out", "--port", "0", "--json"], []
+    for text in ('game = "foraging"', 'game = "kitchen"', '# a note\ngame = "kitchen"'):
+        (tmp_path / "a.toml").write_text(text)
+        links.append(cli(*line)["url"].split("/")[3])
+        if "kitchen" in text:
+            (tmp_path / "out" / "a.jsonl").touch()
+    assert len({*links}) == 1  # the secret outlasts a restart
+    (tmp_path / "a.toml").write_text('game = "kitchen"\ntalk = true')
+    cli(*line, fails_with="of another experiment.*served.toml")

@@ -1,4 +1,5 @@
 const MOST_LINES = 100;
+const EVENTS_AMID_TALK = 3; // so that they do not push it out of sight
 const byId = (id) => document.getElementById(id);
 
 /** Texts become text nodes, so nobody's words are ever read as HTML. */
@@ -90,6 +91,7 @@ class Panel {
     const log = byId("log");
     const lines = this.lines.splice(0).slice(-MOST_LINES);
     log.append(...lines.map(([className, who, text]) => element("li", { className }, element("b", {}, who), " ", text)));
+    if (log.querySelector(".said")) [...log.querySelectorAll(".event")].slice(0, -EVENTS_AMID_TALK).forEach((old) => old.remove());
     while (log.children.length > MOST_LINES) log.firstChild.remove();
     log.scrollTop = log.scrollHeight;
   }
