@@ -13,8 +13,7 @@ from ..policies.networks.compiled import steps
 from ..policies.networks.compiled.passes import compiles_for
 from ..policies.networks.compiled.steps import MOMENTUM, MUON_RATE, Step
 from ..policies.networks.copies import shares_of
-from ..policies.networks.encoders import MOST_COMPILED_WIDTH
-from ..policies.networks.layers import Dense
+from ..policies.networks.layers import MOST_COMPILED_WIDTH, Dense
 from ..policies.networks.network import Network, Tensors
 
 _ADAM: dict[str, Any] = {"beta1": steps.BETAS[0], "beta2": steps.BETAS[1], "eps": steps.EPSILON}

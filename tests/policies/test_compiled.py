@@ -10,6 +10,7 @@ pytest.importorskip("safetensors", reason="needs the train extra")
 import torch
 
 from pz_gridworlds.policies.networks.building import build
+from pz_gridworlds.policies.networks.layers import Linear
 from pz_gridworlds.policies.networks.network import MASKED, Inputs
 from pz_gridworlds.training import Outputs
 from pz_gridworlds.training.optimisers import Optimiser
@@ -122,6 +123,12 @@ def test_memory_across_blocks_of_rows(memory, steps, sequences):
 def test_odd_sizes_and_layer_normalisation(sizes):
     network = network_for(**sizes)
     assert_the_network_agrees(network, inputs_for(network))
+
+
+@pytest.mark.parametrize(("inputs", "outputs"), [(64, 129), (7, 3), (81, 64)])
+def test_a_linear_layer(inputs, outputs):
+    layer, x = Linear(inputs, outputs), torch.randn(3, 50, inputs, requires_grad=True)
+    assert_agree(lambda: with_gradients([layer(x)], [x, layer.weight, layer.bias]))
 
 
 def test_a_wide_network_compiles_only_its_sparse_layer_and_scan():

@@ -12,8 +12,8 @@ from ..specs import NetworkSpec, as_given
 from .compiled import elementwise
 from .compiled.chains import Operand
 from .compiled.passes import MEMORY, Compilable, LayerChain, Operands, compiles_for
-from .encoders import MOST_COMPILED_WIDTH, Encoder, encoder_for
-from .layers import LSTM, Dense, MinGRU
+from .encoders import Encoder, encoder_for
+from .layers import LSTM, MOST_COMPILED_WIDTH, Dense, MinGRU
 from .network import IS_SHOWN, CentralCritic, Forward, Inputs, Network, Tensors
 from .own import EncoderFactory, OwnEncoder
 

@@ -13,10 +13,9 @@ from .compiled import elementwise, products, table_rows
 from .compiled.chains import Operand
 from .compiled.passes import Compilable, LayerChain, Operands, Tensors, compiles_for
 from .copies import Copies
-from .layers import Dense, Normaliser, squashed
+from .layers import MOST_COMPILED_WIDTH, Dense, Normaliser, squashed
 from .sparse import sum_rows, sum_rows_for_export
 
-MOST_COMPILED_WIDTH = 256  # torch's products are quicker on wider layers
 _ROW_GAIN = 1.5  # since only a part of a view's cells hold anything
 _FILTERS = 16
 _MOST_CELLS = 128  # a picture is halved until it has no more

@@ -17,6 +17,7 @@ from .compiled import elementwise, products, recurrence
 from .compiled.chains import Operand
 from .compiled.passes import MEMORY, Compilable, LayerChain, Operands, Tensors, compiles_for
 
+MOST_COMPILED_WIDTH = 256  # torch's products are quicker on wider layers
 _NARROW = 16  # a product with fewer columns takes MKL up to six times as long, so it is padded
 _MOST_DEVIATIONS = 5.0
 _LEAST_VARIANCE = 1e-3
@@ -40,6 +41,26 @@ class Dense(nn.Module):
         spare = max(_NARROW - sum(sizes), 0)
         bias, weight = (torch.constant_pad_nd(t, (0, spare)) for t in (self.bias, self.weight))
         return torch.baddbmm(bias, inputs, weight).split_with_sizes([*sizes, spare], dim=2)[:-1]
+
+
+class Linear(nn.Linear, Compilable):
+    """Torch's layer, whose small products are several times as fast in compiled code."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        fits = input.shape[-1] == self.in_features <= MOST_COMPILED_WIDTH
+        given = {"inputs": input.reshape(1, -1, input.shape[-1])}
+        outputs = self.run(given, fits and compiles_for(self.weight))["outputs"]
+        return outputs.view(*input.shape[:-1], -1)
+
+    def in_torch(self, given: Tensors) -> Tensors:
+        return {"outputs": super().forward(given["inputs"])}
+
+    def add_to(self, chain: LayerChain, given: Operands) -> None:
+        weights = (chain.weights(self, name, is_stacked=False) for name in ("weight", "bias"))
+        chain.output("outputs", products.linear(chain, given["inputs"], *weights))
+
+    def learns_through(self, name: str) -> bool:
+        return name == "inputs"
 
 
 def squashed(numbers: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 
 from ...engine import Game, Options
 from ...policies.networks.encoders import encoder_for
+from ...policies.networks.layers import Linear
 from ...policies.specs import NetworkSpec, state_input
 from ..policies import Outputs
 from ..recipes import QRecipe
@@ -179,7 +180,7 @@ class Mixer(nn.Module):
     def __init__(self, encoder: nn.Module, agents: int, width: int) -> None:
         super().__init__()
         self.sizes = [agents * width, width, width, 1]
-        self.hypernetwork = nn.Sequential(encoder, nn.ReLU(), nn.Linear(2 * width, sum(self.sizes)))
+        self.hypernetwork = nn.Sequential(encoder, nn.ReLU(), Linear(2 * width, sum(self.sizes)))
 
     def forward(self, values: Tensor, states: Tensor) -> Tensor:
         first, first_bias, second, second_bias = self.hypernetwork(states).split(self.sizes, -1)

@@ -12,10 +12,9 @@ from torch import Tensor
 from ....engine.core.compiler import Loop, bind
 from ....engine.core.kernels import kernel
 from ....engine.core.primitives import copy, span_opener
-from ....engine.core.spans import Span
 from ....engine.core.stages import open_words
 from . import passes
-from .chains import Chain, Operand
+from .chains import Chain, Operand, check_widths
 from .vectors import Matrix, byte_at, long_at, number_at, prefetch, put_byte, put_double
 
 _AHEAD, _MOST_FETCHED = 12, 1024  # rows and bytes. A minibatch's rows lie all over a rollout
@@ -23,8 +22,14 @@ _open_bytes = span_opener(ctypes.c_uint8)
 
 
 @kernel
-def _bytes_of(matrix: Matrix, row: int) -> Span[int]:
-    return _open_bytes(matrix.address + row * matrix.row_step, matrix.cols * matrix.col_step)
+def _move(target: int, source: int, size: int) -> None:
+    """A copy of a known size is no call, so the usual ones are spelt out."""
+    if size == 4:
+        copy(_open_bytes(source, 4), _open_bytes(target, 4))
+    elif size == 8:
+        copy(_open_bytes(source, 8), _open_bytes(target, 8))
+    else:
+        copy(_open_bytes(source, size), _open_bytes(target, size))
 
 
 def takes_rows(tensor: Tensor, places: Tensor) -> bool:
@@ -53,37 +58,38 @@ def _take(out: int, source: int, count: int, size: int, places_at: int, length: 
     for i in range(length):
         if not 0 <= places[i] < count:
             raise IndexError("A batch's tensor has fewer steps than its others")
-        row, target = source + places[i] * size, out + i * size
-        if size == 4:  # a copy of a known size is no call
-            copy(_open_bytes(row, 4), _open_bytes(target, 4))
-            continue
         later = source + places[min(i + _AHEAD, length - 1)] * size
-        for line in range(later, later + min(size, _MOST_FETCHED), 64):
+        for line in range(later, later + min(size, _MOST_FETCHED) * (size > 8), 64):
             prefetch(line)
-        copy(_open_bytes(row, size), _open_bytes(target, size))
+        _move(out + i * size, source + places[i] * size, size)
 
 
 def gather(chain: Chain, out: Operand, source: Operand, places: Operand, sharers: int = 1) -> None:
     """out = source[places // sharers]"""
+    check_widths(out, source)
     chain.call(_gather, out, source, places, chain.constant([sharers]))
 
 
 @kernel
 def _gather(out: Matrix, source: Matrix, places: Matrix, sharers: Matrix) -> None:
+    count, size = int(number_at(sharers, 0, 0)), out.cols * out.col_step
     for i in range(out.rows):
-        place = long_at(places, i, 0) // int(number_at(sharers, 0, 0))
-        copy(_bytes_of(source, place), _bytes_of(out, i))
+        place = long_at(places, i, 0) // count if count > 1 else long_at(places, i, 0)
+        _move(out.address + i * out.row_step, source.address + place * source.row_step, size)
 
 
 def scatter(chain: Chain, out: Operand, source: Operand, places: Operand) -> None:
     """out[places] = source"""
+    check_widths(out, source)
     chain.call(_scatter, out, source, places)
 
 
 @kernel
 def _scatter(out: Matrix, source: Matrix, places: Matrix) -> None:
+    size = source.cols * source.col_step
     for i in range(source.rows):
-        copy(_bytes_of(source, i), _bytes_of(out, long_at(places, i, 0)))
+        target = out.address + long_at(places, i, 0) * out.row_step
+        _move(target, source.address + i * source.row_step, size)
 
 
 def either(chain: Chain, out: Operand, first: Operand, second: Operand) -> None:

@@ -42,15 +42,16 @@ class LayerChain(Chain):
         self._paths = {id(layer): f"{name}." for name, layer in module.named_modules()}
         self._weights: dict[str, tuple[Mapping[str, Any], str]] = {}
 
-    def weights(self, layer: nn.Module, name: str) -> Operand:
-        """A parameter or buffer, which is led by the members."""
+    def weights(self, layer: nn.Module, name: str, is_stacked: bool = True) -> Operand:
+        """A parameter or buffer. It is led by the members, or else is that of a single one."""
         # In the module's own dicts, since its `__getattr__` would slow a small update.
         table = layer._parameters if name in layer._parameters else layer._buffers
         self._weights[key := _WEIGHT + (self._paths[id(layer)] + name).lstrip(".")] = (
             table,
             name,
         )
-        return self.tensor(key, Pace.MEMBER, getattr(layer, name).shape[1:], has_gradient=True)
+        shape = getattr(layer, name).shape[is_stacked:]
+        return self.tensor(key, Pace.MEMBER, shape, has_gradient=True)
 
     def serves_only(self, layer: nn.Module, *outputs: str) -> None:
         """If none of these has a gradient, the layer gets none, and so does not move."""

@@ -25,12 +25,27 @@ def dense(chain: Chain, x: Operand, weight: Operand, bias: Operand | None) -> Op
     with chain.backwards():
         multiply(chain, weight.grad, x.T, out.grad, weight.grad)
         if bias:
-            ones = replace(chain.constant(torch.ones(BLOCK)), cols=out.rows)
-            multiply(chain, bias.grad, ones, out.grad, bias.grad)
+            _add_rows(chain, bias.grad, out.grad)
         if x.gradient:
             transpose(chain, turned := chain.scratch(weight.rows, weight.cols), weight)
             multiply(chain, x.grad, out.grad, turned, x.grad)
     return out
+
+
+def linear(chain: Chain, x: Operand, weight: Operand, bias: Operand) -> Operand:
+    """As `dense`, for a weight that has a row for each output."""
+    out, turned = chain.matrix(weight.rows, has_gradient=True), chain.scratch(weight.rows, x.cols)
+    transpose(chain, turned, weight)
+    multiply(chain, out, x, turned, bias.repeated())
+    with chain.backwards():
+        multiply(chain, weight.grad, out.grad.T, x, weight.grad)
+        _add_rows(chain, bias.grad, out.grad)
+        multiply(chain, x.grad, out.grad, weight, x.grad)
+    return out
+
+
+def _add_rows(chain: Chain, total: Operand, x: Operand) -> None:
+    multiply(chain, total, replace(chain.constant(torch.ones(BLOCK)), cols=x.rows), x, total)
 
 
 def multiply(chain: Chain, out: Operand, a: Operand, b: Operand, start: Operand) -> None:
