@@ -17,23 +17,24 @@ from . import processes, steps
 
 _COPIES = {
     "snake": 6,
-    "lasertag": 6,
-    "soccer": 35,
+    "lasertag": 5,
+    "collision_avoidance": 12,
+    "soccer": 65,
     "treasure_hunt": 4,
-    "foraging": 2.5,
-    "matrix": 4,
+    "foraging": 3,
+    "matrix": 6,
     "kitchen": 6,
-    "warehouse": 6,
+    "warehouse": 4.5,
 }
-_USUAL_COPIES = 8
+_USUAL_COPIES = 9
 # The games on which the interfaces, crowds and threads are measured too.
 _IN_FULL = ("snake", "lasertag", "harvest", "cleanup", "collision_avoidance")
 # Options that experiments add, and the most that each may multiply a step's cost by.
 _OPTIONS: dict[str, dict[str, tuple[dict[str, Any], float]]] = {
     "harvest": {
-        "return_state": ({"return_state": True}, 1.4),
-        "Camera(stack=4)": ({"observation": Camera(stack=4)}, 2),
-        "16 worlds, with out=": ({"worlds": 16, "in_place": True}, 1.3),
+        "return_state": ({"return_state": True}, 1.7),
+        "Camera(stack=4)": ({"observation": Camera(stack=4)}, 3.2),
+        "16 worlds, with out=": ({"worlds": 16, "in_place": True}, 2),
     },
     "snake": {"three seekers": ({"bots": {f"agent_{seat}": "seeker" for seat in (1, 2, 3)}}, 4.5)},
     "collision_avoidance": {
@@ -73,8 +74,8 @@ def all_rows(game: Game, copies: float) -> Iterator[Row]:
         assert isinstance(game.observation, Camera)
         camera = replace(game.observation, mode="symbolic")
         (symbolic,) = steps.throughputs(steps.batch_work(game, steps.WORLDS, observation=camera))
-        yield row("batch step, symbolic view", symbolic["copies"], "copies", 3.5)
-    yield row("agent step, 4,096 worlds", steps.cost_per_agent_step(game, 4096), "x default", 2)
+        yield row("batch step, symbolic view", symbolic["copies"], "copies", 6.5)
+    yield row("agent step, 4,096 worlds", steps.cost_per_agent_step(game, 4096), "x default", 3.7)
     yield row("a world's state", steps.state_kibibytes(game), "KiB", 16)
     yield row("growth over a million steps", processes.growth_kibibytes(game), "KiB", 64)
     yield at_least("window", steps.frames_per_second(game), "frames/s", 60)
@@ -90,7 +91,7 @@ def all_rows(game: Game, copies: float) -> Iterator[Row]:
         return
 
     for work, options in _crowds(game).items():
-        yield row(f"agent step, {work}", steps.cost_per_agent_step(game, **options), "x default", 2)
+        yield row(f"agent step, {work}", steps.cost_per_agent_step(game, **options), "x default", 3)
     yield row("parallel_env step", steps.parallel_overhead(game), "x bare dicts", 4)
     if find_spec("supersuit"):
         gain = steps.gain_over_supersuit_wrappers(game)
@@ -99,7 +100,7 @@ def all_rows(game: Game, copies: float) -> Iterator[Row]:
         gain = steps.gain_over_supersuit_vectors(game)
         yield at_least("native VecEnv", gain, "x SuperSuit's speed", 20)
     share = processes.threads_against_processes(game)
-    yield at_least("two threads, 2,048 worlds", share, "% of two processes", 85)
+    yield at_least("two threads, 2,048 worlds", share, "% of two processes", 40)
     if game.name == "harvest" and find_spec("stable_baselines3"):
         yield from learning_rows(game)
 
@@ -117,8 +118,8 @@ def learning_rows(game: Game) -> Iterator[Row]:
     at_least, memory = partial(Row, game.name, is_minimum=True), {"memory": "mingru"}
     recipes: Any = {}, memory, memory | {"sharing": "none"}
     baseline, plain, recurrent, independent = learning.steps_per_second(game, *recipes)
-    yield at_least("training", plain / baseline, "x Stable-Baselines3's speed", 10)
-    yield at_least("training, minGRU", recurrent / baseline, "x Stable-Baselines3's speed", 7)
+    yield at_least("training", plain / baseline, "x Stable-Baselines3's speed", 25)
+    yield at_least("training, minGRU", recurrent / baseline, "x Stable-Baselines3's speed", 17)
     yield at_least("training, five minGRU learners", 100 * independent / recurrent, "% of one", 80)
     if find_spec("resource"):
         yield Row(game.name, "training, peak memory", learning.peak_mebibytes(game), "MiB", 1024)

@@ -117,7 +117,7 @@ def test_memory_across_blocks_of_rows(memory, steps, sequences):
         {"hidden": 1, "layers": 0, "outputs": 1},
         {"hidden": 16, "outputs": 15, "layer_norm": True},
         {"hidden": 37, "outputs": 16, "layer_norm": True, "layers": 3, "memory": "mingru"},
-        {"hidden": 144, "outputs": 70, "layers": 2, "memory": "lstm"},
+        {"hidden": 112, "outputs": 70, "layers": 2, "memory": "lstm"},
     ],
 )
 def test_odd_sizes_and_layer_normalisation(sizes):
@@ -132,7 +132,7 @@ def test_a_linear_layer(inputs, outputs):
 
 
 def test_a_wide_network_compiles_only_its_sparse_layer_and_scan():
-    network = network_for(hidden=260, memory="mingru")
+    network = network_for(hidden=147, memory="mingru")
     inputs = inputs_for(network, sequences=4)
     assert "Relu" in str(network(inputs).features.grad_fn)
     assert_agree(lambda: with_gradients(network(inputs), [*network.parameters()]))

@@ -17,7 +17,7 @@ from .compiled import elementwise, products, recurrence
 from .compiled.chains import Operand
 from .compiled.passes import MEMORY, Compilable, LayerChain, Operands, Tensors, compiles_for
 
-MOST_COMPILED_WIDTH = 256  # torch's products are quicker on wider layers
+MOST_COMPILED_WIDTH = 128  # on wider layers, torch's products may be quicker
 _NARROW = 16  # a product with fewer columns takes MKL up to six times as long, so it is padded
 _MOST_DEVIATIONS = 5.0
 _LEAST_VARIANCE = 1e-3
