@@ -70,9 +70,8 @@ class _Readings(NamedTuple):
         """After each step, before any restart."""
         if world_done.device.type != "cpu":
             flags = world_done.view(*world_done.shape, *[1] * (self.final.ndim - 2))
-            return torch.where(flags, *map(as_signed, (self.final, self.now[1:]))).view(
-                self.now.dtype
-            )
+            after = torch.where(flags, as_signed(self.final), as_signed(self.now[1:]))
+            return after.view(self.now.dtype)
         after, ended = self.now[1:].clone(), world_done.flatten().nonzero()[:, 0]
         rows, finals = (as_signed(each).flatten(0, 1) for each in (after, self.final))
         rows.index_copy_(0, ended, finals.index_select(0, ended))

@@ -51,7 +51,7 @@ class Outputs:
     @cached_property
     def features(self) -> Tensor:
         if node := self._forward.features.grad_fn:
-            node.metadata[IS_SHOWN] = True
+            node.metadata[IS_SHOWN] = True  # type: ignore[index]
         return self._from_members(self._forward.features)
 
     @property

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -489,7 +490,7 @@ def maybe_flagged(flags: Tensor) -> list[int]:
     """The steps that are not surely empty."""
     if not flags.is_cpu:
         return [*range(len(flags))]
-    return [*map(int, flags.flatten(1).numpy().any(axis=1).nonzero()[0])]
+    return [*map(int, np.flatnonzero(flags.flatten(1).numpy().any(axis=1)))]
 
 
 def chosen_first(is_chosen: Tensor, shuffled: bool = False) -> tuple[Tensor, Tensor]:
