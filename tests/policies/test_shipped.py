@@ -1,6 +1,7 @@
 """The policy named `trained`, which comes with each game."""
 
 import os
+import runpy
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,7 +10,7 @@ import pytest
 
 from pz_gridworlds import evaluate, harvest_v0, registry, rollouts
 
-from ..helpers import EXHAUSTIVE, GAMES, few
+from ..helpers import EXHAUSTIVE, GAMES, ROOT, few
 
 
 @pytest.fixture
@@ -99,3 +100,12 @@ def test_a_new_process_loads_a_checkpoint_that_names_its_games_own_sensor(with_t
 def test_lasertags_newest_hunts_a_player_who_stands_still(with_torch, name, is_tagging):
     tags = rollouts("lasertag", [name, "idle"], episodes=20, max_cycles=240)["rewards"].sum(axis=1)
     assert (tags[:, 0].mean() >= 25 and tags[:, 0].min() >= 1) == is_tagging
+
+
+@pytest.mark.parametrize(("name", "does_search"), [("trained", True), ("trained_v0", False)])
+@EXHAUSTIVE
+def test_the_matrixs_newest_finds_a_player_who_waits(with_torch, name, does_search):
+    game = runpy.run_path(ROOT / "studies" / "matrix" / "patient.py")["GAME"]
+    data = rollouts(game, [name, "patient_0"], episodes=20, max_cycles=500, seed=0)
+    meetings = (data["rewards"][..., 0] > 0).sum(axis=1)
+    assert (meetings.min() >= 1 and meetings.mean() >= 5) == does_search

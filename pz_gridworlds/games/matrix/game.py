@@ -243,4 +243,5 @@ GAME = MatrixGame(
         "reward_scale": 0.3,
     },
     trained=Path(__file__).with_name("trained.safetensors"),
+    earlier_trained=(Path(__file__).with_name("trained_v0.safetensors"),),
 )
