@@ -9,7 +9,7 @@ from pz_gridworlds import ActionMask, Camera, Overhead, Vector, load_recordings,
 from pz_gridworlds.matrix_v0 import InteractionInventories
 from pz_gridworlds.viewer import Recorder
 
-from ..helpers import EXHAUSTIVE, GAMES, few, make, play
+from ..helpers import EXHAUSTIVE, GAMES, few, make, plain, play
 from ..pinning import PINNED, VARIED
 from ..rooms.helpers import room_of, tap
 
@@ -76,7 +76,7 @@ def test_the_arrays_are_those_of_the_same_rollout(tmp_path, game, options):
 
 @few("kitchen")
 def test_the_observations_are_those_that_an_environment_gave(tmp_path, game):
-    env = make(game, max_cycles=25, observation=SENSORS, fixed_roster=True)
+    env = make(game, max_cycles=25, observation=SENSORS, fixed_roster=True, **plain(game))
     with Recorder(env, tmp_path / "a.jsonl") as recorder:
         seen = [env.reset(seed=0)[0]]
         recorder.add()

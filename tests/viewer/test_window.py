@@ -138,7 +138,7 @@ def test_two_people_with_quick_taps_and_held_keys_in_real_time(display, tmp_path
     ) as xdotool:
         wait_until(lambda: path.exists() and frames(path))  # the game has loaded
         xdotool.program.send_signal(signal.SIGSTOP)  # so that all taps fall between two ticks
-        xdotool("key", "Left", "f", "q", "space")
+        xdotool("key", "Up", "f", "Left", "q", "space")  # the first only says that it is ready
         xdotool.program.send_signal(signal.SIGCONT)
         wait_until(lambda: len(frames(path)) > 6)
         xdotool("keydown", "w")
