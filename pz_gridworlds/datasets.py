@@ -14,7 +14,7 @@ from .engine.definition.actions import Controls
 from .engine.definition.observations import Sensors, fitted
 from .engine.definition.roster import Group
 from .engine.sensors.observer import Observer, sensor_bytes
-from .evaluation.rollouts import _joiner
+from .evaluation.rollouts import joiner
 from .foundation import checks
 from .foundation.files import PathLike
 from .recordings.recorder import step_fields
@@ -81,7 +81,7 @@ class _Reader:
             (o.space(), r.actions.space())
             for o, r in zip(self._observers, self._roles, strict=True)
         ]
-        self._join = _joiner(self._roles, is_alike=all(own == spaces[0] for own in spaces))
+        self._join = joiner(self._roles, is_alike=all(own == spaces[0] for own in spaces))
         shapes = [
             {name: sensor.shape(sim.game, sim.options) for name, sensor in observer.sensors.items()}
             for observer in self._observers

@@ -174,7 +174,7 @@ def _is_made_by_the_trainer(value):
 
 
 def _parameters(value):
-    if _is_made_by_the_trainer(value):
+    if _is_made_by_the_trainer(value) or not callable(value):
         return []
     is_ours = (getattr(value, "__module__", None) or "").startswith("pz_gridworlds")
     if not (

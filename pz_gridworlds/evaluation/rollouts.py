@@ -55,7 +55,7 @@ def rollouts(
     """
     game = registry.find(game)
     episodes = checks.whole_number("episodes", episodes, 1, math.inf)
-    chosen, seated = _seated(game, policies, algorithm, options)
+    chosen, seated = seated_in_turn(game, policies, algorithm, options)
     if not game.episodes.always_ends and chosen.max_cycles is None:
         raise ValueError("Rollouts need episodes that end: set max_cycles")
     roster = Roster(game, chosen)
@@ -67,7 +67,7 @@ def rollouts(
     match = Match(game, chosen, seated, episodes, seed)
     observers = [Observer(match.sim.mount, role.observation, role.seats) for role in roles]
     spaces = [(o.space(), role.actions.space()) for o, role in zip(observers, roles, strict=True)]
-    join = _joiner(roles, is_alike=all(each == spaces[0] for each in spaces))
+    join = joiner(roles, is_alike=all(each == spaces[0] for each in spaces))
 
     def observations(is_shown: NDArray[np.bool_]) -> Any:
         return join([o.pack(o.read(range(episodes))) for o in observers], is_shown)
@@ -131,7 +131,7 @@ class _Record:
         return new
 
 
-def _seated(
+def seated_in_turn(
     game: Game, specs: Any, algorithm: AlgorithmSpec | None, keywords: Mapping[str, Any]
 ) -> tuple[Options, list[Policy]]:
     """The options, and each seat's policy."""
@@ -150,7 +150,7 @@ def _bytes_of_step(game: Game, options: Options, role: Group) -> int:
     return len(role.seats) * (seen + 8 * math.prod(role.actions.shape) + _BYTES_OF_RESULTS)
 
 
-def _joiner(roles: Sequence[Group], is_alike: bool) -> Callable[[Sequence[Any], Any], Any]:
+def joiner(roles: Sequence[Group], is_alike: bool) -> Callable[[Sequence[Any], Any], Any]:
     """From each role's arrays to one for all seats, or to a dict by role, with zeros elsewhere."""
     order = np.argsort([seat for role in roles for seat in role.seats])
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from .. import registry
 from ..engine.definition.game import Game
-from ..evaluation.rollouts import _seated
+from ..evaluation.rollouts import seated_in_turn
 from ..foundation import checks
 from ..foundation.files import PathLike, check_outputs
 from ..policies import PolicySpec
@@ -48,7 +48,7 @@ def watch(
         The episode, which has `save(path)`.
     """
     game = registry.find(game)
-    chosen, seated = _seated(game, policies, algorithm, options)
+    chosen, seated = seated_in_turn(game, policies, algorithm, options)
     if not game.episodes.always_ends and chosen.max_cycles is None:
         raise ValueError("To be watched, an episode must end: set max_cycles")
     return WatchedEpisode(Match(game, chosen, seated, seed=seed))

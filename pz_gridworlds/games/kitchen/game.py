@@ -124,9 +124,9 @@ GAME = KitchenGame(
     },
     recipe={
         "worlds": 256,
-        "minibatch_size": 2048,
+        "minibatch_size": 4096,
         "epochs": 1,
-        "learning_rate": 0.002,
+        "learning_rate": 0.005,
         "entropy": 0.05,  # with less, cooks in the circuit never find the way to the hatch
         "gamma": 0.98,
         "hidden": 64,
