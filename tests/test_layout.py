@@ -42,6 +42,11 @@ def test_built_in_games_import_only_public_names():
     assert [entry for entry in imported if entry[2] not in public.get(entry[1], ())] == []
 
 
+def without_algebra(path, line):
+    """In the networks, a matrix is no game."""
+    return re.sub("(?i)matrix", "", line) if path.startswith("policies/networks/") else line
+
+
 def test_no_game_is_named_outside_its_own_places():
     """Comments and docstrings count too. Only the command line's help may give an example."""
     allowed = r"(games|earlier)/.*|\w+_v\d+\.py|registry\.py|bench/targets\.py|cli/examples\.py"
@@ -52,7 +57,7 @@ def test_no_game_is_named_outside_its_own_places():
         for path in paths
         if not re.fullmatch(allowed, path)
         for line in (PACKAGE / path).read_text(encoding="utf-8").splitlines()
-        if re.search(names, line, re.IGNORECASE) and "help=" not in line
+        if re.search(names, without_algebra(path, line), re.IGNORECASE) and "help=" not in line
     ]
     assert len(paths) > 100
     assert found == []

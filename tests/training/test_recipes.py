@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 
 from pz_gridworlds import load_policy, registry
-from pz_gridworlds.training import PPO
 from pz_gridworlds.training.recipes import PPORecipe
 
-from .helpers import SNAKES, TINY, checkpoints, log, train, trainer_for
+from .helpers import PPO, SNAKES, TINY, checkpoints, log, train, trainer_for
 
 
 def test_help_describes_every_setting(cli):
