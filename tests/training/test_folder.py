@@ -210,7 +210,7 @@ def test_a_log_that_is_open_elsewhere_does_not_stop_the_run(tmp_path, monkeypatc
 
     monkeypatch.setattr(Path, "replace", replace_unless_open)
     with pytest.warns(UserWarning, match="open elsewhere"):
-        train("foraging", 3 * 256, tmp_path, recipe={"worlds": 4})
+        train("foraging", 3 * 256, tmp_path, recipe={"worlds": 4, "rollout_steps": 32})
     assert len((tmp_path / "progress.csv").read_text(encoding="utf-8").splitlines()) == 4
 
 
