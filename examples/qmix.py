@@ -76,4 +76,4 @@ class OriginalQMIX(IQL):  # for its ε-greedy actions. All agents are one team
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    train("foraging", 2_000_000, "runs/original_qmix", algorithm=OriginalQMIX)
+    train("foraging", 3_000_000, "runs/original_qmix", algorithm=OriginalQMIX)

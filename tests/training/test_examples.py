@@ -103,7 +103,7 @@ def test_commnet_answers_what_only_its_partner_sees_and_scores_as_it_logged(tmp_
 
 @EXHAUSTIVE
 def test_the_original_qmix_learns_foraging(tmp_path):
-    train("foraging", 2_000_000, tmp_path, algorithm=example("qmix")["OriginalQMIX"])
+    train("foraging", 3_000_000, tmp_path, algorithm=example("qmix")["OriginalQMIX"])
     assert evaluate("foraging", tmp_path, opponents=[])["total_return"] >= 0.9
 
 
