@@ -128,9 +128,7 @@ class Collector:
         playing = self._worlds.playing(slice(-1, None))
         for player in self._learners:
             player.begin()
-            mask = player.trace.axes[0].flags_to_members(
-                playing.index_select(2, player.group.agents)
-            )
+            mask = player.trace.axes[0].flags_to_members(agents_at(playing, player.group.agents))
             player.network.update_statistics(player.inputs(self._worlds.steps), mask.float())
 
     def state_dict(self) -> Tensors:
@@ -210,7 +208,7 @@ class Collector:
         members = (numbers - self._count)[:, None].expand_as(log_probs)
         members = axes.from_members(members) + self._count
         if outcomes.are_partners is not None:  # what the learners chose there was never played
-            are_partners = outcomes.are_partners.index_select(2, group.agents)
+            are_partners = agents_at(outcomes.are_partners, group.agents)
             members = members.masked_fill(are_partners, self._count)
             taken = self._actions[group.number].from_the_game(outcomes.actions_taken[group.number])
             actions[are_partners] = taken[are_partners]

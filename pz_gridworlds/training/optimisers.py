@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -83,20 +83,11 @@ class Optimiser:
             self._split()
         self._clip(max_gradient_norm)
         for_adam = []
-        for whole, blocks in self._blocks.items():
-            if (gradients := whole.grad) is None:
-                continue
-            whole.grad = None
-            for row, (own, state) in enumerate(blocks):
-                if own.start not in members:
-                    continue
-                weight, gradient = whole, gradients
-                if len(blocks) > 1:
-                    weight, gradient = whole[row : row + 1], gradients[row : row + 1]
-                if "momentum" in state:
-                    _muon_step(weight, gradient, state["momentum"], learning_rate)
-                else:
-                    for_adam.append((weight, gradient, *state.values()))
+        for _, weight, gradient, state in self._take_gradients(members):
+            if "momentum" in state:
+                _muon_step(weight, gradient, state["momentum"], learning_rate)
+            else:
+                for_adam.append((weight, gradient, *state.values()))
         if for_adam:
             _adam_step(for_adam, learning_rate)
 
@@ -104,20 +95,32 @@ class Optimiser:
         """Member by member, each with the weights that have a gradient."""
         self._split()
         by_member: dict[int, list[tuple[Tensor, Tensor, Tensors]]] = {k: [] for k in members}
+        for member, weight, gradient, state in self._take_gradients(members):
+            by_member[member].append((weight, gradient, state))
+        for entries in filter(None, by_member.values()):
+            weights, own_gradients, states = zip(*entries, strict=True)
+            if (key := tuple(map(id, states))) not in self._steps:
+                self._steps[key] = Step(states)
+            self._steps[key](weights, own_gradients, rate, max_norm)
+
+    def _take_gradients(
+        self, members: Collection[int]
+    ) -> Iterator[tuple[int, Tensor, Tensor, Tensors]]:
+        """For each of these members' blocks: its first member, weight, gradient and state."""
         for whole, blocks in self._blocks.items():
             if (gradients := whole.grad) is None:
                 continue
             whole.grad = None
             rows = [(whole, gradients)]
             if len(blocks) > 1:
-                rows = list(zip(whole.detach().unbind(), gradients.unbind(), strict=True))
-            for row, (own, state) in zip(rows, blocks, strict=True):
-                by_member.get(own.start, []).append((*row, state))
-        for entries in filter(None, by_member.values()):
-            weights, own_gradients, states = zip(*entries, strict=True)
-            if (key := tuple(map(id, states))) not in self._steps:
-                self._steps[key] = Step(states)
-            self._steps[key](weights, own_gradients, rate, max_norm)
+                rows = [
+                    *zip(
+                        whole.detach().chunk(len(blocks)), gradients.chunk(len(blocks)), strict=True
+                    )
+                ]
+            for (weight, gradient), (own, state) in zip(rows, blocks, strict=True):
+                if own.start in members:
+                    yield own.start, weight, gradient, state
 
     def _split(self) -> None:
         """From now on, each member counts its own steps."""

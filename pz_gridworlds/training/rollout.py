@@ -351,9 +351,7 @@ def _of_group(batch: Batch, name: str, group: GroupIndex) -> Any:
 
 def axes_for(groups: Sequence[GroupIndex], members: Tensor) -> tuple[Axes, ...]:
     """Those of whole worlds, whose steps these members have played."""
-    if len(groups) == 1:
-        return (Axes.of(groups[0], members),)
-    return tuple(Axes.of(group, members.index_select(2, group.agents)) for group in groups)
+    return tuple(Axes.of(group, agents_at(members, group.agents)) for group in groups)
 
 
 class Averages:
