@@ -24,6 +24,7 @@ from .core.primitives import copy, fill, part, to_single
 from .core.spans import IntList, Span
 from .definition import scenery
 from .definition.actions import ActionSet, Choices, Controls
+from .definition.briefing import Briefing
 from .definition.drawing import Block, Dot, Drawing, Polygon
 from .definition.episodes import Episodes
 from .definition.field_of_view import EVERYTHING, FieldOfView
@@ -148,6 +149,7 @@ __all__ = [
     "AgentCount",
     "Block",
     "Board",
+    "Briefing",
     "Byte",
     "Camera",
     "Carrier",

@@ -116,7 +116,7 @@ class Game:
         unrepeated_keys: The buttons that act once for each press, however long they are held.
         control_keys: As `keys`, for continuous actions.
         steps_per_second: The pace of the window and of videos.
-        guide: What the window tells a person about it.
+        guide: What people and language models are told about it.
         invariants: Claims that hold in every position, each with a Python function `(w)` that tests
             it.
         measures: How it is evaluated.

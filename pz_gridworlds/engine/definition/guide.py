@@ -1,4 +1,4 @@
-"""What the window tells a person about a game."""
+"""What people and language models are told about a game."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from .briefing import Briefing
 from .look import Kind
 
 
@@ -20,6 +21,7 @@ class Guide:
         captions: What appears beside an agent when an info is not 0, by the info's name.
         group_score: For a game that is played together, how the agents' scores make the group's.
         waits_for_keys: Whether it is a game of turns, which steps only when a key is pressed.
+        briefing: What it adds for language models.
     """
 
     aim: str = ""
@@ -28,6 +30,7 @@ class Guide:
     captions: Mapping[str, str] = field(default_factory=dict)
     group_score: Literal["sum", "mean"] | None = None
     waits_for_keys: bool = False
+    briefing: Briefing = Briefing()
 
 
 class Note(NamedTuple):

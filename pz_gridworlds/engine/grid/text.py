@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -19,11 +19,12 @@ def key_to_text(game: Game, w: Any, shown: Sequence[int]) -> Iterator[str]:
     for row, col, label in board.labels:
         yield f"{kinds[board.ground[row, col]].name} at {row} {col}: {label}"
     for agent in w.agents:
-        facts = _facts(game, game.figure(w, agent)) if agent.on_board else ["off the board"]
+        facts = facts_of(game, game.figure(w, agent)) if agent.on_board else ["off the board"]
         yield f"{np.base_repr(agent.index % 36, 36)}: {', '.join(facts)}"
 
 
-def _facts(game: Game, figure: Any) -> Iterator[str]:
+def facts_of(game: Game, figure: Any, word: Callable[[str], str] = str) -> Iterator[str]:
+    """What a figure shows. `word` says what to call a kind, given its name."""
     row, col = figure.cells[0] if isinstance(figure, Chain) else figure[:2]
     yield f"at {row} {col}"
     if figure.facing is not None:
@@ -35,9 +36,9 @@ def _facts(game: Game, figure: Any) -> Iterator[str]:
     if figure.label:
         yield f"{game.guide.label} {figure.label}".strip()
     if figure.holding:
-        yield f"holding {figure.holding.name}"
-    names = {kind.colour: kind.name for kind in game.look.kinds}
+        yield f"holding {word(figure.holding.name)}"
     for colour, count in figure.load:
-        yield f"{count} of {names.get(colour, 'its load')}"
+        names = [kind.name for kind in game.look.kinds if kind.colour == colour]
+        yield f"{count} of {word(names[-1]) if names else 'its load'}"
     if figure.health is not None:
         yield f"health {figure.health:.0%}"

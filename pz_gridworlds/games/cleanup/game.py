@@ -11,6 +11,7 @@ from ..commons.bots import eat_nearest
 from ..commons.game import INVARIANTS, KEYS, RECIPE, CommonsGame, look
 from ..commons.rules import RIVER, STREAM, WASTE, Action, is_futile
 from . import bots, rules
+from .briefing import BRIEFING
 from .evaluation import MEASURES, SCENARIOS
 from .maps import MAPS
 from .rules import CleanupOptions, CleanupWorld
@@ -70,6 +71,7 @@ GAME = CleanupGame(
         meanings={"apple": "apple: +1", "waste": "waste: clean it to make apples grow"},
         captions={"hits_taken": "Hit"},
         group_score="sum",
+        briefing=BRIEFING,
     ),
     measures=MEASURES,
     scenarios=SCENARIOS,

@@ -35,6 +35,7 @@ from pz_gridworlds.engine import (
 )
 
 from . import bots, rules, senses
+from .briefing import BRIEFING
 from .state import FOOD, Action, Forager, ForagingOptions, ForagingWorld
 from .tasks import MAPS, MEASURES, PRESETS, SCENARIOS, options_of
 
@@ -199,6 +200,7 @@ GAME = ForagingGame(
         label="level",
         group_score="sum",
         waits_for_keys=True,
+        briefing=BRIEFING,
     ),
     measures=MEASURES,
     scenarios=SCENARIOS,

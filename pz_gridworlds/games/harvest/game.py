@@ -13,6 +13,7 @@ from ..commons.bots import eat_nearest
 from ..commons.game import INVARIANTS, KEYS, RECIPE, CommonsGame, look
 from ..commons.rules import APPLE, Action, is_futile
 from . import bots, rules
+from .briefing import BRIEFING
 from .evaluation import MEASURES, SCENARIOS
 from .maps import MAPS
 from .rules import HarvestOptions, HarvestWorld
@@ -65,6 +66,7 @@ GAME = HarvestGame(
         meanings={"apple": "apple: +1", "fire beam": "beam: fines whoever it hits"},
         captions={"hits_taken": "Hit"},
         group_score="sum",
+        briefing=BRIEFING,
     ),
     measures=MEASURES,
     scenarios=SCENARIOS,

@@ -23,6 +23,7 @@ from pz_gridworlds.engine import (
 )
 
 from . import bots, maps, rules, scenes, senses
+from .briefing import BRIEFING
 from .look import LOOK
 from .state import POT_COOKING, Action, Kitchen, KitchenOptions
 
@@ -111,6 +112,7 @@ GAME = KitchenGame(
         },
         captions={"served": "Served!"},
         group_score="mean",
+        briefing=BRIEFING,
     ),
     measures=CrossPlay(events=["served", "subgoal_points"], training_only=["subgoal_weight"]),
     scenarios={

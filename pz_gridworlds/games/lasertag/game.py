@@ -26,6 +26,7 @@ from pz_gridworlds.engine import (
 )
 
 from . import bots, rules
+from .briefing import BRIEFING
 from .evaluation import MEASURES, SCENARIOS
 from .maps import MAPS
 from .rules import Action, LaserTagOptions, LaserTagWorld, Player
@@ -102,6 +103,7 @@ GAME = LaserTagGame(
         aim="Hit the others with your beam before they hit you. Each player that you tag out "
         "earns a point.",
         captions={"tagged_out": "Tagged out"},
+        briefing=BRIEFING,
     ),
     measures=MEASURES,
     scenarios=SCENARIOS,

@@ -32,12 +32,12 @@ from pz_gridworlds.engine import (
 )
 
 from . import bots, rules, scenes, senses, sites
+from .briefing import BRIEFING, ICE, READY_HALO
 from .maps import MAPS, missing_sites
 from .presets import OBSERVATION, PRESETS, described
 from .state import FROZEN_POSES, MOST, RESOURCE, Action, MatrixOptions, MatrixWorld, Player
 
 _COLOURS = ((0, 158, 115), (200, 40, 60), (126, 47, 142))  # of the resources
-_ICE, _READY = (40, 200, 230), (62, 54, 96)
 
 
 class MatrixGame(GridGame):
@@ -138,13 +138,13 @@ class MatrixGame(GridGame):
 
     def figure(self, w: MatrixWorld, player: Player) -> Walker:
         load = list(zip(_COLOURS, player.inventory, strict=False)) if rules.is_ready(player) else []
-        halo = _ICE if player.frozen else None
+        halo = ICE if player.frozen else None
         return Walker(*row_col(w, player.cell), player.facing, load=load, halo=halo)
 
     def seen_by_others(self, figure: Any) -> Any:
         """They see that it is ready to play, but not with what."""
         if figure.load:
-            figure = figure._replace(halo=figure.halo or _READY)
+            figure = figure._replace(halo=figure.halo or READY_HALO)
         return super().seen_by_others(figure)
 
 
@@ -221,6 +221,7 @@ GAME = MatrixGame(
         aim="Collect resources: the mix that you hold is your strategy. Then fire at another "
         "player, and both of you are paid by the matrix.",
         captions={"interacted": "Played"},
+        briefing=BRIEFING,
     ),
     measures=CrossPlay(events=["interacted", "took_0", "took_1", "took_2"], episodes=20),
     scenarios={

@@ -39,6 +39,7 @@ from pz_gridworlds.engine import (
 )
 
 from . import bots, rules
+from .briefing import BRIEFING
 from .evaluation import MEASURES, SCENARIOS
 from .invariants import INVARIANTS
 from .maps import MAPS
@@ -187,6 +188,7 @@ GAME = SnakeGame(
         aim="Eat to grow. Do not hit a wall or a snake, and make the others crash into you.",
         meanings={"food": "food"},
         captions={"wall_collision": "Crash!", "snake_collision": "Crash!"},
+        briefing=BRIEFING,
     ),
     measures=MEASURES,
     scenarios=SCENARIOS,

@@ -25,6 +25,7 @@ from pz_gridworlds.engine import (
 )
 
 from . import bots, rules
+from .briefing import BRIEFING
 from .maps import MAPS
 from .rules import PLANT, Action, TreasureOptions, TreasureWorld
 
@@ -93,6 +94,7 @@ GAME = TreasureGame(
         meanings={"plant": "a ripe plant: it takes two"},
         captions={"picked": "Picked"},
         group_score="mean",
+        briefing=BRIEFING,
     ),
     measures=CrossPlay(events=["picked"]),
     scenarios={

@@ -22,6 +22,7 @@ from pz_gridworlds.engine import (
 )
 
 from . import bots, floors, rules, scenes, senses
+from .briefing import BRIEFING
 from .look import LOOK
 from .state import FLOOR_OPTIONS, REQUESTED, Action, Robot, Warehouse, WarehouseOptions
 
@@ -135,6 +136,7 @@ GAME = WarehouseGame(
         },
         captions={"delivered": "Delivered"},
         group_score="sum",
+        briefing=BRIEFING,
     ),
     measures=Measures(events=["delivered", "lifted"], training_only=["collective_reward"]),
     scenarios={
