@@ -20,7 +20,7 @@ from ..foundation import checks
 from ..foundation.layers import Layer, Merged, Standing
 from ..foundation.serialise import to_plain
 from .naming import main_bot, resolve
-from .policy import Policy
+from .policy import Policy, TextPolicy
 
 
 def line_up(
@@ -38,6 +38,8 @@ def line_up(
     """
     policies = [*in_turn, *by_agent.values()]
     trainings = brought_by(game, policies)
+    if any(isinstance(policy, TextPolicy) for policy in policies):
+        trainings = without_sensors(trainings)
     for place, training in enumerate(trainings):
         bots = training.values.get("bots", {}) if len(policies) == 1 else {}
         kept = {agent: bot for agent, bot in bots.items() if agent not in (*by_agent, *claimed)}
@@ -78,6 +80,11 @@ def brought_by(game: Game, policies: Sequence[Policy]) -> list[Layer]:
         for policy in policies
         if (options := policy.match_options(game)) is not None
     ]
+
+
+def without_sensors(trainings: Sequence[Layer]) -> list[Layer]:
+    """A partner's sensors must not widen what a language model is told. It still uses them."""
+    return [training.without("observation") for training in trainings]
 
 
 def match_options(

@@ -53,6 +53,7 @@ class Match:
         asked = {agent: p for agent, p in seated.items() if not isinstance(p, Bot | Guest)}
         self._players = Players(self.sim, asked)
         self._players.seed(self._seed)
+        self.talk = self._players.talks[0]  # in the first world
 
     @property
     def players(self) -> dict[str, str]:
@@ -62,6 +63,12 @@ class Match:
     def reset(self, scenes: Sequence[Scene] | None = None, seed: int | None = None) -> None:
         """The first reset takes the match's seed. Later ones go on from there, or from `seed`."""
         self.sim.reset(seed if self.sim.started else self._seed, scenes=scenes, allow_ended=True)
+        if self._players.text_seats:
+            self._players.text_seats.restart()
+
+    def consult(self) -> bool:
+        """Ask any language models, and do not wait. Gives whether a reply is still awaited."""
+        return bool(self._players.text_seats and self._players.text_seats.consult())
 
     @property
     def done(self) -> NDArray[np.bool_]:
@@ -75,13 +82,16 @@ class Match:
         agents["seated_bot"] = number
         self.sim.set_options({})  # which takes the bot into the step
 
-    def step(self, guests: Mapping[int, Any] | None = None) -> None:
-        """`guests` has an action for each guest's seat, which it takes in every world."""
+    def step(self, guests: Mapping[int, Any] | None = None, *, waits: bool = True) -> None:
+        """`guests` has an action for each guest's seat, which it takes in every world.
+
+        Unless it `waits`, language models go on with the replies that `consult` has taken.
+        """
         for seat, action in (guests or {}).items():
             group = self.sim.roster.group_of([seat])
             shape = self.sim.num_worlds, *group.action_shape
             self.sim.write_actions(group, np.full(shape, action, group.actions.dtype))
-        self._players.act()
+        self._players.act(waits=waits)
         self.sim.step()
 
 

@@ -19,6 +19,7 @@ from .policy import Bot, Function, Policy, PolicyError, PolicySpec, Remembering,
 
 SHIPPED = "trained"  # the policy that comes with a game
 _SHIPPED_NAMES = rf"{SHIPPED}(_v\d+)?"
+CHAT = "chat:"  # before the name of a language model
 IMPORTED = r"[\w.]+:[\w.]+"  # module:name
 
 
@@ -50,6 +51,11 @@ def resolve(game: Game, spec: PolicySpec | None, algorithm: AlgorithmSpec | None
         return policy.checked_for(game)
     if re.fullmatch(_SHIPPED_NAMES, name):
         return _shipped(game, name)
+    if name.startswith(CHAT):
+        raise ValueError(
+            f"{checks.shown(name)} names a language model only after --policy or --opponent, or in "
+            "an experiment. In Python, pass TextPlayer(chat_model(NAME)), from pz_gridworlds.text"
+        )
     if re.fullmatch(IMPORTED, name):
         return _imported(name)
     if not isinstance(spec, str) or re.search(r"[/\\@]|\.safetensors$", name):

@@ -13,17 +13,27 @@ from ..engine.definition.observations import each, select
 from ..engine.runtime.simulation import Simulation
 from ..engine.runtime.viewpoint import Viewpoint
 from .memory import Memory
-from .policy import Actor, Policy, PolicyError, Seat
+from .policy import Actor, Policy, PolicyError, Seat, TextPolicy
+from .talk import Talk
 
 
 class Players:
-    """They draw from one generator, role by role and seat by seat."""
+    """They draw from one generator, role by role and seat by seat.
+
+    Attributes:
+        talks: What is said in each world, or only in the first if no policy reads text.
+        text_seats: Those of any policies that do.
+    """
 
     def __init__(self, sim: Simulation, policies: Mapping[str, Policy]) -> None:
         self._sim, self._rng = sim, np.random.default_rng()
         self._players: list[_Player | _Crowd] = []
         drawing: list[_Player] = []
-        by_player = _by_player(sim, policies)
+        readers = {agent: p for agent, p in policies.items() if isinstance(p, TextPolicy)}
+        reader = next(iter(readers.values()), None)
+        self.talks = [Talk() for _ in range(sim.num_worlds if reader else 1)]
+        self.text_seats = reader.take_seats(sim, policies, self.talks) if reader else None
+        by_player = _by_player(sim, {a: p for a, p in policies.items() if a not in readers})
         for (_, alike), run in groupby(by_player, lambda player: _crowd_of(sim, *player)):
             players = list(run)
             if alike:
@@ -37,8 +47,10 @@ class Players:
     def seed(self, seed: int | None) -> None:
         self._rng.bit_generator.state = np.random.default_rng(seed).bit_generator.state
 
-    def act(self) -> None:
-        """Write every player's next action into the worlds."""
+    def act(self, *, waits: bool = True) -> None:
+        """Write every player's next action into the worlds. It `waits` for language models."""
+        if self.text_seats:
+            self.text_seats.act(waits=waits)
         playing, starting = self._sim.playing(), self._sim.starting()
         for player in self._players:
             player.act(playing, starting)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeGuard
 
@@ -12,6 +12,8 @@ import numpy as np
 from ..engine.definition.game import Game
 from ..engine.definition.options import Options, name_of
 from ..engine.definition.roster import Group
+from ..engine.runtime.simulation import Simulation
+from .talk import Talk
 
 
 class WithMemory(Protocol):
@@ -148,6 +150,32 @@ class Remembering(Policy):
 
     def actor(self, seat: Seat) -> Actor:
         return self.policy
+
+
+class TextSeats(Protocol):
+    """All the seats of a simulation that text policies hold."""
+
+    def consult(self) -> bool:
+        """Take the replies that have come, and ask where needed. Gives whether any is awaited."""
+
+    def act(self, *, waits: bool) -> None:
+        """Write their next actions. Unless it `waits`, it asks nobody."""
+
+    def restart(self) -> None:
+        """The worlds have been reset."""
+
+
+class TextPolicy(Policy):
+    """It reads what its seat may know as text, and replies when it can. `text/` has the one."""
+
+    def take_seats(
+        self, sim: Simulation, policies: Mapping[str, Policy], talks: Sequence[Talk]
+    ) -> TextSeats:
+        """For all the text policies among these. `talks` has one for each world."""
+        raise NotImplementedError
+
+    def actor(self, seat: Seat) -> Actor:
+        raise TypeError(f"{self.name!r} reads text, so it cannot be given observations")
 
 
 PolicySpec = Policy | str | os.PathLike[str] | Actor

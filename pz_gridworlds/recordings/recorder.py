@@ -18,6 +18,7 @@ from ..engine.definition.world import Agent
 from ..engine.runtime.simulation import Simulation, simulation_of
 from ..foundation.files import PathLike, check_outputs
 from ..foundation.serialise import to_plain
+from ..policies.talk import Talk
 
 FORMAT, VERSION = "pz_gridworlds replay", 2
 ENDINGS = ("terminated", "truncated")
@@ -33,6 +34,7 @@ class Recorder:
         people: The agents that people play.
         about: Whatever else the header is to hold, ready for JSON.
         overwrite: Whether to replace an existing file, which is otherwise refused.
+        talk: A match's, whose lines and commands are then written too.
     """
 
     def __init__(
@@ -44,6 +46,7 @@ class Recorder:
         people: Sequence[str] = (),
         about: Mapping[str, Any] | None = None,
         overwrite: bool = False,
+        talk: Talk | None = None,
     ) -> None:
         check_outputs(path, overwrite=overwrite)
         sim = self._sim = simulation_of(env)
@@ -65,11 +68,14 @@ class Recorder:
         self._has_header = False
         self._acting: list[int] = []
         self._fields = step_fields(sim)
+        self._talk, self._lines_written = talk or Talk(), 0
 
     def add(
         self, players: Mapping[str, str] | None = None, people: Sequence[str] | None = None
     ) -> None:
         """Write the present position, with any `players` and `people` that have changed."""
+        if self._has_header:  # these lines belong to the last position
+            self.add_talk()
         self._sim.fetch()
         sim, w = self._sim, self._sim.worlds[0]
         agents = list(w.agents)
@@ -91,6 +97,7 @@ class Recorder:
                 k: ENDINGS[agent.cut_short] for k, agent in acted.items() if agent.finished
             },
             "finished": w.done,
+            "commands": w.time and {sim.roster.names[k]: c for k, c in self._talk.commands.items()},
         }
         frame |= {key: value for key, value in seldom.items() if value}
         if not w.time:
@@ -105,8 +112,13 @@ class Recorder:
 
     def say(self, agent: str, text: str) -> None:
         """Write a line of `text` that an `agent` has said in the present position."""
-        step = self._sim.worlds[0].time
-        self._write({"step": step, "time": self._now(), "agent": agent, "said": text})
+        self._write_line(self._sim.worlds[0].time, agent, text)
+
+    def add_talk(self) -> None:
+        """Write the lines of its `talk` that are new."""
+        for step, seat, text in self._talk.lines[self._lines_written :]:
+            self._write_line(step, self._sim.roster.names[seat], text)
+        self._lines_written = len(self._talk.lines)
 
     def close(self) -> None:
         """Close the file."""
@@ -120,6 +132,9 @@ class Recorder:
 
     def _now(self) -> float:
         return round(time.monotonic() - self._start, 3)
+
+    def _write_line(self, step: int, agent: str, text: str) -> None:
+        self._write({"step": step, "time": self._now(), "agent": agent, "said": text})
 
     def _nearest(self, acted: Mapping[str, Any], chosen: Mapping[str, Any]) -> dict[str, Any]:
         """For bots that steer more finely than their seats' actions: the nearest of those."""

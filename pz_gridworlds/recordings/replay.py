@@ -32,8 +32,9 @@ MAX_BYTES = 2**30
 class Replay:
     """The recording at `path`, as frames.
 
-    A frame is a dict of step, time, actions, rewards, scores, events, scene, players, people and
-    talk. Frames stay on disk until asked for. A last line that was cut short is left out.
+    A frame is a dict of step, time, actions, rewards, scores, events, scene, players, people,
+    commands and talk. Frames stay on disk until asked for. A last line that was cut short is left
+    out.
     A `game` that has not been registered may be given.
 
     Attributes:
@@ -90,6 +91,13 @@ class Replay:
     def steps_of(self, episode: range) -> list[int]:
         """Returns the positions of an `episode`, without any that was recorded twice."""
         return [k for k in episode if k == episode.start or self._steps[k] != self._steps[k - 1]]
+
+    def talk_until(self, position: int) -> list[dict[str, Any]]:
+        """Returns all that had been said by a `position`, in its episode."""
+        start = max(position - self._steps[position], 0)
+        return [
+            line for at, lines in self._talk.items() if start <= at <= position for line in lines
+        ]
 
     def check_complete(self) -> None:
         """Raise if frames are missing. Whole episodes may then be, or two may look like one."""
@@ -164,13 +172,15 @@ class Replay:
 
     def _frame(self, entry: Any) -> dict[str, Any]:
         frame: dict[str, Any] = {
-            key: {} for key in ("events", "world_events", "nearest", "endings")
+            key: {} for key in ("events", "world_events", "nearest", "endings", "commands")
         }
         frame |= {"players": self.players, "people": self.people, "lent": [], **entry}
         frame |= {"time": _time_of(entry), "finished": entry.get("finished", False)}
         checks.whole_number("step", frame["step"], 0, checks.MAX_STEPS)
         for key in ("actions", "rewards", "scene", "players", "world_events", "nearest"):
             checks.mapping(key, frame[key])
+        commands = checks.mapping("commands", frame["commands"], self._names)
+        frame["commands"] = {agent: str(command) for agent, command in commands.items()}
         for key in ("people", "lent"):
             checks.sequence(key, frame[key])
         seats = len(self._names)

@@ -55,7 +55,7 @@ def _columns(replay: Replay) -> list[str]:
             "player",
             "human",
         ),
-        *("action", "reward", "score", "said", *place, *_events(replay).values()),
+        *("action", "reward", "score", "said", "command", *place, *_events(replay).values()),
     ]
 
 
@@ -96,6 +96,7 @@ def _rows(replay: Replay) -> Iterator[dict[str, Any]]:
                     "reward": frame["rewards"].get(name, 0),
                     "score": frame["scores"][seat],
                     "said": "\n".join(line["said"] for line in talk if line["agent"] == name),
+                    "command": frame["commands"].get(name),
                     **(
                         _place(sim.game.figure(w, w.agents[seat]))
                         if w.agents[seat].on_board

@@ -34,6 +34,7 @@ class Incident(NamedTuple):
     seat: int
     words: str
     reward: float
+    infos: Sequence[str] = ()  # those whose captions make the words
 
     @property
     def text(self) -> str:
@@ -113,9 +114,9 @@ def _figure(sim: Simulation, w: Any, agent: Any) -> Figure:
 
 
 def _event(game: Game, agent: Any) -> Incident:
-    words = (text for info, text in game.guide.captions.items() if getattr(agent, info, 0))
+    captions = {info: text for info, text in game.guide.captions.items() if getattr(agent, info, 0)}
     reward = agent.reward if abs(agent.reward) > _LEAST_REWARD else 0
-    return Incident(agent.index, " ".join(dict.fromkeys(words)), reward)
+    return Incident(agent.index, " ".join(dict.fromkeys(captions.values())), reward, (*captions,))
 
 
 def _reaches(game: Game, options: Options, of_role: Sensors | None) -> list[FieldOfView]:

@@ -15,14 +15,17 @@ from .knowledge import View, whole_view
 from .person import Person
 from .scores import Scoreboard
 from .setup import Setup
-from .talk import Talk
 
 TURN_SECONDS = 5  # in a game of turns, how long the first to move waits for the others
 _MOST_DRAWS = 5000
+_POLL_SECONDS = 0.05
 
 
 class Room:
     """An episode starts once each person has pressed a key. A shell tells the room the time.
+
+    It never blocks on a language model. Beside people the game goes on without one that is still
+    thinking, and without people the clock waits for it.
 
     Attributes:
         people: By seat.
@@ -51,7 +54,7 @@ class Room:
         self.offline: set[int] = set()
         self.missed_turns: Counter[int] = Counter()
         self.clock = Clock(self.game.steps_per_second)
-        self.scores, self.talk = Scoreboard(self.sim), Talk()
+        self.scores, self.talk = Scoreboard(self.sim), self._match.talk
         self._recorder: Recorder | None = None
         self.restart()
 
@@ -83,6 +86,8 @@ class Room:
         """Unless somebody presses a key first."""
         if self.is_over or self.is_waiting or self.clock.paused:
             return math.inf
+        if self._awaits_models:
+            return _POLL_SECONDS
         if not self.takes_turns:
             return self.clock.seconds_to_step
         if not self.awaited:
@@ -91,21 +96,26 @@ class Room:
 
     def rehearse(self) -> None:
         """Compile all that play will need, so that no key has to wait. It spoils the room."""
-        self.advance()
+        self.advance(asks=False)
         for seat in self.people:
             self.hand_over(seat)
-        self.advance()
+        self.advance(asks=False)
 
     def record(
         self, path: PathLike, about: Mapping[str, Any] | None = None, *, overwrite: bool = False
     ) -> None:
         """From the present position, with whatever has been said."""
         self._recorder = Recorder(
-            self.sim, path, self.players, people=self._present(), about=about, overwrite=overwrite
+            self.sim,
+            path,
+            self.players,
+            people=self._present(),
+            about=about,
+            overwrite=overwrite,
+            talk=self.talk,
         )
         self._recorder.add()
-        for line in self.talk.lines:
-            self._recorder.say(self.sim.roster.names[line.seat], line.text)
+        self._recorder.add_talk()
 
     def close(self) -> None:
         if self._recorder:
@@ -123,6 +133,7 @@ class Room:
                 "to a bot. Change them, or seat fewer people"
             )
         self._ready: set[int] = set()
+        self._awaits_models = False
         self._turn_left: float | None = None
         self.is_waiting, self.clock.paused = bool(self.people.keys() - self.away), False
         for person in self.people.values():
@@ -148,8 +159,9 @@ class Room:
         self.is_waiting = False
 
     def say(self, seat: int, text: str) -> None:
-        if (line := self.talk.say(self.view.time, seat, text)) and self._recorder:
-            self._recorder.say(self.sim.roster.names[seat], line.text)
+        self.talk.say(self.view.time, seat, text)
+        if self._recorder:
+            self._recorder.add_talk()
 
     def hand_over(self, seat: int) -> None:
         """A bot plays for this person from the next step on."""
@@ -166,6 +178,8 @@ class Room:
     def tick(self, seconds: float) -> int:
         """Let so much time pass. Gives the number of steps that are then due."""
         is_held = self.is_over or self.is_waiting
+        if not is_held:
+            self._consult()
         if not self.takes_turns:
             return self.clock.tick(seconds, is_held=is_held)
         if is_held or self.clock.paused or len(self.awaited) == len(self._deciding()):
@@ -174,16 +188,27 @@ class Room:
         self._turn_left = TURN_SECONDS if self._turn_left is None else self._turn_left - seconds
         return self.seconds_to_step == 0
 
-    def advance(self) -> None:
+    def advance(self, *, asks: bool = True) -> None:
+        """One step. It then `asks` any language models that need a command."""
+        if self._awaits_models:
+            return
         late = self.awaited if self._turn_left is not None else ()
         self.missed_turns = Counter({seat: self.missed_turns[seat] + 1 for seat in late})
         figures = {seat: figure for seat, _, figure in self.view.figures}
         present = (seat for seat in self.people if seat not in self.away)
-        self._match.step({seat: self.people[seat].choose(figures.get(seat)) for seat in present})
+        actions = {seat: self.people[seat].choose(figures.get(seat)) for seat in present}
+        self._match.step(actions, waits=False)
         self.is_waiting, self._turn_left = False, None
         self._keep()
         if self.is_over:
             self.scores.count_win()
+        elif asks:
+            self._consult()
+
+    def _consult(self) -> None:
+        self._awaits_models = self._match.consult() and not self.people
+        if self._recorder:
+            self._recorder.add_talk()
 
     def _keep(self) -> None:
         self.is_over = bool(self._match.done[0])

@@ -82,7 +82,7 @@ class Interactive:
         window.resize(self.size)
         clock = pygame.time.Clock()
         try:
-            while all(self._take(event, window.surface.size) for event in pygame.event.get()):
+            while all(self.take(event, window.surface.size) for event in pygame.event.get()):
                 for _ in range(self.tick(clock.get_time() / 1000)):
                     if not self.is_over:
                         self.advance()
@@ -110,7 +110,7 @@ class Interactive:
             self.draw(large := self.blank())
             surface.blit(pygame.transform.smoothscale(large, surface.size))
 
-    def _take(self, event: pygame.Event, size: tuple[int, int]) -> bool:
+    def take(self, event: pygame.Event, size: tuple[int, int]) -> bool:
         """Returns whether to go on."""
         match event.key if event.type == pygame.KEYDOWN else None:
             case pygame.K_p:

@@ -12,6 +12,7 @@ from ..engine.runtime.simulation import Simulation
 from ..engine.sensors.palette import kind_colours
 from ..foundation import checks
 from ..foundation.files import FIGURE_SUFFIXES, check_outputs
+from ..policies.talk import Talk
 from ..recordings.recorder import Recorder
 from .renderer import Renderer, pixels_of
 from .trajectories import Trajectories
@@ -31,6 +32,7 @@ def outputs(
     record: Path | None = None,
     *,
     overwrite: bool = False,
+    talk: Talk | None = None,
 ) -> Iterator[Callable[[], None]]:
     """Gives the function to call after each reset and step. Every path is checked first.
 
@@ -50,7 +52,7 @@ def outputs(
             renderer = Renderer(sim, players)
             sinks.append(lambda: film.add(pixels_of(_frame(renderer, board_only))))
         if record:
-            recorder = Recorder(sim, record, players, overwrite=overwrite)
+            recorder = Recorder(sim, record, players, overwrite=overwrite, talk=talk)
             sinks.append(files.enter_context(recorder).add)
 
         def add() -> None:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import pygame
 
+from ..policies.talk import MAX_LETTERS
 from ..rooms.person import LAYOUTS, key_hints
 from ..rooms.room import Room
 from .interactive import Interactive
 from .strips import Hints
+from .talk_panel import MOST_LINES
 
 _SECONDS_BETWEEN_EPISODES = 2
 
@@ -15,12 +17,14 @@ _SECONDS_BETWEEN_EPISODES = 2
 class Play(Interactive):
     """Up to two people share the keyboard, and one alone may use either set of keys.
 
-    Without people, episodes go on.
+    Without people, episodes go on. If it `has_talk`, the first person may write to the others.
     """
 
-    def __init__(self, room: Room) -> None:
+    def __init__(self, room: Room, *, has_talk: bool = False) -> None:
         super().__init__(room.sim, room.players, room.clock)
         self.room, self._seconds_over = room, 0.0
+        self._has_talk = has_talk and bool(room.people)
+        self._line: str | None = None  # that is being written
         self._buttons = {
             key: (seat, button)
             for seat, layout in zip([*room.people] * 2, LAYOUTS, strict=False)
@@ -62,15 +66,44 @@ class Play(Interactive):
             else:
                 self.room.people[seat].release(button)
 
+    def take(self, event: pygame.Event, size: tuple[int, int]) -> bool:
+        """While a line is being written, the keys write it."""
+        key = event.key if event.type == pygame.KEYDOWN else None
+        if self._line is None and key == pygame.K_t and self._has_talk:
+            self._line = ""
+        elif self._line is None or key is None:
+            return super().take(event, size)
+        elif key == pygame.K_ESCAPE:
+            self._line = None
+        elif key in (pygame.K_RETURN, pygame.K_KP_ENTER):
+            self.room.say(next(iter(self.room.people)), self._line)
+            self._line = None
+        elif key == pygame.K_BACKSPACE:
+            self._line = self._line[:-1]
+        elif event.unicode.isprintable():
+            self._line = (self._line + event.unicode)[:MAX_LETTERS]
+        return True
+
+    def draw(self, surface: pygame.Surface) -> None:
+        room, names = self.room, self.sim.roster.names
+        lines = room.talk.lines[-MOST_LINES:]
+        self.renderer.talk = [(room.names.get(seat, names[seat]), text) for _, seat, text in lines]
+        if not room.people and room.view.time:  # a player is not to read a partner's mind
+            self.renderer.standings.commands = {names[k]: c for k, c in room.talk.commands.items()}
+        super().draw(surface)
+
     def hints(self) -> list[Hints]:
         names, people = self.sim.roster.names, self.room.people.items()
-        return [
+        hints: list[Hints] = [
             [("", f"{self.room.names[seat]} ({names[seat]}):"), *key_hints(person, layout)]
             for (seat, person), layout in zip(people, LAYOUTS, strict=False)
         ]
+        return [*hints, [("T", "talk")]] if self._has_talk else hints
 
     def notice(self) -> str:
         room = self.room
+        if self._line is not None:
+            return f"Say: {self._line[-60:]}_   (Enter sends, Esc cancels)"
         if 0 < len(room.awaited) < len(room.people):
             return f"Waiting for {room.names[room.awaited[0]]}"
         if not room.is_waiting:

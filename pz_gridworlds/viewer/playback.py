@@ -5,20 +5,22 @@ from __future__ import annotations
 import pygame
 
 from ..engine.definition.look import agent_colour
+from ..policies.talk import one_line
 from ..recordings.replay import Replay
 from ..rooms.clock import Clock
 from .interactive import Interactive
 from .strips import Hints
 from .style import RULE
+from .talk_panel import MOST_LINES
 
 _JUMPS = {pygame.K_LEFT: -1, pygame.K_RIGHT: 1, pygame.K_DOWN: -50, pygame.K_UP: 50}
-_BAR, _SECONDS_OF_TALK = 8, 4
+_BAR = 8
 
 
 class Playback(Interactive):
     def __init__(self, replay: Replay) -> None:
         super().__init__(replay.simulation, replay.players, Clock(replay.game.steps_per_second))
-        self._replay, self._said, self._said_at = replay, "", 0
+        self._replay = replay
         self.restart()
 
     @property
@@ -37,10 +39,6 @@ class Playback(Interactive):
         steps = min(self.sim.worlds[0].time, self.renderer.memory, position)
         for earlier in range(position - steps, position + 1):  # trails need the way here
             self._go_to(earlier)
-
-    def notice(self) -> str:
-        """Or else the last thing that was said in the last few seconds."""
-        return super().notice() or self._said
 
     def hints(self) -> list[Hints]:
         return [
@@ -69,9 +67,7 @@ class Playback(Interactive):
 
     def _go_to(self, position: int) -> None:
         self.position = position
-        frame = self._replay.load(position)
-        for line in frame["talk"]:
-            self._said, self._said_at = f"{line['agent']}: {line['said']}", position
-        if not 0 <= position - self._said_at < _SECONDS_OF_TALK * self.sim.game.steps_per_second:
-            self._said = ""
+        self.renderer.standings.commands = self._replay.load(position)["commands"]
+        said = self._replay.talk_until(position)[-MOST_LINES:]
+        self.renderer.talk = [(line["agent"], one_line(line["said"])) for line in said]
         self.renderer.visit()

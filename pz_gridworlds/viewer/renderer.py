@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from .style import (
     title_of,
     write,
 )
+from .talk_panel import draw_talk
 
 PANEL_WIDTH = 250
 MAX_TILES = 1024
@@ -46,6 +47,7 @@ class Renderer:
     def __init__(self, sim: Simulation, players: Mapping[str, str] | None = None) -> None:
         self._sim, self.standings = sim, Standings(sim, players or sim.options.bot_names)
         self.people: dict[int, str] = {}  # by seat: the name that marks its piece
+        self.talk: Sequence[tuple[str, str]] = ()  # who has said what, for the panel
         self.sight = Sight(sim.game, sim.options)
         self.first_person, self.shows_sensors = False, True
         self.watched = sim.roster.groups[0].seats[0] if sim.roster.groups else 0
@@ -78,6 +80,8 @@ class Renderer:
         top = self._draw_scores(surface, left, view)
         room = pygame.Rect(left, top + 10, surface.width - MARGIN - left, stage.bottom - top - 10)
         rays = self._draw_sensors(surface, room) if self.shows_sensors else {}
+        if not self.shows_sensors:
+            draw_talk(surface, room, self.talk)
         self._draw_view(surface.subsurface(stage), 0, view, rays)
 
     def tiles(self, rows: int | None = None, cols: int | None = None) -> pygame.Surface:

@@ -17,10 +17,11 @@ _ROW_HEIGHT = 21
 
 
 class Standings:
-    """`players` says who is behind each agent."""
+    """`players` says who is behind each agent. Any of its `commands` is shown in their place."""
 
     def __init__(self, sim: Simulation, players: Mapping[str, str]) -> None:
         self._sim, self._players, self.scores = sim, players, Scoreboard(sim)
+        self.commands: Mapping[str, str] = {}
 
     def draw(self, surface: pygame.Surface, room: pygame.Rect, view: View, watched: int) -> int:
         """The scores that the view has, or as many of the best as fit. Returns the bottom edge."""
@@ -51,5 +52,6 @@ class Standings:
             write(surface, cut_to_fit(name, 14, right - left), midleft=(left, row.centery)).right
             + 6
         )
-        player = cut_to_fit(self._players.get(name, ""), 12, right - left)
-        write(surface, player, 12, FAINT_INK, midleft=(left, row.centery + 1))
+        text = self.commands.get(name) or self._players.get(name, "")
+        ink = INK if name in self.commands else FAINT_INK
+        write(surface, cut_to_fit(text, 12, right - left), 12, ink, midleft=(left, row.centery + 1))

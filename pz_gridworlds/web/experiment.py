@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import random
 import tomllib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from ..foundation.serialise import as_typed, from_plain, with_calls
 from ..policies import Policy, resolve
 from ..rooms.setup import Setup
 
+Resolve = Callable[[Game, str], Policy]
 _MOST_BYTES, _MOST_ROUNDS = 2**20, 200
 _TEXTS = ("instructions", "completion_code", "unmatched_code")
 _SWITCHES = ("shuffle", "talk", "first_person")
@@ -76,10 +77,11 @@ class Programme:
         return [*(each for each in self.rounds if each.practice), *rng.sample(real, len(real))]
 
 
-def read_experiment(path: Path) -> Programme:
+def read_experiment(path: Path, find: Resolve = resolve) -> Programme:
+    """`find` makes a policy of its name."""
     text = read_text(path, "experiment", _MOST_BYTES)
     try:
-        return _programme(tomllib.loads(text))
+        return _programme(tomllib.loads(text), find)
     except tomllib.TOMLDecodeError as error:
         advice = (words for letters, words in _SLIPS.items() if any(c in text for c in letters))
         raise ValueError(f"In {str(path)!r}: {error}. {' '.join(advice)}".strip()) from error
@@ -87,7 +89,7 @@ def read_experiment(path: Path) -> Programme:
         raise ValueError(f"In {str(path)!r}: {error}") from error
 
 
-def _programme(file: Mapping[str, Any]) -> Programme:
+def _programme(file: Mapping[str, Any], find: Resolve) -> Programme:
     checks.mapping("the file", file, _KEYS)
     if isinstance(file.get("rounds"), Mapping):
         raise ValueError("start each round with [[rounds]], in double brackets")
@@ -99,7 +101,7 @@ def _programme(file: Mapping[str, Any]) -> Programme:
     rounds = []
     for number, table in enumerate(tables, 1):
         try:
-            rounds.append(_round(game, file, table, number))
+            rounds.append(_round(game, file, table, number, find))
         except (TypeError, ValueError) as error:
             raise ValueError(f"round {number}: {error}") from error
     if len({len(each.setup.seats) for each in rounds}) > 1:
@@ -120,7 +122,9 @@ def _programme(file: Mapping[str, Any]) -> Programme:
     return Programme(rounds=rounds, is_experiment=True, **stated)
 
 
-def _round(game: Game, file: Mapping[str, Any], table: Any, number: int) -> RoundPlan:
+def _round(
+    game: Game, file: Mapping[str, Any], table: Any, number: int, find: Resolve
+) -> RoundPlan:
     if misplaced := checks.mapping("a round", table).keys() & {*_KEYS} - {*_OF_A_ROUND}:
         raise ValueError(f"{min(misplaced)} is for all rounds. Move it above the first [[rounds]]")
     own = checks.mapping("a round", table, _OF_A_ROUND)
@@ -130,7 +134,7 @@ def _round(game: Game, file: Mapping[str, Any], table: Any, number: int) -> Roun
         if (options := checks.mapping("options", each.get("options", {})))
     ]
     both, players = {**file, **own}, file.get("players")
-    policies = _policies(game, both["policy"]) if "policy" in both else ([], {})
+    policies = _policies(game, both["policy"], find) if "policy" in both else ([], {})
     setup = Setup.of(
         game,
         policies,
@@ -153,14 +157,14 @@ def _round(game: Game, file: Mapping[str, Any], table: Any, number: int) -> Roun
     return RoundPlan(setup, number, practice, _text("instructions", own.get("instructions", "")))
 
 
-def _policies(game: Game, named: Any) -> tuple[list[Policy], dict[str, Policy]]:
+def _policies(game: Game, named: Any, find: Resolve) -> tuple[list[Policy], dict[str, Policy]]:
     """One, a list that takes the seats in turn, or a table by agent."""
     if not named:
         raise ValueError("policy is empty. Name one, or leave the key out")
     if isinstance(named, Mapping):
-        return [], {agent: resolve(game, _text("A policy", spec)) for agent, spec in named.items()}
+        return [], {agent: find(game, _text("A policy", spec)) for agent, spec in named.items()}
     listed = named if isinstance(named, list) else [named]
-    return [resolve(game, _text("A policy", spec)) for spec in listed], {}
+    return [find(game, _text("A policy", spec)) for spec in listed], {}
 
 
 def _text(name: str, value: Any) -> str:

@@ -11,10 +11,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..foundation.checks import printable
+from ..policies.talk import MAX_LETTERS, one_line
 from ..rooms.person import BUTTONS
 from ..rooms.room import Room
 from ..rooms.setup import Setup
-from ..rooms.talk import MAX_LETTERS, one_line
 from .archive import DETAILS, Archive, Register
 from .experiment import Programme
 from .party import COMMANDS, Deserted, Party

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 import time
 
+from ..policies.talk import MAX_LETTERS
 from ..rooms.knowledge import View
 from ..rooms.person import LAYOUTS, key_hints
 from ..rooms.room import Room
-from ..rooms.talk import MAX_LETTERS
 from .lobby import Lobby
 from .party import Party
 from .screen import Message, Screen

@@ -25,6 +25,7 @@ def replay_page(replay: Replay) -> str:
         screen.show_view(view, people)
         screen.show_scores(view, scores, players)
         screen.show(status=scores.verdict() if frame["finished"] else "")
+        screen.show(commands={names.index(k): text for k, text in frame["commands"].items()})
         screen.append("talk", [[line["agent"], line["said"]] for line in frame["talk"]])
         messages.append(screen.take())
     return document("replay.js", messages)

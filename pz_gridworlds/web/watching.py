@@ -61,7 +61,7 @@ class WatchedEpisode:
         self._folder = tempfile.mkdtemp()
         weakref.finalize(self, shutil.rmtree, self._folder)
         path = Path(self._folder, "episode.jsonl")
-        with Recorder(match.sim, path, match.players) as recorder:
+        with Recorder(match.sim, path, match.players, talk=match.talk) as recorder:
             match.reset()
             recorder.add()
             while not match.done[0]:

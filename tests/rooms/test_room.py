@@ -4,8 +4,8 @@ import math
 
 import pytest
 
+from pz_gridworlds.policies.talk import MAX_LETTERS, one_line
 from pz_gridworlds.rooms.room import TURN_SECONDS
-from pz_gridworlds.rooms.talk import MAX_LETTERS, one_line
 from pz_gridworlds.viewer import Replay
 
 from ..helpers import python

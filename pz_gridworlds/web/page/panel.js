@@ -53,7 +53,7 @@ class Panel {
       byId("instructions").textContent = state.instructions;
       byId("help").hidden = !byId("instructions").textContent;
     }
-    if (has("totals", "seats", "scores", "you")) this.drawScores(state);
+    if (has("totals", "seats", "scores", "you", "commands")) this.drawScores(state);
     if (has("notes")) {
       const icon = (sprite) => (sprite === null ? "" : element("img", { src: this.board.sprites[sprite].src, alt: "" }));
       byId("notes").replaceChildren(...state.notes.map(([sprite, text]) => element("li", {}, icon(sprite), text)));
@@ -72,7 +72,7 @@ class Panel {
     Object.assign(byId("continue"), { textContent: card.button ?? "", hidden: !card.button });
   }
 
-  drawScores({ totals, seats, scores, you }) {
+  drawScores({ totals, seats, scores, you, commands = {} }) {
     byId("totals").replaceChildren(...totals.map(([text, colour]) => coloured(element("p", {}, text), "color", colour)));
     const rows = seats.map(([seat, agent, player, colour], place) =>
       element(
@@ -80,7 +80,7 @@ class Panel {
         { className: seat === you ? "own" : "" },
         coloured(element("i"), "background", colour),
         element("span", {}, agent),
-        element("small", {}, player),
+        element("small", {}, seat in commands ? element("code", {}, commands[seat]) : player),
         element("b", {}, scores[place]),
       ),
     );

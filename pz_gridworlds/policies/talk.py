@@ -16,17 +16,22 @@ class Remark(NamedTuple):
     text: str
 
 
-def one_line(text: str) -> str:
-    """Anyone's text, cut to `MAX_LETTERS`, with nothing that could break a line or turn it."""
-    letters = (c if c.isprintable() or c in _JOINERS else " " for c in text[: 10 * MAX_LETTERS])
-    return " ".join("".join(letters).split())[:MAX_LETTERS]
+def one_line(text: str, letters: int = MAX_LETTERS) -> str:
+    """Anyone's text, cut to so many `letters`, with nothing that could break a line or turn it."""
+    kept = (c if c.isprintable() or c in _JOINERS else " " for c in text[: 10 * letters])
+    return " ".join("".join(kept).split())[:letters]
 
 
 class Talk:
-    """Everyone hears every line. A listener keeps its own place in `lines`."""
+    """Everyone hears every line. A listener keeps its own place in `lines`.
+
+    `commands` has the one that each text player followed in the last step, by seat. Those are for
+    recordings, and no seat hears them.
+    """
 
     def __init__(self) -> None:
         self.lines: list[Remark] = []
+        self.commands: dict[int, str] = {}
 
     def say(self, step: int, seat: int, text: str) -> Remark | None:
         """Gives the line as others hear it, unless it is blank."""
