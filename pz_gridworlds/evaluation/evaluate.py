@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -18,8 +18,9 @@ from ..foundation import checks
 from ..foundation.layers import ARGUMENTS, Layer, Merged
 from ..policies import Bot, Policy, PolicySpec, resolve
 from ..policies.algorithms import AlgorithmSpec
-from ..policies.line_up import brought_by, departures, match_options
-from . import cross_play, navigation, returns, scenarios, social
+from ..policies.line_up import brought_by, departures, match_options, without_sensors
+from ..text.player import TextPlayer, text_players
+from . import cross_play, language_models, navigation, returns, scenarios, social
 from .episodes import Progress, Trial
 from .statistics import FEW, Report, lacks_an_interval
 
@@ -57,9 +58,10 @@ def evaluate(
     Args:
         game: A game or its name.
         policy: A bot's name, a function from an observation to an action, `"module:function"`, a
-            checkpoint's path, or a list of these. By default, the game's first bot.
+            checkpoint's path, a `TextPlayer`, or a list of these. By default, the game's first bot.
         opponents: Further policies, for cross-play.
-        episodes: How many each seating of policies plays. By default, as the game's measures say.
+        episodes: How many each seating of policies plays. By default, as the game's measures say,
+            or with a text player 3, of at most 200 steps.
         seed: The seed of all episodes.
         schelling: Whether to add a Schelling diagram, in a social dilemma.
         scenario: The name of a scenario to score, or `"all"`.
@@ -90,6 +92,7 @@ class Evaluation:
     training: Layer | None = None
     most_steps: float = np.inf  # with a few, it is a quick rehearsal
     only_first_row: bool = False  # of cross-play's tables, so that opponents never meet each other
+    has_text: bool = False  # whether a text player takes part, or a baseline for one
 
     def of(
         self,
@@ -104,6 +107,54 @@ class Evaluation:
         rivals = [resolve(game, spec, algorithm) for spec in opponents]
         if self.episodes is not None:
             checks.whole_number("episodes", self.episodes, 1, MAX_EPISODES)
+        bots = checks.mapping("bots", Merged(self.options).values.get("bots") or {})
+        if players := text_players([*policies, *rivals, *bots.values()]):
+            return self._with_text(game, policies, rivals, players, progress)
+        return self._report(game, policies, rivals, progress)
+
+    def _with_text(
+        self,
+        game: Game,
+        policies: Sequence[Policy],
+        rivals: Sequence[Policy],
+        players: Sequence[TextPlayer],
+        progress: Progress | None,
+    ) -> Report:
+        """A kind partner hides a useless player, so bots then take the text players' seats."""
+        episodes = self.episodes or language_models.EPISODES
+        asked = replace(self, episodes=episodes, seed=self._drawn_seed(), has_text=True)
+        for player in players:
+            player.checked_for(game)
+            player.begin_evaluation()
+        report = asked._report(game, policies, rivals, progress)
+        notes = report.pop("notes", [])
+        report |= language_models.account(players)
+        is_alone = len(players) == len(text_players([*policies, *rivals]))
+        if policies[0] in players and is_alone and not self.schelling:
+            report["baselines"] = {}
+            for name in language_models.BASELINES:
+                bots: dict[int, Policy] = {id(p): language_models.Baseline(name) for p in players}
+                own, others = ([bots.get(id(p), p) for p in each] for each in (policies, rivals))
+                baseline = replace(asked, only_first_row=True)._report(game, own, others, None)
+                report["baselines"][name] = language_models.headline(baseline)
+        notes = [*self.text_defaults, *notes]
+        return report | ({"notes": notes} if notes else {})
+
+    @property
+    def text_defaults(self) -> list[str]:
+        """Notes on those that would apply with a text player."""
+        has_limit = "max_cycles" in Merged(self.options).values
+        return language_models.notes_on_defaults(
+            has_episodes=bool(self.episodes), has_limit=has_limit
+        )
+
+    def _report(
+        self,
+        game: Game,
+        policies: Sequence[Policy],
+        rivals: Sequence[Policy],
+        progress: Progress | None,
+    ) -> Report:
         seed, trainings = self._drawn_seed(), self._trainings(game, [*policies, *rivals])
         partners = any(each.values.get("bots") for each in self._trainings(game, policies[:1]))
         trial = partial(self._trial, game, seed, progress)
@@ -119,7 +170,7 @@ class Evaluation:
 
         main = as_trained = trial(tested[None])
         if partners and len(policies) + len(rivals) == 1 and not self.schelling:
-            as_trained = trial(match_options(game, trainings, self.options, is_test=True))
+            as_trained = trial(self._options(game, trainings, self.options))
         report |= {"episodes": main.episodes, "agents": main.roster.names} | as_trained.played
         if self.schelling:
             report |= _schelling(main, policies, rivals)
@@ -137,13 +188,22 @@ class Evaluation:
         """By scenario, or else under None. The bots of the policies' training are left out."""
         alone = [training.without("bots") for training in trainings]
         if self.scenario is None:
-            return {None: match_options(game, alone, self.options, is_test=True)}
+            return {None: self._options(game, alone, self.options)}
         tested: dict[str | None, Any] = {}
         for name, scenario in scenarios.find(game, self.scenario).items():
             self._check_suits(game, name, scenario)
             stated = [*self.options, Layer("the evaluation", {"scenario": name})]
-            tested[name] = match_options(game, alone, stated, is_test=True)
+            tested[name] = self._options(game, alone, stated)
         return tested
+
+    def _options(self, game: Game, trainings: Sequence[Layer], stated: Sequence[Layer]) -> Any:
+        if not self.has_text:
+            return match_options(game, trainings, stated, is_test=True)
+        options = match_options(game, without_sensors(trainings), stated, is_test=True)
+        if "max_cycles" in Merged(stated).values:
+            return options
+        most = language_models.MOST_STEPS
+        return options.changed({"max_cycles": min(options.max_cycles or most, most)})
 
     def _drawn_seed(self) -> int:
         """Drawn once, so that all line-ups still share it."""

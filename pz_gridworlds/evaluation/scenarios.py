@@ -12,8 +12,10 @@ from ..engine.definition.game import Game
 from ..engine.definition.measures import FOCAL, Scenario
 from ..foundation import checks
 from ..policies import Bot, Policy
+from ..text.player import text_players
 from . import statistics
 from .episodes import Trial
+from .language_models import spent
 from .statistics import Report
 
 
@@ -51,7 +53,8 @@ def score(trial: Trial, scenario: Scenario, policy: Policy) -> Report:
     def result(contender: Policy) -> Any:
         return trial.play_in_turn([contender])[scenario.measure][:, focal].mean(axis=1)
 
-    own = result(policy)
+    players = text_players([policy])
+    before, own = spent(players), result(policy)
     bots = {name: result(Bot(name)) for name in names}
     best = max(bots, key=lambda name: bots[name].mean())
 
@@ -62,6 +65,7 @@ def score(trial: Trial, scenario: Scenario, policy: Policy) -> Report:
     return {
         **statistics.of_means("score", scaled, np.transpose([own, bots["random"], bots[best]])),
         **statistics.mean("value", own),
+        **(spent(players, before) if players else {}),
         "random": float(bots["random"].mean()),
         "best": float(bots[best].mean()),
         "best_bot": best,

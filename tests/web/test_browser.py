@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 
 from pz_gridworlds import load_recordings, watch
+from pz_gridworlds.text import TextPlayer
 from pz_gridworlds.viewer import Replay
 from pz_gridworlds.viewer.renderer import Renderer, pixels_of
 
@@ -215,3 +216,24 @@ def test_talk_and_names_stay_text_in_a_replay_and_in_a_notebook(visit, cli, tmp_
     page.goto("about:blank")
     page.set_content(watch("kitchen", max_cycles=3)._repr_html_())
     expect(page.frame_locator("iframe").locator("#step")).to_have_text("step 3 of 3")
+
+
+def test_a_person_talks_with_a_model_and_the_replay_shows_its_commands(visit, cli, tmp_path):
+    def parrot(messages):
+        heard = messages[-1]["content"].partition("agent_0 said: ")[2]
+        return f"SAY: {heard}\nDO: wait 2"
+
+    programme = programme_of("kitchen", policies=[TextPlayer(parrot, talk=True)], talk=True)
+    with serving(programme, tmp_path) as link:
+        start(page := visit(link))
+        page.keyboard.press("t")
+        page.keyboard.insert_text(NASTY)
+        page.keyboard.press("Enter")
+        expect(page.locator("#log")).to_contain_text(f'agent_1 "{NASTY}"')
+        assert "wait 2" not in "".join(page.sent)
+    cli("replay", *tmp_path.glob("*.jsonl"), "--html", "a.html")
+    page = visit((tmp_path / "a.html").as_uri())
+    expect(page.locator("#transport")).to_be_visible()
+    page.keyboard.press("End")
+    expect(page.locator("#log")).to_contain_text(f'agent_1 "{NASTY}"')
+    expect(page.locator("#scores code")).to_have_text("wait 2")
