@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,9 +15,9 @@ from ..foundation import checks
 from ..foundation.layers import Layer, Merged, check_agree
 from ..foundation.serialise import typed
 from ..foundation.settings import Settings
-from ..policies import Policy, resolve
+from ..policies import Policy
 
-POLICY_FORMS = "A bot's name, trained, module:function, a checkpoint or a run's folder"
+POLICY_FORMS = "A bot's name, trained, module:function, chat:MODEL, a checkpoint or a run's folder"
 
 GameName = Annotated[
     str, typer.Argument(metavar="GAME", help="A name from `list`, or your own game's .py file.")
@@ -88,7 +88,7 @@ def options(game: Game, assignments: Sequence[str] | None, **flags: Any) -> list
 
 
 def seated(
-    game: Game, specs: Sequence[str] | None, algorithm: str | None
+    game: Game, specs: Sequence[str] | None, algorithm: str | None, resolve: Callable[..., Policy]
 ) -> tuple[list[Policy], dict[str, Policy]]:
     """The policies that take seats in turn, and those of named agents."""
     in_turn, by_agent = [], {}

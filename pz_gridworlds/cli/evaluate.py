@@ -12,7 +12,8 @@ from ..foundation import checks
 from ..foundation.files import FIGURE_SUFFIXES, check_outputs
 from ..foundation.layers import Merged
 from . import arguments as arg
-from .reports import options_line, table_of
+from .models import MaxCalls, Models, Talk, TranscriptPath
+from .reports import options_line, remarks_on_text_players, table_of
 from .terminal import print_json, print_table, progress_bar
 
 _OPPONENT_HELP = (
@@ -40,6 +41,9 @@ def command(
     assignments: arg.Assignments = None,
     preset: arg.Preset = None,
     seed: arg.Seed = 0,
+    talk: Talk = False,
+    transcript: TranscriptPath = None,
+    max_calls: MaxCalls = None,
     plot: Annotated[Path | None, typer.Option(help="Save a figure: .png, .pdf or .svg.")] = None,
     overwrite: arg.Overwrite = False,
     as_json: arg.AsJson = False,
@@ -52,9 +56,17 @@ def command(
     if plot:
         checks.one_of("kind of plot", plot.suffix.lower(), FIGURE_SUFFIXES)
         check_outputs(plot, overwrite=overwrite)
-    asked = Evaluation(opponent, episodes, seed, schelling, scenario, options)
-    with progress_bar(f"Evaluating {found.name}", as_json) as progress:
-        report = asked.of(found, policy, algorithm, lambda share: progress(advance=share))
+    models = Models(transcript, max_calls, talk, plot)
+    own, rivals = (
+        [models.resolve(found, p, algorithm) for p in each or ()] for each in (policy, opponent)
+    )
+    asked = Evaluation(rivals or None, episodes, seed, schelling, scenario, options)
+    given = "eval", policy, opponent, episodes, schelling, scenario, assignments, preset, seed
+    models.equip(found, given)
+    with models.reporting(), progress_bar(f"Evaluating {found.name}", as_json) as progress:
+        for note in asked.text_defaults if models.players else ():
+            typer.echo(note, err=True)
+        report = asked.of(found, own, algorithm, lambda share: progress(advance=share))
     if plot:
         from ..evaluation import plots
 
@@ -65,5 +77,6 @@ def command(
     title = f"{report['game']}: {report['policy']}, {report['episodes']} episodes, seed {seed}"
     header, rows, remarks = table_of(report, len(policy or [None]))
     print_table(header, rows, title)
+    remarks = [*remarks_on_text_players(report), *remarks]
     for line in (options_line(report["options"]), *remarks, *report.get("notes", ())):
         typer.echo(checks.printable(line))

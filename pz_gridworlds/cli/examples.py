@@ -13,7 +13,11 @@ EXAMPLES = {
     ],
     "replay": ["game.jsonl", "game.jsonl --html game.html", "recordings --csv steps.csv"],
     "bench": ["--quick", "harvest --worlds 1024"],
-    "eval": ["harvest --policy greedy", "lasertag --policy runs/mine --opponent hunter"],
+    "eval": [
+        "harvest --policy greedy",
+        "lasertag --policy runs/mine --opponent hunter",
+        "kitchen --policy chat:my-model --scenario with_chef_v0",
+    ],
     "train": [
         "lasertag --steps 2e6 --out runs/mine",
         "foraging --steps 2e6 --algorithm qmix --recipe gamma=0.9 --out runs/qmix",

@@ -11,7 +11,7 @@ from ..evaluation.statistics import Report
 from ..foundation.serialise import brief_text, from_plain
 from .terminal import number
 
-_SAID_ELSEWHERE = ("seed", "episodes")
+_SAID_ELSEWHERE = ("seed", "episodes", "calls", "invalid_replies", "invalid_percent")
 _MEETINGS = {
     "cross_play": "own return",
     "joint_returns": "joint return, when seated first",
@@ -36,6 +36,28 @@ def options_line(options: dict[str, Any]) -> str:
     """`options` are a report's."""
     listed = ", ".join(f"{k}={brief_text(value)}" for k, value in from_plain(options).items())
     return f"Options: {listed}." if listed else "Options: the game's defaults."
+
+
+def remarks_on_text_players(report: Report) -> Iterator[str]:
+    """Their calls, and what bots score in their place."""
+    for each in report.get("text_players", [report] if "calls" in report else []):
+        who = f" of {each['policy']}" if each is not report else ""
+        yield f"Replies{who}: {_replies(each)}."
+    for name, figures in report.get("baselines", {}).items():
+        if "cross_play" in figures and len(report["entrants"]) > 1:
+            met = zip([name, *report["entrants"][1:]], figures["cross_play"], strict=True)
+            scores = "own return " + ", ".join(f"{number(x)} with {other}" for other, x in met)
+        else:
+            scores = ", ".join(
+                f"{key.replace('_', ' ')} {number(figures[key])}"
+                for key in ("score", "own_return")
+                if key in figures
+            )
+        yield f"In the text player's seats, {name} gets: {scores}."
+
+
+def _replies(report: Report) -> str:
+    return f"{report['calls']:,} calls, {number(report['invalid_percent'])}% invalid"
 
 
 def _meetings(report: Report, policies: int) -> tuple[list[str], list[list[str]], list[str]]:
@@ -84,7 +106,8 @@ def _figures(report: Report) -> Iterator[tuple[str, str]]:
             yield name, str(value) if isinstance(value, bool) else _estimate(value, interval)
     for name, scores in report.get("scenarios", {}).items():
         players = ", ".join(scores["players"].values())
-        yield f"{name} ({players})", _estimate(scores["score"], scores["score_ci"])
+        replies = f", {_replies(scores)}" if "calls" in scores else ""
+        yield f"{name} ({players})", _estimate(scores["score"], scores["score_ci"]) + replies
 
 
 def _estimate(value: float, bounds: list[float] | None) -> str:

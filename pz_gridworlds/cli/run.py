@@ -12,11 +12,13 @@ import typer
 
 from ..engine.definition.task import what_is_played
 from ..engine.runtime.simulation import UNSHAPED
+from ..evaluation.language_models import account
 from ..foundation.checks import printable
 from ..policies.line_up import departures, line_up
 from ..policies.match import Match
 from . import arguments as arg
-from .reports import options_line
+from .models import MaxCalls, Models, Talk, TranscriptPath
+from .reports import options_line, remarks_on_text_players
 from .terminal import print_json, print_table, progress_bar
 
 
@@ -29,6 +31,9 @@ def command(
     preset: arg.Preset = None,
     scenario: arg.Scenario = None,
     seed: arg.Seed = None,
+    talk: Talk = False,
+    transcript: TranscriptPath = None,
+    max_calls: MaxCalls = None,
     video: arg.VideoPath = None,
     board_only: arg.BoardOnly = None,
     record: arg.RecordPath = None,
@@ -40,7 +45,11 @@ def command(
     """Play episodes without a window, and print each agent's return."""
     found = arg.find_game(game)
     chosen = arg.options(found, assignments, preset=preset, scenario=scenario)
-    options, seated = line_up(found, *arg.seated(found, policy, algorithm), chosen)
+    models = Models(transcript, max_calls, talk, video, record, plot)
+    options, seated = line_up(found, *arg.seated(found, policy, algorithm, models.resolve), chosen)
+    if models.players and seed is None:
+        seed = 0  # or the same command could not go on from its transcript
+    models.equip(found, ["run", policy, assignments, preset, scenario, seed])
     played, notes = (
         what_is_played(found, options),
         [*departures(found, options, [*seated.values()])],
@@ -60,11 +69,16 @@ def command(
             plot_style,
             record,
             overwrite=overwrite,
+            talk=match.talk,
         )
 
     lengths, scores, world = [], [], match.sim.worlds[0]
     unshaped = np.zeros(len(seated))
-    with files as keep, progress_bar(f"Playing {found.name}", as_json) as progress:
+    with (
+        models.reporting(),
+        files as keep,
+        progress_bar(f"Playing {found.name}", as_json) as progress,
+    ):
         for episode in range(episodes):
             match.reset()
             keep()
@@ -78,6 +92,7 @@ def command(
 
     returns = dict(zip(seated, np.mean(scores, axis=0).tolist(), strict=True))
     earned = dict(zip(seated, unshaped.tolist(), strict=True))
+    replies = account(models.players) if models.players else {}
     if as_json:
         report = {"game": found.id, "seed": seed, "episodes": episodes, "players": match.players}
         print_json(
@@ -85,6 +100,7 @@ def command(
             | {"steps": lengths, "returns": returns, "episode_returns": scores}
             | {"unshaped_returns": earned, "notes": notes}
             | played
+            | replies
         )
         return
     columns = {"return": returns}
@@ -95,7 +111,7 @@ def command(
     print_table(
         ["agent", "policy", *("mean " * (episodes > 1) + name for name in columns)], rows, title
     )
-    for line in (options_line(played["options"]), *notes):
+    for line in (options_line(played["options"]), *remarks_on_text_players(replies), *notes):
         print(printable(line))
     for path in filter(None, (video, record, plot)):
         print(f"Wrote {str(path)!r}")

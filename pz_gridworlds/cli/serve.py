@@ -13,6 +13,7 @@ import typer
 from .. import extras
 from ..foundation import checks
 from . import arguments as arg
+from .models import MaxCalls, Models, Talk, TranscriptPath
 from .play import FirstPerson, RelativeKeys, Seats, setup_of
 from .terminal import print_json
 
@@ -33,7 +34,9 @@ def command(
         typer.Option(min=0, max=checks.MAX_AGENTS, help="People in each room. [default: 1]"),
     ] = None,
     seat: Seats = None,
-    talk: Annotated[bool, typer.Option("--talk", help="Let people write to each other.")] = False,
+    talk: Talk = False,
+    transcript: TranscriptPath = None,
+    max_calls: MaxCalls = None,
     first_person: FirstPerson = False,
     relative_keys: RelativeKeys = False,
     assignments: arg.Assignments = None,
@@ -75,13 +78,14 @@ def command(
     if experiment and not out:
         raise ValueError("An experiment needs a folder for its recordings: add --out DIR")
 
+    models = Models(transcript, max_calls, talk, record)
     with redirect_stdout(sys.stderr):  # so that the link comes first, whatever a user's code prints
         if experiment:
-            programme = read_experiment(experiment)
+            programme = read_experiment(experiment, models.resolve)
         elif game:
             chosen = policy, algorithm, assignments, preset, scenario, players, seat
             programme = Programme(
-                rounds=[RoundPlan(setup_of(game, *chosen, relative_keys=relative_keys))]
+                rounds=[RoundPlan(setup_of(game, *chosen, models, relative_keys=relative_keys))]
             )
         else:
             raise ValueError("Name a GAME, or an --experiment")
@@ -93,9 +97,11 @@ def command(
         )
         if programme.first_person and not programme.players:
             raise ValueError("--first-person needs a person in a seat")
+        models.talk = programme.talk
+        models.equip(programme.rounds[0].setup.game, ["serve", policy, experiment])
         server.rehearse(programme)
 
-    with server.listen(host, port) as listener:
+    with models.reporting(), server.listen(host, port) as listener:
         archive = Archive(out, record, overwrite=overwrite)
         register = Register(out) if experiment and out else None
         if register and experiment:
