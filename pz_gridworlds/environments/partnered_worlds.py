@@ -27,7 +27,8 @@ from ..policies.networks.network import Inputs
 from ..policies.partners import LineUp
 from ..policies.policy import Bot, Seat
 from ..policies.specs import NetworkSpec, by_name, interface
-from .tensor_worlds import Outcomes, Tensors, TensorWorlds
+from .tensor_worlds import TensorWorlds
+from .worlds import Outcomes, Tensors
 
 _NOBODY = -1
 

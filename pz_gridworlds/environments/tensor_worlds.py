@@ -1,10 +1,9 @@
-"""Worlds that step straight into fixed tensors. It is all that a trainer sees of a game."""
+"""A trainer's worlds of a game of ours, whose compiled stages write straight into the tensors."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -28,54 +27,9 @@ from ..policies.networks.compiled.scripts import Script
 from ..policies.specs import by_name
 from .batch import BatchEnv
 from .factories import make_batch
+from .worlds import Outcomes, Readings, Tensors, Worlds, as_signed
 
-Tensors = dict[str, Tensor]
-
-_SIGNED = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
-
-
-@dataclass(frozen=True)
-class Outcomes:
-    """The steps since `begin`, in new tensors. Each is as in a trainer's `Rollout`."""
-
-    obs: list[Tensors]  # for each group of roles, by sensor
-    next_obs: list[Tensors]
-    state: Tensor | None
-    next_state: Tensor | None
-    rewards: Tensor
-    unshaped_rewards: Tensor
-    terminated: Tensor
-    truncated: Tensor
-    infos: Tensors
-    playing: Tensor  # whether an agent's action has counted
-    starts: Tensor
-    world_done: Tensor
-    # With partners: whose seats they have held, and what each group's agents have really done.
-    are_partners: Tensor | None = None
-    actions_taken: Sequence[Tensor] = ()
-
-
-class _Readings(NamedTuple):
-    """What a sensor reads for some agents, or the worlds' state."""
-
-    now: Tensor  # a row for the start of each step, and one for the end
-    final: Tensor  # a row for each step, which is valid in the worlds that this step has ended
-
-    @classmethod
-    def blank(cls, steps: int, shape: Sequence[int], dtype: Any, device: Any) -> _Readings:
-        now = torch.empty((steps + 1, *shape), dtype=dtype, device=device)
-        return cls(now, torch.empty_like(now[1:]))
-
-    def after(self, world_done: Tensor) -> Tensor:
-        """After each step, before any restart."""
-        if world_done.device.type != "cpu":
-            flags = world_done.view(*world_done.shape, *[1] * (self.final.ndim - 2))
-            after = torch.where(flags, as_signed(self.final), as_signed(self.now[1:]))
-            return after.view(self.now.dtype)
-        after, ended = self.now[1:].clone(), world_done.flatten().nonzero()[:, 0]
-        rows, finals = (as_signed(each).flatten(0, 1) for each in (after, self.final))
-        rows.index_copy_(0, ended, finals.index_select(0, ended))
-        return after
+_MOST_SAVED_BYTES = 2**28  # of worlds
 
 
 class _Moves(NamedTuple):
@@ -97,12 +51,8 @@ class _Moves(NamedTuple):
         return self.chain.tensor(name, Pace.NEVER, (len(tensor), tensor[0].numel()), tensor.dtype)
 
 
-class TensorWorlds:
-    """`count` worlds, which play `steps` steps after each `begin`, and restart themselves.
-
-    The agents are those that no bot has replaced. Each of `groups` lists roles with the same
-    spaces, whose observations and actions are joined in the order of the agents.
-    """
+class TensorWorlds(Worlds):
+    """The agents are those that no bot has replaced."""
 
     def __init__(
         self,
@@ -115,7 +65,7 @@ class TensorWorlds:
         with_state: bool,
         device: Device,
     ) -> None:
-        self.batch = batch = _batch_on(device, game, options, count, with_state)
+        self._batch = batch = _batch_on(device, game, options, count, with_state)
         self.count, self.steps, self.device = count, steps, device.torch_device
         self.agents = batch.possible_agents
         self.teams = np.array([batch.team_of(agent) for agent in self.agents])
@@ -130,18 +80,17 @@ class TensorWorlds:
         size = sim.report_type.itemsize
         # Their first rows are from the step before `begin`.
         self._reports = torch.zeros((steps + 1, size), dtype=torch.uint8, device=home)
-        self._ignored = torch.zeros((steps + 1, *sim.agents.shape), dtype=torch.bool, device=home)
-        self._done = self._column(self._reports, "world_done")
-        self._starts, self._ignored_rows = self._done[:, None].unbind(), self._ignored.unbind()
+        ignored = torch.zeros((steps + 1, *sim.agents.shape), dtype=torch.bool, device=home)
+        self._ignored_rows = ignored.unbind()
         self._finished, self._bots = (
             torch.as_tensor(sim.twin(sim.agents[name]), device=home) for name in ("finished", "bot")
         )
 
         self._written = [
-            _Readings.blank(steps, each.shape, torch_type(each.dtype), home)
+            Readings.blank(steps, each.shape, torch_type(each.dtype), home)
             for each in self._outputs
         ]
-        self._copies: list[tuple[_Readings, _Readings, Tensor | None]] = []  # from, to, and where
+        self._copies: list[tuple[Readings, Readings, Tensor | None]] = []  # from, to, and where
         # For each role: its group's number, and its agents' places there unless they are all.
         self._places = {
             role.name: (number, self._places_among(role, group))
@@ -150,16 +99,15 @@ class TensorWorlds:
         }
         roles = sim.roster.groups
         written = dict(zip((r.name for r in roles), self._plan.by_role(self._written), strict=True))
-        self._obs = [
+        obs = [
             {
                 name: self._joined({role.name: written[role.name][sensor] for role in group})
                 for sensor, name in enumerate(by_name(group[0].observation))
             }
             for group in groups
         ]
-        self._state = self._on_the_device(self._written[-1]) if with_state else None
-        self._readings = [each for obs in self._obs for each in obs.values()]
-        self._readings += [self._state] if self._state else []
+        state = self._on_the_device(self._written[-1]) if with_state else None
+        self._keep(obs, state, done=self._column(self._reports, "world_done"), ignored=ignored)
 
         self._actions = {
             r.name: torch.zeros(
@@ -170,22 +118,26 @@ class TensorWorlds:
         for number, actions in zip(self._plan.actions, self._actions.values(), strict=True):
             self._plan.arrays[number] = actions.data_ptr()
         self._addresses = [self._addresses_of(step) for step in range(steps)]
-        self._rows = [[self._row(step, obs) for obs in self._obs] for step in range(steps + 1)]
+
+    @property
+    def batch(self) -> BatchEnv:
+        return self._batch
+
+    @property
+    def options(self) -> Any:
+        return self._batch.options
 
     @property
     def kernels(self) -> object:
-        """It changes whenever new options make a step run other kernels."""
         return self._sim.playing_links
 
     def seat_bots(self, bots: NDArray[np.int64]) -> None:
-        """Before the reset: a bot's number for each world and agent, or 0."""
         numbers = np.zeros(self._sim.agents.shape, int)
         numbers[:, self.seats.tolist()] = bots
         self._sim.seat_bots(numbers)
         self._follow_options()
 
     def reset(self, seed: int, head_starts: NDArray[np.int64]) -> None:
-        """Each world's first episode is shorter by its head start."""
         self.batch.reset(seed)
         for output, readings in zip(self._outputs, self._written, strict=True):
             self._bind({output.now: readings.now[-1].data_ptr(), output.final: 0})
@@ -195,37 +147,12 @@ class TensorWorlds:
         self._done[-1] = True
         self._gather(self.steps - 1)
 
-    def begin(self) -> None:
-        """The end of the last steps becomes the start of the next."""
-        for tensor in (self._done, self._ignored, *(each.now for each in self._readings)):
-            tensor[0] = tensor[-1]
-
-    def before(self, step: int, group: int) -> tuple[Tensors, Tensor | None]:
-        """A group's observations, and any state. They are views, led by (1, worlds)."""
-        return self._rows[step][group]
-
-    def starts(self, step: int) -> Tensor:
-        """(1, worlds): those whose episodes start with this step."""
-        return self._starts[step].to(self.device)
-
-    def playing(self, steps: slice) -> Tensor:
-        return ~self._of_agents(self._ignored[steps].to(self.device))
-
     def step(self, step: int, actions: Sequence[Tensor]) -> None:
-        """`actions` has a tensor for each group, led by (worlds, its agents)."""
         self._take(step, actions)
         self._stepper.run()
         self._gather(step)
 
-    def all_steps(self, group: int) -> tuple[Tensors, Tensor]:
-        """Views of what `before` and `starts` will give, led by the steps."""
-        return {name: each.now for name, each in self._obs[group].items()}, self._done
-
     def add_to(self, script: Script, actions: Sequence[Tensor]) -> bool:
-        """Let a script do what `step` does, unless that needs Python. Returns whether it will.
-
-        `actions` are led by (steps, slots), in the game's types.
-        """
         if self.batch.device is not None:
             return False
         if self._sim.options is not self._options:
@@ -241,42 +168,27 @@ class TensorWorlds:
 
     def outcomes(self) -> Outcomes:
         reports = self._reports.to(self.device)
-        done = self._column(reports, "world_done")
 
         def column(name: str) -> Tensor:
             return self._of_agents(self._column(reports[1:], name))
 
-        world_done, state = done[1:].clone(), self._state
-        return Outcomes(
-            obs=[{name: each.now[:-1].clone() for name, each in own.items()} for own in self._obs],
-            next_obs=[{k: each.after(world_done) for k, each in own.items()} for own in self._obs],
-            state=state.now[:-1].clone() if state else None,
-            next_state=state.after(world_done) if state else None,
-            rewards=column("reward"),
-            unshaped_rewards=column(UNSHAPED),
-            terminated=column("terminated"),
-            truncated=column("truncated"),
-            infos={name: column(name) for name in self._sim.info_names},
-            playing=self.playing(slice(-1)),
-            starts=done[:-1].clone(),
-            world_done=world_done,
-        )
+        names = "reward", UNSHAPED, "terminated", "truncated"
+        rewards, unshaped, terminated, truncated = map(column, names)
+        infos = {name: column(name) for name in self._sim.info_names}
+        return self._outcomes(rewards, unshaped, terminated, truncated, infos)
 
-    def latest_states(self) -> Tensor | None:
-        """After each step and any restart, as a batch's infos have them."""
-        return self._state.now[1:] if self._state else None
+    def synchronize(self) -> None:
+        self.batch.synchronize()
 
-    def state_dict(self) -> Tensors:
-        """The end of the last steps."""
-        readings = {str(k): each.now[-1] for k, each in enumerate(self._readings)}
-        return readings | {"ignored": self._ignored[-1], "done": self._done[-1]}
+    @property
+    def can_be_saved(self) -> bool:
+        return self._sim.bytes_per_world * self.count <= _MOST_SAVED_BYTES
 
-    def load_state_dict(self, state: Tensors) -> None:
-        for name, tensor in self.state_dict().items():
-            tensor.copy_(state[name])
+    def snapshot(self) -> Tensors:
+        return {name: torch.from_numpy(array) for name, array in self._sim.snapshot().items()}
 
-    def tensor(self, values: Any) -> Tensor:
-        return torch.as_tensor(np.ascontiguousarray(values)).to(self.device)
+    def restore(self, snapshot: Tensors) -> None:
+        self._sim.restore({name: tensor.numpy() for name, tensor in snapshot.items()})
 
     def _take(self, step: int, actions: Sequence[Tensor]) -> None:
         """Before a step: hand the compiled stages its actions and its arrays."""
@@ -341,10 +253,6 @@ class TensorWorlds:
         for number, address in addresses.items():
             self._plan.arrays[number] = address
 
-    def _row(self, step: int, obs: dict[str, _Readings]) -> tuple[Tensors, Tensor | None]:
-        state = self._state.now[step : step + 1] if self._state else None
-        return {name: each.now[step : step + 1] for name, each in obs.items()}, state
-
     def _gather(self, step: int) -> None:
         """After a step: whatever the worlds have not written in its place themselves."""
         torch.logical_or(self._finished, self._bots, out=self._ignored_rows[step + 1])
@@ -368,31 +276,26 @@ class TensorWorlds:
         column = reports[:, start : start + field.itemsize].view(torch_type(field.base))
         return column.view(len(column), *field.shape)
 
-    def _joined(self, by_role: dict[str, _Readings]) -> _Readings:
+    def _joined(self, by_role: dict[str, Readings]) -> Readings:
         first, *others = by_role.values()
         if not others:
             return self._on_the_device(first)
         agents = sum(each.now.shape[2] for each in by_role.values())
         shape = (self.count, agents, *first.now.shape[3:])
-        joined = _Readings.blank(self.steps, shape, first.now.dtype, self.device)
+        joined = Readings.blank(self.steps, shape, first.now.dtype, self.device)
         self._copies += [(each, joined, self._places[role][1]) for role, each in by_role.items()]
         return joined
 
-    def _on_the_device(self, readings: _Readings) -> _Readings:
+    def _on_the_device(self, readings: Readings) -> Readings:
         if readings.now.device == self.device:
             return readings
-        twin = _Readings.blank(self.steps, readings.now.shape[1:], readings.now.dtype, self.device)
+        twin = Readings.blank(self.steps, readings.now.shape[1:], readings.now.dtype, self.device)
         self._copies.append((readings, twin, None))
         return twin
 
     def _places_among(self, role: Group, group: Sequence[Group]) -> Tensor | None:
         seats = sorted(seat for each in group for seat in each.seats)
         return self.tensor([seats.index(seat) for seat in role.seats]) if len(group) > 1 else None
-
-
-def as_signed(tensor: Tensor) -> Tensor:
-    """The same bytes. Torch cannot move the rows of its wider unsigned types by their places."""
-    return tensor.view(_SIGNED[tensor.dtype]) if tensor.dtype in _SIGNED else tensor
 
 
 def _batch_on(

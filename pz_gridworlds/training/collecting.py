@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..environments.tensor_worlds import Outcomes, TensorWorlds
+from ..environments.worlds import Outcomes, Worlds
 from ..policies.networks.acting import CompiledPlayer, Table, draw_noise, plays_compiled
 from ..policies.networks.checkpoints import prefixed
 from ..policies.networks.compiled import moves
@@ -54,7 +54,7 @@ class Collector:
 
     def __init__(
         self,
-        worlds: TensorWorlds,
+        worlds: Worlds,
         groups: Sequence[PolicyGroup],
         seats: Sequence[GroupSeats],
         algorithm: Algorithm,
@@ -254,7 +254,7 @@ class Collector:
 class _Actions:
     """Those of one group's agents in each step, whichever of its players have chosen them."""
 
-    def __init__(self, worlds: TensorWorlds, network: Network, group: GroupIndex) -> None:
+    def __init__(self, worlds: Worlds, network: Network, group: GroupIndex) -> None:
         spec, shape = network.spec, (worlds.count, len(group.agents))
         self.numbers = (spec.outputs,) if spec.ranges else ()
         dtype = torch.float32 if spec.ranges else torch.int64
@@ -311,7 +311,7 @@ class _Player:
     """The members of one network in their slots: a group's learners, or its snapshots."""
 
     def __init__(
-        self, worlds: TensorWorlds, network: Network, group: GroupIndex, assignment: Assignment
+        self, worlds: Worlds, network: Network, group: GroupIndex, assignment: Assignment
     ) -> None:
         self._worlds, self.network, self.group = worlds, network, group
         self._is_real, self._policies = assignment.is_real, assignment.policies

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..environments.tensor_worlds import as_signed
+from ..environments.worlds import as_signed
 from ..foundation import checks
 from ..policies.networks.checkpoints import MAX_BYTES
 from .rollout import (

@@ -14,10 +14,8 @@ from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
 import safetensors.torch
-import torch
 
 from ...engine.core.disk_cache import signature
-from ...engine.runtime.simulation import simulation_of
 from ...foundation.serialise import to_plain
 from ...policies import partners
 from ...policies.networks import checkpoints
@@ -29,7 +27,6 @@ from ..trainer import Trainer
 
 PARTNERS = "partners"  # the prefix of their tensors
 _PREFIX, _SIGNATURE = "mid_episode", "mid_episode_signature"
-_MOST_BYTES = 2**28  # of worlds
 _LEARNT = "policy/", "optimiser/", "pool/"
 
 
@@ -107,9 +104,8 @@ def save(path: Path, trainer: Trainer, notes: Notes, with_episodes: bool) -> Non
     """All that resuming needs."""
     header, tensors = header_of(trainer, notes), trainer.all_tensors()
     tensors |= prefixed(PARTNERS, partners.stored(trainer.partners))
-    sim = simulation_of(trainer.batch)
-    if with_episodes and sim.bytes_per_world * sim.num_worlds <= _MOST_BYTES:
-        own = prefixed("sim", {k: torch.from_numpy(array) for k, array in sim.snapshot().items()})
+    if with_episodes and trainer.worlds.can_be_saved:
+        own = prefixed("sim", trainer.worlds.snapshot())
         for name, part in _parts(trainer).items():
             own |= prefixed(name, part.state_dict())
         own = {name: tensor.cpu().contiguous().clone() for name, tensor in own.items()}
@@ -132,7 +128,7 @@ def restore_episodes(
     """`code` is the run's present provenance."""
     own, claimed = under(_PREFIX, tensors), header.get(_SIGNATURE)
     if claimed and claimed == _signed(trainer, code, own):
-        simulation_of(trainer.batch).restore({k: v.numpy() for k, v in under("sim", own).items()})
+        trainer.worlds.restore(under("sim", own))
         for name, part in _parts(trainer).items():
             part.load_state_dict(under(name, own))
 
