@@ -56,8 +56,9 @@ def announce(name: str, version: int) -> None:
         factories = f"{__package__}.environments.factories"
         pettingzoo.register("parallel", full_name, f"{factories}:make_parallel", kwargs=game)
         pettingzoo.register("aec", full_name, f"{factories}:make_turn_taking", kwargs=game)
-        single_agent = f"{__package__}.integrations.gymnasium:SingleAgentEnv"
-        gymnasium.register(full_name, single_agent, kwargs=game)
+        # Gymnasium's checker would warn of the list of rewards that agent="all" gives.
+        make_env = f"{__package__}.integrations.gymnasium:make_env"
+        gymnasium.register(full_name, make_env, kwargs=game, disable_env_checker=True)
 
 
 def added() -> list[Game]:

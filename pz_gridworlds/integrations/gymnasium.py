@@ -1,4 +1,4 @@
-"""Gymnasium's two interfaces: a `VectorEnv` over a batch, and an `Env` for one agent."""
+"""Gymnasium's two interfaces: a `VectorEnv` over a batch, and an `Env` for one agent or for all."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
@@ -112,7 +113,27 @@ def _masked(values: dict[str, Any], mask: NDArray[np.bool_]) -> dict[str, Any]:
     return values | {f"_{name}": mask.copy() for name in values}
 
 
-class SingleAgentEnv(gymnasium.Env[Any, Any]):
+def make_env(game: str, agent: str | None = None, **keywords: Any) -> gymnasium.Env[Any, Any]:
+    """What `gymnasium.make` calls."""
+    if agent == "all":
+        return AllAgentsEnv(game, **keywords)
+    return SingleAgentEnv(game, agent, **keywords)
+
+
+class _OverParallelEnv(gymnasium.Env[Any, Any]):
+    parallel_env: GameEnv
+    metadata = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 8}  # noqa: RUF012
+    render_mode = _forwarded("parallel_env.render_mode")
+    max_cycles = _forwarded("parallel_env.max_cycles")
+
+    def render(self) -> Any:
+        return self.parallel_env.render()
+
+    def close(self) -> None:
+        self.parallel_env.close()
+
+
+class SingleAgentEnv(_OverParallelEnv):
     """One seat of a game, as a Gymnasium environment.
 
     Args:
@@ -122,10 +143,6 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
         render_mode: `human`, `rgb_array` or `ansi`.
         **options: The game's options.
     """
-
-    metadata = {"render_modes": ["human", "rgb_array", "ansi"], "render_fps": 8}  # noqa: RUF012
-    render_mode = _forwarded("parallel_env.render_mode")
-    max_cycles = _forwarded("parallel_env.max_cycles")
 
     def __init__(
         self,
@@ -157,8 +174,43 @@ class SingleAgentEnv(gymnasium.Env[Any, Any]):
             result[self._agent] for result in self.parallel_env.step({self._agent: action})
         )
 
-    def render(self) -> Any:
-        return self.parallel_env.render()
 
-    def close(self) -> None:
-        self.parallel_env.close()
+class AllAgentsEnv(_OverParallelEnv):
+    """All seats that no bot holds, with an entry and a reward for each, as EPyMARL expects.
+
+    An agent that finishes early stays listed, and the episode ends for all at once.
+
+    Args:
+        game: A game or its name.
+        render_mode: `human`, `rgb_array` or `ansi`.
+        **options: The game's options.
+    """
+
+    def __init__(self, game: str, render_mode: str | None = None, **options: Any) -> None:
+        if "opponent" in options:
+            raise TypeError('agent="all" leaves no seat for an opponent. Seat one with bots=')
+        found = registry.find(game)
+        chosen = replace(found.make_options(**options), fixed_roster=True)
+        self.parallel_env = env = GameEnv(found, chosen, render_mode)
+        self.metadata, self.agents = env.metadata, env.possible_agents
+        self.n_agents = len(self.agents)  # the name that EPyMARL reads
+        self.observation_space = spaces.Tuple(map(env.observation_space, self.agents))
+        self.action_space = spaces.Tuple(map(env.action_space, self.agents))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        super().reset(seed=seed)
+        return self._in_order(self.parallel_env.reset(seed, options)[0]), {}
+
+    def step(self, action: Any) -> Any:
+        """The info is empty, since EPyMARL would add up whatever it held."""
+        env = self.parallel_env
+        chosen = checks.sequence("The actions, one for each agent,", action, self.n_agents)
+        seen, rewards, _, truncations, _ = env.step(dict(zip(self.agents, chosen, strict=True)))
+        is_truncated = not env.agents and any(truncations.values())
+        is_terminated = not (env.agents or is_truncated)
+        return self._in_order(seen), [*self._in_order(rewards)], is_terminated, is_truncated, {}
+
+    def _in_order(self, by_agent: dict[str, Any]) -> tuple[Any, ...]:
+        return tuple(by_agent[agent] for agent in self.agents)

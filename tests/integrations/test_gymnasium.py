@@ -106,3 +106,40 @@ def test_a_step_limit_that_is_set_on_an_adapter_holds():
         env.max_cycles = 1
         env.reset(seed=0)
         assert np.all(env.step(env.action_space.sample())[3])
+
+
+def test_all_agents_as_one_environment_play_the_plain_episodes(game):
+    env = gymnasium.make(f"pz_gridworlds/{game}-v0", agent="all", **options_for(game))
+    assert env.unwrapped.n_agents == len(env.observation_space) == len(env.action_space)
+    for number, (first, steps) in enumerate(episodes(game)):
+        np.testing.assert_equal(list(env.reset(seed=None if number else 5)[0]), list(first))
+        for count, (actions, seen, rewards, _, truncated) in enumerate(steps, 1):
+            observations, earned, has_ended, is_cut_short, info = env.step(actions)
+            assert env.observation_space.contains(observations)
+            np.testing.assert_equal(list(observations), list(seen))
+            assert (earned, info) == (list(rewards), {})
+            is_last = count == len(steps)
+            assert (has_ended, is_cut_short) == (is_last and not any(truncated), any(truncated))
+
+
+def test_all_agents_get_the_last_reward_so_that_perfect_foraging_earns_1():
+    env = gymnasium.make(
+        "pz_gridworlds/foraging-v0", agent="all", height=4, width=4, max_cycles=9999
+    )
+    env.reset(seed=0)
+    env.action_space.seed(0)
+    earned, has_ended = [], False
+    while not has_ended:
+        _, rewards, has_ended, *_ = env.step(np.array(env.action_space.sample()))
+        earned.append(sum(rewards))
+    assert sum(earned) == pytest.approx(1)
+    assert earned[-1] > 0
+
+
+def test_all_agents_need_an_action_each_and_leave_no_seat_for_an_opponent():
+    env = gymnasium.make("pz_gridworlds/foraging-v0", agent="all")
+    env.reset(seed=0)
+    with pytest.raises((TypeError, ValueError), match="one for each agent"):
+        env.step([0])
+    with pytest.raises(TypeError, match="no seat for an opponent"):
+        gymnasium.make("pz_gridworlds/foraging-v0", agent="all", opponent="random")
