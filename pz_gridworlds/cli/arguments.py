@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from ..engine.definition.game import Game
+from ..environments.any_game import AnyGame
 from ..environments.game_files import find_game as find_game
 from ..foundation import checks
 from ..foundation.layers import Layer, Merged, check_agree
@@ -81,7 +82,7 @@ def with_flags(layers: Sequence[Layer], **flags: Any) -> list[Layer]:
     return [*layers, *own]
 
 
-def options(game: Game, assignments: Sequence[str] | None, **flags: Any) -> list[Layer]:
+def options(game: AnyGame, assignments: Sequence[str] | None, **flags: Any) -> list[Layer]:
     layers = parsed("--set", assignments, game.options)
     game.options.check_names(Merged(layer.without("preset", "scenario") for layer in layers).values)
     return with_flags(layers, **flags)

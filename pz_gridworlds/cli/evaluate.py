@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from ..environments.any_game import find_named
 from ..evaluation.evaluate import Evaluation
 from ..foundation import checks
 from ..foundation.files import FIGURE_SUFFIXES, check_outputs
@@ -49,7 +50,7 @@ def command(
     as_json: arg.AsJson = False,
 ) -> None:
     """Measure a policy as the game's papers do, with 95% confidence intervals."""
-    found = arg.find_game(game)
+    found = find_named(game)
     options = arg.options(found, assignments, preset=preset, scenario=scenario, cases=cases)
     scenario = Merged(options).values.get("scenario")
     options = [layer.without("scenario") for layer in options]

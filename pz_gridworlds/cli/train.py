@@ -11,6 +11,8 @@ import typer
 
 from .. import extras
 from ..engine.core.compiler import no_garbage_collection
+from ..engine.definition.game import Game
+from ..environments.any_game import find_named
 from ..foundation.layers import Merged, Standing
 from ..foundation.serialise import brief_text, to_plain, to_text
 from ..foundation.settings import Settings
@@ -23,12 +25,17 @@ if TYPE_CHECKING:
     from ..training.runs.settling import Settled
 
 _SHOWN = ("policy", "mean_reward", "return_against_bot", "elo")
+_SHOWN_WITHOUT_BOTS = ("policy", "mean_reward", "mean_return")
 
 
 def command(
     out: Annotated[Path | None, typer.Option(help="The run's folder.")] = None,
     game: Annotated[
-        str | None, typer.Argument(metavar="GAME", help="A name from `list`, or a .py file.")
+        str | None,
+        typer.Argument(
+            metavar="GAME",
+            help="A name from `list`, a .py file, or any ParallelEnv's MODULE:FUNCTION.",
+        ),
     ] = None,
     config: Annotated[
         Path | None, typer.Option(help="A TOML file of settings, which flags override.")
@@ -66,6 +73,9 @@ def command(
     scenario: arg.Scenario = None,
     seed: arg.Seed = None,
     device: arg.Device = "cpu",
+    processes: Annotated[
+        int, typer.Option(help="How many step the environments of a MODULE:FUNCTION.")
+    ] = 1,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace the run in --out.")
@@ -83,9 +93,9 @@ def command(
     filed = read_config(config, condition) if config else {}
     if not (game := game or filed.get("game")):
         raise ValueError("Say which game to train, as `list` names it")
-    found = arg.find_game(game)
+    found = find_named(game)
     for name in Merged(arg.parsed("--set", assignments, found.options)).values:
-        if is_setting(name) and name not in found.options.names():
+        if isinstance(found, Game) and is_setting(name) and name not in found.options.names():
             raise ValueError(f"{name} is a setting of training. Use --recipe {name}=VALUE")
     options = options_in(filed.get("options", ()), found)
     options += arg.options(found, assignments, preset=preset, scenario=scenario)
@@ -117,7 +127,7 @@ def command(
         if name in found.options.names() and name not in method.Recipe.names():
             raise ValueError(f"{name} is an option of the game. Use --set {name}=VALUE")
     seed = filed.get("seed") if seed is None else seed
-    request = Request(found, options, settings, seed, device, method)
+    request = Request(found, options, settings, seed, device, method, processes=processes)
     if only_show:
         _print_settings(runs.dry_run(request, resume=out if resume else None, init=init), as_json)
         return
@@ -140,11 +150,13 @@ def command(
     if as_json:
         print_json(report)
         return
-    rows = ([row.get(key, "") for key in _SHOWN] for row in report["policies"])
+    shown = _SHOWN if isinstance(found, Game) else _SHOWN_WITHOUT_BOTS
+    rows = ([row.get(key, "") for key in shown] for row in report["policies"])
     title = f"{report['game']}: {report['steps']:,} steps in {report['seconds']:.0f} s"
-    print_table([key.replace("_", " ") for key in _SHOWN], rows, title)
+    print_table([key.replace("_", " ") for key in shown], rows, title)
     path = os.path.join(os.curdir, folder) if len(folder.parts) == 1 else str(folder)  # no bot
-    print(f"Next: pz-gridworlds play {game} --policy {path!r}")
+    follow_up = "play" if isinstance(found, Game) else "eval"
+    print(f"Next: pz-gridworlds {follow_up} {game} --policy {path!r}")
 
 
 def _print_settings(settled: Settled, as_json: bool) -> None:
@@ -167,9 +179,9 @@ def _with_sources(settings: Settings, sources: Merged) -> dict[str, dict[str, An
     """A value that is no default, and that no layer gave, follows from the others."""
     derived = settings._keywords().keys() - sources.values.keys()
     found = {
-        k: "the other options" if k in derived else sources.source_of(k) for k in settings.names()
+        k: "the other options" if k in derived else sources.source_of(k) for k in settings._values()
     }
     for name, reason in settings._idle().items():
         if sources.has(name, least=Standing.STATED):
             found[name] += f", but it has no effect while {reason}"
-    return {name: {"value": getattr(settings, name), "source": found[name]} for name in found}
+    return {name: {"value": own, "source": found[name]} for name, own in settings._values().items()}

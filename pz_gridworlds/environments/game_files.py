@@ -7,12 +7,19 @@ from types import ModuleType
 
 from .. import registry
 from ..engine.definition.game import Game
+from ..foundation import checks
 from ..foundation.python_files import run_file
 from .factories import Factories, register
+from .foreign.game import is_foreign
 
 
 def find_game(name: str) -> Game:
     """Naming a Python file runs it, as `python FILE` would. Its latest version is meant."""
+    if is_foreign(name):
+        raise ValueError(
+            f"This needs a game on our engine. Only train, eval and study take another PettingZoo "
+            f"environment, such as {checks.shown(name)}"
+        )
     if not name.endswith(".py"):
         return registry.find(name)
     known = registry.added()

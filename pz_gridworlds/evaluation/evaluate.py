@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import registry
 from ..engine.definition.game import Game
 from ..engine.definition.measures import CrossPlay, Measures, Navigation, Scenario, SocialDilemma
 from ..engine.definition.options import Options
 from ..engine.definition.resolution import map_options, sets_its_place
+from ..environments.any_game import AnyGame, GameSpec, find_any
 from ..foundation import checks
 from ..foundation.layers import ARGUMENTS, Layer, Merged
 from ..policies import Bot, Policy, PolicySpec, resolve
@@ -22,6 +22,8 @@ from ..policies.line_up import brought_by, departures, match_options, without_se
 from ..text.player import TextPlayer, text_players
 from . import cross_play, language_models, navigation, returns, scenarios, social
 from .episodes import Progress, Trial
+from .foreign import options_for as foreign_options
+from .foreign import report as foreign_report
 from .statistics import FEW, Report, lacks_an_interval
 
 MAX_EPISODES = 100_000
@@ -41,7 +43,7 @@ _MEASURERS: dict[type[Measures], Callable[..., Report]] = {
 
 
 def evaluate(
-    game: str | Game,
+    game: GameSpec,
     policy: PolicySpec | Sequence[PolicySpec] | None = None,
     *,
     opponents: Sequence[PolicySpec] | None = None,
@@ -53,7 +55,7 @@ def evaluate(
     algorithm: AlgorithmSpec | None = None,
     **options: Any,
 ) -> Report:
-    """Measure a policy, or several. See docs/evaluation.md.
+    """Measure a policy, or several. See docs/evaluation.md, and docs/other_environments.md.
 
     Args:
         game: A game or its name.
@@ -73,9 +75,8 @@ def evaluate(
     Returns:
         The figures, as a dict that JSON can hold.
     """
-    game = registry.find(game)
     asked = Evaluation(opponents, episodes, seed, schelling, scenario, [Layer(ARGUMENTS, options)])
-    return asked.of(game, policy, algorithm, progress)
+    return asked.of(find_any(game), policy, algorithm, progress)
 
 
 @dataclass(frozen=True)
@@ -96,12 +97,18 @@ class Evaluation:
 
     def of(
         self,
-        game: Game,
+        game: AnyGame,
         policy: PolicySpec | Sequence[PolicySpec] | None,
         algorithm: AlgorithmSpec | None = None,
         progress: Progress | None = None,
     ) -> Report:
         specs: Any = policy if isinstance(policy, list | tuple) else [policy]
+        if not isinstance(game, Game):
+            checks.whole_number(
+                "episodes", 1 if self.episodes is None else self.episodes, 1, MAX_EPISODES
+            )
+            plain = foreign_report(self, game, specs, self._drawn_seed(), algorithm, progress)
+            return _with_notes(plain, {}, [])
         policies = [resolve(game, spec, algorithm) for spec in specs or [None]]
         opponents = checks.sequence("opponents", self.opponents or ())
         rivals = [resolve(game, spec, algorithm) for spec in opponents]
@@ -184,8 +191,10 @@ class Evaluation:
         options = self.options_for(game, self._trainings(game, policies))[None]
         return self._trial(game, self._drawn_seed(), None, options)
 
-    def options_for(self, game: Game, trainings: Sequence[Layer]) -> dict[str | None, Any]:
+    def options_for(self, game: AnyGame, trainings: Sequence[Layer]) -> dict[str | None, Any]:
         """By scenario, or else under None. The bots of the policies' training are left out."""
+        if not isinstance(game, Game):
+            return {None: foreign_options(self, game, trainings)}
         alone = [training.without("bots") for training in trainings]
         if self.scenario is None:
             return {None: self._options(game, alone, self.options)}

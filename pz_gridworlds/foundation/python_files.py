@@ -17,6 +17,7 @@ from .files import checked_path
 from .fingerprints import is_library
 from .serialise import digest_of
 
+FILE_MODULES = "pz_gridworlds_user_"  # how the names of such files' modules start
 # The user's modules that those files have imported: by file, its name and when it was edited.
 _imported: dict[str, tuple[str, int]] = {}
 # By where it lies: a module and its submodules, while another has its name.
@@ -27,7 +28,7 @@ def run_file(name: str, what: str) -> ModuleType:
     """Each call runs the file anew, as a module of its own, and so any import that was edited."""
     path = checked_path(name, what).resolve()
     _forget_edited_imports()
-    own_name = f"pz_gridworlds_user_{path.stem}_{digest_of(str(path))[:8]}"
+    own_name = f"{FILE_MODULES}{path.stem}_{digest_of(str(path))[:8]}"
     spec: Any = spec_from_file_location(own_name, path)
     module = sys.modules[own_name] = module_from_spec(spec)
     if str(path.parent) not in sys.path:  # for what it imports later, and for other processes

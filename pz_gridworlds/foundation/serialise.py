@@ -22,6 +22,7 @@ from .files import StoredText
 from .settings import Settings, Storable
 
 TYPE = "$type"
+TUPLE = "$tuple"  # the only key of a list that must come back as a tuple
 _FIRST_CALL = re.compile(r"(?:\[|\{[^:]*:)?\s*(\w+)\(")  # alone, in a list or in a dict
 _MOST_LETTERS = 80
 _WORDS = {"true": True, "false": False, "none": None, "null": None, "inf": math.inf}
@@ -56,6 +57,8 @@ def from_plain(data: Any, text: type[str] = StoredText) -> Any:
     if not isinstance(data, dict):
         return text(data) if isinstance(data, str) else data
     fields = {key: from_plain(item, text) for key, item in data.items() if key != TYPE}
+    if data.keys() == {TUPLE}:
+        return tuple(fields[TUPLE])
     return _rebuilt(data[TYPE], fields) if TYPE in data else fields
 
 

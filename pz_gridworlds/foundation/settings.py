@@ -72,6 +72,10 @@ class Settings(Storable):
         fields = dataclasses.fields(self)
         return {f.name: value for f in fields if (value := getattr(self, f.name)) != f.default}
 
+    def _values(self) -> dict[str, Any]:
+        """All of them, by name."""
+        return {name: getattr(self, name) for name in self.names()}
+
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)
 

@@ -57,7 +57,7 @@ def resolve(game: Game, spec: PolicySpec | None, algorithm: AlgorithmSpec | None
             "an experiment. In Python, pass TextPlayer(chat_model(NAME)), from pz_gridworlds.text"
         )
     if re.fullmatch(IMPORTED, name):
-        return _imported(name)
+        return imported_policy(name)
     if not isinstance(spec, str) or re.search(r"[/\\@]|\.safetensors$", name):
         raise ValueError(
             f"There is no file or folder {checks.printable(name)!r} to load a policy from"
@@ -130,7 +130,7 @@ def _shipped(game: Game, name: str) -> Policy:
     return Trained(name, description | {"game": game.id}, tensors, brings_options=False)
 
 
-def _imported(name: str) -> Policy:
+def imported_policy(name: str) -> Policy:
     try:
         found: Any = pkgutil.resolve_name(name)
         if isinstance(found, type) and hasattr(found, "initial_state"):

@@ -26,6 +26,7 @@ from ..foundation.settings import Range, Settings
 Memory = Literal["none", "mingru", "lstm"]
 Width = Annotated[int, Range(1, 4096)]
 Depth = Annotated[int, Range(0, 8)]
+MOST_OUTPUTS = 4096
 ALONE = ""  # the name of a sensor that is in no dict
 
 _RELATIONS = 3  # itself, a team-mate, and anyone else
@@ -76,7 +77,7 @@ class NetworkSpec(Settings):
     _is_named = False
 
     inputs: dict[str, Input]
-    outputs: Annotated[int, Range(1, 4096)]
+    outputs: Annotated[int, Range(1, MOST_OUTPUTS)]
     ranges: tuple[tuple[float, float], ...] = ()
     hidden: Width
     layers: Depth

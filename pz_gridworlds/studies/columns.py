@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from statistics import fmean
 
-from ..engine.definition.game import Game
+from ..environments.any_game import AnyGame
 from ..evaluation.cross_play import SIDE_OF_BOTS
 from ..evaluation.evaluate import Evaluation
 from ..evaluation.navigation import PERCENTILES
@@ -25,7 +25,7 @@ _COSTS = (
 )  # fmt: skip
 
 
-def columns_of(report: Report, game: Game, evaluation: Evaluation) -> dict[str, float]:
+def columns_of(report: Report, game: AnyGame, evaluation: Evaluation) -> dict[str, float]:
     """Returns are unshaped. `mean_return` and the events count the trained policy's seats alone."""
     numbers = {k: v for k, v in report.items() if isinstance(v, int | float)}
     columns = {key: float(value) for key, value in numbers.items() if key not in _NO_MEASURES}
@@ -50,6 +50,6 @@ def columns_of(report: Report, game: Game, evaluation: Evaluation) -> dict[str, 
     return columns
 
 
-def is_cost(column: str, game: Game) -> bool:
+def is_cost(column: str, game: AnyGame) -> bool:
     """Whether less is better. The `column` is without its evaluation's name."""
     return column.removeprefix("own_") in (*_COSTS, *game.measures.lower_is_better)

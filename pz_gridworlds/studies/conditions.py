@@ -14,6 +14,7 @@ from typing import Any
 
 from .. import __version__
 from ..engine.definition.game import Game
+from ..environments.any_game import AnyGame
 from ..evaluation.evaluate import MAX_EPISODES, Evaluation
 from ..foundation import checks
 from ..foundation.files import PathLike
@@ -64,8 +65,15 @@ class Condition:
     outdated: str = ""  # why no run can join those that it trained
 
     @property
-    def game(self) -> Game:
-        game: Game = self.packed_game.value
+    def game(self) -> AnyGame:
+        game: AnyGame = self.packed_game.value
+        return game
+
+    @property
+    def engine_game(self) -> Game:
+        """For work that another library's environment never reaches."""
+        game = self.game
+        assert isinstance(game, Game)
         return game
 
     @property
@@ -89,9 +97,11 @@ class Condition:
             with source.condition.importing():
                 options, recipe, _, _, chose_sensors = source.condition.settled
             plain = {"options": to_plain(options), "recipe": dataclasses.asdict(recipe)}
-            return settled(self._request(), plain | {"chose_sensors": chose_sensors})
+            return settled(self.bare_request, plain | {"chose_sensors": chose_sensors})
         is_path = self.init and not is_reference(self.init)
-        return settled(self._request(), Origin.of(str(self.init)).description if is_path else None)
+        return settled(
+            self.bare_request, Origin.of(str(self.init)).description if is_path else None
+        )
 
     @property
     def partners(self) -> list[str]:
@@ -147,7 +157,7 @@ class Condition:
         """The `tests`, each with the options that a run brings to it."""
         options, _, _, _, chose_sensors = self.settled
         names = options._keywords().keys() - ({"observation"} if chose_sensors else set())
-        values = {name: getattr(options, name) for name in options.names() if name in names}
+        values = {name: value for name, value in options._values().items() if name in names}
         training = Layer("the run", values, Standing.INHERITED)
         return {k: dataclasses.replace(test, training=training) for k, test in self.tests.items()}
 
@@ -170,15 +180,22 @@ class Condition:
 
     def digests_by(self, read: provenance.Fingerprint) -> dict[str, str]:
         options, recipe, *_ = self.settled
-        return provenance.digests(self._request(), options, recipe, read=read)
+        return provenance.digests(self.bare_request, options, recipe, read=read)
 
     def folder(self, out: Path, seed: int) -> Path:
         return out / f"{self.stem}.seed{seed}"
 
+    @property
+    def bare_request(self) -> Request:
+        """Without a seed, or the runs that it names."""
+        earlier = Layer("an earlier release's recipe", self.inherited, Standing.INHERITED)
+        recipe = [earlier, *self.recipe]
+        return Request(self.game, self.options, recipe, None, algorithm=self.algorithm)
+
     def request(self, seed: int, device: str = "cpu", policy_of: PolicyOf | None = None) -> Request:
         pools = self._pools(filter(is_reference, self.partners), policy_of)
         return dataclasses.replace(
-            self._request(), seed=seed, device=device, digests=self.digests, pools=pools
+            self.bare_request, seed=seed, device=device, digests=self.digests, pools=pools
         )
 
     @contextmanager
@@ -194,11 +211,6 @@ class Condition:
 
     def _pools(self, names: Iterable[str], policy_of: PolicyOf | None) -> dict[str, list[Trained]]:
         return {name: [*map(policy_of or Source.policy, self.sources[name])] for name in names}
-
-    def _request(self) -> Request:
-        earlier = Layer("an earlier release's recipe", self.inherited, Standing.INHERITED)
-        recipe = [earlier, *self.recipe]
-        return Request(self.game, self.options, recipe, None, algorithm=self.algorithm)
 
     def _inputs(self, prefix: str) -> list[Any]:
         game, evaluation = self.game, self.evaluations[prefix]
@@ -278,6 +290,8 @@ def _read(
     cross_play = checks.truth("cross_play", own.get("cross_play", False)) and is_reported
     if len(set(seeds)) < max(len(seeds), 1 + cross_play):
         raise ValueError("seeds must list one or more, each once, and for cross_play two or more")
+    if cross_play and not isinstance(game.value, Game):
+        raise game.value.lacking("cross_play")
     return Condition(
         label=label,
         name=own["condition"],
@@ -298,12 +312,14 @@ def _read(
     )
 
 
-def _tests(game: Game, listed: Sequence[Sequence[Layer]]) -> dict[str, Evaluation]:
+def _tests(game: AnyGame, listed: Sequence[Sequence[Layer]]) -> dict[str, Evaluation]:
     tests = {}
     for layers in listed:
         with blaming("evaluate"):
             known = ("name", *_ARGUMENTS, "preset", *game.options.names())
-            table = checks.mapping("evaluate", Merged(layers).values, known)
+            table = checks.mapping(
+                "evaluate", Merged(layers).values, known if isinstance(game, Game) else None
+            )
             prefix = f"{table['name']}/" if "name" in table else ""
             if prefix in tests:
                 raise ValueError("each of several evaluations needs a name of its own")

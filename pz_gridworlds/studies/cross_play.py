@@ -53,7 +53,7 @@ class Meeting(Job):
             policies = [
                 load_policy(r.checkpoint, algorithm=r.condition.algorithm) for r in self._runs
             ]
-            trial = _evaluation(condition).trial_for(condition.game, policies)
+            trial = _evaluation(condition).trial_for(condition.engine_game, policies)
             seatings = [policies, policies[::-1]][: len(policies)]
             return {"seatings": [returns_of_sides(trial, own[0], own[-1]) for own in seatings]}
 
@@ -138,4 +138,4 @@ def _evaluation(condition: Condition) -> Evaluation:
 def _task_of(condition: Condition) -> tuple[Packed, Task]:
     """Each policy brings its own sensors, and shaping changes no unshaped return."""
     options = condition.options_in(_evaluation(condition))[None]
-    return condition.packed_game, Task.of(condition.game, options)
+    return condition.packed_game, Task.of(condition.engine_game, options)

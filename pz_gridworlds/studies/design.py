@@ -6,8 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
+from ..engine.definition.game import Game
 from ..engine.definition.resolution import map_options, scenario_of, sets_its_place
-from ..engine.definition.task import Task, task_names
+from ..engine.definition.task import Task
+from ..environments.any_game import names_in_task, task_of
 from ..foundation import checks
 from ..foundation.layers import Merged
 from ..foundation.serialise import digest_of, to_plain, to_text
@@ -82,7 +84,7 @@ class Design:
         """By scenario, or under None."""
         first = next(iter(condition.tested_options.values()))
         tested = condition.tested_options.get(self.prefix_of(condition), first)
-        return {name: Task.of(condition.game, options) for name, options in tested.items()}
+        return {name: task_of(condition.game, options) for name, options in tested.items()}
 
     def _identity(self, condition: Condition) -> Hashable:
         stated = [text_of(_value_of(condition, k)) for k in self.compare.get("tasks", ())]
@@ -92,7 +94,7 @@ class Design:
         """The swept keys that belong to the methods on one task."""
         values: dict[tuple[str, str], set[str]] = defaultdict(set)
         for condition in of_task:
-            names = (*task_names(condition.game), *_NAMING_OPTIONS)
+            names = (*names_in_task(condition.game, condition.settled.options), *_NAMING_OPTIONS)
             of_tasks = {"game", *(f"options.{name}" for name in names)}
             for key in condition.swept.keys() - {*self.compare.get("tasks", ())}:
                 values[condition.name, key].add(text_of(condition.swept[key]))
@@ -125,7 +127,8 @@ class Design:
     def _words_of(self, condition: Condition) -> list[str]:
         test = condition.tests.get(self.prefix_of(condition), next(iter(condition.tests.values())))
         own, tested = Merged(condition.options).values, Merged(test.options).values
-        is_moved = tested.keys() & {"preset", *map_options(condition.game)}
+        places = map_options(game) if isinstance(game := condition.game, Game) else ()
+        is_moved = tested.keys() & {"preset", *places}
         stated = (tested if is_moved else own | tested) | {
             "scenario": test.scenario or own.get("scenario")
         }
@@ -141,7 +144,7 @@ def tasks_played(condition: Condition) -> Row:
     """The columns that say what each of its evaluations measured."""
     return {
         f"{prefix}task": "; ".join(
-            dict.fromkeys(str(Task.of(condition.game, each)) for each in tested.values())
+            dict.fromkeys(str(task_of(condition.game, each)) for each in tested.values())
         )
         for prefix, tested in condition.tested_options.items()
     }
@@ -158,7 +161,7 @@ def _value_of(condition: Condition, key: str) -> Any:
     if table == "recipe":
         settings, layers = condition.settled.recipe, condition.recipe
     usual = None if name in _NAMING_OPTIONS[:2] else ""
-    value = Merged(layers).values.get(name, getattr(settings, name, usual))
+    value = Merged(layers).values.get(name, settings._values().get(name, usual))
     if value is None:
         return "none"
     plain = to_plain(value)
@@ -168,7 +171,8 @@ def _value_of(condition: Condition, key: str) -> Any:
 def _run_of(condition: Condition) -> Hashable:
     """Alike for two combinations of one condition's sweep that train alike."""
     options, recipe, *_ = condition.settled
-    values = condition.game.with_defaults(options._keywords())
+    game, stated = condition.game, options._keywords()
+    values = game.with_defaults(stated) if isinstance(game, Game) else stated
     packed = condition.packed_game, condition.packed_algorithm
     return condition.name, *packed, digest_of([values, recipe])
 
@@ -191,7 +195,8 @@ def _twins(first: Condition, second: Condition) -> str:
 
 
 def _unplayed_maps(condition: Condition) -> Iterator[str]:
-    game = condition.game
+    if not isinstance(game := condition.game, Game):
+        return
     keys = {f"options.{name}" for name in ("preset", *map_options(game))} & condition.swept.keys()
     for name in (name for tested in condition.tested_options.values() for name in tested if name):
         if keys and sets_its_place(game, scenario_of(game, name)):

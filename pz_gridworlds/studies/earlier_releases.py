@@ -42,6 +42,8 @@ MANIFEST = "manifest.json"  # in which release 0.2 kept a digest of each run's s
 
 def as_begun(condition: Condition, out: Path) -> Condition:
     """With whatever its first run from an earlier release decides for it."""
+    if not isinstance(condition.game, Game):  # no earlier release took any other
+        return condition
     for folder in sorted(out.glob(f"{condition.stem}.seed*")):
         stored = description_of(folder)
         if stored and version_of(stored["provenance"][0]) != __version__:
@@ -78,7 +80,7 @@ def _old_defaults(condition: Condition, stored: Description) -> dict[str, Any]:
     today = to_plain(dataclasses.asdict(condition.settled.recipe))
     differing = {k: v for k, v in stored["recipe"].items() if k in today and v != today[k]}
     if (chosen := stored["provenance"][0].get("chosen_settings")) is None:
-        known = (FIXED_BEFORE_FORMAT_3, *condition.game.earlier_recipes)
+        known = (FIXED_BEFORE_FORMAT_3, *condition.engine_game.earlier_recipes)
         known = tuple(map(renamed, known))
         chosen = [k for k, v in differing.items() if not any((k, v) in e.items() for e in known)]
     stated = Merged(condition.recipe).values
@@ -90,7 +92,7 @@ def _as_read_before_0_4(condition: Condition, stored: Description) -> Condition:
 
     A table replaced a table whole, and one setting could cancel another.
     """
-    game, then = condition.game, first_options(stored)
+    game, then = condition.engine_game, first_options(stored)
     options, recipe = (
         {key: value for layer in layers for key, value in layer.values.items()}
         for layers in (condition.options, condition.recipe)
@@ -129,7 +131,7 @@ def _with_code(condition: Condition, folder: Path, stored: Description) -> Condi
     entry, keys = stored["provenance"][0], own_digests(condition, stored)
     if not is_before_0_4(entry):
         return condition
-    game, rules = condition.game, provenance.rules_of(condition.game)
+    game, rules = condition.engine_game, provenance.rules_of(condition.engine_game)
     readers: list[EarlierReader] = []
 
     def read(*values: Any) -> str:
@@ -146,7 +148,7 @@ def _with_code(condition: Condition, folder: Path, stored: Description) -> Condi
                 "0.2 kept no record of it. Choose another folder, or delete that run."
             )
     elif "game_code" in keys and entry["game_code"] != digests["game_code"]:
-        if _has_changed_base(condition.game):
+        if _has_changed_base(condition.engine_game):
             doubt = "the game that it is a variant of has changed in this package"
             del digests["game_code"]
     if unread := [name for reader in readers for name in reader.unread]:

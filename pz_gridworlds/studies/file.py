@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..earlier.recipes import renamed
-from ..engine.definition.game import Game
+from ..environments.any_game import AnyGame
 from ..foundation import checks
 from ..foundation.files import PathLike, read_text
 from ..foundation.layers import Layer
@@ -85,7 +85,7 @@ def read_config(path: PathLike, condition: str | None = None) -> dict[str, Any]:
         }
 
 
-def options_in(layers: Sequence[Layer], game: Game) -> list[Layer]:
+def options_in(layers: Sequence[Layer], game: AnyGame) -> list[Layer]:
     """A table is read once its game is loaded, because it may name a sensor of that game's."""
     return [
         layer.having(as_typed(game.options, with_calls(from_plain(layer.values, str))))
@@ -120,7 +120,7 @@ def _layered(places: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     if isinstance(steps := merged.get("steps"), float) and steps.is_integer():  # as in 2e6
         merged["steps"] = int(steps)
     if not isinstance(merged.get("game", ""), str):
-        raise TypeError("game must be a name or the path of a .py file")
+        raise TypeError("game must be a name, the path of a .py file, or module:function")
     if not isinstance(merged.get("algorithm", ""), str):
         raise TypeError("algorithm must be a name, or file.py:Class")
     if not isinstance(merged.get("init", ""), str):

@@ -10,7 +10,8 @@ from typing import Any
 import cloudpickle
 
 from .. import registry
-from ..environments.game_files import find_game
+from ..engine.definition.game import Game
+from ..environments.any_game import find_named
 from ..foundation.python_files import importing_from
 from ..training.algorithms import find_algorithm
 
@@ -35,7 +36,9 @@ class Packed:
 
 
 def packed_game(name: str) -> Packed:
-    return _packed(find_game(name), name, registry.pack, registry.unpack)
+    if isinstance(game := find_named(name), Game):
+        return _packed(game, name, registry.pack, registry.unpack)
+    return _packed(game, name.rpartition(":")[0], cloudpickle.dumps, cloudpickle.loads)
 
 
 def packed_algorithm(spec: str) -> Packed:

@@ -46,6 +46,7 @@ class Rehearsal:
                 origin = Origin(source.name, earlier.description, earlier.weights)
             with blaming(condition.place), condition.importing(), usual_settings():
                 trainer, notes = starting.begin(request, origin)
+                trainer.worlds.close()
                 self._untrained[condition.label] = checkpoint.as_policy(
                     "the policy", trainer, notes
                 )

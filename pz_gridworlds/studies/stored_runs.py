@@ -13,13 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from .. import registry
-from ..earlier.options import as_played
+from ..engine.definition.game import Game
+from ..environments.any_game import as_stored
 from ..foundation import checks
 from ..foundation.fingerprints import UNREADABLE
 from ..foundation.serialise import to_plain
 from ..policies.networks import checkpoints
 from ..policies.networks.trained import Trained
-from ..policies.partners import PartnerLoader, digest_of_play
+from ..policies.partners import digest_of_play
 from ..training.algorithms import BUILT_IN, name_of
 from ..training.runs.provenance import file_digest
 from ..training.runs.starting import Origin
@@ -76,7 +77,7 @@ def check_stored(condition: Condition, seed: int, folder: Path, stored: Descript
 def changed_settings(condition: Condition, stored: Description) -> Iterator[str]:
     """What a schedule moves has no value of its own."""
     options, recipe, *_ = condition.settled
-    first = as_played(condition.game, first_options(stored))
+    first = as_stored(condition.game, first_options(stored))
     usual, now = (to_plain(dataclasses.asdict(each)) for each in (type(recipe)(), recipe))
     moved = {*(recipe.schedule or ())} & {*(stored["recipe"]["schedule"] or ())}
     yield from _differences("options.", first, to_plain(options), moved)
@@ -86,7 +87,7 @@ def changed_settings(condition: Condition, stored: Description) -> Iterator[str]
 def own_digests(condition: Condition, stored: Description) -> list[str]:
     """A built-in game's version fixes its rules, and the table notes any edit to the package."""
     is_ours = {
-        "game_code": registry.is_built_in(condition.game),
+        "game_code": isinstance(condition.game, Game) and registry.is_built_in(condition.game),
         "method_code": condition.algorithm in BUILT_IN.values() and not stored.get("own_reward"),
     }
     return [key for key in _DIGESTS if not is_ours.get(key)]
@@ -106,13 +107,13 @@ def _changed_code(condition: Condition, stored: Description) -> Iterator[str]:
 
 def _changed_policies(condition: Condition, seed: int, stored: Description) -> Iterator[str]:
     """Of its partners, and of what it started from. A run that is yet to train is judged later."""
-    loader = PartnerLoader(condition.game, algorithm=condition.algorithm)
+    request = condition.bare_request
     partners: list[tuple[str, str | None]] = []
     for name in condition.settled.recipe.partners or ():
         if name in condition.sources:
             partners += [(source.name, _digest_of(source)) for source in condition.sources[name]]
         else:
-            partners.append((name, digest_of_play(loader.load(name))))
+            partners.append((name, digest_of_play(request.partner_loader.load(name))))
     origins: list[tuple[str, str | None]] = []
     if source := condition.origin_of(seed):
         origins = [(source.name, _digest_of(source))]

@@ -9,10 +9,12 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import NamedTuple
 
+from ..engine.definition.game import Game
 from ..engine.runtime.devices.finding import find_learning_device
 from ..foundation import checks
 from ..foundation.files import PathLike
 from ..training.runs.folder import claimed
+from ..training.runs.settling import device_for
 from . import comparison, reports
 from .conditions import read_study
 from .cross_play import Meeting, Tournament
@@ -121,6 +123,9 @@ def _checked(path: PathLike, folder: Path | None, task: int | None, device: str)
     link(conditions, folder or Path())
     for condition in conditions:
         condition.check()
+        if not isinstance(condition.game, Game):  # for ours, only the nodes need have the device
+            with blaming(condition.place):
+                device_for(condition.game, device)
     runs = all_runs = [
         Run(folder or Path(), each, seed, device) for each in conditions for seed in each.seeds
     ]

@@ -14,8 +14,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..engine.definition.game import Game
-from ..engine.definition.roster import Group
+from ..environments.world_specs import RoleSeats, WorldSpec
 from ..policies.networks.trained import policy_name
 from ..policies.specs import NetworkSpec
 from .recipes import CommonRecipe
@@ -28,7 +27,7 @@ _PHASES = 8  # sets of worlds whose episodes end together
 class GroupPlan:
     """The roles whose networks have one spec, and each role's `interface`."""
 
-    roles: Sequence[Group]
+    roles: Sequence[RoleSeats]
     facts: dict[str, dict[str, Any]]
     spec: NetworkSpec
 
@@ -73,7 +72,7 @@ class GroupSeats(NamedTuple):
     snapshots: Assignment | None
 
 
-def slots_for(game: Game, teams: NDArray[np.int64], recipe: CommonRecipe) -> Slots:
+def slots_for(spec: WorldSpec, teams: NDArray[np.int64], recipe: CommonRecipe) -> Slots:
     """Some worlds have one team of learners, each team in turn, beside snapshots or a bot."""
     shares, sides = recipe.bot_shares or {}, np.unique(teams)
     if (recipe.self_play or shares) and len(sides) < 2:
@@ -84,7 +83,7 @@ def slots_for(game: Game, teams: NDArray[np.int64], recipe: CommonRecipe) -> Slo
         name for name, count in zip(shares, counts, strict=True) if shares[name] and not count
     ]:
         raise ValueError(f"The share of {rare[0]!r} is less than one world. Raise it, or `worlds`")
-    bots = np.repeat([game.bot_number(name) for name in shares], counts).astype(int)
+    bots = np.repeat([spec.bot_number(name) for name in shares], counts).astype(int)
     bots = np.pad(bots, (recipe.worlds - len(bots), 0))
     against_pool = round((1 - recipe.latest_share) * (bots == 0).sum()) if recipe.self_play else 0
     has_snapshots = np.arange(recipe.worlds) < against_pool

@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,16 +12,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..engine.definition.game import Game
-from ..engine.definition.measures import Competition
-from ..engine.definition.options import Options
 from ..engine.runtime.device import Device
-from ..environments.partnered_worlds import PartneredWorlds
-from ..environments.tensor_worlds import TensorWorlds
+from ..environments.world_specs import WorldSpec
 from ..policies.networks.building import OwnCode
 from ..policies.networks.checkpoints import prefixed, under
 from ..policies.networks.network import Tensors
-from ..policies.partners import Partner, line_ups
+from ..policies.partners import Partner
 from .algorithms import Algorithm
 from .algorithms.base import RunState, blaming, checked, replaces
 from .assignment import GroupPlan, assign, count_phases, slots_for
@@ -43,8 +38,7 @@ class Trainer:
 
     def __init__(
         self,
-        game: Game,
-        options: Options,
+        spec: WorldSpec,
         recipe: CommonRecipe,
         plans: Sequence[GroupPlan],
         algorithm: type[Algorithm],
@@ -54,40 +48,42 @@ class Trainer:
         seed: int,
         device: Device,
         steps: int = 0,
+        processes: int = 1,
         partners: Sequence[Partner] = (),
         prepare: Callable[[Trainer], None] | None = None,
     ) -> None:
         """`prepare` gives the policies their first weights, before the algorithm's `setup`."""
-        self.game, self.first_options, self.recipe, self.seed = game, options, recipe, seed
+        self.game, self.first_options = spec.game, spec.options
+        self.recipe, self.seed = recipe, seed
         self.code, self.reward, self.device, self.updates = code, reward, device.torch_device, 0
         _keep_freed_memory()
         rng = np.random.default_rng([seed, steps])  # a resumed run meets new episodes
-        self.partners, seated = partners, line_ups(game, options, partners)
-        make_worlds = partial(PartneredWorlds, partners=seated) if partners else TensorWorlds
-        self.worlds = worlds = make_worlds(
-            game,
-            options,
+        self.partners = partners
+        self.worlds = worlds = spec.worlds(
             [plan.roles for plan in plans],
             count=recipe.worlds,
             steps=recipe.rollout_steps,
             with_state=algorithm.needs_state(recipe),
+            partners=partners,
             device=device,
+            processes=processes,
         )
-        self.batch, slots = worlds.batch, slots_for(game, worlds.teams, recipe)
+        slots = slots_for(spec, worlds.teams, recipe)
         if slots.bots.any():
             worlds.seat_bots(slots.bots)
 
         # Staggered, so that every rollout sees all parts of an episode.
         count = count_phases(plans, recipe, slots)
         phases = rng.permutation(recipe.worlds) % count
-        length = 0 if game.episodes.always_ends else options.max_cycles or 0
-        head_starts = phases * (length // count)
+        head_starts = phases * (spec.episode_steps // count)
         worlds.reset(int(rng.integers(2**31, 2**32)), head_starts)  # no evaluation's seed
         names = [name for plan in plans for name in plan.members(recipe)]
         is_short = worlds.tensor(head_starts > 0)
-        self.metrics = Metrics(names, worlds.agents, game.measures.infos, is_short)
-        teams = worlds.tensor(worlds.teams * _has_sides(game, options, recipe))
-        self._run = run = RunState(game, self.batch, recipe, teams, self.metrics, steps)
+        self.metrics = Metrics(names, worlds.agents, spec.game.measures.infos, is_short)
+        # Without teams of the game's, agents are one team unless they compete.
+        has_sides = bool(spec.options.num_teams or recipe.self_play or spec.competes)
+        teams = worlds.tensor(worlds.teams * has_sides)
+        self._run = run = RunState(spec.game, worlds, recipe, teams, self.metrics, steps)
 
         own_seed, *seeds = (int(rng.integers(2**63)) for _ in range(1 + len(plans)))
         seats = assign(plans, recipe, worlds.agents, slots, phases, self.device, rng)
@@ -115,9 +111,13 @@ class Trainer:
             self._use_graphs(device)
 
     @property
+    def batch(self) -> Any:
+        return self.worlds.batch
+
+    @property
     def options(self) -> Any:
         """The game's, with any changes by a schedule or a callback."""
-        return self.batch.options
+        return self.worlds.options
 
     @property
     def steps(self) -> int:
@@ -132,7 +132,7 @@ class Trainer:
             for group in self.groups:
                 group.take_snapshot()
         steps, not_finite = self.metrics.read(self._round())
-        self.batch.synchronize()
+        self.worlds.synchronize()
         if not_finite:
             name = type(self.algorithm).__name__
             raise FloatingPointError(f"its loss is not finite, first in the {not_finite} of {name}")
@@ -242,9 +242,3 @@ def _keep_freed_memory() -> None:
     Once glibc has freed a block, of up to 32 MiB, it keeps twice as much (see `man mallopt`).
     """
     np.empty(31 * 2**20, np.uint8)
-
-
-def _has_sides(game: Game, options: Options, recipe: CommonRecipe) -> bool:
-    """Without teams of the game's, agents are one team unless they compete."""
-    competes = isinstance(game.measures, Competition) and not options.collective_reward
-    return bool(options.num_teams or recipe.self_play or competes)

@@ -43,7 +43,7 @@ KEYWORDS = {
     "preset", "scenario", "render_mode", "num_worlds", "num_threads", "autoreset", "return_state",
     "device", "game", "steps", "out", "recipe", "seed", "resume", "overwrite", "save_seconds",
     "progress", "init", "reward", "encoder", "callback", "algorithm", "policy", "policies",
-    "opponents", "episodes", "schelling",
+    "opponents", "episodes", "schelling", "processes",
 }  # fmt: skip
 # A game that still has one of these would be played without it.
 REMOVED_HOOKS = {

@@ -136,11 +136,12 @@ class PixelEncoder(Encoder):
         super().__init__(given, width)
         self.scale = given.scale
         self.register_buffer("floor", torch.tensor(given.levels).float(), persistent=False)
-        shape = given.shape[0] // given.scale, given.shape[1] // given.scale, given.shape[2]
+        shape = given.shape[0] // given.scale, given.shape[1] // given.scale, len(given.levels)
         self.convolutions = Copies(members, lambda: Convolutions(*shape, width))
 
     def encode(self, pictures: Tensor) -> Tensor:
         cells = pictures[:, :, :: self.scale, :: self.scale]
+        cells = cells if cells.ndim == 5 else cells[..., None]  # grey may have no axis of channels
         features: Tensor = self.convolutions((self.floor - cells).div_(120))
         return features
 

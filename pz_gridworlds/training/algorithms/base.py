@@ -14,9 +14,10 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from ...engine.definition.game import Game
 from ...engine.definition.options import Options
-from ...environments.batch import BatchEnv
+from ...environments.any_game import AnyGame
+from ...environments.foreign.game import ForeignError
+from ...environments.worlds import Worlds
 from ...foundation import checks
 from ...foundation.layers import over
 from ...policies.networks.network import Tensors
@@ -45,7 +46,7 @@ class Algorithm:
             A subclass does not inherit this.
         recipe: The run's settings, as any schedule has moved them.
         game: The game.
-        options: The game's present options.
+        options: The game's present options. Another library's environment has its `keywords` there.
         agents: The learning agents' names, in the order of a rollout's third axis.
         teams: Each one's team, as a tensor. Where agents neither form teams nor compete, all are 0.
         device: Where its tensors are.
@@ -59,7 +60,7 @@ class Algorithm:
 
     def __init__(self, run: RunState) -> None:
         self._run = run
-        self.game, self.agents, self.device = run.game, run.batch.possible_agents, run.teams.device
+        self.game, self.agents, self.device = run.game, run.worlds.agents, run.teams.device
 
     @cached_property
     def policies(self) -> Policies:
@@ -74,7 +75,7 @@ class Algorithm:
     @property
     def options(self) -> Any:
         """The game's present options."""
-        return self._run.batch.options
+        return self._run.worlds.options
 
     @property
     def teams(self) -> Tensor:
@@ -94,7 +95,9 @@ class Algorithm:
     # What an algorithm may replace.
 
     @classmethod
-    def usual_recipe(cls, game: Game, options: Options, given: Mapping[str, Any]) -> dict[str, Any]:
+    def usual_recipe(
+        cls, game: AnyGame, options: Options, given: Mapping[str, Any]
+    ) -> dict[str, Any]:
         """Returns the settings that suit a `game` with its `options`, beneath the `given` ones."""
         has_opponents = not (options.bots or options.num_agents == 1 or options.num_teams == 1)
         usual = {"self_play": has_opponents and game.recipe.get("self_play", False)}
@@ -227,8 +230,8 @@ class Algorithm:
 class RunState:
     """What the trainer shares with its algorithm."""
 
-    game: Game
-    batch: BatchEnv
+    game: AnyGame
+    worlds: Worlds
     recipe: CommonRecipe
     teams: Tensor
     metrics: Metrics
@@ -299,6 +302,11 @@ class AlgorithmError(ValueError):
     """An algorithm has raised an error, or has given something that cannot be used."""
 
 
+_BLAMELESS = (
+    AlgorithmError, ForeignError, FloatingPointError, MemoryError, torch.OutOfMemoryError, Warning
+)  # fmt: skip
+
+
 def checked(algorithm: Algorithm, what: str, value: Any, *shapes: Sequence[int]) -> Tensor:
     """`value`, if it is a tensor of one of these shapes."""
     if isinstance(value, Tensor) and value.shape in shapes:
@@ -316,7 +324,7 @@ def blaming(algorithm: type[Algorithm]) -> Iterator[None]:
     """Around an algorithm's code. An error in a user's names it."""
     try:
         yield
-    except (AlgorithmError, FloatingPointError, MemoryError, torch.OutOfMemoryError, Warning):
+    except _BLAMELESS:
         raise
     except Exception as error:
         if _is_ours(algorithm):

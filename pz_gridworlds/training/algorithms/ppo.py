@@ -12,7 +12,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...engine import Game, Options
+from ...engine import Options
+from ...environments.any_game import AnyGame
 from ...foundation.layers import over
 from .. import recipes
 from ..policies import Outputs
@@ -97,7 +98,9 @@ class PPO(Algorithm):
         return bool(recipe.critic == "central")
 
     @classmethod
-    def usual_recipe(cls, game: Game, options: Options, given: Mapping[str, Any]) -> dict[str, Any]:
+    def usual_recipe(
+        cls, game: AnyGame, options: Options, given: Mapping[str, Any]
+    ) -> dict[str, Any]:
         """Returns the `game`'s recipe, as far as it suits the `options` and `given` settings."""
         usual = over(cls.Recipe.as_fields(game.recipe), super().usual_recipe(game, options, given))
         wanted = cls.Recipe(**over(usual, given))

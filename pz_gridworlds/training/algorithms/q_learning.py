@@ -12,10 +12,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ...engine import Game, Options
+from ...engine import Options
+from ...environments.any_game import AnyGame
+from ...environments.world_specs import world_spec
 from ...policies.networks.encoders import encoder_for
 from ...policies.networks.layers import Linear
-from ...policies.specs import NetworkSpec, state_input
+from ...policies.specs import NetworkSpec
 from ..policies import Outputs
 from ..recipes import QRecipe
 from ..rollout import Batch, Rollout
@@ -135,7 +137,9 @@ class IQL(Algorithm):
             raise ValueError(f"{type(self).__name__} trains no population. The algorithm ppo does")
 
     @classmethod
-    def usual_recipe(cls, game: Game, options: Options, given: Mapping[str, Any]) -> dict[str, Any]:
+    def usual_recipe(
+        cls, game: AnyGame, options: Options, given: Mapping[str, Any]
+    ) -> dict[str, Any]:
         """Returns settings for a `game` with these `options`, beneath the `given` ones."""
         return _USUAL | super().usual_recipe(game, options, given)
 
@@ -153,7 +157,9 @@ class VDN(IQL):
         return values @ self.mates
 
     @classmethod
-    def usual_recipe(cls, game: Game, options: Options, given: Mapping[str, Any]) -> dict[str, Any]:
+    def usual_recipe(
+        cls, game: AnyGame, options: Options, given: Mapping[str, Any]
+    ) -> dict[str, Any]:
         """Returns IQL's for this `game` and the `given`, but self-play needs teams in `options`."""
         usual = super().usual_recipe(game, options, given)
         return usual | {"self_play": usual["self_play"] and bool(options.num_teams)}
@@ -162,9 +168,9 @@ class VDN(IQL):
 class StateEncoder(nn.Module):
     """From the states of a `game` with these `options` to `width` features, before any ReLU."""
 
-    def __init__(self, game: Game, options: Options, width: int) -> None:
+    def __init__(self, game: AnyGame, options: Options, width: int) -> None:
         super().__init__()
-        self._input = state_input(game, options)
+        self._input = world_spec(game, options).state
         self.encoder = encoder_for(1, self._input, width)
 
     def forward(self, states: Tensor) -> Tensor:

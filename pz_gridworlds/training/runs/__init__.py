@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ... import registry
 from ...engine.definition.game import Game
-from ...engine.runtime.devices.finding import find_learning_device
+from ...environments.any_game import GameSpec, find_any
 from ...foundation import checks
 from ...foundation.files import PathLike, checked_path
 from ...foundation.layers import ARGUMENTS, Layer, Merged, Standing
@@ -28,19 +27,20 @@ from . import checkpoint, provenance, starting
 from .checkpoint import Notes
 from .folder import check_free, claimed, replacing
 from .loop import Callback, Habits, Loop, Progress
-from .settling import Request, Settled, check_same_run, resumed
+from .settling import Request, Settled, check_same_run, device_for, resumed
 
 _log = logging.getLogger("pz_gridworlds")
 
 
 def train(
-    game: str | Game,
+    game: GameSpec,
     steps: int | None,
     out: PathLike,
     *,
     recipe: Mapping[str, Any] | None = None,
     seed: int | None = None,
     device: str = "cpu",
+    processes: int = 1,
     resume: bool = False,
     overwrite: bool = False,
     save_seconds: float = 30,
@@ -55,12 +55,14 @@ def train(
     """Train policies for a game. See docs/training.md. Ctrl-C saves, and then raises as usual.
 
     Args:
-        game: A game or its name.
+        game: A game or its name. Or a function that makes a PettingZoo `ParallelEnv`, or its name
+            as `"module:function"`: see docs/other_environments.md.
         steps: The agent steps to learn from in all. A resumed run may keep its own, with None.
         out: The run's folder.
         recipe: Settings of the algorithm, over the game's. Tables merge key by key.
         seed: Decides the whole run. Without one it is 0.
         device: Where the worlds play and the networks learn.
+        processes: How many step such environments. With one, it is the caller's own.
         resume: Whether to go on with the run in `out`.
         overwrite: Whether to replace it.
         save_seconds: The time between checkpoints.
@@ -73,19 +75,19 @@ def train(
         callback: Gets the trainer after each update, and stops the run by returning True.
         algorithm: `"ppo"`, `"iql"`, `"vdn"`, `"qmix"`, a subclass of `Algorithm`, or
             `"file.py:Class"`.
-        **options: The game's options.
+        **options: The game's options, or that function's keywords.
 
     Returns:
         The game's name, the steps, the seconds, the checkpoint's path, and under `policies` the
         log's last rows.
     """
-    game, folder = registry.find(game), Path(out)
+    found, folder = find_any(game), Path(out)
     for name, hook in {"reward": reward, "encoder": encoder, "callback": callback}.items():
         if hook is not None and not callable(hook):
             raise TypeError(f"{name} must be a function, not {checks.shown(hook)}")
     algorithm = algorithm or (stored_algorithm(folder) if resume else "ppo")
     request = Request(
-        game,
+        found,
         [Layer(ARGUMENTS, options)],
         [Layer("recipe=", checks.mapping("recipe", recipe or {}))],
         seed,
@@ -93,6 +95,7 @@ def train(
         find_algorithm(algorithm),
         encoder,
         reward,
+        processes=processes,
     )
     habits = Habits(save_seconds, progress, callback)
     return carry_out(
@@ -114,7 +117,14 @@ def carry_out(
     """What `train` does, for a request that may come in several layers."""
     seed = request.seed
     seed = seed if seed is None else checks.whole_number("seed", seed, 0, np.inf)
-    request = dataclasses.replace(request, seed=seed, device=find_learning_device(request.device))
+    game = request.game
+    request = dataclasses.replace(request, seed=seed, device=device_for(game, request.device))
+    checks.whole_number("processes", request.processes, 1, checks.MAX_THREADS)
+    if request.processes > 1 and isinstance(game, Game):
+        raise ValueError(
+            f"processes is for other PettingZoo environments. The worlds of {game.name} step "
+            "together, in one call"
+        )
     checks.real_number("save_seconds", habits.save_seconds, 0, np.inf)
     if resume and overwrite:
         raise ValueError("Choose between resuming a run and overwriting it")
@@ -127,7 +137,9 @@ def carry_out(
         trainer, notes = starting.begin(request, init)
         others = {name: own for name in ("init", "partners") if (own := getattr(notes, name))}
         notes.provenance = [_provenance(request, trainer) | others]
-        if unlike := [*departures(trainer.game, trainer.options, trainer.partners)]:
+        if isinstance(game, Game) and (
+            unlike := [*departures(game, trainer.options, trainer.partners)]
+        ):
             _log.warning(
                 "%s%s", unlike[0], f" {len(unlike) - 1} more differ." if unlike[1:] else ""
             )
@@ -137,6 +149,7 @@ def carry_out(
         else:
             check_free(folder, overwrite)
             stack.enter_context(replacing(folder))
+        stack.callback(trainer.worlds.close)
         total = steps or notes.planned_steps
         if total <= trainer.steps:
             _log.warning(

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from ...engine.definition.game import Game
 from ...engine.definition.roster import Roster
 from ...engine.runtime.simulation import UNSHAPED
 from ...evaluation.episodes import Trial
@@ -50,9 +51,7 @@ class Loop:
         if notes.evaluated_at is None:
             notes.evaluated_at = trainer.steps
         (folder / HISTORY).mkdir(exist_ok=True)
-        self._logs = Logs(
-            folder, trainer.steps, trainer.metrics.measures, trainer.batch.possible_agents
-        )
+        self._logs = Logs(folder, trainer.steps, trainer.metrics.measures, trainer.worlds.agents)
         last_row = self._logs.rows[-1] if self._logs.rows else {}
         self._began = time.monotonic() - (notes.seconds or last_row.get("seconds", 0))
 
@@ -157,27 +156,29 @@ def _is_true(answer: object) -> bool:
 
 def _against_bots(trainer: Trainer, notes: Notes) -> dict[str, float]:
     """The bots never change, so nothing can drift."""
+    if not isinstance(game := trainer.game, Game):  # there are no bots
+        return {}
     policy = checkpoint.as_policy("the learner", trainer, notes)
     if policy.is_joint and not trainer.options.num_teams:  # every match would split it
         return {}
-    figures = {"return_against_bot": _return_against_bot(trainer, policy)}
-    return figures | ({"elo": _rating(trainer, policy)} if trainer.recipe.self_play else {})
+    figures = {"return_against_bot": _return_against_bot(game, trainer, policy)}
+    return figures | ({"elo": _rating(game, trainer, policy)} if trainer.recipe.self_play else {})
 
 
-def _return_against_bot(trainer: Trainer, policy: Policy) -> float:
+def _return_against_bot(game: Game, trainer: Trainer, policy: Policy) -> float:
     """The first team's mean unshaped return, with the game's main bot in all other teams."""
-    trial = _trial(trainer, episodes=16, most_steps=1000)
-    roster = Roster(trainer.game, trainer.options)
+    trial = _trial(game, trainer, episodes=16, most_steps=1000)
+    roster = Roster(game, trainer.options)
     teams = np.array(roster.teams)
     own = (teams == teams[roster.groups[0].seats[0]]) & (np.array(roster.bots) == 0)
-    line_up = [policy if is_own else main_bot(trainer.game) for is_own in own]
+    line_up = [policy if is_own else main_bot(game) for is_own in own]
     return float(trial.play(line_up)[UNSHAPED][:, own].mean())
 
 
-def _rating(trainer: Trainer, policy: Policy) -> float:
+def _rating(game: Game, trainer: Trainer, policy: Policy) -> float:
     """From both sides against the random bot, which is held at 1,000, and the main bot."""
-    trial = _trial(trainer, episodes=64, most_steps=200)
-    entrants = [policy, Bot("random"), main_bot(trainer.game)]
+    trial = _trial(game, trainer, episodes=64, most_steps=200)
+    entrants = [policy, Bot("random"), main_bot(game)]
     on_second = np.array(trial.roster.teams) % 2 == 1
     points = np.zeros((3, 3))
     for first, second in combinations(range(3), 2):
@@ -190,7 +191,7 @@ def _rating(trainer: Trainer, policy: Policy) -> float:
     return float(ratings[0] - ratings[1] + AVERAGE_RATING)
 
 
-def _trial(trainer: Trainer, episodes: int, most_steps: int) -> Trial:
+def _trial(game: Game, trainer: Trainer, episodes: int, most_steps: int) -> Trial:
     options = trainer.options.changed(trainer.options._scheduled(trainer.recipe.schedule))
     steps = min(options.max_cycles or most_steps, most_steps)
-    return Trial(trainer.game, options.changed({"max_cycles": steps}), episodes, _SEED)
+    return Trial(game, options.changed({"max_cycles": steps}), episodes, _SEED)

@@ -22,10 +22,12 @@ import torch
 from ... import __version__, registry
 from ...engine.definition.game import Game
 from ...engine.definition.options import Options
+from ...environments.any_game import AnyGame
+from ...evaluation.foreign import policy_for
 from ...foundation.fingerprints import fingerprint, stated_fields
 from ...foundation.hints import cached_by_class
 from ...foundation.serialise import digest_of, to_plain
-from ...policies import resolve
+from ...policies import Bot, resolve
 from ...policies.history import located
 from ...policies.naming import shipped_checkpoints
 from ...policies.networks.checkpoints import LATEST
@@ -70,7 +72,7 @@ def digests(
     named = [policy_digest(game, each, read) for each in bots]
     met = [
         *options.bot_names.values(),
-        *game.episodes.bots_in_play(options),
+        *(game.episodes.bots_in_play(options) if isinstance(game, Game) else ()),
         *(recipe.bot_shares or ()),
         *(recipe.partners or ()),
     ]
@@ -82,8 +84,10 @@ def digests(
     }
 
 
-def game_digest(game: Game, bots: Iterable[str], read: Fingerprint = fingerprint) -> str:
+def game_digest(game: AnyGame, bots: Iterable[str], read: Fingerprint = fingerprint) -> str:
     """Of its rules, and of those of its bots that are named."""
+    if not isinstance(game, Game):
+        return _imported_digest(game.function, read)
     if registry.is_built_in(game):
         return _sources_digest(Path(inspect.getfile(game.options)).parent)
     seated = [game.bots[name] for name in sorted({*bots} & game.bots.keys())]
@@ -94,17 +98,20 @@ def rules_of(game: Game) -> dict[str, Any]:
     return {name: value for name, value in stated_fields(game).items() if name not in _NO_RULES}
 
 
-def policy_digest(game: Game, spec: Any, read: Fingerprint = fingerprint) -> str:
+def policy_digest(game: AnyGame, spec: Any, read: Fingerprint = fingerprint) -> str:
     """Of what a policy's name stands for: a checkpoint's contents, or a function's code."""
     if not isinstance(spec, str | os.PathLike):
         return type(spec).__name__  # it may change as it plays
     if game.has_bot(spec):
         return game_digest(game, [str(spec)], read)
-    if isinstance(spec, str) and (path := shipped_checkpoints(game).get(spec)):
-        return file_digest(path)
+    shipped = shipped_checkpoints(game) if isinstance(game, Game) else {}
+    if isinstance(spec, str) and spec in shipped:
+        return file_digest(shipped[spec])
     if os.path.exists(located(spec)):
         return _run_digest(spec)
-    resolve(game, spec)  # which refuses a wrong name
+    policy = resolve(game, spec) if isinstance(game, Game) else policy_for(game, spec)
+    if isinstance(policy, Bot):  # a wrong name has been refused by now
+        return policy.name
     return _imported_digest(pkgutil.resolve_name(str(spec)), read)
 
 

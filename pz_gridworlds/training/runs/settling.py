@@ -9,18 +9,20 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
-from ...earlier.options import as_played
 from ...engine.definition.game import Game
 from ...engine.definition.observations import each
 from ...engine.definition.options import Options
-from ...engine.definition.resolution import Resolved, resolve_options
-from ...engine.definition.roster import Group, Roster
+from ...engine.definition.resolution import Resolved
 from ...engine.grid.game import GridGame
-from ...engine.runtime.device import Device
+from ...engine.runtime.device import Device, kind_of
+from ...engine.runtime.devices.finding import find_learning_device
 from ...engine.sensors.images import ImageSensor
+from ...environments.any_game import AnyGame, as_stored, resolve_any
+from ...environments.foreign.game import ForeignGame
+from ...environments.world_specs import WorldSpec, world_spec
 from ...foundation import checks
 from ...foundation.layers import Layer, Merged, Standing
 from ...foundation.serialise import brief_text, from_plain, to_plain
@@ -28,7 +30,7 @@ from ...foundation.settings import Schedule, Settings
 from ...policies.networks.building import OwnCode
 from ...policies.networks.own import EncoderFactory
 from ...policies.partners import Partner, PartnerLoader
-from ...policies.specs import NetworkSpec, spec_for
+from ...policies.specs import NetworkSpec
 from ..algorithms import PPO, Algorithm, name_of, settings_of
 from ..algorithms.base import blaming, replaces
 from ..recipes import CommonRecipe, checked_schedule
@@ -44,7 +46,7 @@ INHERITED = {*SHAPE, "normalise_values"}  # a critic in other units would undo w
 class Request:
     """What the caller of `train` has asked for. Of its layers, a later one wins."""
 
-    game: Game
+    game: AnyGame
     options: Sequence[Layer]
     recipe: Sequence[Layer]
     seed: int | None
@@ -55,17 +57,19 @@ class Request:
     digests: Mapping[str, str] | None = None  # from the process that has read the user's code
     # In a study: the policies that a name among `partners` stands for.
     pools: Mapping[str, Sequence[Partner]] = field(default_factory=dict)
+    processes: int = 1
 
-    @property
+    @cached_property
     def partner_loader(self) -> PartnerLoader:
+        assert isinstance(self.game, Game)  # no other has partners
         given = {each.name: each for pool in self.pools.values() for each in pool}
         return PartnerLoader(self.game, self.encoder, self.algorithm, given)
 
     def partners(self, recipe: CommonRecipe) -> list[Partner]:
-        load, names = self.partner_loader.load, recipe.partners or ()
-        found = [each for name in names for each in self.pools.get(name) or [load(name)]]
+        names = recipe.partners or ()
+        found = [p for n in names for p in self.pools.get(n) or [self.partner_loader.load(n)]]
         for partner in found:
-            partner.checked_for(self.game)
+            partner.checked_for(self.partner_loader.game)
         return found
 
     @property
@@ -82,13 +86,13 @@ class Request:
             raise ValueError(f"{name} has a network of its own, so it takes no encoder")
         return OwnCode(network=partial(self.algorithm.network, recipe=recipe))
 
-    def spec(self, options: Options, recipe: CommonRecipe, role: Group) -> NetworkSpec:
+    def spec(self, worlds: WorldSpec, recipe: CommonRecipe, role: str) -> NetworkSpec:
         """Of a role's network. A user's module is built once, to see whether it is joint."""
         code, is_central = self.code(recipe), getattr(recipe, "critic", None) == "central"
         shape = {key: getattr(recipe, key) for key in SHAPE} | {"encoder": code.kind}
         shape["normalises_values"] = getattr(recipe, "normalise_values", False)
-        spec = spec_for(self.game, options, role, is_central, **shape)
-        team = next(team for team in joint_teams(self.game, options) if role.name in team)
+        spec = worlds.network(role, is_central, **shape)
+        team = next(team for team in joint_teams(worlds) if role in team)
         joint = dataclasses.replace(spec, joint=True, team_size=len(team))
         with blaming(self.algorithm):
             return joint if code.is_joint(joint) else spec
@@ -114,6 +118,8 @@ def settled(request: Request, init: Description | None = None) -> Settled:
         layers, settings = [*layers, options_of_init], [recipe_of_init, *settings]
     given = Merged(settings)
     moves = checked_schedule(given.values.get("schedule"))
+    if isinstance(game, ForeignGame):
+        _refuse_what_needs_the_engine(game, algorithm, given.values, moves)
     check_keys(moves, algorithm.Recipe, game.options)
     _check_unmoved(given, algorithm.Recipe, moves, given)
     _check_unmoved(Merged(request.options), game.options, moves, given)
@@ -122,7 +128,7 @@ def settled(request: Request, init: Description | None = None) -> Settled:
         for key, end in game.options._scheduled(moves).items()
     ]
 
-    options, sources = resolve_options(game, [*layers, *request.options, *ends])
+    options, sources = resolve_any(game, [*layers, *request.options, *ends])
     is_open = not init or init.get("chose_sensors", False)
     if chose_sensors := is_open and _leaves_sensors_open(request):
         options, sources = _with_symbolic_views(game, Resolved(options, sources))
@@ -164,12 +170,12 @@ def resumed(request: Request, saved: Description) -> tuple[Settled, Any]:
     repeated = algorithm.Recipe(**merged.values)
     _check_same(dataclasses.asdict(recipe), dataclasses.asdict(repeated), merged)
 
-    first = as_played(game, saved.get("first_options", saved["options"]))
-    last = as_played(game, saved["options"])
+    first = as_stored(game, saved.get("first_options", saved["options"]))
+    last = as_stored(game, saved["options"])
     before = from_plain(first)
-    if before.get("bots"):  # a file must not choose what Python runs
+    if before.get("bots") and isinstance(game, Game):  # a file must not choose what Python runs
         before["bots"] = {agent: bot for agent, bot in before["bots"].items() if game.has_bot(bot)}
-    options, sources = resolve_options(game, [_of_run(before), *request.options])
+    options, sources = resolve_any(game, [_of_run(before), *request.options])
     chose_sensors = saved.get("chose_sensors", False)
     if chose_sensors and _leaves_sensors_open(request):  # again, since a preset has its own
         options, sources = _with_symbolic_views(game, Resolved(options, sources))
@@ -210,13 +216,33 @@ def check_same_run(request: Request, saved: Description) -> None:
     _check_same({key: saved.get(key, False) for key in now}, now, Merged(()))
 
 
-def joint_teams(game: Game, options: Options) -> list[list[str]]:
+def joint_teams(worlds: WorldSpec) -> list[list[str]]:
     """The roles of the learners that a joint policy would play together, team by team."""
-    roster, teams = Roster(game, options), dict[int, list[str]]()
-    for role in roster.groups:
+    teams: dict[int, list[str]] = {}
+    for role in worlds.roles:
         for seat in role.seats:
-            teams.setdefault(roster.teams[seat] if options.num_teams else 0, []).append(role.name)
+            team = worlds.teams[seat] if worlds.options.num_teams else 0
+            teams.setdefault(team, []).append(role.name)
     return list(teams.values())
+
+
+def device_for(game: AnyGame, name: str | Device) -> Device:
+    """Another library's environments run in Python, on the CPU."""
+    if isinstance(game, ForeignGame):
+        name = "cpu" if name == "auto" else name
+        if (kind := kind_of(getattr(name, "name", name))) in ("cuda", "cudasim"):
+            raise game.lacking(f"The device {kind} would hold the worlds. That")
+    return find_learning_device(name)
+
+
+def _refuse_what_needs_the_engine(
+    game: ForeignGame, algorithm: type[Algorithm], given: Mapping[str, Any], moves: Schedule
+) -> None:
+    for key in ("partners", "bot_shares"):
+        if given.get(key):
+            raise game.lacking(key)
+    if others := [key for key in moves if key not in algorithm.Recipe.names()]:
+        raise game.lacking(f"{others[0]} is no setting of the recipe, and a schedule of an option")
 
 
 def _leave_seats_to_partners(merged: Merged) -> None:
@@ -236,12 +262,12 @@ def _needs_of_joint(
     request: Request, options: Options, recipe: CommonRecipe, merged: Merged
 ) -> dict[str, Any]:
     """What a joint network changes in our settings. Any of the user's that split it are refused."""
-    roles = Roster(request.game, options).groups
+    worlds = world_spec(request.game, options)
     if request.code(recipe).kind == "built_in":
         return {}
-    if not any(request.spec(options, recipe, role).joint for role in roles):
+    if not any(request.spec(worlds, recipe, role.name).joint for role in worlds.roles):
         return {}
-    has_mixed_teams = any(len({*team}) > 1 for team in joint_teams(request.game, options))
+    has_mixed_teams = any(len({*team}) > 1 for team in joint_teams(worlds))
     needs: dict[str, Any] = {}
     if recipe.sharing == "none" or (recipe.sharing == "role" and has_mixed_teams):
         needs["sharing"] = "all" if has_mixed_teams else "role"
@@ -289,7 +315,7 @@ def _leaves_sensors_open(request: Request) -> bool:
     return isinstance(request.game, GridGame) and not (is_chosen or request.encoder)
 
 
-def _with_symbolic_views(game: Game, resolved: Resolved) -> Resolved:
+def _with_symbolic_views(game: Any, resolved: Resolved) -> Resolved:
     """The same views, as the kinds that the quickest encoder reads."""
 
     def symbolic(sensor: Any) -> Any:

@@ -5,12 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
-from ...engine.definition.game import Game
-from ...engine.definition.options import Options
-from ...engine.definition.roster import Group
-from ...engine.sensors.observer import sensor_bytes
+from ...environments.world_specs import WorldSpec
 from ...foundation import checks
 from ...policies.networks import checkpoints
 from ...policies.specs import Input, NetworkSpec
@@ -22,16 +17,11 @@ _FLOAT = 4
 _SQUARES_IN_MEMORY = {"none": 0, "mingru": 2, "lstm": 8}  # matrices of hidden × hidden
 
 
-def check_rollout(
-    game: Game, options: Options, roles: Sequence[Group], recipe: CommonRecipe, with_state: bool
-) -> None:
+def check_rollout(spec: WorldSpec, recipe: CommonRecipe, with_state: bool) -> None:
     of_agent = _STEP_BYTES + 16 * recipe.hidden * (recipe.memory != "none")
-    of_world = sum(
-        len(r.seats) * (of_agent + sensor_bytes(r.observation, game, options)) for r in roles
-    )
+    of_world = sum(len(r.seats) * (of_agent + spec.observation_bytes(r.name)) for r in spec.roles)
     if with_state:
-        space = game.state_space(options)
-        of_world += 2 * math.prod(space.shape) * np.dtype(space.dtype).itemsize
+        of_world += 2 * spec.state_bytes
     size = of_world * recipe.worlds * recipe.rollout_steps
     _check("A rollout", size, checks.MAX_BATCH_BYTES, "worlds or rollout_steps")
 

@@ -10,23 +10,31 @@ from typing import Any, NamedTuple
 
 from ...engine.definition.game import Game
 from ...engine.definition.options import Options
-from ...engine.definition.roster import Roster
-from ...engine.runtime.devices.finding import find_learning_device
+from ...environments.world_specs import WorldSpec, world_spec
 from ...foundation.files import PathLike
 from ...policies.history import located
 from ...policies.networks import checkpoints
 from ...policies.networks.member import Member
 from ...policies.networks.network import Tensors
 from ...policies.networks.trained import Trained
-from ...policies.partners import Partner, digest_of_play, line_ups
-from ...policies.specs import NetworkSpec, interface
+from ...policies.partners import Partner, digest_of_play
+from ...policies.specs import NetworkSpec
 from ..assignment import GroupPlan
 from ..policies import PolicyGroup
 from ..recipes import CommonRecipe
 from ..trainer import Trainer
 from . import sizes
 from .checkpoint import PARTNERS, Notes
-from .settling import SHAPE, Request, Settled, check_same_run, joint_teams, resumed, settled
+from .settling import (
+    SHAPE,
+    Request,
+    Settled,
+    check_same_run,
+    device_for,
+    joint_teams,
+    resumed,
+    settled,
+)
 
 _log = logging.getLogger("pz_gridworlds")
 
@@ -57,15 +65,16 @@ class Start(NamedTuple):
 def planned(request: Request, init: PathLike | Origin | None = None) -> Start:
     origin = None if init is None else Origin.of(init)
     options, recipe, *_ = settings = settled(request, origin.description if origin else None)
-    plans = role_plans(request, options, recipe)
+    worlds = world_spec(request.game, options)
+    plans = role_plans(request, worlds, recipe)
     teachers: dict[str, Member] = {}
     if origin:
         earlier = Trained(*origin)
         for plan in plans:
-            teachers |= _teachers_of(plan, recipe, earlier, request.game, options)
+            teachers |= _teachers_of(plan, recipe, earlier, worlds)
         plans = [_adopted(plan, teachers[next(iter(plan.members(recipe)))]) for plan in plans]
     partners = request.partners(recipe)
-    line_ups(request.game, options, partners)  # which refuses those that do not fit
+    worlds.check_partners(partners)
     return Start(settings, plans, teachers, partners)
 
 
@@ -94,12 +103,15 @@ def resume(request: Request, saved: dict[str, Any], tensors: Tensors) -> Trainer
     check_same_run(request, saved)
     (first, recipe, *_), options = resumed(request, saved)
     plans = []
-    for plan in role_plans(request, options, recipe):
+    for plan in role_plans(request, world_spec(request.game, options), recipe):
+        if not isinstance(request.game, Game):
+            _check_unchanged(plan, recipe, saved)
         entry = saved["members"][next(iter(plan.members(recipe)))]
         plans.append(dataclasses.replace(plan, spec=NetworkSpec.from_json(entry["blueprint"])))
     try:
         names = [partner["name"] for partner in saved.get("partners", ())]
-        partners = request.partner_loader.restore(names, checkpoints.under(PARTNERS, tensors))
+        stored = checkpoints.under(PARTNERS, tensors)
+        partners = request.partner_loader.restore(names, stored) if names else []
         trainer = _trainer(request, options, recipe, plans, partners, saved["seed"], saved["steps"])
         trainer.restore(tensors, saved["pools"])
     except ValueError as error:
@@ -108,19 +120,17 @@ def resume(request: Request, saved: dict[str, Any], tensors: Tensors) -> Trainer
     return trainer
 
 
-def role_plans(request: Request, options: Options, recipe: CommonRecipe) -> list[GroupPlan]:
+def role_plans(request: Request, worlds: WorldSpec, recipe: CommonRecipe) -> list[GroupPlan]:
     """One for each role, or with `sharing="all"` one for all. It refuses what cannot be trained."""
-    game = request.game
-    if options.fixed_roster:
+    if worlds.options.fixed_roster:
         raise ValueError("Training leaves out finished agents itself: drop fixed_roster")
-    roles = Roster(game, options).groups
-    if not roles:
+    if not (roles := worlds.roles):
         raise ValueError("Bots hold every seat, so nobody is left to train")
-    sizes.check_rollout(game, options, roles, recipe, request.algorithm.needs_state(recipe))
+    sizes.check_rollout(worlds, recipe, request.algorithm.needs_state(recipe))
     plans = []
     for first, *others in [roles] if recipe.sharing == "all" else ([role] for role in roles):
-        facts = {role.name: interface(game, options, role) for role in (first, *others)}
-        spec = request.spec(options, recipe, first)
+        facts = {role.name: worlds.facts(role.name) for role in (first, *others)}
+        spec = request.spec(worlds, recipe, first.name)
         if unlike := [name for name, own in facts.items() if own != facts[first.name]]:
             kind = "A joint" if spec.joint else "One shared"
             remedy = "Give them the same" if spec.joint else "Train one for each role instead"
@@ -128,7 +138,7 @@ def role_plans(request: Request, options: Options, recipe: CommonRecipe) -> list
                 f"{kind} policy needs the same sensors and actions in every role, but "
                 f"{unlike[0]!r} differs. {remedy}."
             )
-        counts = {len(team) for team in joint_teams(game, options) if team[0] in facts}
+        counts = {len(team) for team in joint_teams(worlds) if team[0] in facts}
         if spec.joint and len(counts) > 1:
             raise ValueError(
                 f"One joint policy cannot play teams of {min(counts)} and of {max(counts)} "
@@ -137,6 +147,17 @@ def role_plans(request: Request, options: Options, recipe: CommonRecipe) -> list
         plans.append(GroupPlan([first, *others], facts, spec))
     sizes.check_networks(plans, recipe)
     return plans
+
+
+def _check_unchanged(plan: GroupPlan, recipe: CommonRecipe, saved: dict[str, Any]) -> None:
+    """A function may make another environment than it did, which no name or version shows."""
+    for member, (_, role) in plan.members(recipe).items():
+        was, now = saved["interfaces"].get(member, {}), plan.facts[role]
+        if key := next((key for key in now if was.get(key) != now[key]), None):
+            raise ValueError(
+                f"Cannot resume: the {key} of {member} was {was.get(key)!r}, and is now "
+                f"{now[key]!r}"
+            )
 
 
 def _entry_of(policy: Partner) -> dict[str, str]:
@@ -154,16 +175,16 @@ def _trainer(
     prepare: Callable[[Trainer], None] | None = None,
 ) -> Trainer:
     return Trainer(
-        request.game,
-        options,
+        world_spec(request.game, options),
         recipe,
         _joined(plans),
         request.algorithm,
         code=request.code(recipe),
         reward=request.reward,
         seed=seed,
-        device=find_learning_device(request.device),
+        device=device_for(request.game, request.device),
         steps=steps,
+        processes=request.processes,
         partners=partners,
         prepare=prepare,
     )
@@ -186,19 +207,25 @@ def _joined(plans: list[GroupPlan]) -> list[GroupPlan]:
 
 
 def _teachers_of(
-    plan: GroupPlan, recipe: CommonRecipe, earlier: Trained, game: Game, options: Options
+    plan: GroupPlan, recipe: CommonRecipe, earlier: Trained, worlds: WorldSpec
 ) -> dict[str, Member]:
     """For each member: its namesake, or else those of its role, or else all that fit, in turn."""
+    game, options = worlds.game, worlds.options
     misfits = {
         name: _misfit(plan, member)
-        or (member.misreading(game, options) if earlier.game == game.id else None)
+        or (
+            member.misreading(game, options)
+            if isinstance(game, Game) and earlier.game == game.id
+            else None
+        )
         for name, member in earlier.members.items()
     }
     fitting = {name: member for name, member in earlier.members.items() if not misfits[name]}
     if not fitting:
         raise ValueError(f"Cannot start from {earlier.name!r}: {next(iter(misfits.values()))}")
     roles = {role.name for role in plan.roles}
-    kin = [m for m in fitting.values() if m.plays.partition("_")[0] in roles] or [*fitting.values()]
+    kin = [m for m in fitting.values() if {m.plays, m.plays.rpartition("_")[0]} & roles]
+    kin = kin or [*fitting.values()]
     return {
         name: fitting.get(name) or kin[k % len(kin)] for k, name in enumerate(plan.members(recipe))
     }

@@ -1,0 +1,1 @@
+"""Any PettingZoo `ParallelEnv` in the place of a game. See docs/other_environments.md."""

@@ -1,0 +1,75 @@
+"""One environment, read as arrays. Training and evaluation both play through it."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .game import ForeignGame, ForeignOptions
+from .spaces import first_observations
+
+# Evaluation draws its seeds below this, and training from here to twice this. All fit an int32.
+SEEDS = 2**30
+
+
+class ForeignWorld:
+    """Its lists are by seat, which is the order of `possible_agents`.
+
+    Attributes:
+        obs: A finished agent keeps its last arrays, and one that is yet to come has zeros.
+        as_given: Each agent's latest observation, as the environment gave it.
+        playing: Whether an agent's next action counts. The episode ends when none does.
+    """
+
+    def __init__(self, game: ForeignGame, options: ForeignOptions) -> None:
+        self._game, self._layout, self.env = game, options.layout, game.make(options.keywords)
+        self._seats = {agent: seat for seat, agent in enumerate(self._layout.ids)}
+
+    def reset(self, seed: int) -> None:
+        self.obs = [spaces.blank for spaces in self._layout.spaces]
+        self.as_given: dict[Hashable, Any] = {}
+        with self._game.blaming("a reset"):
+            self._observe(*first_observations(self.env, seed))
+            self.playing = [agent in self.env.agents for agent in self._seats]
+
+    def step(self, actions: Sequence[Any]) -> tuple[list[float], list[bool], list[bool]]:
+        """The rewards, and who is terminated or truncated. Each agent's end is told once."""
+        with self._game.blaming("a step"):
+            chosen = {agent: actions[self._seats[agent]] for agent in self.env.agents}
+            observations, rewards, terminations, truncations, infos = self.env.step(chosen)
+            self._observe(observations, infos or {})
+            earned = [np.asarray(rewards.get(agent, 0), float).item() for agent in self._seats]
+            if not np.isfinite(earned).all():
+                raise ValueError("it gave a reward that is not finite")
+            present, terminated, truncated = {*self.env.agents}, [], []
+            for agent, seat in self._seats.items():
+                has_ended, is_cut_short = terminations.get(agent), truncations.get(agent)
+                goes_on = agent in present and not (has_ended or is_cut_short)
+                stops = self.playing[seat] and not goes_on
+                # With both flags, or with neither, there is no future to bootstrap from.
+                truncated.append(bool(stops and is_cut_short and not has_ended))
+                terminated.append(stops and not truncated[-1])
+                self.playing[seat] = goes_on and (self.playing[seat] or agent in observations)
+        return earned, terminated, truncated
+
+    def state(self) -> NDArray[Any]:
+        if self._layout.state is None:
+            own = zip(self.obs, self._layout.spaces, strict=True)
+            return np.concatenate([obs[k].ravel() for obs, each in own for k in each.parts])
+        with self._game.blaming("state()"):
+            return self._layout.state.read(self.env.state())
+
+    def close(self) -> None:
+        self._game.close(self.env)
+
+    def _observe(self, observations: Mapping[Any, Any], infos: Mapping[Any, Any]) -> None:
+        if strangers := [agent for agent in self.env.agents if agent not in self._seats]:
+            raise ValueError(f"{strangers[0]!r} is not among its possible_agents")
+        self.as_given.update(observations)
+        for agent, seat in self._seats.items():
+            if agent in observations:
+                spaces = self._layout.spaces[seat]
+                self.obs[seat] = spaces.read(observations[agent], infos.get(agent) or {})

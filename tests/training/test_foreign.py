@@ -1,0 +1,301 @@
+"""Training on any PettingZoo environment."""
+
+import json
+import sys
+from functools import partial
+from pathlib import Path
+
+import pytest
+from mpe2 import simple_speaker_listener_v4, simple_spread_v4
+
+from ..environments.foreign import COUNTER, Counter, Fragile, Quiz, changed
+from ..helpers import EXHAUSTIVE
+from .helpers import TINY, TINY_FLAGS, Plain, checkpoints, log, train
+
+# isort: split
+import torch
+from gymnasium import spaces
+
+from pz_gridworlds import evaluate, load_policy
+from pz_gridworlds.environments.foreign.game import ForeignError, ForeignGame
+from pz_gridworlds.foundation.layers import ARGUMENTS, Layer
+from pz_gridworlds.training import PPO
+from pz_gridworlds.training.runs import starting
+from pz_gridworlds.training.runs.settling import Request
+
+SPREAD = "mpe2.simple_spread_v4:parallel_env"
+METHODS = {
+    "ippo": {"recipe": {"sharing": "none"}},
+    "mappo": {"recipe": {"critic": "central"}},
+    "qmix": {"algorithm": "qmix"},
+    "vdn": {"algorithm": "vdn"},
+    "iql": {"algorithm": "iql"},
+}
+
+
+def tiny(method):
+    return METHODS[method] | {"recipe": TINY | METHODS[method].get("recipe", {})}
+
+
+def weights(folder):
+    return checkpoints.under("policy", checkpoints.load(folder)[1])
+
+
+def has_learnt(folder):
+    first = weights(min(Path(folder, "history").iterdir()))
+    return {k.partition("/")[0] for k, own in weights(folder).items() if not own.equal(first[k])}
+
+
+def test_a_rollout_holds_what_the_environment_gave():
+    options = {"limit": 3, "leaves": (2, None), "first": 5}
+    layers = [Layer(ARGUMENTS, options)], [Layer(ARGUMENTS, TINY | {"critic": "central"})]
+    trainer = starting.begin(Request(ForeignGame(Counter), *layers, 0))[0]
+    rollouts = trainer.collect(), trainer.collect()
+
+    def both(name):
+        return torch.cat([getattr(each, name) for each in rollouts])
+
+    time = (torch.arange(16) % 3)[:, None].expand(16, 4)
+    assert both("obs")[..., 1, 0].equal(time.float())
+    assert both("next_obs")[..., 1, 0].equal(time + 1.0)
+    assert both("active").equal(torch.stack([time < 2, time < 3], dim=2))
+    assert both("terminated").equal(torch.stack([time == 1, time < 0], dim=2))
+    assert both("truncated").equal(torch.stack([time < 0, time == 2], dim=2))
+    assert both("starts").equal(time == 0)
+    assert both("rewards").equal((both("actions") + 5.0) * both("active"))
+    assert both("state").equal(both("obs").flatten(2))
+    assert both("next_state").equal(both("next_obs").flatten(2))
+    assert not both("next_values")[both("terminated")].any()
+    assert both("next_values")[both("truncated")].all()
+    assert len(both("obs")[::3, :, 0, 2].unique()) > 20  # of the seeds of 24 episodes
+
+
+@pytest.mark.parametrize(
+    ("keywords", "method"),
+    [
+        ({"mask": "observation", "shown": "discrete"}, "ippo"),
+        ({"mask": "infos"}, "qmix"),
+        ({"shown": "nested", "is_continuous": True}, "mappo"),
+        pytest.param({"mask": "infos", "shown": "scalar"}, "mappo", marks=EXHAUSTIVE),
+        pytest.param({"shown": "grey"}, "ippo", marks=EXHAUSTIVE),
+        pytest.param({"shown": "colour"}, "vdn", marks=EXHAUSTIVE),
+        pytest.param({"mask": "observation"}, "iql", marks=EXHAUSTIVE),
+    ],
+)
+def test_the_default_recipe_learns_the_quiz(tmp_path, keywords, method):
+    """Chance earns a third of the 4 points, or half with a mask."""
+    train(Quiz, 20_000, tmp_path, **METHODS[method], **keywords)
+    assert evaluate(Quiz, tmp_path, episodes=30)["own_return"] > 3.5
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_simple_spread_trains_resumes_and_is_evaluated(tmp_path, method):
+    train(SPREAD, 100, tmp_path, N=2, max_cycles=5, **tiny(method))
+    assert train(simple_spread_v4.parallel_env, 200, tmp_path, resume=True)["steps"] == 256
+    assert has_learnt(tmp_path) == ({"agent_0", "agent_1"} if method == "ippo" else {"agent"})
+    assert float(log(tmp_path)[-1]["mean_return"]) < 0
+    report = evaluate(SPREAD, tmp_path, episodes=2)
+    assert (report["options"], len(report["returns"])) == ({"N": 2, "max_cycles": 5}, 2)
+
+
+@EXHAUSTIVE
+@pytest.mark.parametrize("method", ["ippo", "mappo", "qmix"])
+def test_simple_spread_is_learnt(tmp_path, method):
+    train(SPREAD, 150_000, tmp_path, **METHODS[method])
+    learnt, chance = (evaluate(SPREAD, each, episodes=100) for each in (tmp_path, "random"))
+    assert learnt["own_return_interval"][0] > chance["own_return_interval"][1]
+
+
+@pytest.mark.parametrize(
+    ("method", "is_continuous"), [("mappo", False), ("qmix", False), ("ippo", True)]
+)
+def test_agents_with_unequal_spaces_train(tmp_path, method, is_continuous):
+    make = simple_speaker_listener_v4.parallel_env
+    train(make, 100, tmp_path, max_cycles=5, continuous_actions=is_continuous, **tiny(method))
+    specs = {k.partition("_")[0]: own.spec for k, own in load_policy(tmp_path).members.items()}
+    sizes = {role: (*spec.space.shape, spec.outputs) for role, spec in specs.items()}
+    assert sizes == {"speaker": (3, 3), "listener": (11, 5)}  # as in mpe2's manual
+    assert len(has_learnt(tmp_path)) == 2
+    assert evaluate(make, tmp_path, episodes=2)["own_return"] < 0
+
+
+@pytest.mark.filterwarnings("ignore:.*render method without")  # in its own reset
+def test_one_of_pettingzoos_games_with_pictures_trains(tmp_path):
+    from pettingzoo.butterfly.cooperative_pong.cooperative_pong import parallel_env
+
+    recipe = TINY | {"worlds": 2, "rollout_steps": 2, "epochs": 1, "critic": "central"}
+    train(parallel_env, 16, tmp_path, recipe=recipe, max_cycles=3)
+    spec = load_policy(tmp_path).members["paddle"].spec
+    assert (spec.inputs[""].form, spec.state.form) == ("pixels", "pixels")
+    assert has_learnt(tmp_path) == {"paddle"}
+    assert evaluate(parallel_env, tmp_path, episodes=1)["agents"] == ["paddle_0", "paddle_1"]
+
+
+class Team(torch.nn.Module):
+    joint = True
+
+    def __init__(self):
+        super().__init__()
+        self.heads = torch.nn.Linear(3, 4)
+
+    def forward(self, obs):
+        outputs = self.heads(obs + obs.mean(dim=1, keepdim=True))
+        return {"logits": outputs[..., :3], "values": outputs[..., 3]}
+
+
+class Joint(PPO):
+    @classmethod
+    def network(cls, spec, recipe):
+        return Team()
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "recipe"),
+    [
+        (Plain, {}),
+        (Joint, {}),
+        (PPO, {"memory": "mingru", "population": 2, "self_play": True}),
+        (PPO, {"critic": "team", "sharing": "all", "schedule": {"entropy": [0.1, 0, 50]}}),
+    ],
+)
+def test_a_users_method_and_any_recipe_take_agents_that_come_and_go(tmp_path, algorithm, recipe):
+    options = {"limit": 4, "comes": (0, 1), "leaves": (2, None)}
+    train(Counter, 100, tmp_path, algorithm=algorithm, recipe=TINY | recipe, **options)
+    assert has_learnt(tmp_path)
+    report = evaluate(Counter, tmp_path, algorithm=algorithm, episodes=20)
+    assert report["returns"] == pytest.approx([2, 3], abs=1.5)  # an action earns 0 to 2
+
+
+def test_the_log_has_plain_returns_and_a_reward_hook_changes_only_what_is_learnt(tmp_path):
+    constant = changed(action_space=lambda _: spaces.Discrete(1, start=2), leaves=(1, None))
+    train(constant, 40, tmp_path, recipe=TINY, reward=lambda rewards, _: rewards * 10)
+    row = log(tmp_path)[-1]
+    assert [float(row[f"unshaped_return/agent_{seat}"]) for seat in (0, 1)] == [2, 6]
+    assert float(row["learnt_reward"]) == 20
+
+
+def test_keywords_come_back_as_they_were_given(tmp_path):
+    given = []
+
+    def make(**keywords):
+        given.append(keywords)
+        return Counter()
+
+    keywords = {"size": (3, [4]), "table": {"a": None, "b": 1.0}, "limit": None, "name": "x"}
+    train(make, 10, tmp_path, recipe=TINY, **keywords)
+    train(make, 100, tmp_path, resume=True)
+    evaluate(make, tmp_path, episodes=1)
+    assert all(each == keywords for each in given)
+    report = evaluate(make, tmp_path, episodes=1, table={"b": 2})
+    assert given[-1] == keywords | {"table": {"a": None, "b": 2}}
+    assert "was trained with table={'a': None, 'b': 1.0}" in report["notes"][-1]
+
+
+def test_a_checkpoint_is_refused_where_it_does_not_belong(tmp_path):
+    run, other, ours = (tmp_path / name for name in "abc")
+    train(Counter, 10, run, recipe=TINY)
+    train(Counter, 10, other, recipe=TINY, limit=5)
+    train("foraging", 10, ours, recipe=TINY)
+    for attempt, cause in {
+        partial(evaluate, Quiz, run): "environment = 'counter', but here that is 'quiz'",
+        partial(evaluate, Quiz, other): "It got limit from",
+        partial(evaluate, Counter, run, first=1): "trained with actions = 'Discrete.3.'",
+        partial(evaluate, Counter, [run, other]): "State the limit that they should meet with",
+        partial(evaluate, Counter, ours): "environment = 'foraging_v0'",
+        partial(evaluate, "foraging", run): "plays .*Counter",
+        partial(train, Quiz, 99, run, resume=True): "Cannot resume: the run's game",
+        partial(train, Counter, 99, run, resume=True, limit=4): "Cannot resume: the run's limit",
+        partial(train, partial(Counter, first=1), 99, run, resume=True): "the actions of agent",
+    }.items():
+        with pytest.raises(ValueError, match=cause):
+            attempt()
+
+
+def test_a_run_starts_from_the_weights_of_another(tmp_path):
+    train(Counter, 100, tmp_path / "a", recipe=TINY)
+    train(Counter, 10, tmp_path / "b", init=tmp_path / "a", recipe=TINY, limit=9)
+    first = weights(min((tmp_path / "b" / "history").iterdir()))
+    torch.testing.assert_close(first, weights(tmp_path / "a"), rtol=0, atol=0)
+
+
+def test_a_checkpoint_never_imports_the_environment_that_it_names(tmp_path, monkeypatch, cli):
+    source = "from tests.environments.foreign import Counter\ndef make(): return Counter()"
+    Path("named_once.py").write_text(source, encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    train("named_once:make", 10, "run", recipe=TINY)
+    del sys.modules["named_once"]
+    assert load_policy("run").game == "named_once:make"
+    assert "trained in named_once:make" in evaluate(Counter, "run", episodes=20)["notes"][-1]
+    cli("train", "--out", "run", "--resume", fails_with="Say which game")
+    assert "named_once" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("keywords", "cause"),
+    [
+        ({"bots": {"agent_0": "random"}}, "bots needs a game on our engine"),
+        ({"recipe": {"partners": ["random"]}}, "partners needs a game on our engine"),
+        ({"recipe": {"bot_shares": {"random": 0.5}}}, "bot_shares needs a game on our engine"),
+        ({"recipe": {"schedule": {"limit": [1, 2, 9]}}}, "limit.*needs a game on our engine"),
+        ({"device": "cuda"}, "cuda.*needs a game on our engine"),
+        ({"device": "cudasim"}, "cudasim.*needs a game on our engine"),
+        ({"processes": 0}, "processes"),
+        ({"game": "foraging", "processes": 2}, "processes is for other PettingZoo environments"),
+        ({"game": Quiz, "algorithm": "qmix", "is_continuous": True}, "needs discrete actions"),
+        ({"game": lambda env=Counter(): env}, "a new environment each time"),  # noqa: B008
+        (
+            {"game": simple_speaker_listener_v4.parallel_env, "recipe": {"sharing": "all"}},
+            "differs",
+        ),
+    ],
+)
+def test_what_cannot_train_is_refused_before_a_folder_is_made(tmp_path, keywords, cause):
+    with pytest.raises(ValueError, match=cause):
+        train(steps=10, out=tmp_path / "run", **{"game": Counter} | keywords)
+    assert not (tmp_path / "run").exists()
+
+
+def test_several_processes_give_the_weights_of_one(tmp_path):
+    import multiprocessing
+
+    before = {*multiprocessing.active_children()}
+    for processes in (1, 2):
+        keywords = {"recipe": TINY | {"worlds": 3, "critic": "central"}, "processes": processes}
+        train(lambda: Counter(leaves=(2, None)), 150, tmp_path / str(processes), **keywords)
+    torch.testing.assert_close(weights(tmp_path / "1"), weights(tmp_path / "2"), rtol=0, atol=0)
+    assert {*multiprocessing.active_children()} <= before
+
+
+@pytest.mark.parametrize(
+    ("processes", "fate", "cause"),
+    [
+        (1, "raise", "Fragile failed in a step.*the simulator is on fire"),
+        (2, "die", "Fragile died, with the exit code 7"),
+        pytest.param(2, "raise", "failed in a step.*the simulator is on fire", marks=EXHAUSTIVE),
+    ],
+)
+def test_a_failing_environment_stops_the_run_which_can_resume(tmp_path, processes, fate, cause):
+    trap, run = tmp_path / "trap", tmp_path / "run"
+
+    def spring(trainer):
+        if trainer.updates == 2:
+            trap.write_text(fate, encoding="utf-8")
+
+    keywords = {"recipe": TINY, "save_seconds": 0, "trap": str(trap), "processes": processes}
+    with pytest.raises(ForeignError, match=cause):
+        train(Fragile, 999, run, callback=spring, algorithm=Plain, **keywords)
+    assert checkpoints.load(run)[0]["steps"] == 128
+    trap.unlink()
+    assert train(Fragile, 192, run, resume=True, algorithm=Plain)["steps"] == 192
+
+
+def test_the_command_line_trains_a_function_in_a_file(cli):
+    source = "from tests.environments.foreign import Counter\ndef make(**k): return Counter(**k)"
+    Path("mine.py").write_text(source, encoding="utf-8")
+    flags = "--set", "limit=2", "--out", "run", *TINY_FLAGS
+    planned = cli("train", "mine.py:make", *flags, "--dry-run", "--json")
+    assert planned["options"] == {"limit": {"value": 2, "source": "--set"}}
+    assert "Next: pz-gridworlds eval" in cli("train", "mine.py:make", "--steps", 50, *flags)
+    assert cli("eval", "mine.py:make", "--policy", "run", "--json")["options"] == {"limit": 2}
+    assert json.loads(Path("run/provenance.json").read_text(encoding="utf-8"))[0]["game_code"]
+    cli("train", COUNTER, "--out", "b", "--steps", 9, "--set", "n=1", fails_with="Cannot make")
