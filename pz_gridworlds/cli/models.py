@@ -13,6 +13,8 @@ from typing import Annotated, Any
 import typer
 
 from ..engine.definition.game import Game
+from ..environments.any_game import AnyGame
+from ..evaluation.foreign import policy_for
 from ..foundation.checks import printable
 from ..foundation.files import check_writable
 from ..foundation.serialise import digest_of
@@ -54,15 +56,17 @@ class Models:
         self._named: dict[str, TextPlayer] = {}
         self.players: list[TextPlayer] = []
 
-    def resolve(self, game: Game, spec: str, algorithm: str | None = None) -> Policy:
+    def resolve(self, game: AnyGame, spec: str, algorithm: str | None = None) -> Policy:
         """Any policy. A `module:name` may be a `TextPlayer` too."""
+        if not isinstance(game, Game):
+            return policy_for(game, spec, algorithm)
         if spec.startswith(CHAT) and spec not in self._named:
             self._named[spec] = TextPlayer(chat_model(spec.removeprefix(CHAT)))
         policy = resolve(game, self._named.get(spec, spec), algorithm).checked_for(game)
         self.players = text_players([*self.players, policy])
         return policy
 
-    def equip(self, game: Game, asked: Iterable[Any]) -> None:
+    def equip(self, game: AnyGame, asked: Iterable[Any]) -> None:
         """Once all policies are resolved.
 
         What was `asked` names the usual transcript, so that the same command finds it again.
@@ -106,7 +110,7 @@ class Models:
             is_over.set()
             _say(f"In all: {meter}")
 
-    def _usual_path(self, game: Game, asked: Iterable[Any]) -> Path:
+    def _usual_path(self, game: AnyGame, asked: Iterable[Any]) -> Path:
         name = re.sub(r"[^\w.]+", "-", self.players[0].name.removeprefix(CHAT))[-40:]
         _FOLDER.mkdir(exist_ok=True)
         return _FOLDER / f"{game.name}_{name}_{digest_of(repr([*asked, self.talk]))[:8]}.jsonl"

@@ -103,17 +103,14 @@ class Evaluation:
         progress: Progress | None = None,
     ) -> Report:
         specs: Any = policy if isinstance(policy, list | tuple) else [policy]
+        if self.episodes is not None:
+            checks.whole_number("episodes", self.episodes, 1, MAX_EPISODES)
         if not isinstance(game, Game):
-            checks.whole_number(
-                "episodes", 1 if self.episodes is None else self.episodes, 1, MAX_EPISODES
-            )
             plain = foreign_report(self, game, specs, self._drawn_seed(), algorithm, progress)
             return _with_notes(plain, {}, [])
         policies = [resolve(game, spec, algorithm) for spec in specs or [None]]
         opponents = checks.sequence("opponents", self.opponents or ())
         rivals = [resolve(game, spec, algorithm) for spec in opponents]
-        if self.episodes is not None:
-            checks.whole_number("episodes", self.episodes, 1, MAX_EPISODES)
         bots = checks.mapping("bots", Merged(self.options).values.get("bots") or {})
         if players := text_players([*policies, *rivals, *bots.values()]):
             return self._with_text(game, policies, rivals, players, progress)
