@@ -27,7 +27,7 @@ from ..policies.algorithms import AlgorithmSpec
 from ..policies.history import located
 from ..policies.line_up import taking_turns
 from ..policies.memory import Memory
-from ..policies.naming import IMPORTED, imported_policy
+from ..policies.naming import CHAT, IMPORTED, imported_policy
 from ..policies.policy import Function, PolicyError, Remembering
 from ..policies.specs import as_given
 from . import returns
@@ -108,20 +108,23 @@ def report(
 
 def policy_for(
     game: ForeignGame, spec: PolicySpec | None, algorithm: AlgorithmSpec | None = None
-) -> Any:
+) -> Policy:
     """Of the bots there is only `random`, which is also the default."""
     name = spec.name if isinstance(spec, Bot) else RANDOM if spec is None else spec
     if name == RANDOM:
         return Bot(RANDOM)
     if isinstance(name, str | os.PathLike):
         if os.path.exists(located(name)):
-            return load_policy(name, algorithm=algorithm)
-        if not re.fullmatch(IMPORTED, os.fspath(name)):
+            name = load_policy(name, algorithm=algorithm)
+        elif (text := os.fspath(name)).startswith(CHAT):
+            raise game.lacking("A language model")
+        elif re.fullmatch(IMPORTED, text):
+            name = imported_policy(text)
+        else:
             raise ValueError(
-                f"There is no checkpoint {checks.shown(os.fspath(name))}. Bots need a game on our "
-                f"engine, so {game.name} has only {RANDOM}"
+                f"There is no checkpoint {checks.shown(text)}. Bots need a game on our engine, so "
+                f"{game.name} has only {RANDOM}"
             )
-        name = imported_policy(os.fspath(name))
     # For what is no name, `resolve` reads nothing of the game.
     policy = name if isinstance(name, Policy) else resolve(cast(Game, game), name)
     if not (isinstance(policy, Function | Remembering) or _is_trained(policy)):

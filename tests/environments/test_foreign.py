@@ -165,6 +165,7 @@ def test_what_cannot_be_taken_is_refused_with_the_reason(function, cause):
         ({"scenario": "all"}, "scenario needs a game on our engine"),
         ({"schelling": True}, "Schelling diagram needs a game on our engine"),
         ({"policy": "chef"}, "Bots need a game on our engine"),
+        ({"policy": "chat:any"}, "language model needs a game on our engine"),
         ({"limt": 3}, "unexpected keyword argument 'limt'"),
         ({"limit": object()}, "cannot hold limit=.*functools.partial"),
     ],
@@ -178,7 +179,6 @@ def test_what_needs_our_engine_or_is_no_keyword_is_refused(keywords, cause):
     ("part", "value", "cause"),
     [
         (0, np.zeros(4), r"shaped \(4,\), not \(3,\)"),
-        (0, np.full(3, np.nan), "observation or a state that is not finite"),
         (1, np.inf, "reward that is not finite"),
         (4, {"action_mask": [1, 1, 0]}, "action_mask from the start"),
     ],

@@ -5,6 +5,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 from mpe2 import simple_speaker_listener_v4, simple_spread_v4
 
@@ -287,6 +288,12 @@ def test_a_failing_environment_stops_the_run_which_can_resume(tmp_path, processe
     assert checkpoints.load(run)[0]["steps"] == 128
     trap.unlink()
     assert train(Fragile, 192, run, resume=True, algorithm=Plain)["steps"] == 192
+
+
+def test_an_observation_that_is_not_finite_stops_the_run(tmp_path):
+    blind = changed(observe=lambda agents: dict.fromkeys(agents, np.full(3, np.nan)))
+    with pytest.raises(ForeignError, match="an observation or a state that is not finite"):
+        train(blind, 10, tmp_path)
 
 
 def test_the_command_line_trains_a_function_in_a_file(cli):

@@ -91,19 +91,18 @@ class ForeignGame:
 
     options = ForeignOptions
     measures = Measures()
-    # Its steps are slow beside a game's, so there are few worlds, and more is learnt from each.
+    # Its steps are slow beside a game's, so there are few worlds, and updates come often.
     recipe: ClassVar[Mapping[str, Any]] = {
-        "rollout_steps": 32,
-        "minibatch_size": 256,
-        "epochs": 4,
+        "rollout_steps": 16,
+        "minibatch_size": 768,
         "optimiser": "muon",
-        "learning_rate": 0.002,
+        "learning_rate": 0.004,
         "layers": 2,
         "hidden": 64,
     }
     recipes: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "algorithm": {"worlds": 16},
-        "iql": {"minibatch_size": 128, "epochs": 2, "exploration_steps": 50_000},
+        "algorithm": {"worlds": 32},
+        "iql": {"minibatch_size": 256, "epochs": 2, "exploration_steps": 50_000},
     }
     # It brings none of these.
     bots: ClassVar[Mapping[str, Any]] = {}

@@ -43,6 +43,7 @@ class Share:
         with_state: bool,
     ) -> None:
         self._spaces, self._groups, self._with_state = options.layout.spaces, groups, with_state
+        self._game = game
         self._worlds = [ForeignWorld(game, options) for _ in range(count)]
         if len({id(world.env) for world in self._worlds}) < count:
             raise ValueError(f"{game.name} must make a new environment each time that it is called")
@@ -86,6 +87,9 @@ class Share:
         ]
         if self._with_state:
             readings.append(np.array([world.state() for world in worlds]))
+        with self._game.blaming("a step"):
+            if not all(np.isfinite(each).all() for each in readings if each.dtype.kind == "f"):
+                raise ValueError("it gave an observation or a state that is not finite")
         return readings
 
 

@@ -30,14 +30,16 @@ class Part:
     key: Hashable | None = None
     flattened: spaces.Space[Any] | None = None  # its space, unless that is an array's
 
+    @cached_property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(self.input.dtype)
+
     def read(self, observation: Any) -> NDArray[Any]:
         """A copy, since an environment may write over what it has given."""
         value, shape = observation if self.key is None else observation[self.key], self.input.shape
         value = value if self.flattened is None else spaces.flatten(self.flattened, value)
-        if (array := np.array(value, self.input.dtype, ndmin=1)).shape != shape:
+        if (array := np.array(value, self.dtype, ndmin=1)).shape != shape:
             raise ValueError(f"it gave an array shaped {array.shape}, not {shape}")
-        if array.dtype.kind == "f" and not np.isfinite(array).all():
-            raise ValueError("it gave an observation or a state that is not finite")
         return array
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -32,27 +33,33 @@ class ForeignWorld:
         self.obs = [spaces.blank for spaces in self._layout.spaces]
         self.as_given: dict[Hashable, Any] = {}
         with self._game.blaming("a reset"):
-            self._observe(*first_observations(self.env, seed))
-            self.playing = [agent in self.env.agents for agent in self._seats]
+            present = self._observe(*first_observations(self.env, seed))
+            self.playing = [agent in present for agent in self._seats]
 
     def step(self, actions: Sequence[Any]) -> tuple[list[float], list[bool], list[bool]]:
         """The rewards, and who is terminated or truncated. Each agent's end is told once."""
+        seats, playing = self._seats, self.playing
+        earned, terminated, truncated = (
+            [0.0] * len(seats),
+            [False] * len(seats),
+            [False] * len(seats),
+        )
         with self._game.blaming("a step"):
-            chosen = {agent: actions[self._seats[agent]] for agent in self.env.agents}
+            chosen = {agent: actions[seats[agent]] for agent in self.env.agents}
             observations, rewards, terminations, truncations, infos = self.env.step(chosen)
-            self._observe(observations, infos or {})
-            earned = [np.asarray(rewards.get(agent, 0), float).item() for agent in self._seats]
-            if not np.isfinite(earned).all():
-                raise ValueError("it gave a reward that is not finite")
-            present, terminated, truncated = {*self.env.agents}, [], []
-            for agent, seat in self._seats.items():
+            present = self._observe(observations, infos or {})
+            for agent, seat in seats.items():
+                reward = rewards.get(agent, 0)
+                earned[seat] = float(reward.item() if isinstance(reward, np.ndarray) else reward)
                 has_ended, is_cut_short = terminations.get(agent), truncations.get(agent)
-                goes_on = agent in present and not (has_ended or is_cut_short)
-                stops = self.playing[seat] and not goes_on
-                # With both flags, or with neither, there is no future to bootstrap from.
-                truncated.append(bool(stops and is_cut_short and not has_ended))
-                terminated.append(stops and not truncated[-1])
-                self.playing[seat] = goes_on and (self.playing[seat] or agent in observations)
+                if agent in present and not (has_ended or is_cut_short):
+                    playing[seat] = playing[seat] or agent in observations
+                elif playing[seat]:
+                    # With both flags, or with neither, there is no future to bootstrap from.
+                    (truncated if is_cut_short and not has_ended else terminated)[seat] = True
+                    playing[seat] = False
+            if not math.isfinite(sum(earned)):
+                raise ValueError("it gave a reward that is not finite")
         return earned, terminated, truncated
 
     def state(self) -> NDArray[Any]:
@@ -65,11 +72,12 @@ class ForeignWorld:
     def close(self) -> None:
         self._game.close(self.env)
 
-    def _observe(self, observations: Mapping[Any, Any], infos: Mapping[Any, Any]) -> None:
-        if strangers := [agent for agent in self.env.agents if agent not in self._seats]:
-            raise ValueError(f"{strangers[0]!r} is not among its possible_agents")
+    def _observe(self, observations: Mapping[Any, Any], infos: Mapping[Any, Any]) -> set[Hashable]:
+        """Gives the agents that the environment now lists."""
+        if not (present := {*self.env.agents}) <= self._seats.keys():
+            raise ValueError(f"{present - self._seats.keys()} is not among its possible_agents")
         self.as_given.update(observations)
-        for agent, seat in self._seats.items():
+        for seat, (agent, spaces) in enumerate(zip(self._seats, self._layout.spaces, strict=True)):
             if agent in observations:
-                spaces = self._layout.spaces[seat]
                 self.obs[seat] = spaces.read(observations[agent], infos.get(agent) or {})
+        return present
