@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 import sys
 import threading
@@ -54,6 +55,7 @@ class Models:
         self._outputs = outputs
         self._path, self._max_calls, self.talk = transcript, max_calls, talk
         self._named: dict[str, TextPlayer] = {}
+        self._sources: list[bytes] = []  # of users' own text players, which an edit may change
         self.players: list[TextPlayer] = []
 
     def resolve(self, game: AnyGame, spec: str, algorithm: str | None = None) -> Policy:
@@ -64,6 +66,10 @@ class Models:
             self._named[spec] = TextPlayer(chat_model(spec.removeprefix(CHAT)))
         policy = resolve(game, self._named.get(spec, spec), algorithm).checked_for(game)
         self.players = text_players([*self.players, policy])
+        if isinstance(policy, TextPlayer) and spec not in self._named:
+            self._sources.append(
+                Path(inspect.getfile(sys.modules[spec.split(":")[0]])).read_bytes()
+            )
         return policy
 
     def equip(self, game: AnyGame, asked: Iterable[Any]) -> None:
@@ -113,7 +119,8 @@ class Models:
     def _usual_path(self, game: AnyGame, asked: Iterable[Any]) -> Path:
         name = re.sub(r"[^\w.]+", "-", self.players[0].name.removeprefix(CHAT))[-40:]
         _FOLDER.mkdir(exist_ok=True)
-        return _FOLDER / f"{game.name}_{name}_{digest_of(repr([*asked, self.talk]))[:8]}.jsonl"
+        digest = digest_of(repr([*asked, self.talk, *self._sources]))
+        return _FOLDER / f"{game.name}_{name}_{digest[:8]}.jsonl"
 
 
 def _say(text: str) -> None:

@@ -45,7 +45,7 @@ def remarks_on_text_players(report: Report) -> Iterator[str]:
         yield f"Replies{who}: {_replies(each)}."
     for name, figures in report.get("baselines", {}).items():
         if "cross_play" in figures and len(report["entrants"]) > 1:
-            met = zip([name, *report["entrants"][1:]], figures["cross_play"], strict=True)
+            met = zip(["itself", *report["entrants"][1:]], figures["cross_play"], strict=True)
             scores = "own return " + ", ".join(f"{number(x)} with {other}" for other, x in met)
         else:
             scores = ", ".join(

@@ -98,7 +98,7 @@ class Play(Interactive):
             [("", f"{self.room.names[seat]} ({names[seat]}):"), *key_hints(person, layout)]
             for (seat, person), layout in zip(people, LAYOUTS, strict=False)
         ]
-        return [*hints, [("T", "talk")]] if self._has_talk else hints
+        return [[*hints[0], ("T", "talk")], *hints[1:]] if self._has_talk else hints
 
     def notice(self) -> str:
         room = self.room

@@ -52,6 +52,7 @@ class Standings:
             write(surface, cut_to_fit(name, 14, right - left), midleft=(left, row.centery)).right
             + 6
         )
-        text = self.commands.get(name) or self._players.get(name, "")
-        ink = INK if name in self.commands else FAINT_INK
+        command = self.commands.get(name, "").replace(" ", "  ")  # or two numbers look like one
+        text = command or self._players.get(name, "")
+        ink = INK if command else FAINT_INK
         write(surface, cut_to_fit(text, 12, right - left), 12, ink, midleft=(left, row.centery + 1))

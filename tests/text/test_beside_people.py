@@ -1,6 +1,7 @@
 """Models in a room, in the window, and in replays."""
 
 import queue
+from pathlib import Path
 
 import pygame
 import pytest
@@ -137,3 +138,20 @@ def test_play_in_a_real_window(display, endpoint, tmp_path, monkeypatch):  # noq
         xdotool("key", "Up", "t")
         xdotool("type", "Soup, please\r")
         wait_until(lambda: 'agent_0 said: "Soup, please"' in str(endpoint.requests[-1:]))
+
+
+@EXHAUSTIVE
+def test_an_experiment_seats_a_model(endpoint, cli, monkeypatch):
+    from ..web.helpers import serve_hastily
+
+    monkeypatch.setattr("pz_gridworlds.web.server.serve", serve_hastily)
+    monkeypatch.setattr("pz_gridworlds.web.party.RESULT_SECONDS", 0)
+    endpoint.answer = lambda _: "SAY: Hello\nDO: wait 20"
+    rounds = '[[rounds]]\npolicy = "chat:tiny"\noptions = { max_cycles = 12 }'
+    Path("study.toml").write_text(f'game = "kitchen"\ntalk = true\n{rounds}', encoding="utf-8")
+    cli("serve", "--experiment", "study.toml", "--out", "rooms", "--port", 0)
+    (transcript,) = Path("transcripts").iterdir()
+    assert len(lines_of(transcript)) == 2  # one for each participant
+    assert [Replay(path).talk_until(12)[0]["said"] for path in Path("rooms").glob("*.jsonl")] == [
+        "Hello"
+    ] * 2

@@ -2,7 +2,9 @@
 
 import itertools
 import json
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -272,3 +274,14 @@ def test_it_meets_a_trained_partner():
     pytest.importorskip("torch", reason="needs the train extra")
     report = evaluate("kitchen", TextPlayer(scripts.cook), opponents=["trained"], episodes=1)
     assert report["cross_play"][0][1] > report["baselines"]["idle"]["cross_play"][1]
+
+
+def test_an_edited_model_is_not_replayed_from_the_command_lines_own_transcript(cli, monkeypatch):
+    def calls(command):
+        code = f"import pz_gridworlds.text as t\nplayer = t.TextPlayer(lambda _: {command!r})"
+        Path("edited.py").write_text(code, encoding="utf-8")
+        monkeypatch.delitem(sys.modules, "edited", raising=False)
+        return cli("run", "kitchen", "--policy", "edited:player", "--json")["calls"]
+
+    assert [calls("wait 20"), calls("wait 20"), calls("DO: wait 10")] == [40, 40, 80]
+    assert len([*Path("transcripts").iterdir()]) == 2
