@@ -2,6 +2,8 @@
 
 import itertools
 import json
+import re
+import runpy
 import socket
 import subprocess
 import sys
@@ -17,7 +19,7 @@ from pz_gridworlds.policies.policy import PolicyError
 from pz_gridworlds.text import TextPlayer, chat_model
 from pz_gridworlds.viewer import Replay
 
-from ..helpers import command, wait_until
+from ..helpers import ROOT, command, wait_until
 from .endpoint import completion, serving_chat
 from .helpers import lines_of
 
@@ -181,3 +183,13 @@ def test_run_records_commands_and_talk_and_goes_on_from_its_transcript(endpoint,
 def test_wrong_flags_cost_no_call(endpoint, cli, words, problem):
     cli(*words.split(), fails_with=problem)
     assert (endpoint.requests, [*Path().iterdir()]) == ([], [])
+
+
+def test_the_example_ends_in_a_table(endpoint, monkeypatch, tmp_path, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["harvest_talk.py", "one", "other", "--steps", "10"])
+    endpoint.answer = lambda request: f"SAY: I am {request['model']}\nDO: wait 5"
+    runpy.run_path(str(ROOT / "examples" / "harvest_talk.py"))
+    assert re.search(r"talking\W+0\.0\W+1\.00\W+12\W+0%", capsys.readouterr().out)
+    texts = [Path(f"harvest_{name}.jsonl").read_text("utf-8") for name in ("silent", "talking")]
+    assert ['agent_1 said: \\"I am other' in text for text in texts] == [False, True]
