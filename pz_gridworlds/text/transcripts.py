@@ -108,8 +108,8 @@ class Transcript:
                 except (KeyError, TypeError, ValueError, RecursionError) as error:
                     is_garbled = isinstance(error, json.JSONDecodeError | UnicodeDecodeError)
                     is_ours = _START.startswith(line[: len(_START)])
-                    if is_garbled and is_ours and not self._is_tidy:
-                        return
+                    if is_garbled and is_ours and not self._is_tidy and line.count(_START) < 2:
+                        return  # one call, cut short
                     reason = f"{error} is missing" if isinstance(error, KeyError) else error
                     if is_garbled:
                         reason = "it is damaged" if is_ours else "it is no line of a transcript"

@@ -258,6 +258,7 @@ def test_a_transcript_as_a_crash_or_an_editor_leaves_it(path, saved, lost):
         ("my notes", "Line 1: it is no line of a transcript"),
         ('{"format": "pz_gridworlds replay"}\n', "Line 1: it is no line of a transcript"),
         ('\n{"format": "pz_gridworlds transcript", "ver\n{}\n', "Line 2: it is damaged"),
+        ('{"format": "pz_gridworlds transcript"} ' * 2, "Line 1: it is damaged"),
         ('{"format": "pz_gridworlds transcript", "version": 2}\n', "version 2. Upgrade"),
         ('{"format": "pz_gridworlds transcript", "version": 1}\n', "'reply' is missing"),
     ],
