@@ -22,7 +22,7 @@ from pz_gridworlds.environments.foreign.game import ForeignError, ForeignGame
 from pz_gridworlds.foundation.layers import ARGUMENTS, Layer
 from pz_gridworlds.training import PPO
 from pz_gridworlds.training.runs import starting
-from pz_gridworlds.training.runs.settling import Request
+from pz_gridworlds.training.runs.settling import Request, settled
 
 SPREAD = "mpe2.simple_spread_v4:parallel_env"
 METHODS = {
@@ -104,7 +104,7 @@ def test_simple_spread_trains_resumes_and_is_evaluated(tmp_path, method):
 def test_simple_spread_is_learnt(tmp_path, method):
     train(SPREAD, 150_000, tmp_path, **METHODS[method])
     learnt, chance = (evaluate(SPREAD, each, episodes=100) for each in (tmp_path, "random"))
-    assert learnt["own_return_interval"][0] > chance["own_return_interval"][1]
+    assert learnt["own_return_ci"][0] > chance["own_return_ci"][1]
 
 
 @pytest.mark.parametrize(
@@ -130,6 +130,18 @@ def test_one_of_pettingzoos_games_with_pictures_trains(tmp_path):
     assert (spec.inputs[""].form, spec.state.form) == ("pixels", "pixels")
     assert has_learnt(tmp_path) == {"paddle"}
     assert evaluate(parallel_env, tmp_path, episodes=1)["agents"] == ["paddle_0", "paddle_1"]
+
+
+def test_the_default_recipe_shrinks_for_large_pictures_but_a_stated_one_stays():
+    def recipe_for(side, **stated):
+        space = spaces.Box(0, 255, (side, side, 3), np.uint8)
+        game = ForeignGame(changed(observation_space=lambda _: space))
+        recipe = settled(Request(game, [], [Layer(ARGUMENTS, stated)], 0)).recipe
+        return recipe.worlds, recipe.minibatch_size
+
+    assert recipe_for(32) == (32, 768)
+    assert recipe_for(512) == (5, 21)  # 256 MiB and 32 MiB, at 1.5 MiB for each agent step
+    assert recipe_for(512, worlds=8, minibatch_size=64) == (8, 64)
 
 
 class Team(torch.nn.Module):

@@ -35,6 +35,7 @@ from ..algorithms import PPO, Algorithm, name_of, settings_of
 from ..algorithms.base import blaming, replaces
 from ..recipes import CommonRecipe, checked_schedule
 from ..trainer import RewardFunction
+from .sizes import scaled_down
 
 Description = Mapping[str, Any]  # a checkpoint's
 # The recipe's keys that a checkpoint's weights fix.
@@ -134,6 +135,8 @@ def settled(request: Request, init: Description | None = None) -> Settled:
         options, sources = _with_symbolic_views(game, Resolved(options, sources))
 
     usual = algorithm.usual_recipe(game, options, given.values)
+    if isinstance(game, ForeignGame):
+        usual |= scaled_down(world_spec(game, options), algorithm.Recipe(**usual))
     source = f"the recipe of {name_of(algorithm)} for {game.name}"
     merged = Merged(
         [Layer(source, algorithm.Recipe.as_fields(usual), Standing.SUPPLIED), *settings]
@@ -231,7 +234,7 @@ def device_for(game: AnyGame, name: str | Device) -> Device:
     if isinstance(game, ForeignGame):
         name = "cpu" if name == "auto" else name
         if (kind := kind_of(getattr(name, "name", name))) in ("cuda", "cudasim"):
-            raise game.lacking(f"The device {kind} would hold the worlds. That")
+            raise game.lacking(f"The device {kind}, which would hold the worlds,")
     return find_learning_device(name)
 
 
@@ -242,7 +245,7 @@ def _refuse_what_needs_the_engine(
         if given.get(key):
             raise game.lacking(key)
     if others := [key for key in moves if key not in algorithm.Recipe.names()]:
-        raise game.lacking(f"{others[0]} is no setting of the recipe, and a schedule of an option")
+        raise game.lacking(f"A schedule of {others[0]}, which is no setting of the recipe,")
 
 
 def _leave_seats_to_partners(merged: Merged) -> None:

@@ -14,7 +14,18 @@ from ..recipes import CommonRecipe
 
 _STEP_BYTES = 256  # of an agent's step in a rollout, besides its observations and the network's
 _FLOAT = 4
+_USUAL_ROLLOUT_BYTES, _USUAL_MINIBATCH_BYTES = 2**28, 2**25  # of observations
 _SQUARES_IN_MEMORY = {"none": 0, "mingru": 2, "lstm": 8}  # matrices of hidden × hidden
+
+
+def scaled_down(spec: WorldSpec, recipe: CommonRecipe) -> dict[str, int]:
+    """For another library's environment, whose pictures may be of any size."""
+    sizes = [spec.observation_bytes(role.name) for role in spec.roles for _ in role.seats]
+    worlds = _USUAL_ROLLOUT_BYTES // (sum(sizes) * recipe.rollout_steps)
+    return {
+        "worlds": min(recipe.worlds, max(worlds, 2)),
+        "minibatch_size": min(recipe.minibatch_size, max(_USUAL_MINIBATCH_BYTES // max(sizes), 16)),
+    }
 
 
 def check_rollout(spec: WorldSpec, recipe: CommonRecipe, with_state: bool) -> None:
