@@ -137,7 +137,7 @@ def test_all_agents_get_the_last_reward_so_that_perfect_foraging_earns_1():
 
 
 def test_all_agents_need_an_action_each_and_leave_no_seat_for_an_opponent():
-    env = gymnasium.make("pz_gridworlds/foraging-v0", agent="all")
+    env = gymnasium.make("pz_gridworlds:pz_gridworlds/foraging-v0", agent="all")
     env.reset(seed=0)
     with pytest.raises((TypeError, ValueError), match="one for each agent"):
         env.step([0])

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from mpe2 import simple_speaker_listener_v4, simple_spread_v4
+from scipy import stats
 
 from ..environments.foreign import COUNTER, Counter, Fragile, Quiz, changed
 from ..helpers import EXHAUSTIVE
@@ -17,10 +18,10 @@ from .helpers import TINY, TINY_FLAGS, Plain, checkpoints, log, train
 import torch
 from gymnasium import spaces
 
-from pz_gridworlds import evaluate, load_policy
+from pz_gridworlds import evaluate, foraging_v0, load_policy
 from pz_gridworlds.environments.foreign.game import ForeignError, ForeignGame
 from pz_gridworlds.foundation.layers import ARGUMENTS, Layer
-from pz_gridworlds.training import PPO
+from pz_gridworlds.training import PPO, QMIX
 from pz_gridworlds.training.runs import starting
 from pz_gridworlds.training.runs.settling import Request, settled
 
@@ -72,20 +73,21 @@ def test_a_rollout_holds_what_the_environment_gave():
 
 
 @pytest.mark.parametrize(
-    ("keywords", "method"),
+    ("keywords", "method", "steps"),
     [
-        ({"mask": "observation", "shown": "discrete"}, "ippo"),
-        ({"mask": "infos"}, "qmix"),
-        ({"shown": "nested", "is_continuous": True}, "mappo"),
-        pytest.param({"mask": "infos", "shown": "scalar"}, "mappo", marks=EXHAUSTIVE),
-        pytest.param({"shown": "grey"}, "ippo", marks=EXHAUSTIVE),
-        pytest.param({"shown": "colour"}, "vdn", marks=EXHAUSTIVE),
-        pytest.param({"mask": "observation"}, "iql", marks=EXHAUSTIVE),
+        ({"mask": "observation", "shown": "discrete"}, "ippo", 20_000),
+        ({"mask": "infos"}, "qmix", 20_000),
+        ({"shown": "nested", "is_continuous": True}, "mappo", 20_000),
+        pytest.param({"mask": "infos", "shown": "scalar"}, "mappo", 80_000, marks=EXHAUSTIVE),
+        pytest.param({"shown": "grey"}, "ippo", 20_000, marks=EXHAUSTIVE),
+        pytest.param({"shown": "colour"}, "vdn", 20_000, marks=EXHAUSTIVE),
+        pytest.param({"mask": "observation"}, "iql", 20_000, marks=EXHAUSTIVE),
     ],
 )
-def test_the_default_recipe_learns_the_quiz(tmp_path, keywords, method):
+def test_the_default_recipe_learns_the_quiz(tmp_path, keywords, method, steps):
     """Chance earns a third of the 4 points, or half with a mask."""
-    train(Quiz, 20_000, tmp_path, **METHODS[method], **keywords)
+    given = METHODS[method] | {"recipe": METHODS[method].get("recipe", {}) | {"greedy": True}}
+    train(Quiz, steps, tmp_path, **given, **keywords)
     assert evaluate(Quiz, tmp_path, episodes=30)["own_return"] > 3.5
 
 
@@ -102,7 +104,7 @@ def test_simple_spread_trains_resumes_and_is_evaluated(tmp_path, method):
 @EXHAUSTIVE
 @pytest.mark.parametrize("method", ["ippo", "mappo", "qmix"])
 def test_simple_spread_is_learnt(tmp_path, method):
-    train(SPREAD, 150_000, tmp_path, **METHODS[method])
+    train(SPREAD, 200_000 if method == "qmix" else 100_000, tmp_path, **METHODS[method])
     learnt, chance = (evaluate(SPREAD, each, episodes=100) for each in (tmp_path, "random"))
     assert learnt["own_return_ci"][0] > chance["own_return_ci"][1]
 
@@ -142,6 +144,16 @@ def test_the_default_recipe_shrinks_for_large_pictures_but_a_stated_one_stays():
     assert recipe_for(32) == (32, 768)
     assert recipe_for(512) == (5, 21)  # 256 MiB and 32 MiB, at 1.5 MiB for each agent step
     assert recipe_for(512, worlds=8, minibatch_size=64) == (8, 64)
+
+
+def test_qmix_alone_scales_down_large_costs():
+    def scale(algorithm, first, **stated):
+        layers = [Layer(ARGUMENTS, {"first": first})], [Layer(ARGUMENTS, stated)]
+        request = Request(ForeignGame(Counter), *layers, 0, algorithm=algorithm)
+        return settled(request).recipe.reward_scale
+
+    assert scale(QMIX, -5) == 0.1 / (2 * 5)
+    assert scale(QMIX, 5) == scale(PPO, -5) == scale(QMIX, -5, reward_scale=1) == 1
 
 
 class Team(torch.nn.Module):
@@ -318,3 +330,15 @@ def test_the_command_line_trains_a_function_in_a_file(cli):
     assert cli("eval", "mine.py:make", "--policy", "run", "--json")["options"] == {"limit": 2}
     assert json.loads(Path("run/provenance.json").read_text(encoding="utf-8"))[0]["game_code"]
     cli("train", COUNTER, "--out", "b", "--steps", 9, "--set", "n=1", fails_with="Cannot make")
+
+
+@EXHAUSTIVE
+def test_our_own_game_passed_as_a_strangers_reaches_the_native_score(tmp_path):
+    def score(game, seed):
+        train(game, 1_000_000, tmp_path, seed=seed, overwrite=True, collective_reward=True)
+        return evaluate(game, tmp_path, episodes=300, collective_reward=False)["total_return"]
+
+    native, foreign = (
+        [score(game, seed) for seed in range(3)] for game in ("foraging", foraging_v0.parallel_env)
+    )
+    assert np.mean(foreign) >= np.mean(native) - stats.t.ppf(0.975, 2) * stats.sem(native) > 0.95

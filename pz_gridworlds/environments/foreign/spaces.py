@@ -31,7 +31,7 @@ class Part:
     flattened: spaces.Space[Any] | None = None  # its space, unless that is an array's
 
     @cached_property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> Any:
         return np.dtype(self.input.dtype)
 
     def read(self, observation: Any) -> NDArray[Any]:
@@ -126,6 +126,7 @@ class Layout:
         spaces: Each one's.
         state: How to read its `state()`, or None if it has none.
         max_cycles: Its step limit, if it follows PettingZoo's custom of showing one.
+        first_reward: That of all agents together, in one first step.
     """
 
     title: str
@@ -133,6 +134,7 @@ class Layout:
     spaces: list[AgentSpaces]
     state: Part | None
     max_cycles: int | None
+    first_reward: float
 
     @property
     def agents(self) -> list[str]:
@@ -182,7 +184,8 @@ def layout_of(env: Any) -> Layout:
     observations, infos = first_observations(env, seed=0)
     state = _state_of(env)
     first = {a: _some_action(actions[a], observations.get(a), infos.get(a)) for a in env.agents}
-    later = env.step(first)[4] or {}  # some give their first mask only now
+    _, rewards, _, _, later = env.step(first)
+    later = later or {}  # some give their first mask only now
     infos_have_masks = any(MASK in (own or ()) for own in (*infos.values(), *later.values()))
 
     inner = getattr(env, "unwrapped", env)
@@ -193,6 +196,7 @@ def layout_of(env: Any) -> Layout:
         [_agent_spaces(a, observed[a], actions[a], infos_have_masks) for a in ids],
         state,
         limit if type(limit) is int and 1 <= limit <= checks.MAX_STEPS else None,
+        float(sum(map(np.sum, rewards.values()))),
     )
 
 

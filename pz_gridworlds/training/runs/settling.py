@@ -31,7 +31,7 @@ from ...policies.networks.building import OwnCode
 from ...policies.networks.own import EncoderFactory
 from ...policies.partners import Partner, PartnerLoader
 from ...policies.specs import NetworkSpec
-from ..algorithms import PPO, Algorithm, name_of, settings_of
+from ..algorithms import PPO, QMIX, Algorithm, name_of, settings_of
 from ..algorithms.base import blaming, replaces
 from ..recipes import CommonRecipe, checked_schedule
 from ..trainer import RewardFunction
@@ -41,6 +41,7 @@ Description = Mapping[str, Any]  # a checkpoint's
 # The recipe's keys that a checkpoint's weights fix.
 SHAPE = ("hidden", "layers", "memory", "layer_norm")
 INHERITED = {*SHAPE, "normalise_values"}  # a critic in other units would undo what was learnt
+_MOST_STEP_COST = 0.1  # of a team, in the rewards that QMIX learns from
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,7 @@ def settled(request: Request, init: Description | None = None) -> Settled:
 
     usual = algorithm.usual_recipe(game, options, given.values)
     if isinstance(game, ForeignGame):
-        usual |= scaled_down(world_spec(game, options), algorithm.Recipe(**usual))
+        usual |= _fitted(game, options, algorithm, usual)
     source = f"the recipe of {name_of(algorithm)} for {game.name}"
     merged = Merged(
         [Layer(source, algorithm.Recipe.as_fields(usual), Standing.SUPPLIED), *settings]
@@ -236,6 +237,17 @@ def device_for(game: AnyGame, name: str | Device) -> Device:
         if (kind := kind_of(getattr(name, "name", name))) in ("cuda", "cudasim"):
             raise game.lacking(f"The device {kind}, which would hold the worlds,")
     return find_learning_device(name)
+
+
+def _fitted(
+    game: ForeignGame, options: Any, algorithm: type[Algorithm], usual: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Our games' recipes are tuned to their sizes. Another environment's must be worked out."""
+    fitted: dict[str, Any] = scaled_down(world_spec(game, options), algorithm.Recipe(**usual))
+    # Far below zero, the mixer's ELU is flat, and no gradient reaches the agents.
+    if issubclass(algorithm, QMIX) and (cost := -options.layout.first_reward) > _MOST_STEP_COST:
+        fitted["reward_scale"] = float(f"{_MOST_STEP_COST / cost:.1g}")
+    return fitted
 
 
 def _refuse_what_needs_the_engine(
