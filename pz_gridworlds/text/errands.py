@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..engine.definition.look import FLOOR
 from ..engine.grid.cells import DIRECTIONS
 from .replies import Command
-from .routes import Cell, Position, Route, distance, quickest, way_to
+from .routes import Cell, Position, Route, cells_of, distance, quickest, way_to
 from .vocabulary import AVOIDED, BLOCKED, MOST_STEPS, OPEN, USE, WAIT, Vocabulary
 
 DONE = "done"
@@ -116,7 +116,7 @@ class Errand:
 
 def _route(vocabulary: Vocabulary, position: Position, target: Cell, apart: int) -> Route:
     """Round the other agents, or failing that as far as they allow, since they may move."""
-    for taken in (position.bodies, ()):
+    for taken in (position.bodies.keys() - cells_of(position.own), ()):
         if route := quickest(vocabulary, position, target, apart, (OPEN,), taken):
             return route
     if not (route := quickest(vocabulary, position, target, apart, (OPEN, AVOIDED), ())):

@@ -74,11 +74,12 @@ def quickest(
     """By A*, to any cell that is so many cells `apart` from the `target`.
 
     It crosses only ground with these `footings`, save a target that it ends on, and nothing that is
-    `taken`.
+    `taken`. A chain crosses its own cells only after its tail has left them.
     """
     (rows, cols), moves = position.ground.shape, vocabulary.moves
     footing = position.ground.tobytes().translate(vocabulary.footing[bool(position.held)])
     start = position.cell, position.own.facing if vocabulary.is_steered else None
+    busy_for = {cell: steps for steps, cell in enumerate(reversed(cells_of(position.own)), 1)}
     costs, before = {start: 0}, {start: start}
     queue = [(0, 0, 0, start)]
     while queue and len(costs) < _MOST_SEARCHED:
@@ -96,7 +97,7 @@ def quickest(
             if footing[row * cols + col] not in footings and (apart or ahead != target):
                 continue
             reached, cost = (ahead, way if move.cost > 1 else facing), costs[place] + move.cost
-            if cost < costs.get(reached, cost + 1):
+            if busy_for.get(ahead, 0) < cost < costs.get(reached, cost + 1):
                 costs[reached], before[reached] = cost, place
                 left = abs(distance(ahead, target) - apart)
                 heapq.heappush(queue, (cost + left, left, len(costs), reached))

@@ -152,6 +152,22 @@ def test_a_snake_turns_round_without_biting_itself():
     assert "go_to 4 1: done.\nYou: head at 4 1" in reply(env, "go_to 4 1")
 
 
+AT_THE_WALL = {"body": [[5, 1], [5, 2], [5, 3]], "facing": "left"}
+
+
+def test_a_snake_between_two_pellets_eats_its_way_out():
+    env = staged("snake", AT_THE_WALL, scene={"food": [[4, 1], [6, 1]]})
+    assert "go_to 5 8: done." in reply(env, "go_to 5 8")
+    assert env.rewards == {"agent_0": 1}
+
+
+@pytest.mark.parametrize(("col", "steps"), [(2, 3), (3, 4)])
+def test_a_snake_reaches_a_cell_of_its_body_once_the_tail_has_left(col, steps):
+    text = reply(staged("snake", AT_THE_WALL, scene={"food": []}), f"go_to 5 {col}")
+    assert text.startswith(f"Step {steps} of")
+    assert f"done.\nYou: head at 5 {col}" in text
+
+
 def test_a_player_who_is_off_the_board_is_not_asked():
     env = staged("harvest", at(0, 0, "right"), at(0, 2), map=["P PA"], timeout_steps=5)
     reply(env, "fire", "wait 9")

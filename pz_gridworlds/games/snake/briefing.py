@@ -19,7 +19,7 @@ def _rules(options: SnakeOptions, seat: int) -> str:
         f"one cell longer, and scores {options.reward_on_food:+g}. If your head hits a wall or any "
         f"snake, your own body included, you die and score {options.reward_on_death:+g}. {after}. "
         f"Each cell of a dead snake becomes food with a chance of {options.food_on_death_prob:g}, "
-        "and new food appears at random."
+        "and new food appears at random. You eat any food on the way of a go_to."
     )
     if options.boost:
         text += (
@@ -37,5 +37,6 @@ def _details(w: SnakeWorld, snake: Snake) -> list[str]:
 BRIEFING = Briefing(
     rules=_rules,
     details=_details,
+    underfoot=["food"],  # a snake cannot stop, so to shun food could be its death
     words={"wall_collision": "crashed into a wall", "snake_collision": "crashed into a snake"},
 )
