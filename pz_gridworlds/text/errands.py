@@ -98,7 +98,7 @@ class Errand:
         near -= {vocabulary.seat}
         is_setback = self._cost is not None and route.cost >= self._cost
         is_setback &= bool(near) or cell == self._cell
-        is_barred, can_wait = ahead in position.bodies, "idle" in vocabulary.keys
+        is_barred, can_wait = ahead in position.bodies, vocabulary.can_wait
         self._setbacks += is_setback or is_barred
         if self._setbacks > _PATIENCE or (is_barred and not can_wait):
             seat = position.bodies.get(ahead, min(near, default=None))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.definition.figures import Chain, Walker
-from .vocabulary import Vocabulary
+from .vocabulary import OPEN, Vocabulary
 
 Cell = tuple[int, int]
 OFFSETS = ((1, 0), (0, -1), (-1, 0), (0, 1))  # by direction
@@ -61,6 +61,18 @@ def way_to(cell: Cell, neighbour: Cell) -> int:
 
 def distance(one: Cell, other: Cell) -> int:
     return abs(one[0] - other[0]) + abs(one[1] - other[1])
+
+
+def harmless_step(vocabulary: Vocabulary, position: Position) -> str | None:
+    """The action that leads onto open ground, straight on if it can."""
+    (rows, cols), facing = position.ground.shape, position.own.facing
+    footing, moves = vocabulary.footing[bool(position.held)], vocabulary.moves[facing]
+    for way in sorted(moves, key=lambda way: way != facing):
+        row, col = ahead = beside(position.cell, way)
+        is_free = 0 <= row < rows and 0 <= col < cols and ahead not in position.bodies
+        if is_free and footing[position.ground[ahead]] == OPEN:
+            return moves[way].action
+    return None
 
 
 def quickest(

@@ -92,6 +92,11 @@ def _commands(vocabulary: Vocabulary) -> Iterator[str]:
         f"A command ends when it is done or blocked, or after {MOST_STEPS} steps. Only then are "
         "you asked for the next."
     )
+    if not vocabulary.can_wait:
+        yield (
+            "You cannot stand still. A command that is done or fails at once takes you one step "
+            "to a free cell, if there is one, and an invalid reply takes you straight on."
+        )
 
 
 def _directions(vocabulary: Vocabulary) -> str:

@@ -15,7 +15,7 @@ from ..rooms.knowledge import UNSEEN, View, is_whole
 from .describing import describe
 from .errands import Ended, Errand, NoWay
 from .replies import quoted, read_reply
-from .routes import Position, cells_of
+from .routes import Position, cells_of, harmless_step
 from .vocabulary import MOST_STEPS, Vocabulary
 
 INVALID = "(invalid reply)"  # in a recording, in place of a command
@@ -84,10 +84,14 @@ class TextSeat:
         self.is_asked, self.command = False, str(command or INVALID)
         if command is None:
             self._outcome = f"Your last reply was invalid, and cost you a step: {problem}."
-            return False
-        self._errand = Errand(command)
-        self._go_on()
-        return True
+        else:
+            self._errand = Errand(command)
+            self._go_on()
+        if self._errand is None and self._position and not self.vocabulary.can_wait:
+            if command:  # a valid reply must not cause a crash that it never asked for
+                self.action = harmless_step(self.vocabulary, self._position) or self.action
+            self._outcome += f" You cannot stand still, so you then played {self.action}."
+        return command is not None
 
     def _located(self, view: View) -> Position | None:
         assert isinstance(view.stage, Board)

@@ -88,6 +88,7 @@ class Vocabulary:
             b: a for b, names in _USUAL_NAMES.items() for a in names if a in self.actions
         }
         self.keys = {button: action for button, action in keys.items() if action in self.actions}
+        self.can_wait = "idle" in self.keys
         use = briefing.use_action or keys.get("fire")
         self.use_action = use if use in self.actions else None
         self.kinds = [self.word(kind.name) for kind in game.look.kinds]
@@ -148,7 +149,7 @@ class Vocabulary:
                     " in every step until the thing there is gone" if briefing.use_repeats else ""
                 )
                 yield Form(USE, cell, f"walk {way}, and {self.use_action}{again}")
-        waiting = "let N steps pass" if "idle" in self.keys else "go straight on for N steps"
+        waiting = "let N steps pass" if self.can_wait else "go straight on for N steps"
         yield Form(WAIT, ("N",), waiting)
 
     def _check_briefing(self) -> None:

@@ -168,6 +168,22 @@ def test_a_snake_reaches_a_cell_of_its_body_once_the_tail_has_left(col, steps):
     assert f"done.\nYou: head at 5 {col}" in text
 
 
+@pytest.mark.parametrize(
+    ("facing", "command", "action", "head"),
+    [
+        ("left", "go_to 5 1", "down", "6 1"),
+        ("left", "go_to 5 0", "down", "6 1"),
+        ("up", "go_to 5 1", "up", "4 1"),
+        ("up", "Hmm", "up", "4 1"),
+    ],
+)
+def test_whoever_cannot_stand_still_is_told_of_the_step_it_took(facing, command, action, head):
+    upwards = {"body": [[5, 1], [6, 1], [7, 1]], "facing": "up"}
+    env = staged("snake", upwards if facing == "up" else AT_THE_WALL, scene={"food": []})
+    assert "You cannot stand still." in env.rules("agent_0")
+    assert f"so you then played {action}.\nYou: head at {head}," in reply(env, command)
+
+
 def test_a_player_who_is_off_the_board_is_not_asked():
     env = staged("harvest", at(0, 0, "right"), at(0, 2), map=["P PA"], timeout_steps=5)
     reply(env, "fire", "wait 9")
