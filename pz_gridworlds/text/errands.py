@@ -21,6 +21,10 @@ class NoWay(Ended):
     """By what the seat remembers, which may be out of date."""
 
 
+class Moved(Ended):
+    """By the game, as after a crash."""
+
+
 class Errand:
     def __init__(self, command: Command) -> None:
         self.command, self._steps = command, 0
@@ -35,7 +39,7 @@ class Errand:
         if not numbers:
             action = self._act_once(vocabulary, position)
         elif self._cell and distance(self._cell, position.cell) > _LONGEST_STRIDE:
-            raise Ended("ended, since the game moved you")
+            raise Moved("ended, since the game moved you")
         elif verb != WAIT:
             action = self._approach(vocabulary, position, (numbers[0], numbers[1]))
         elif self._steps < numbers[0]:

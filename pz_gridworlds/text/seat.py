@@ -13,7 +13,7 @@ from ..engine.definition.look import WALL
 from ..policies.talk import Talk
 from ..rooms.knowledge import UNSEEN, View, is_whole
 from .describing import describe
-from .errands import Ended, Errand, NoWay
+from .errands import Ended, Errand, Moved, NoWay
 from .replies import quoted, read_reply
 from .routes import Position, cells_of, harmless_step
 from .vocabulary import MOST_STEPS, Vocabulary
@@ -116,6 +116,11 @@ class TextSeat:
             raise Ended("ended, since you were off the board")
         try:
             return errand.next_action(self.vocabulary, self._position)
+        except Moved:
+            own = (event for event in self._view.events if event.seat == self.vocabulary.seat)
+            if causes := [self._words(info) for event in own for info in event.infos]:
+                raise Ended(f"ended, since you {' and '.join(causes)}") from None
+            raise
         except NoWay:  # things that are out of sight may have gone, though walls stay
             assert isinstance(self._view.stage, Board)
             np.copyto(self._ground, self._view.stage.ground, where=self._ground != WALL)
@@ -134,13 +139,14 @@ class TextSeat:
         events = sorted(self._events.items(), key=lambda event: event[0][0] != own)
         for (seat, info), count in events[:MOST_EVENTS]:
             who = "you" if seat == own else vocabulary.roster.names[seat]
-            what = (
-                vocabulary.briefing.words.get(info) or f"({vocabulary.game.guide.captions[info]})"
-            )
-            news.append(f"{who} {what}" + (f" {count} times" if count > 1 else ""))
+            news.append(f"{who} {self._words(info)}" + (f" {count} times" if count > 1 else ""))
         news += [f"and {len(events) - MOST_EVENTS} more events"] if events[MOST_EVENTS:] else []
         if news:
             yield f"Since step {step}: {'; '.join(news)}."
+
+    def _words(self, info: str) -> str:
+        guide = self.vocabulary.game.guide
+        return guide.briefing.words.get(info) or f"({guide.captions[info]})"
 
     def _speech(self) -> Iterator[str]:
         lines = self._talk.lines[self._heard :] if self._talk else []

@@ -184,6 +184,12 @@ def test_whoever_cannot_stand_still_is_told_of_the_step_it_took(facing, command,
     assert f"so you then played {action}.\nYou: head at {head}," in reply(env, command)
 
 
+def test_a_command_that_a_crash_ends_names_the_crash():
+    far = {"body": [[20, 5], [20, 4], [20, 3]]}
+    env = staged("snake", AT_THE_WALL, far, scene={"food": []})
+    assert "wait 5: ended, since you crashed into a wall." in reply(env, "wait 5")
+
+
 def test_a_player_who_is_off_the_board_is_not_asked():
     env = staged("harvest", at(0, 0, "right"), at(0, 2), map=["P PA"], timeout_steps=5)
     reply(env, "fire", "wait 9")
