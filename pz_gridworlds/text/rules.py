@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,9 +16,10 @@ def rules_text(vocabulary: Vocabulary, options: Options, *, talk: bool) -> str:
     roster, seat, rules = vocabulary.roster, vocabulary.seat, vocabulary.briefing.rules
     options = options.for_role(roster.roles[roster.role_of[seat]])
     own = rules(options, seat) if callable(rules) else rules
+    own = own or " ".join(_usual_rules(vocabulary, options))
     paragraphs = (
         " ".join(_setting(vocabulary, options)),
-        " ".join([own or " ".join(_usual_rules(vocabulary, options)), *_shaping(options)]),
+        " ".join([own, *_lacking(vocabulary, own), *_shaping(options)]),
         _board(vocabulary),
         "\n".join(_commands(vocabulary)),
         _form_of_a_reply(talk),
@@ -57,6 +59,13 @@ def _usual_rules(vocabulary: Vocabulary, options: Any) -> Iterator[str]:
         yield f"Settings: {'; '.join(settings)}."
 
 
+def _lacking(vocabulary: Vocabulary, rules: str) -> Iterator[str]:
+    """The rules still explain such an action, since it may be used against the seat."""
+    for name in (action.name.lower() for action in vocabulary.game.all_actions):
+        if name not in vocabulary.actions and re.search(rf"\baction {name}\b", rules):
+            yield f"You yourself do not have the action {name}, and cannot use it."
+
+
 def _shaping(options: Options) -> Iterator[str]:
     """A score is what the seat is paid, so the rules would be wrong without it."""
     if options.collective_reward:
@@ -65,9 +74,15 @@ def _shaping(options: Options) -> Iterator[str]:
     changed = (
         name for name in sorted(own) if getattr(options, name) != getattr(type(options), name)
     )
-    for name in (*COMPARISONS, *changed):
+    form = ["svo_form"] if options.svo_weight and options.svo_form != Options.svo_form else []
+    meanings = {
+        **options._meanings(),
+        "svo_weight": "The cost of each radian by which the angle atan2(the others' mean reward, "
+        f"your reward) departs from svo_angle = {options.svo_angle} degrees",
+    }
+    for name in (*COMPARISONS, *form, *changed):
         if value := getattr(options, name):
-            meaning = options._meanings()[name]
+            meaning = meanings[name]
             yield f"Your rewards are adjusted by {name} = {value}" + (
                 f" ({meaning})." if meaning else "."
             )

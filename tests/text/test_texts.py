@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from pz_gridworlds import evaluate
+from pz_gridworlds import Role, evaluate
 from pz_gridworlds.cli.arguments import find_game
 from pz_gridworlds.engine import Briefing, Guide
 from pz_gridworlds.text import TextPlayer, text_env
@@ -63,6 +63,8 @@ def test_a_turn_takes_at_most_250_words(game):
         ("harvest", {"regrowth_prob_1": 0.25, "hit_fine": 9}, "0.25 with one.*hits loses 9"),
         ("harvest", {"collective_reward": True}, "paid the sum of what all the players earn"),
         ("harvest", {"scenario": "visitor_v0", "max_cycles": 77}, "at most 77 steps"),
+        ("harvest", {"svo_weight": 0.2, "svo_angle": 45}, r"= 0.2 .*from svo_angle = 45(.0)? deg"),
+        ("harvest", {"svo_weight": 0.2, "svo_form": "socialjax"}, "svo_form = socialjax"),
         ("lasertag", {"num_agents": 4, "num_teams": 2}, "Also in your team: agent_1\\."),
         ("matrix", {"payoffs": [[1, 2], [3, 4]]}, "own green against red pays 2"),
     ],
@@ -76,6 +78,13 @@ def test_each_side_of_a_matrix_reads_its_own_pay():
     env = text_env("matrix", preset="bach_or_stravinsky_repeated")
     assert "For you: own green against green pays 3" in env.rules("agent_0")
     assert "For you: own green against green pays 2" in env.rules("agent_1")
+
+
+@pytest.mark.parametrize("game", ["lasertag", "harvest"])
+def test_a_role_is_told_that_it_lacks_an_action_of_the_rules(game):
+    env = text_env(game, roles=[Role("scout", actions=["forward", "step_left"]), Role("guard")])
+    assert "do not have the action fire" in env.rules("scout_0")
+    assert "do not have" not in env.rules("guard_0")
 
 
 def test_speech_is_offered_only_with_talk():
