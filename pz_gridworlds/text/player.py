@@ -19,7 +19,7 @@ from ..foundation import checks
 from ..foundation.files import PathLike
 from ..foundation.serialise import digest_of, to_plain
 from ..policies.policy import Policy, PolicyError, TextPolicy
-from ..policies.talk import Talk
+from ..policies.talk import Talk, one_line
 from ..rooms.knowledge import whole_view
 from .calls import CallLimitError, Meter, in_background
 from .replies import without_reasoning
@@ -30,6 +30,7 @@ from .vocabulary import check_has_text, vocabularies
 
 MAX_CALLS = 2000
 _LETTERS_RECALLED = 1000  # of an earlier reply: its end, where the command is
+_LETTERS_OF_AN_ERROR = 300  # which may repeat the whole prompt
 
 
 class TextPlayer(TextPolicy):
@@ -113,7 +114,8 @@ class TextPlayer(TextPolicy):
         except PolicyError:
             raise
         except Exception as error:
-            raise PolicyError(f"{who} raised {error!r}") from error
+            problem = one_line(f"{type(error).__name__}: {error}", _LETTERS_OF_AN_ERROR)
+            raise PolicyError(f"{who} raised {problem}") from error
         if not isinstance(reply, str):
             raise PolicyError(f"{who} gave {checks.shown(reply)}, which is no text")
         if self.transcript:
@@ -166,6 +168,7 @@ class _Conversation:
         assert self.answer
         reply, self.answer = self.answer.result(), None
         recalled = without_reasoning(reply).strip()[-_LETTERS_RECALLED:] or "(nothing)"
+        recalled = recalled.encode(errors="replace").decode()  # half an emoji cannot be sent
         self.earlier += _message("user", self.text), _message("assistant", recalled)
         self.turn += 1
         self.player.calls += 1

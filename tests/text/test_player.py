@@ -182,6 +182,21 @@ def test_any_letters_are_replayed(path):
     assert not unasked.calls
 
 
+def test_half_an_emoji_is_not_sent_back(path):
+    model = Model("SAY: \ud83d é\nDO: wait 5")
+    with pytest.raises(CallLimitError):
+        evaluate("kitchen", TextPlayer(model, path, 4, talk=True), **BRIEF)
+    evaluate("kitchen", TextPlayer(model, path, talk=True), **BRIEF)
+    assert model.calls[-1][2]["content"] == "SAY: ? é\nDO: wait 5"
+    assert "\ud83d" not in json.dumps(model.calls, ensure_ascii=False)
+
+
+def test_an_error_that_repeats_the_prompt_is_one_short_line():
+    with pytest.raises(PolicyError, match="raised KeyError") as raised:
+        alone(Model(lambda messages: {}[str(messages)]))
+    assert len(str(raised.value)) < 400
+
+
 def test_at_the_cap_the_run_stops_and_the_same_run_goes_on(path):
     model = Model()
     for paid in (7, 14):
