@@ -8,10 +8,14 @@ from __future__ import annotations
 
 import json
 import os
+import tempfile
 import threading
+import weakref
 from collections import Counter
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
 
 from ..foundation import checks
 from ..foundation.files import PathLike, check_writable
@@ -45,13 +49,31 @@ class Call(NamedTuple):
 
 
 class Transcript:
-    """The file at `path`, which need not exist. Several players and threads may share it."""
+    """The file at `path`, which need not exist. Several players and threads may share it.
+
+    Other processes are refused for as long as this object lives.
+    """
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
         self._lock = threading.Lock()
         self._opened: set[str | None] = set()  # matches
+        if not self.path.is_char_device():  # anyone may write to /dev/null
+            self._claim()
         self.rewind()
+
+    def _claim(self) -> None:
+        """The system frees the lock when its process ends, however it ends."""
+        name = f"pz_gridworlds_{digest_of(str(self.path.resolve()))[:16]}.lock"
+        lock = FileLock(Path(tempfile.gettempdir(), name), thread_local=False, is_singleton=True)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            raise FileExistsError(
+                f"Another process is using the transcript {str(self.path)!r}. Wait for it to end, "
+                "or name another file"
+            ) from None
+        weakref.finalize(self, lock.release)
 
     def rewind(self) -> None:
         """Read the file afresh. From now on, a match that it holds is replayed."""

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -212,6 +213,17 @@ def test_calls_that_return_beside_a_failure_are_kept(path):
     with pytest.raises(PolicyError):
         alone(Model(lambda _: "wait 5" if everyone.wait() else None), path)
     assert len(lines_of(path)) == 3
+
+
+def test_a_transcript_is_refused_while_another_process_has_it_and_free_once_that_is_killed(path):
+    code = "import sys, pz_gridworlds.text as t; p = t.TextPlayer(str, sys.argv[1]); input('held')"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", code, path], **pipes) as other:
+        assert other.stdout.read(4) == b"held"
+        with pytest.raises(FileExistsError, match=r"Another process is using .*calls\.jsonl"):
+            alone(Model(), path)
+        other.kill()
+    assert alone(Model(), path)["calls"] == len(lines_of(path))
 
 
 def test_two_models_share_a_file_through_scenarios_and_seatings(path):
