@@ -83,7 +83,8 @@ def _rows(replay: Replay) -> Iterator[dict[str, Any]]:
         talk = replay[first]["talk"]
         for position in positions:
             frame, w = replay.load(position), sim.worlds[0]
-            talk = [*talk, *frame["talk"]]
+            if position == positions[-1]:  # no step follows these lines
+                talk = [*talk, *frame["talk"]]
             for seat, name in enumerate(sim.roster.names):
                 yield {
                     **common,
@@ -104,7 +105,7 @@ def _rows(replay: Replay) -> Iterator[dict[str, Any]]:
                     ),
                     **{column: +getattr(w.agents[seat], key) for key, column in events.items()},
                 }
-            talk = []
+            talk = frame["talk"]
 
 
 def _action(replay: Replay, action: Any) -> Any:

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from pz_gridworlds import watch
+from pz_gridworlds.text import TextPlayer
 from pz_gridworlds.viewer import Replay
 
 from ..helpers import at
@@ -50,6 +51,17 @@ def test_a_row_for_each_step_and_agent(cli):
     ]
     assert [row["player"] for row in table[:2]] == ["'=HYPERLINK(\"x\"),'", "idle"]
     assert [row["event_apples"] for row in table] == ["1", "0", "1", "0"]
+
+
+def test_speech_is_in_the_row_of_the_step_that_it_came_before(tmp_path):
+    replies = (f"SAY: I {verb}\nDO: {verb}" for verb in ("fire", "forward", "back"))
+    player = TextPlayer(lambda _: next(replies), talk=True)
+    watch("lasertag", [player, "idle"], num_agents=2, max_cycles=3).save(path := tmp_path / "a.csv")
+    assert [(row["said"], row["command"]) for row in rows(path)[::2]] == [
+        ("I fire", "fire"),
+        ("I forward", "forward"),
+        ("I back", "back"),
+    ]
 
 
 def test_a_folder_of_recordings_in_both_formats(cli):
