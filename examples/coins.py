@@ -68,6 +68,12 @@ def greedy(w: World, player: Player) -> None:
     player.action = engine.below(w, 4) if way == engine.UNDECIDED else way
 
 
+def rules(options: Options, seat: int) -> str:  # for language models
+    colour, cost = ("blue", "orange")[seat], options.theft_cost
+    theft = f"If a player takes the other's coin, its owner loses {cost:g}."
+    return f"Coins appear at random. Step onto any to earn 1. Yours are {colour}. {theft}"
+
+
 COINS = engine.GridGame(
     name="coins",
     summary="Take only your own coins, or everyone's?",
@@ -85,6 +91,7 @@ COINS = engine.GridGame(
             Kind("orange coin", (240, 160, 60), "dot", "o", scene_key="orange_coins"),
         )
     ),
+    guide=engine.Guide(briefing=engine.Briefing(rules=rules)),
     bots={"greedy": greedy},
     keys={"up": "up", "down": "down", "left": "left", "right": "right"},
 )

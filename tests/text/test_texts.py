@@ -177,12 +177,18 @@ def coins():
 
 def test_a_users_game_needs_no_extra_code(coins):
     scene = {"blue_coins": [[1, 4]], "orange_coins": [[1, 2]]}
-    env = staged(coins, at(1, 1), at(5, 1, "down"), scene=scene, coin_prob=0)
+    env = staged(briefed(coins), at(1, 1), at(5, 1, "down"), scene=scene, coin_prob=0)
     assert "Take only your own coins" in env.rules("agent_0")
     assert "theft_cost = 2.0" in env.rules("agent_0")
     assert "- blue coin: 1 4\n- orange coin: 1 2" in env.texts["agent_0"]
     assert "- orange coin: 1 2" in reply(env, "go_to 1 4")
     assert env.rewards == {"agent_0": 1, "agent_1": 0}
+
+
+def test_the_example_says_whose_coins_are_whose_and_what_they_pay(coins):
+    env = text_env(coins, theft_cost=3)
+    assert re.search("earn 1. Yours are blue.*owner loses 3", env.rules("agent_0"))
+    assert "Yours are orange" in env.rules("agent_1")
 
 
 def briefed(game, **parts):
