@@ -138,6 +138,7 @@ def test_the_log_and_the_steps_count_only_the_learner(tmp_path):
     assert report["steps"] == 64
     assert checkpoints.load(tmp_path)[0]["turns"] == 2  # of 4 worlds, 8 steps and one cook
     assert sum(int(row["episodes"]) for row in log(tmp_path)) in range(4, 9)
+    assert float(log(tmp_path)[-1]["explained_variance"]) <= 1
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ class PPO(Algorithm):
                 self.optimise(batch, self.loss(batch, outputs), self.loss_weights(outputs))
 
         spread = rollout.policy_mean((returns - rollout.policy_mean(returns)).square())
-        return {"explained_variance": 1 - variance / spread}
+        return {"explained_variance": (1 - variance / spread).masked_fill(~rollout.active, 0)}
 
     def advantages(self, rollout: Rollout) -> Tensor:
         """Returns the generalised advantage estimates of a `rollout` (equations 11 and 12).
