@@ -33,6 +33,9 @@ _NO_INTERVAL = (
     f"{FEW} give none for a percentile or where they all agree. Play more episodes."
 )
 _SHAPED = "Rewards are shaped. Only each seat's `returns` are too; all other figures are unshaped."
+_LEFT_OUT = (
+    "The mean score leaves out {}, whose strangers need the train extra and a map that they fit."
+)
 # The first that a game's measures are an instance of.
 _MEASURERS: dict[type[Measures], Callable[..., Report]] = {
     SocialDilemma: social.measure,
@@ -170,6 +173,8 @@ class Evaluation:
                 raise ValueError("A scenario takes one policy, and sets its own opponents")
             trials = {str(name): trial(each, _SCENARIO_EPISODES) for name, each in tested.items()}
             report |= _in_common([*trials.values()]) | scenarios.measure(trials, policies[0])
+            asked = scenarios.find(game, self.scenario)
+            report["notes"] += [_LEFT_OUT.format(name) for name in asked if name not in trials]
             return _with_notes(report, trials, policies)
 
         main = as_trained = trial(tested[None])
@@ -199,7 +204,9 @@ class Evaluation:
         for name, scenario in scenarios.find(game, self.scenario).items():
             self._check_suits(game, name, scenario)
             stated = [*self.options, Layer("the evaluation", {"scenario": name})]
-            tested[name] = self._options(game, alone, stated)
+            options = self._options(game, alone, stated)
+            if name == self.scenario or scenarios.can_seat_strangers(game, options):
+                tested[name] = options
         return tested
 
     def _options(self, game: Game, trainings: Sequence[Layer], stated: Sequence[Layer]) -> Any:

@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from ..engine.definition.game import Game
 from ..engine.definition.measures import FOCAL, Scenario
+from ..engine.definition.options import Options
+from ..engine.definition.roster import Roster
 from ..foundation import checks
-from ..policies import Bot, Policy
+from ..policies import Bot, Policy, resolve
+from ..policies.policy import Seat
 from ..text.player import text_players
 from . import statistics
 from .episodes import Trial
@@ -25,6 +28,23 @@ def find(game: Game, name: str) -> dict[str, Scenario]:
     if name == "all" and known:
         return known
     return {name: known[checks.one_of(f"{game.name} scenario", name, known)]}
+
+
+def can_seat_strangers(game: Game, options: Options) -> bool:
+    """Unlike bots, they need torch, and may not fit the user's map."""
+    roster, rng = Roster(game, options), np.random.default_rng(0)
+    for agent, name in (options.bots or {}).items():
+        if name in game.strangers:
+            seat = Seat(game, options, roster.group_of([roster.seat_of(agent)]), rng)
+            try:
+                policy = resolve(game, name)
+            except ModuleNotFoundError:
+                return False
+            try:
+                policy.candidates(seat)
+            except ValueError:
+                return False
+    return True
 
 
 def measure(trials: Mapping[str, Trial], policy: Policy) -> Report:

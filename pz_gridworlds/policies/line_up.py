@@ -126,7 +126,7 @@ def departures(game: Game, options: Options, policies: Sequence[Policy]) -> Iter
     played = Task.of(game, options)
     seated = [resolve(game, bot) for bot in (options.bots or {}).values()]
     for policy in {id(each): each for each in (*policies, *seated)}.values():
-        if (keywords := policy.trained_with(game)) is not None:
+        if (keywords := policy.as_played_with(options).trained_with(game)) is not None:
             trained = Task.of(game, keywords)
             if names := played.differences(trained):
                 yield (

@@ -63,7 +63,7 @@ def resolve(game: Game, spec: PolicySpec | None, algorithm: AlgorithmSpec | None
             f"There is no file or folder {checks.printable(name)!r} to load a policy from"
         )
     raise ValueError(
-        f"{checks.unknown(f'{game.name} bot', name, game.all_bots)} "
+        f"{checks.unknown(f'{game.name} bot', name, [*game.all_bots, *game.strangers])} "
         f"A policy may also be {SHIPPED}, module:function, or the path of a checkpoint."
     )
 
@@ -112,14 +112,15 @@ def load_policy(
 def shipped_checkpoints(game: Game) -> dict[str, PathLike]:
     """By name. The newest has a versioned name as well."""
     if game.trained is None:
-        return {}
+        return dict(game.strangers)
     versions = enumerate([*game.earlier_trained, game.trained])
-    return {SHIPPED: game.trained} | {f"{SHIPPED}_v{number}": path for number, path in versions}
+    numbered = {f"{SHIPPED}_v{number}": path for number, path in versions}
+    return {SHIPPED: game.trained, **numbered, **game.strangers}
 
 
 def _shipped(game: Game, name: str) -> Policy:
     """It brings no options, but plays the game as asked, or any variant that it still fits."""
-    if game.trained is None:
+    if game.trained is None and name not in game.strangers:
         raise ValueError(f"{game.name} comes with no trained policy. Train one with `train`")
     extras.require("train", "torch", "safetensors")
     from .networks import checkpoints

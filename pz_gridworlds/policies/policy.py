@@ -61,6 +61,10 @@ class Policy:
         """The game's options that it was made for."""
         return {}
 
+    def as_played_with(self, options: Options) -> Policy:
+        """Itself, or the part of it that was trained for these options."""
+        return self
+
     def trained_with(self, game: Game) -> dict[str, Any] | None:
         """If it was trained: those options, with any schedule at its end."""
         return None

@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from importlib.util import find_spec
 
 import numpy as np
 import pyrvo
@@ -189,7 +190,9 @@ def test_equal_policies_that_both_earn_stay_level():
 @few("lasertag")
 def test_scenarios_score_random_0_and_the_best_bot_1(game):
     scores = evaluate(game, "random", scenario="all", episodes=8)["scenarios"]
-    assert len(scores) == len(registry.find(game).scenarios) >= 4
+    without_torch = set() if find_spec("torch") else {"strangers_v0"}
+    assert {*scores} == {*registry.find(game).scenarios} - without_torch
+    assert len(scores) >= 4
     assert all(entry["score"] == 0 and entry["best"] > entry["random"] for entry in scores.values())
     name, entry = next(iter(scores.items()))
     assert evaluate(game, entry["best_bot"], scenario=name, episodes=8)["score"] == 1

@@ -84,13 +84,19 @@ class Game:
     """A game's parts. Grid games start from `GridGame`, which supplies most of them.
 
     Fields hold kernels and data. Methods run in Python, outside the step, and a
-    game overrides those that it needs.
+    game overrides those that it needs. Its class may also set these:
+
+    - `steers`: whether `up` is forward and `left` turns, so that the arrows must be translated
+      into the screen's directions. By default, whether the action of `left` has `turn` in its name.
+    - `overruled_options`: the options that one decides, as in `{"map": ("height", "width")}`.
+    - `vector_options`: those that decide what each number of `Vector` means. A checkpoint is
+      refused where they differ.
 
     Attributes:
         name: Lower-case, as in `name_v0`.
         version: Raised whenever its episodes change.
         summary: One sentence, for lists.
-        options: The class of its options.
+        options: The class of its options. None may be named like a keyword of ours, such as `seed`.
         world: The record class of its state.
         actions: An enum of discrete actions, or `Controls`.
         look: The kinds of thing that it shows.
@@ -103,18 +109,20 @@ class Game:
         vector_emphasis: A factor for each number of `Vector`, which a network applies after
             normalising.
         is_futile: The kernel `(w, agent, action)` that says whether an action would certainly do no
-            more than waiting, for `ActionMask`.
+            more than waiting, for `ActionMask`. Replace it if your variant makes one useful.
         episodes: How its episodes start and end, if that is unusual.
         shapes_rewards: Whether its rules, and not the engine, apply `collective_reward` and the
             like. A game that declares such an option again must say.
-        bots: Kernels `(w, agent)` by name. The first is the default.
+        bots: Kernels `(w, agent)` that set the agent's action or controls, by name. The first is
+            the main bot. `random` and `idle` are added.
         idle_bot: The bot `idle`, which plays as a person who touches no key. By default it takes
             the action of the key `idle`.
         maps: The built-in maps, as rows of letters.
-        presets: Sets of options, by name.
-        keys: The name of an action for each button, for play.
+        presets: Sets of options, by name. `evaluate` and `play` use any named `evaluation`.
+        keys: The name of an action for each button: `up`, `down`, `left`, `right`, `side_left`,
+            `side_right`, `fire`, `use`, or a chord such as `fire+up`. `idle` is for waiting.
         unrepeated_keys: The buttons that act once for each press, however long they are held.
-        control_keys: As `keys`, for continuous actions.
+        control_keys: As `keys`, with tuples of continuous actions. Several buttons add up.
         steps_per_second: The pace of the window and of videos.
         guide: What people and language models are told about it.
         invariants: Claims that hold in every position, each with a Python function `(w)` that tests
@@ -122,12 +130,14 @@ class Game:
         measures: How it is evaluated.
         scenarios: Tests of a policy among unfamiliar bots, by name.
         recipe: Its departures from PPO's recipe.
-        recipes: Its departures from other algorithms' recipes, by their names in lower case.
+        recipes: Its departures from other algorithms' recipes, by their names in lower case. An
+            algorithm also takes those of its base classes.
         earlier_recipes: What was otherwise in it before, so that studies from then can go on.
         training_options: What `train` uses unless the caller says. A checkpoint carries them to
             `eval` and `play`.
         trained: The checkpoint behind the policy of that name.
         earlier_trained: Those that it has replaced, which are `trained_v0` and so on.
+        strangers: Further checkpoints by name, for its scenarios to seat.
         unchecked: Whether its own kernels are compiled without checks, as the built-in games' are.
     """
 
@@ -170,21 +180,19 @@ class Game:
     training_options: Mapping[str, Any] = field(default_factory=dict)
     trained: PathLike | None = None
     earlier_trained: Sequence[PathLike] = ()
+    strangers: Mapping[str, PathLike] = field(default_factory=dict)
     unchecked: bool = False
 
-    scenes_show_endings: ClassVar[bool] = False  # its own keys tell who has finished
-    # Whether `up` is forward and `left` turns. By default, whether that key's action says "turn".
     steers: ClassVar[bool | None] = None
+    overruled_options: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    vector_options: ClassVar[tuple[str, ...]] = ()
+    scenes_show_endings: ClassVar[bool] = False  # its own keys tell who has finished
     # An agent's managed fields that hold a seat's number, and that sensors read. No scene has them.
     seat_fields: ClassVar[tuple[str, ...]] = ()
     # The options that give observations and actions their meaning, and so belong to a policy.
     interface_options: ClassVar[tuple[str, ...]] = ("observation", "colour_mode")
     # Those of them that only sensors read, so that each policy in a match may have its own.
     sensor_options: ClassVar[tuple[str, ...]] = interface_options
-    # Options that decide which of `Vector`'s numbers is which, beyond how many there are.
-    vector_options: ClassVar[tuple[str, ...]] = ()
-    # For an option, those that it decides once it is given, as a map may decide a height.
-    overruled_options: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     # Beyond those of `presets`, the options that go with a map, or that an original's id sets.
     place_options: ClassVar[tuple[str, ...]] = ()
     # For an option, its other half, which must not stay behind when the option is replaced.

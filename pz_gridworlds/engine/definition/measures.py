@@ -82,13 +82,14 @@ class Navigation(Measures):
 
 @dataclass(frozen=True)
 class Scenario:
-    """A policy among unfamiliar bots, or on a map that it has not seen.
+    """A policy among unfamiliar players, or on a map that it has not seen.
 
     A name is a promise. To change a scenario, add it again under the next version.
 
     Attributes:
         about: A few words on what it tests.
-        seats: A bot's name for each, or FOCAL for the policy under test.
+        seats: For each, the name of one of the game's `bots` or `strangers`, or FOCAL for the
+            policy under test.
         options: The game's options.
         measure: The info whose sum is scored, over the focal agents.
         yardsticks: The bots whose best result scores 1. By default, all of the game's.

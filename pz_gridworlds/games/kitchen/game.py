@@ -123,6 +123,7 @@ GAME = KitchenGame(
             "Two of its copies, from anywhere", [FOCAL, FOCAL], {"random_start": True}
         ),
         "idle_v0": Scenario("A partner that stands still", [FOCAL, "idle"]),
+        "strangers_v0": Scenario("One of six trained partners", [FOCAL, "strangers_v0"]),
     },
     recipe={
         "worlds": 256,
@@ -139,4 +140,5 @@ GAME = KitchenGame(
     },
     recipes={"iql": _FADING_SUBGOALS},
     trained=Path(__file__).with_name("trained.safetensors"),
+    strangers={"strangers_v0": Path(__file__).with_name("strangers_v0.safetensors")},
 )

@@ -15,4 +15,5 @@ SCENARIOS = {
     "sentries_v0": _scenario("Three that lie in wait", [FOCAL, *["sentry"] * 3], {"map": "small4"}),
     "mazes_v0": _scenario("A hunter, in a new maze each time", [FOCAL, "hunter"], {"map": Maze()}),
     "idle_v0": _scenario("A player that stands still", [FOCAL, "idle"]),
+    "strangers_v0": _scenario("One of six trained players", [FOCAL, "strangers_v0"]),
 }

@@ -119,4 +119,5 @@ GAME = LaserTagGame(
     training_options={"colour_mode": "relative"},
     trained=Path(__file__).with_name("trained.safetensors"),
     earlier_trained=(Path(__file__).with_name("trained_v0.safetensors"),),
+    strangers={"strangers_v0": Path(__file__).with_name("strangers_v0.safetensors")},
 )

@@ -11,6 +11,7 @@ import numpy as np
 from ... import registry
 from ...earlier.options import as_played
 from ...engine.definition.game import Game
+from ...engine.definition.options import Options
 from ...foundation import checks
 from ...foundation.files import PathLike
 from ...foundation.serialise import from_plain
@@ -35,7 +36,8 @@ def policy_name(sharing: str, role: str, agent: str) -> str:
 class Trained(Policy):
     """A seat is played by the members that learnt in it, or else by any that fit it.
 
-    Where there are several, one is drawn for each episode.
+    Where there are several, one is drawn for each episode. A checkpoint may also hold members for
+    further maps, which take over there.
     """
 
     def __init__(
@@ -61,7 +63,7 @@ class Trained(Policy):
             self._external = list(description.get("guests", ()))
             self._chose_sensors = bool(description.get("chose_sensors"))
             self._sharing = checks.one_of("sharing", recipe["sharing"], ("all", "role", "none"))
-            self.members = {
+            self._all_members = {
                 member: Member(
                     name,
                     entry["policy"],
@@ -74,6 +76,8 @@ class Trained(Policy):
                 )
                 for member, entry in description["members"].items()
             }
+            self._maps = {name: entry.get("map") for name, entry in description["members"].items()}
+            self.members = self._members_for(None)
 
     @classmethod
     def load(
@@ -89,9 +93,9 @@ class Trained(Policy):
         code = OwnCode(encoder, own_network(name, description, algorithm))
         policy = cls(name, description, tensors, code)
         if member is not None:
-            policy.members = {
-                member: policy.members[checks.one_of("member", member, policy.members)]
-            }
+            name = checks.one_of("member", member, policy._all_members)
+            policy = policy._moved_to(policy._maps[name])
+            policy.members = policy._all_members = {name: policy.members[name]}
         for each in policy.members.values():
             _ = each.network  # so that what is wrong with it shows now
         policy._rng = np.random.default_rng(seed)
@@ -108,7 +112,7 @@ class Trained(Policy):
         """Those of all its members, as a checkpoint holds them."""
         return {
             f"policy/{name}/{key}": tensor
-            for name, member in self.members.items()
+            for name, member in self._all_members.items()
             for key, tensor in member.weights.items()
         }
 
@@ -116,6 +120,20 @@ class Trained(Policy):
         twin = copy.copy(self)
         twin.name = name
         return twin
+
+    def as_played_with(self, options: Options) -> Trained:
+        place = getattr(options, "map", None)
+        return self._moved_to(place) if isinstance(place, str) else self
+
+    def _moved_to(self, place: str | None) -> Trained:
+        if place is None or not (members := self._members_for(place)):
+            return self
+        twin = copy.copy(self)
+        twin.members, twin._options = members, self._options | {"map": place}
+        return twin
+
+    def _members_for(self, place: str | None) -> dict[str, Member]:
+        return {name: each for name, each in self._all_members.items() if self._maps[name] == place}
 
     def trained_with(self, game: Game) -> dict[str, Any]:
         return self.options | game.options._scheduled(self._schedule)
@@ -159,9 +177,10 @@ class Trained(Policy):
 
     def candidates(self, seat: Seat) -> list[Policy]:
         usual = policy_name(self._sharing, seat.group.name, seat.agent)
-        own = [member for member in self.members.values() if member.plays == usual]
+        members = self.as_played_with(seat.options).members.values()
+        own = [member for member in members if member.plays == usual]
         is_by_role = self._sharing == "role" or not self._is_mixed
-        reasons = {m: m.misfit(seat) for m in (is_by_role and own) or self.members.values()}
+        reasons = {m: m.misfit(seat) for m in (is_by_role and own) or members}
         if all(reasons.values()):
             reason = next(iter(reasons.values()), "it has no policy")
             raise ValueError(f"{self.name!r} does not fit {seat.agent}: {reason}")

@@ -41,7 +41,7 @@ _NO_RULES = (
     "unrepeated_keys", "guide",
     "summary", "keys", "control_keys", "steps_per_second", "invariants", "measures", "scenarios",
     "presets", "recipe", "recipes", "earlier_recipes", "training_options", "trained", "bots",
-    "earlier_trained", "unchecked",
+    "earlier_trained", "strangers", "unchecked",
 )  # fmt: skip
 _imported: dict[tuple[int, Fingerprint], tuple[Any, str]] = {}
 

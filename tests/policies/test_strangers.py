@@ -1,0 +1,80 @@
+"""The frozen policies of `strangers_v0`, and checkpoints that hold members for several maps."""
+
+import sys
+import tomllib
+
+import numpy as np
+import pytest
+
+from pz_gridworlds import evaluate, kitchen_v0, load_policy, registry, rollouts
+
+from ..helpers import EXHAUSTIVE, ROOT
+
+KITCHENS = list(kitchen_v0.GAME.maps)
+BRIEF = {"episodes": 4, "max_cycles": 20}
+OWN_KITCHEN = ["XXPXXX", "O1..2S", "XXDXXX"]
+
+
+@pytest.fixture
+def with_torch():
+    pytest.importorskip("safetensors", reason="needs the train extra")
+
+
+def members(game, place=None):
+    found = registry.find(game)
+    options = found.make_options(**({"map": place} if place else {}))
+    return list(load_policy(found.strangers["strangers_v0"]).as_played_with(options).members)
+
+
+@pytest.mark.parametrize("place", KITCHENS)
+def test_each_kitchen_has_six_of_its_own(with_torch, place):
+    assert [name.partition(".")[0] for name in members("kitchen", place)] == [place] * 6
+    report = evaluate("kitchen", "chef", scenario="strangers_v0", map=place, **BRIEF)
+    assert report["scenarios"]["strangers_v0"]["players"]["agent_1"] == "strangers_v0"
+    assert not [note for note in report["notes"] if "map=" in note]
+
+
+@pytest.mark.parametrize(
+    ("game", "place", "bot"),
+    [
+        ("lasertag", None, "hunter"),
+        *(pytest.param("kitchen", place, "chef", marks=EXHAUSTIVE) for place in KITCHENS),
+    ],
+)
+def test_no_two_of_them_act_alike(with_torch, game, place, bot):
+    """Of the actions that they find likeliest in the same positions, a tenth or more differ."""
+    path, names = registry.find(game).strangers["strangers_v0"], members(game, place)
+    policies = [load_policy(path, member=name) for name in names]
+    seen = rollouts(game, [policies[0], bot], episodes=3, max_cycles=150, **policies[0].options)
+    import torch
+
+    obs = torch.from_numpy(seen["obs"][:, :, 0]).flatten(0, 1)
+    chosen = np.stack([policy.module()(obs)["logits"].argmax(dim=1) for policy in policies])
+    differences = (chosen[:, None] != chosen).mean(axis=2)
+    assert len(names) == 6
+    assert differences[np.triu_indices(6, 1)].min() >= 0.1
+
+
+def test_no_study_trains_with_them():
+    def training_keys(table):
+        own = {key: value for key, value in table.items() if key not in ("evaluate", "conditions")}
+        return [own, *map(training_keys, table.get("conditions", {}).values())]
+
+    studies = [tomllib.loads(f.read_text("utf-8")) for f in ROOT.glob("studies/*/study.toml")]
+    assert "strangers_v0" in str(studies)
+    assert "strangers_v0" not in str([*map(training_keys, studies)])
+
+
+def test_on_a_map_that_they_do_not_fit_they_are_refused_or_left_out_with_a_note(with_torch):
+    with pytest.raises(ValueError, match="'strangers_v0' does not fit agent_1"):
+        evaluate("kitchen", "chef", scenario="strangers_v0", map=OWN_KITCHEN, **BRIEF)
+    report = evaluate("kitchen", "chef", scenario="all", map=OWN_KITCHEN, **BRIEF)
+    assert {*kitchen_v0.GAME.scenarios} - {*report["scenarios"]} == {"strangers_v0"}
+    assert "leaves out strangers_v0" in str(report["notes"])
+
+
+def test_without_torch_the_other_scenarios_still_run(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    asked = ("eval", "kitchen", "--episodes", "2", "--set", "max_cycles=5", "--scenario")
+    assert "leaves out strangers_v0" in cli(*asked, "all")
+    cli(*asked, "strangers_v0", fails_with=r'pip install ".\[train\]"')
