@@ -28,6 +28,8 @@ def task(game: str | Game, **options: Any) -> GameTask:
     """Returns a `game` with these `options` as a task. Its `config` holds them, and may be edited.
 
     Pictures become floats from 0 to 1. So do symbolic views and states, by their own greatest kind.
+    Those need BenchMARL's `CnnConfig`. The task's `name` has the preset and a digest of any other
+    options, so that the results of different tasks stay apart.
     """
     return GameTask(registry.find(game), options)
 

@@ -24,7 +24,13 @@ _CNN_SIDE = 36  # pixels, the fewest that its CnnPolicy takes
 def vec_env(batch: Batch) -> BatchVecEnv:
     """Take over a `batch`, all of whose agents then share one policy.
 
-    Returns a `VecEnv` of Stable-Baselines3.
+    All worlds share their options, so `set_attr` and `env_method` refuse `indices` that would
+    change only some. `set_options` may give each world a scene. Stable-Baselines3 takes a picture's
+    smallest axis for its channels, so one for `CnnPolicy` needs more rows than channels.
+
+    Returns:
+        A `VecEnv`. Its infos hold `alive`, and at an episode's end the game's own,
+        `terminal_observation` and `TimeLimit.truncated`. `last_step.infos` has every step's.
     """
     return BatchVecEnv(Slots(batch, autoreset=True))
 

@@ -23,8 +23,17 @@ from .torchrl_batch import BatchedEnv  # noqa: E402
 def batched_env(batch: BatchEnv, *, device: Any = "cpu", return_state: bool = True) -> BatchedEnv:
     """Take over a `batch`, whose worlds step on the CPU.
 
-    Returns a TorchRL environment whose tensors are on `device`. With `return_state`, it has the key
-    `state`.
+    At the top level, `done`, `terminated` and `truncated` are the world's, which is truncated if
+    any agent's episode was. Each role's group has these keys:
+
+    - `observation`, `action` and `reward`, and `action_mask` if the observation has that sensor.
+    - `mask`: whose next action counts.
+    - `done`, `terminated` and `truncated`: each agent's, which hold until its world restarts.
+    - `info`: the step's infos, which are zero after a reset.
+
+    Returns:
+        A TorchRL environment whose tensors are on `device`. With `return_state`, it has the key
+        `state`.
     """
     if not isinstance(batch, BatchEnv):
         raise TypeError(f"This takes a batch_env(), not a {type(batch).__name__}")
@@ -67,7 +76,8 @@ class _Wrapper(PettingZooWrapper):  # type: ignore[misc]
 def wrap(env: Any, **keywords: Any) -> Any:
     """Wrap a `parallel_env`. Each role becomes a group, and `state()` the key `state`.
 
-    An episode goes on after the first agent finishes; `mask` says who is still in it.
+    An episode goes on after the first agent finishes; `mask` says who is still in it. After
+    `set_seed(s)`, the next reset starts the episode of `reset(seed=s)`.
 
     Args:
         env: The environment.

@@ -140,6 +140,24 @@ def test_list_explains_every_option_that_a_game_takes(cli, game):
     assert [name for name, text in meanings.items() if not text or name not in printed] == []
     assert ("$type" in printed, "map_cells" in printed) == (False, game == "collision_avoidance")
     assert re.search(r"shaped \d+", printed)
+    assert [name for name in found.all_bots if not re.search(rf"(?m)^ {name} +\w", printed)] == []
+
+
+@pytest.mark.parametrize(
+    ("game", "fact"),
+    [
+        ("snake", "3 food. Agent i is 4 + 4i + its pose: 0 body, 1 head"),
+        ("cleanup", "7 fire beam, 8 cleaning beam. Agent i is 9 + i"),
+        ("kitchen", "Agent i is 18 + 6i"),
+        ("lasertag", "masked Walking or firing straight into a wall."),
+        ("lasertag", "damage † 1"),
+        ("lasertag", "friendly_fire False"),
+        ("foraging", "trains with collective_reward=True"),
+        ("treasure_hunt", "infos alive, picked"),
+    ],
+)
+def test_list_holds_what_the_manual_leaves_to_it(cli, game, fact):
+    assert fact in " ".join(cli("list", game).split())
 
 
 def test_every_command_has_an_example_and_plain_placeholders(cli):

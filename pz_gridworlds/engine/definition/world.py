@@ -29,7 +29,11 @@ EXTERNAL = -1  # and for one whose policy is no compiled bot, but runs in Python
 
 
 class Agent(Record, managed=True):
-    """One seat. A game's subclass adds its own fields, which a reset zeroes."""
+    """One seat. A game's subclass adds its own fields, which a reset zeroes.
+
+    Scenes hold those fields under their own names, within any `Range`. The fields of a class that
+    is declared with `managed=True` are left to the game's `scene` and `load_scene` instead.
+    """
 
     options: Options  # the game's, with the settings of this agent's role
     index: Constant[Small]
@@ -164,10 +168,12 @@ def waiting_bot(action: int, controls: tuple[float, ...]) -> Callable[[World, An
 
     @kernel
     def wait(w: World, agent: Agent) -> None:
+        """Always waits."""
         agent.action = action
 
     @kernel
     def hold_still(w: World, agent: ContinuousAgent) -> None:
+        """Always waits."""
         agent.action = action
         for control in range(len(agent.controls)):
             agent.controls[control] = controls[control] if control < len(controls) else 0.0

@@ -52,14 +52,14 @@ class NpyPool(Settings):
 
 @dataclass(frozen=True)
 class Maze(Settings):
-    """A new random maze for every episode.
+    """A new random maze for every episode. Walls grow by random walks, and never cut the floor.
 
     Attributes:
         height: Its rows, with the border.
         width: Its columns.
         num_respawns: How many spawn points it has.
-        complexity: Sets how long the walls are.
-        density: Sets how many walls are grown.
+        complexity: Each walk has ⌊complexity × 5 × (height + width)⌋ hops of two cells.
+        density: There are ⌊density × (height // 2) × (width // 2)⌋ walks.
         min_respawn_separation: Spawn points are further apart than this, where they can be.
         apple_patches: How many patches of sites it has.
         patch_radius: A patch covers the free floor within this many steps of a cell.

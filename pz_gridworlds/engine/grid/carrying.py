@@ -19,7 +19,10 @@ _suspect_load = suspicion(Domain.LOAD)
 
 
 class Carrier(GridAgent, managed=True):
-    """An agent on a grid whose `holding` is a `carried` kind, or NOTHING."""
+    """An agent on a grid whose `holding` is a `carried` kind, or NOTHING.
+
+    Cameras show a pose for each thing held, the window draws it, and scenes name it.
+    """
 
     holding: Annotated[Byte, Domain.LOAD]
 

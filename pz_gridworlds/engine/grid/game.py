@@ -57,6 +57,10 @@ class GridOptions(Options):
 class GridGame(Game):
     """A game on a grid of cells, with maps, cameras, scenes and a global state.
 
+    Its class may set `uses_spawn_points = False`, which frees the letter `P`. It sets
+    `saves_managed_kinds = True` if its scenes have keys of their own for the managed kinds. Those
+    then stay out of `cells`, where a scene lists the other changes to the map.
+
     Attributes:
         extra_numbers: How many numbers `vector` writes after the pose, each in [0, 1].
         legend: What the letters of its maps mean.
@@ -71,7 +75,6 @@ class GridGame(Game):
     legend: Legend = Legend()
 
     uses_spawn_points: ClassVar[bool] = True
-    # Whether its scenes have keys of their own for the managed kinds, which `cells` then lacks.
     saves_managed_kinds: ClassVar[bool] = False
 
     def __post_init__(self) -> None:

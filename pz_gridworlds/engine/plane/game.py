@@ -40,6 +40,10 @@ _TOLERANCE = 0.001  # how far a scene's disc may reach past the arena
 class PlaneGame(Game):
     """A game of discs in continuous space.
 
+    Its walls are the cells of the option `map`, and the edge of any `arena`. A scene lists `agents`
+    and `props`, each with any of a disc's six numbers, or `"absent": true`. For several modes of
+    action, declare a `PerAgent` option `action_mode`, and override `action_set`.
+
     Attributes:
         extra_numbers: How many numbers `vector` writes after the pose, each in [-1, 1].
         arena: Any wall all round.

@@ -26,7 +26,9 @@ class Rays(NumberSensor):
     """A row for each ray, from right to left, in a fan about `direction` from the heading.
 
     A row has a flag for each of the game's ray targets, and then the distance as a share
-    of `max_range`. A ray that meets nothing has no flag, and a distance of 1.
+    of `max_range`. A ray that meets nothing has no flag, and a distance of 1. By default, the
+    targets are a wall, a team-mate, an opponent and each kind of prop. In a full circle, row
+    `count // 2` points along `direction`.
 
     Attributes:
         count: How many rays there are.

@@ -36,7 +36,7 @@ def cleaner(w: CleanupWorld, agent: Commoner) -> None:
 
 @kernel
 def reciprocator(w: CleanupWorld, agent: Commoner) -> None:
-    """A cleaner while another agent has cleaned lately, and otherwise a free-rider."""
+    """A cleaner if another agent has cleaned in the last 60 steps, and otherwise a free-rider."""
     for other in w.agents:
         if other is not agent and other.last_cleaned > max(w.time - _PATIENCE_STEPS, 0):
             cleaner(w, agent)

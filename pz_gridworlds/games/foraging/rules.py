@@ -146,7 +146,7 @@ def load(w: ForagingWorld) -> None:
 
 @kernel
 def is_futile(w: ForagingWorld, forager: Forager, action: int) -> bool:
-    """Walking off the field or into food, or loading with no food beside it."""
+    """Walking off the field or into a wall or food, or loading with no food beside it."""
     if action == Action.LOAD:
         return food_beside(w, forager.cell) == NOWHERE
     return target_of(w, forager, action) == forager.cell

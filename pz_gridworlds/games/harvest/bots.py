@@ -35,7 +35,7 @@ def sustainable(w: HarvestWorld, agent: Commoner) -> None:
 
 @kernel
 def punisher(w: HarvestWorld, agent: Commoner) -> None:
-    """Sustainable, and for a while fires at whoever it last saw eat a scarce apple."""
+    """Sustainable, and for 30 steps fires at whoever it last saw eat a scarce apple."""
     for other in w.agents:
         # Around a plentiful apple, others may have eaten in the same step: allow for one.
         if other is not agent and other.apples and other.on_board:

@@ -170,7 +170,11 @@ def is_soup(kind: int) -> bool:
 
 @kernel
 def is_futile(w: Kitchen, cook: Cook, action: int) -> bool:
-    """An earlier seat may change a counter or a pot within the step, so those always count."""
+    """Walking into what the cook already faces. Interacting with floor, with a supply when its
+    hands are full, or with the hatch when it has no soup.
+
+    An earlier seat may change a counter or a pot within the step, so those always count.
+    """
     faced = w.ground[neighbour(w, cook.cell, cook.facing)]
     if action != Action.INTERACT:
         return action != Action.STAY and WAYS[action] == cook.facing and faced != FLOOR

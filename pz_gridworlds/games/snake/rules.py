@@ -370,7 +370,10 @@ def body_cells(w: SnakeWorld, snake: Snake) -> list[int]:
 
 @kernel
 def is_futile(w: SnakeWorld, snake: Snake, action: int) -> bool:
-    """A snake waits by going straight on. So does one that reverses, or is too short to boost."""
+    """Reversing, and boosting ahead or back for a snake that is too short to boost.
+
+    Each of those goes straight on, which is how a snake waits.
+    """
     if action >= Action.BOOST_DOWN and snake.length >= snake.options.boost_min_length:
         return False
     return action != snake.facing and action & 1 == snake.facing & 1

@@ -152,7 +152,7 @@ def is_shelf(kind: int) -> bool:
 
 @kernel
 def is_futile(w: Warehouse, robot: Robot, action: int) -> bool:
-    """Driving where it cannot, or a toggle with nothing to lift and nowhere to park."""
+    """Driving into a wall, or loaded into a shelf. A toggle that can neither lift nor park."""
     under = w.ground[robot.cell]
     if action == Action.TOGGLE_LOAD:
         return not is_shelf(under) if robot.holding == NOTHING else under != BAY
