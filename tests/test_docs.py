@@ -11,20 +11,20 @@ import typer
 import yaml
 from gymnasium import spaces
 
-from pz_gridworlds import __version__, registry
+from pz_gridworlds import __version__
 from pz_gridworlds.cli import app
 from pz_gridworlds.environments.factories import Factories
 from pz_gridworlds.training.recipes import PPORecipe, QRecipe
 from pz_gridworlds.web.experiment import read_experiment
 
 from .helpers import EXHAUSTIVE, GAMES, ROOT, in_own_network
+from .text.endpoint import serving_chat
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/**/*.md"))]
 # Pages that a reader follows from top to bottom. Elsewhere, long commands are only parsed.
 WALKTHROUGHS = [p for p in PAGES if p.stem in ("README", "tutorial") or p.parent.name == "how_to"]
 # Pages whose examples repeat other tests at length.
-SLOW = ("baselines", "CONTRIBUTING", "curriculum", "evaluation", "gpu", "training", "viewer")
-SLOW += ("people", "recordings", "onnx", "weights_and_biases")
+SLOW = ("CONTRIBUTING", "evaluation", "gpu", "onnx", "people", "recordings", "training", "viewer")
 NEEDS = {
     "sb3": "stable_baselines3",
     "train": "torch",
@@ -58,6 +58,10 @@ def blocks(language):
 def commands(script):
     lines = re.findall(r"(?:^|&& )pz-gridworlds (.*)", script.replace("\\\n", ""), re.M)
     return [shlex.split(line, comments=True) for line in lines]
+
+
+def parse(name, *words):
+    typer.main.get_command(app).commands[name].make_context(name, list(words))
 
 
 def shortened(code):
@@ -130,6 +134,15 @@ def hasty_participants(monkeypatch):
     monkeypatch.setattr("pz_gridworlds.rooms.clock.Clock.rate", 300)
 
 
+@pytest.fixture
+def mock_model(monkeypatch):
+    pytest.importorskip("openai", reason="needs the chat extra")
+    with serving_chat() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+        yield
+
+
 @pytest.mark.parametrize(
     "page",
     [pytest.param(p, id=p.stem, marks=[EXHAUSTIVE] * (p.stem in SLOW)) for p in WALKTHROUGHS],
@@ -145,9 +158,14 @@ def test_a_walkthrough_runs_from_top_to_bottom(page, cli, brief_window, request)
             check_study(cli, code)
         for words in commands(shortened(code)):
             skip_without_extras(words[0])
-            if words[0] == "serve":
+            if "chat:MODEL" in words:
+                request.getfixturevalue("mock_model")
+            if "--experiment" in words:
                 request.getfixturevalue("hasty_participants")
-            cli(*words)
+            if words[0] == "serve" and "--experiment" not in words:  # it would never end
+                parse(*words)
+            else:
+                cli(*words)
     assert [path for path in re.findall(r"`(runs/\S+)`", text) if not Path(path).exists()] == []
 
 
@@ -162,12 +180,13 @@ def test_study_files(cli, text):
 
 
 @pytest.mark.parametrize("script", blocks("sh"))
-def test_commands(cli, script, brief_window):
+def test_commands(cli, script, brief_window, request):
+    if "chat:MODEL" in script:
+        request.getfixturevalue("mock_model")
     for name, *words in commands(script):
-        if name in ("train", "bench", "study", "serve") or re.search(
-            "runs/|cases_|trained", str(words)
-        ):
-            typer.main.get_command(app).commands[name].make_context(name, words)
+        is_long = name in ("train", "bench", "study", "serve")
+        if is_long or re.search("runs/|cases_|trained", str(words)):
+            parse(name, *words)
         else:
             cli(name, *words)
 
@@ -207,7 +226,7 @@ def test_the_table_of_spaces(game):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links(page):
     for target, anchor in re.findall(
-        r"(?:\]\(|src=\")(?!http)([^)\"#]*)#?([^)\"]*)", page.read_text(encoding="utf-8")
+        r"(?:\]\(|(?:src|data)=\")(?!http)([^)\"#]*)#?([^)\"]*)", page.read_text(encoding="utf-8")
     ):
         path = page.parent / target if target else page
         assert path.exists(), target
@@ -218,20 +237,24 @@ def test_links(page):
 
 
 @pytest.mark.parametrize("game", GAMES)
-def test_every_option_and_bot_is_documented(game):
-    pages = [f"games/{game}", "environments", *(["games/harvest"] if game == "cleanup" else [])]
-    text = "".join((ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8") for page in pages)
-    found = registry.find(game)
-    assert [
-        n for n in (*found.options.names(), *found.bots, *found.presets) if f"`{n}`" not in text
-    ] == []
+def test_a_games_page_has_its_replay(game):
+    assert f'data="../replays/{game}.html"' in (ROOT / f"docs/games/{game}.md").read_text("utf-8")
 
 
-def test_every_setting_of_training_is_documented():
-    text = (ROOT / "docs" / "training.md").read_text(encoding="utf-8")
-    text, settings = (
-        text.replace("`", ""),
-        (PPORecipe.descriptions() | QRecipe.descriptions()).items(),
-    )
-    row = r"^\| {} \| \S+ \| {} \|$".format
-    assert [k for k, (_, s) in settings if not re.search(row(k, re.escape(s)), text, re.M)] == []
+def test_the_site_has_every_page_and_every_example():
+    site = (ROOT / "zensical.toml").read_text(encoding="utf-8")
+    pages = {page.relative_to(ROOT / "docs").as_posix() for page in ROOT.glob("docs/**/*.md")}
+    assert set(re.findall(r'"(\S+\.md)"', site)) == pages
+    shown = re.findall(r'--8<-- "(.*)"', (ROOT / "docs/examples.md").read_text(encoding="utf-8"))
+    assert {ROOT / path for path in shown} == set(ROOT.glob("examples/*.py"))
+
+
+def test_the_manual_stays_short():
+    manual = (page for page in PAGES if page.stem != "CONTRIBUTING")
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in manual) <= 27_000
+
+
+def test_help_describes_every_setting_of_training(cli):
+    printed = " ".join(cli("train", "--help").split())
+    settings = (PPORecipe.descriptions() | QRecipe.descriptions()).items()
+    assert [k for k, (_, s) in settings if not re.search(rf"{k} \S+ {re.escape(s)}", printed)] == []
