@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -61,7 +62,7 @@ def evaluate(
     """Measure a policy, or several. See docs/evaluation.md, and docs/other_environments.md.
 
     Args:
-        game: A game or its name.
+        game: A game or its name, or a function that makes a PettingZoo `ParallelEnv`.
         policy: A bot's name, a function from an observation to an action, `"module:function"`, a
             checkpoint's path, a `TextPlayer`, or a list of these. By default, the game's first bot.
         opponents: Further policies, for cross-play.
@@ -130,10 +131,11 @@ class Evaluation:
         """A kind partner hides a useless player, so bots then take the text players' seats."""
         episodes = self.episodes or language_models.EPISODES
         asked = replace(self, episodes=episodes, seed=self._drawn_seed(), has_text=True)
-        for player in players:
-            player.checked_for(game)
-            player.begin_evaluation()
-        report = asked._report(game, policies, rivals, progress)
+        with ExitStack() as stack:
+            for player in players:
+                player.checked_for(game)
+                stack.enter_context(player.evaluated())
+            report = asked._report(game, policies, rivals, progress)
         notes = report.pop("notes", [])
         report |= language_models.account(players)
         is_alone = len(players) == len(text_players([*policies, *rivals]))

@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 import secrets
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
@@ -87,11 +88,17 @@ class TextPlayer(TextPolicy):
     ) -> _Seats:
         return _Seats(sim, policies, talks)
 
-    def begin_evaluation(self) -> None:
+    @contextmanager
+    def evaluated(self) -> Iterator[None]:
         """Its counts and its cap start afresh, and what it has played before is replayed."""
         self.calls = self.invalid = self.meter.started = 0
         if self.transcript:
             self.transcript.rewind()
+        try:
+            yield
+        finally:
+            if self.transcript:
+                self.transcript.release()
 
     def ask(self, place: Place, step: int, messages: Messages) -> Future[str]:
         """The cap's error comes through the future, like any other."""
@@ -103,6 +110,8 @@ class TextPlayer(TextPolicy):
         elif self.meter.started >= self.meter.max_calls:
             answer.set_exception(self._over_the_cap())
         else:
+            if self.transcript:
+                self.transcript.claim()
             self.meter.started += 1
             return in_background(lambda: self._call(place, step, messages))
         return answer

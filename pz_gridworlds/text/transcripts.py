@@ -10,8 +10,8 @@ import json
 import os
 import tempfile
 import threading
-import weakref
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,22 +58,30 @@ class Transcript:
         self.path = Path(path)
         self._lock = threading.Lock()
         self._opened: set[str | None] = set()  # matches
-        if not self.path.is_char_device():  # anyone may write to /dev/null
-            self._claim()
+        name = f"pz_gridworlds_{digest_of(str(self.path.resolve()))[:16]}.lock"
+        self._claim = FileLock(
+            Path(tempfile.gettempdir(), name), thread_local=False, is_singleton=True
+        )
         self.rewind()
 
-    def _claim(self) -> None:
-        """The system frees the lock when its process ends, however it ends."""
-        name = f"pz_gridworlds_{digest_of(str(self.path.resolve()))[:16]}.lock"
-        lock = FileLock(Path(tempfile.gettempdir(), name), thread_local=False, is_singleton=True)
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise FileExistsError(
-                f"Another process is using the transcript {str(self.path)!r}. Wait for it to end, "
-                "or name another file"
-            ) from None
-        weakref.finalize(self, lock.release)
+    def claim(self) -> None:
+        """Before a new call, since two runs that write at once could never be replayed."""
+        if self.path.is_char_device():  # anyone may write to /dev/null
+            return
+        with self._lock, suppress(Timeout):
+            if not self._claim.is_locked:
+                self._claim.acquire(timeout=0)
+            if self._length() == self._known_length:
+                return
+        self.release()
+        raise FileExistsError(
+            f"Another run is using the transcript {str(self.path)!r}. Start again once it has "
+            "ended, or name another file"
+        )
+
+    def release(self) -> None:
+        """The system does so too, however the process ends."""
+        self._claim.release()
 
     def rewind(self) -> None:
         """Read the file afresh. From now on, a match that it holds is replayed."""
@@ -84,6 +92,7 @@ class Transcript:
             self._read()
         check_writable(self.path)
         self._found = {place.match for place in self._calls}
+        self._known_length = self._length()
 
     def open_match(self, digest: str) -> str:
         """Gives its name. A new one is refused until the file's own have all been replayed."""
@@ -109,6 +118,10 @@ class Transcript:
                 self._tidy()
             with self.path.open("ab") as file:
                 file.write(line.encode())
+            self._known_length = self._length()
+
+    def _length(self) -> int:
+        return self.path.stat().st_size if self.path.is_file() else 0
 
     def _tidy(self) -> None:
         """The last line was cut short, or has lost only its line break."""

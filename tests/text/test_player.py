@@ -216,14 +216,30 @@ def test_calls_that_return_beside_a_failure_are_kept(path):
 
 
 def test_a_transcript_is_refused_while_another_process_has_it_and_free_once_that_is_killed(path):
-    code = "import sys, pz_gridworlds.text as t; p = t.TextPlayer(str, sys.argv[1]); input('held')"
+    code = (
+        "import sys, pz_gridworlds.text as t; p = t.TextPlayer(str, sys.argv[1]); "
+        "p.transcript.claim(); input('held')"
+    )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code, path], **pipes) as other:
         assert other.stdout.read(4) == b"held"
-        with pytest.raises(FileExistsError, match=r"Another process is using .*calls\.jsonl"):
+        with pytest.raises(FileExistsError, match=r"Another run is using .*calls\.jsonl"):
             alone(Model(), path)
         other.kill()
     assert alone(Model(), path)["calls"] == len(lines_of(path))
+
+
+def test_a_player_frees_its_transcript_when_its_evaluation_stops(path):
+    stopped = TextPlayer(Model(), path, max_calls=3)
+    with pytest.raises(CallLimitError):
+        evaluate("kitchen", stopped, scenario="idle_v0", episodes=1, max_cycles=60)
+    model = Model()
+    report = evaluate(
+        "kitchen", TextPlayer(model, path), scenario="idle_v0", episodes=1, max_cycles=60
+    )
+    assert len(model.calls) == report["calls"] - 3 > 0
+    with pytest.raises(FileExistsError, match="Another run"):  # it has not read the newer calls
+        stopped.transcript.claim()
 
 
 def test_two_models_share_a_file_through_scenarios_and_seatings(path):
