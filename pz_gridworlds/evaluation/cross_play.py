@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine.definition.measures import Competition
+from ..engine.definition.measures import Competition, Measures
 from ..engine.runtime.simulation import UNSHAPED
 from ..policies import Bot, Policy
 from . import ratings, returns, statistics
-from .episodes import Trial
+from .episodes import Totals, Trial
 from .statistics import Report
 
 SIDE_OF_BOTS = "Bots hold every seat of one side, so half of each table's games are the bots' own."
@@ -38,20 +38,45 @@ def measure(
         names = dict.fromkeys([*trial.game.bots, "random"])
         can_meet = len(policies) == 1 and (trial.options.num_teams or not policies[0].is_joint)
         opponents = [Bot(name) for name in names if can_meet]
+
+    def play(line_ups: Sequence[Sequence[Policy]]) -> list[Totals]:
+        return list(map(trial.split(len(line_ups)).play, line_ups))
+
+    is_free = np.array([name not in trial.options.bot_names for name in trial.roster.names])
+    seats, cast = Sides(on_second, is_free), trial.cast(policies[:1])
+    return tables(play, policies, opponents, seats, cast, trial.game.measures, only_first_row)
+
+
+class Sides(NamedTuple):
+    """By seat: whether it is on the second side, and whether no bot holds it."""
+
+    on_second: NDArray[np.bool_]
+    is_free: NDArray[np.bool_]
+
+
+def tables(
+    play: Callable[[Sequence[Sequence[Policy]]], list[Totals]],
+    policies: Sequence[Policy],
+    opponents: Sequence[Policy],
+    seats: Sides,
+    cast: Report,
+    measures: Measures,
+    only_first_row: bool,
+) -> Report:
+    """`play` gives each line-up's totals. `cast` says who plays when the first meets itself."""
+    on_second, is_free = seats
     entrants = [*policies, *(other for other in opponents if other not in policies)]
     count = len(entrants)
     rows = 1 if only_first_row else count
     seatings = [pair for pair in product(range(count), repeat=2) if min(pair) < rows]
-    part = trial.split(len(seatings))
-    played = [part.play(_line_up(trial, entrants[i], entrants[j])) for i, j in seatings]
+    played = play([_line_up(on_second, entrants[i], entrants[j]) for i, j in seatings])
 
-    is_free = np.array([name not in trial.options.bot_names for name in trial.roster.names])
     sides = [~on_second, on_second]
     own_seats = [side & is_free if (side & is_free).any() else side for side in sides]
 
     def by_side(key: str, seats: Sequence[Any] = own_seats) -> list[NDArray[Any]]:
         """Each side's mean, shaped (episodes, first side's entrant, second side's)."""
-        sums = np.zeros((trial.episodes, count, count, len(on_second)))
+        sums = np.zeros((len(played[0][key]), count, count, len(on_second)))
         for (i, j), totals in zip(seatings, played, strict=True):
             sums[:, i, j] = totals[key]
         return [sums[..., side].mean(axis=3) for side in seats]
@@ -62,11 +87,10 @@ def measure(
     first, second = by_side(UNSHAPED, sides)
     together = first * (~on_second).sum() + second * on_second.sum()
     outcome = ratings.outcome(first, second)
-    report = returns.figures(played[0], trial.game.measures.events)
-    report |= trial.cast(policies[:1])
+    report = returns.figures(played[0], measures.events) | cast
     report |= {"kind": "cross_play", "entrants": [entrant.name for entrant in entrants]}
     report["opponents"] = [opponent.name for opponent in opponents]
-    for event in trial.game.measures.events:
+    for event in measures.events:
         report |= statistics.mean(f"{event}_against", both_ways(*by_side(event)))
     if (
         runs := min(len(policies), rows)
@@ -81,7 +105,7 @@ def measure(
     report |= statistics.mean("joint_returns", together[:, :rows])
     if not all((side & is_free).any() for side in sides):
         report["notes"] = [SIDE_OF_BOTS]
-    if not isinstance(trial.game.measures, Competition):
+    if not isinstance(measures, Competition):
         return report
     report |= {
         "kind": "competition",
@@ -95,8 +119,9 @@ def measure(
 
 def returns_of_sides(trial: Trial, first: Policy, second: Policy) -> tuple[float, float, float]:
     """In one seating: the mean return of an agent on each side, and that of all together."""
-    totals = trial.play(_line_up(trial, first, second), only_returns=True)
-    earned, on_second = totals[UNSHAPED].mean(axis=0), _on_second(trial)
+    on_second = _on_second(trial)
+    totals = trial.play(_line_up(on_second, first, second), only_returns=True)
+    earned = totals[UNSHAPED].mean(axis=0)
     return float(earned[~on_second].mean()), float(earned[on_second].mean()), float(earned.sum())
 
 
@@ -104,8 +129,8 @@ def _on_second(trial: Trial) -> NDArray[np.bool_]:
     return np.asarray(np.array(trial.roster.teams) % 2 == 1)
 
 
-def _line_up(trial: Trial, first: Policy, second: Policy) -> list[Policy]:
-    return [second if side else first for side in _on_second(trial)]
+def _line_up(on_second: NDArray[np.bool_], first: Policy, second: Policy) -> list[Policy]:
+    return [second if side else first for side in on_second]
 
 
 def correlation(table: NDArray[np.float64]) -> float:

@@ -1,4 +1,4 @@
-"""Plain returns in another library's environment, with the policies taking its seats in turn."""
+"""Plain returns in another library's environment, whose roles are the sides."""
 
 from __future__ import annotations
 
@@ -30,8 +30,8 @@ from ..policies.memory import Memory
 from ..policies.naming import CHAT, IMPORTED, imported_policy
 from ..policies.policy import Function, PolicyError, Remembering
 from ..policies.specs import as_given
-from . import returns
-from .episodes import Progress
+from . import cross_play, returns
+from .episodes import Progress, Totals
 from .statistics import Report
 
 if TYPE_CHECKING:  # these need torch
@@ -61,6 +61,8 @@ class Asked(Protocol):
     def training(self) -> Layer | None: ...
     @property
     def most_steps(self) -> float: ...
+    @property
+    def only_first_row(self) -> bool: ...
 
 
 def report(
@@ -71,39 +73,62 @@ def report(
     algorithm: AlgorithmSpec | None,
     progress: Progress | None,
 ) -> Report:
-    """The opponents take their turns after the policies."""
+    """Two roles give cross-play. Otherwise there is one line-up, with the opponents last."""
     opponents = checks.sequence("opponents", asked.opponents or ())
     policies = [policy_for(game, spec, algorithm) for spec in (*(specs or [None]), *opponents)]
     first = [asked.training] if asked.training else _trainings(policies[:1])
     options = options_for(asked, game, [*first, *_trainings(policies[1:])])
-    episodes, agents = asked.episodes or game.measures.episodes, options.layout.agents
-    seated = taking_turns(options, policies)
-    rng = np.random.default_rng(checks.whole_number("seed", seed, 0, np.inf))
-    earned = np.zeros((episodes, len(agents)))
-    with contextlib.closing(ForeignWorld(game, options)) as world:
+    episodes, layout = asked.episodes or game.measures.episodes, options.layout
+    checks.whole_number("seed", seed, 0, np.inf)
+
+    def play(line_ups: Sequence[Sequence[Policy]]) -> list[Totals]:
+        with contextlib.closing(ForeignWorld(game, options)) as world:
+            return [totals_of(world, seated, 1 / len(line_ups)) for seated in line_ups]
+
+    def totals_of(world: ForeignWorld, seated: Sequence[Policy], share: float) -> Totals:
+        rng, earned = np.random.default_rng(seed), np.zeros((episodes, len(seated)))
         # Drawn first, so that all line-ups meet the same episodes.
         for episode, own_seed in enumerate(rng.integers(SEEDS, size=episodes).tolist()):
-            players = [*_players(options.layout, seated, rng)]
+            players = [*_players(layout, seated, rng)]
             world.reset(own_seed)
             earned[episode] = _returns(game, world, players, asked.most_steps)
             if progress:
-                progress(1 / episodes)
+                progress(share / episodes)
+        own = np.broadcast_to([each is policies[0] for each in seated], earned.shape)
+        return {"return": earned, UNSHAPED: earned, "case": np.arange(episodes), "own": own}
 
-    totals = {"return": earned, UNSHAPED: earned, "case": np.arange(episodes)}
-    totals["own"] = np.broadcast_to([each is policies[0] for each in seated], earned.shape)
+    if has_sides(options) and len(policies) > 1:
+        on_second = np.isin(range(len(layout.ids)), layout.roles[1].seats)
+        sides, count = cross_play.Sides(on_second, np.ones_like(on_second)), len(specs) or 1
+        alone = _cast(layout, policies[:1] * len(layout.ids))
+        figures = cross_play.tables(
+            play,
+            policies[:count],
+            policies[count:],
+            sides,
+            alone,
+            game.measures,
+            asked.only_first_row,
+        )
+    else:
+        seated = _line_up(game, options, policies)
+        figures = {"kind": "returns"} | _cast(layout, seated)
+        figures |= returns.figures(play([seated])[0], ())
     return {
         "game": game.name,
-        "policy": " + ".join(dict.fromkeys(each.name for each in seated)),
         "seed": seed,
         "episodes": episodes,
-        "agents": agents,
+        "agents": layout.agents,
         "task": str(task_of(game, options)),
         "options": to_plain(options.keywords),
-        "kind": "returns",
-        "players": {agent: each.name for agent, each in zip(agents, seated, strict=True)},
-        **returns.figures(totals, ()),
+        **figures,
         "notes": [note for each in policies for note in _departures(game, options, each)],
     }
+
+
+def has_sides(options: ForeignOptions) -> bool:
+    """PettingZoo has no teams, so nothing says which of more than two roles belong together."""
+    return len(options.layout.roles) == 2
 
 
 def policy_for(
@@ -145,7 +170,32 @@ def options_for(asked: Asked, game: ForeignGame, trainings: Sequence[Layer]) -> 
                 f"{training.source} with {_text(other.keywords, names)}. State the "
                 f"{', '.join(names)} that they should meet with"
             )
+    if asked.opponents and len(roles := first.layout.roles) > 2:
+        raise ValueError(
+            f"Opponents need two sides, and {game.name} has the roles "
+            f"{', '.join(role.name for role in roles)}. List a policy for each role instead"
+        )
     return first
+
+
+def _line_up(
+    game: ForeignGame, options: ForeignOptions, policies: Sequence[Policy]
+) -> list[Policy]:
+    """A policy for each seat. They take turns only within a lone role."""
+    if len(roles := options.layout.roles) == 1 or len(policies) == 1:
+        return taking_turns(options, policies)
+    if len(policies) != len(roles):
+        raise ValueError(
+            f"{game.name} has the roles {', '.join(role.name for role in roles)}. Name one policy "
+            f"for all, or one for each, not {len(policies)}"
+        )
+    by_seat = {seat: own for role, own in zip(roles, policies, strict=True) for seat in role.seats}
+    return [by_seat[seat] for seat in sorted(by_seat)]
+
+
+def _cast(layout: Layout, seated: Sequence[Policy]) -> Report:
+    players = {agent: each.name for agent, each in zip(layout.agents, seated, strict=True)}
+    return {"policy": " + ".join(dict.fromkeys(players.values())), "players": players}
 
 
 def _trainings(policies: Sequence[Any]) -> list[Layer]:

@@ -9,8 +9,10 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ..engine.definition.measures import Competition, CrossPlay, Navigation
+from ..environments.foreign.game import ForeignGame
 from ..evaluation import aggregates
 from ..evaluation.aggregates import Estimate
+from ..evaluation.foreign import has_sides
 from ..foundation import checks
 from ..foundation.serialise import digest_of
 from ..policies import Bot
@@ -139,12 +141,21 @@ def _entry(design: Design, condition: Condition) -> Entry:
     name = "success_percent" if isinstance(measures, Navigation) else "mean_return"
     if test.scenario:
         name = "score"
+    elif _has_roles_as_sides(condition, prefix):
+        name = AGAINST
     elif isinstance(measures, CrossPlay):
         options = condition.tested_options[prefix][None]
         sides = {seat.team % 2 for seat in options.all_seats if seat.name not in options.bot_names}
         is_contest = isinstance(measures, Competition) and test.opponents is None
         name = AGAINST if len(sides) > 1 and (test.opponents or is_contest) else name
     return Entry(condition, prefix + name)
+
+
+def _has_roles_as_sides(condition: Condition, prefix: str) -> bool:
+    """Whether an evaluation in another library's environment gives cross-play's tables."""
+    test = condition.tests.get(prefix)
+    is_met = isinstance(condition.game, ForeignGame) and bool(test and test.opponents)
+    return is_met and has_sides(condition.tested_options[prefix][None])
 
 
 def _column(design: Design, entry: Entry) -> str:
@@ -156,6 +167,7 @@ def _question(design: Design, entry: Entry) -> str:
     test = entry.condition.tests.get(design.prefix_of(entry.condition))
     is_of_one = "/" in _column(design, entry) or not test  # it names its opponent itself
     has_tables = isinstance(entry.condition.game.measures, CrossPlay)
+    has_tables |= _has_roles_as_sides(entry.condition, design.prefix_of(entry.condition))
     is_apart = has_tables and _column(design, entry) not in OVER_OPPONENTS.values()
     opponents = [] if is_of_one or is_apart or not test else test.opponents or []
     return digest_of([entry.measure, _identities(entry.condition, opponents)])

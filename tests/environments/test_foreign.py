@@ -205,3 +205,23 @@ def test_the_command_line_evaluates_one_and_says_what_it_cannot_do(cli):
     assert cli("eval", COUNTER, "--set", "limit=2", "--json")["options"] == {"limit": 2}
     assert "agent_1" in cli("eval", COUNTER)
     cli("run", COUNTER, fails_with="Only train, eval and study")
+
+
+def test_two_roles_are_the_sides_and_both_seatings_are_played():
+    options = {"names": ["wolf_0", "wolf_1", "hare_0"], "comes": [0] * 3, "leaves": [9, 9, 1]}
+    report = evaluate(Counter, lambda _: 2, opponents=[lambda _: 1], episodes=2, **options)
+    assert report["kind"] == "cross_play"
+    assert report["returns_as_first"] == [[6, 6], [3, 3]]  # a wolf acts three times
+    assert report["returns_as_second"] == [[2, 2], [1, 1]]  # and the hare once
+    assert report["cross_play"] == [[4, 4], [2, 2]]
+    assert report["joint_returns"] == [[6 + 6 + 2, 6 + 6 + 1], [3 + 3 + 2, 3 + 3 + 1]]
+
+
+def test_more_roles_take_a_policy_each_and_no_opponents():
+    options = {"names": ["a_0", "a_1", "b_0", "c_0"], "comes": [0] * 4, "leaves": [9] * 4}
+    policies = [lambda _: 2, lambda _: 1, lambda _: 0]
+    assert evaluate(Counter, policies, episodes=2, **options)["returns"] == [6, 6, 3, 0]
+    with pytest.raises(ValueError, match="one for each, not 2"):
+        evaluate(Counter, policies[:2], **options)
+    with pytest.raises(ValueError, match=r"Opponents need two sides.*a, b, c"):
+        evaluate(Counter, opponents=["random"], **options)

@@ -74,3 +74,20 @@ def test_what_cannot_be_done_is_refused_before_any_run(line, device, cause):
     with pytest.raises(ValueError, match=cause):
         study(f'game = "{COUNTER}"\n{COMMON}{line}', device=device)
     assert not stamps()
+
+
+def test_a_study_reports_both_seatings_of_two_roles():
+    source = (
+        "from gymnasium.spaces import Discrete\nfrom tests.environments.foreign import changed\n"
+        "from functools import partial\nfrom tests.environments.foreign import Counter\n"
+        "roles = partial(Counter, names=['wolf', 'hare'], leaves=[9, 1])\n"
+        "make = changed(roles, action_space=lambda _: Discrete(1, start=2))\n"
+    )
+    Path("mine.py").write_text(source, encoding="utf-8")
+    text = COMMON.replace("episodes = 4", 'episodes = 4, opponents = ["random"]')
+    study(
+        f'game = "mine.py:make"\n{text}[compare]\nnormalise = false\n[conditions.a]\n[conditions.b]'
+    )
+    keys = "return_as_first", "return_as_second", "return_against"
+    assert [float(results()[0][key]) for key in keys] == [6, 2, 4]
+    assert "return_against" in read("table.md")
