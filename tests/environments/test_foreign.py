@@ -225,3 +225,13 @@ def test_more_roles_take_a_policy_each_and_no_opponents():
         evaluate(Counter, policies[:2], **options)
     with pytest.raises(ValueError, match=r"Opponents need two sides.*a, b, c"):
         evaluate(Counter, opponents=["random"], **options)
+
+
+def test_an_agent_that_comes_back_is_refused():
+    class Returning(Counter):
+        def arrive(self):
+            super().arrive()
+            self.agents = self.agents + ["agent_0"] * (self.time == 3)
+
+    with pytest.raises(ForeignError, match="agent_0 came back after its end"):
+        evaluate(Returning, limit=5, leaves=(1, None))

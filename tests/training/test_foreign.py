@@ -342,3 +342,27 @@ def test_our_own_game_passed_as_a_strangers_reaches_the_native_score(tmp_path):
         [score(game, seed) for seed in range(3)] for game in ("foraging", foraging_v0.parallel_env)
     )
     assert np.mean(foreign) >= np.mean(native) - stats.t.ppf(0.975, 2) * stats.sem(native) > 0.95
+
+
+class Paying(Counter):
+    """Every action earns 2, and in step `when`, agent_1 gets 1000 more."""
+
+    def __init__(self, when=None, **keywords):
+        super().__init__(**keywords)
+        self.when = when
+
+    def action_space(self, agent):
+        return spaces.Discrete(1, start=2)
+
+    def step(self, actions):
+        result = super().step(actions)
+        if self.time == self.when:
+            result[1]["agent_1"] = result[1].get("agent_1", 0) + 1000
+        return result
+
+
+@pytest.mark.parametrize("method", ["mappo", "qmix"])
+def test_the_log_and_evaluation_agree_on_an_agent_that_never_comes(tmp_path, method):
+    train(Paying, 40, tmp_path, comes=(0, 9), **tiny(method))
+    assert float(log(tmp_path)[-1]["mean_return"]) == (6 + 0) / 2
+    assert evaluate(Paying, tmp_path, episodes=2)["own_return"] == (6 + 0) / 2

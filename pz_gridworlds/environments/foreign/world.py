@@ -23,6 +23,7 @@ class ForeignWorld:
         obs: A finished agent keeps its last arrays, and one that is yet to come has zeros.
         as_given: Each agent's latest observation, as the environment gave it.
         playing: Whether an agent's next action counts. The episode ends when none does.
+        finished: Whether its end has been told. That of one that never came is the episode's.
     """
 
     def __init__(self, game: ForeignGame, options: ForeignOptions) -> None:
@@ -31,6 +32,7 @@ class ForeignWorld:
 
     def reset(self, seed: int) -> None:
         self.obs = [spaces.blank for spaces in self._layout.spaces]
+        self.finished = [False] * len(self._seats)
         self.as_given: dict[Hashable, Any] = {}
         with self._game.blaming("a reset"):
             present = self._observe(*first_observations(self.env, seed))
@@ -54,12 +56,20 @@ class ForeignWorld:
                 has_ended, is_cut_short = terminations.get(agent), truncations.get(agent)
                 if agent in present and not (has_ended or is_cut_short):
                     playing[seat] = playing[seat] or agent in observations
+                    if playing[seat] and self.finished[seat]:
+                        raise ValueError(
+                            f"{agent} came back after its end, which PettingZoo forbids"
+                        )
                 elif playing[seat]:
                     # With both flags, or with neither, there is no future to bootstrap from.
                     (truncated if is_cut_short and not has_ended else terminated)[seat] = True
-                    playing[seat] = False
+                    playing[seat], self.finished[seat] = False, True
             if not math.isfinite(sum(earned)):
                 raise ValueError("it gave a reward that is not finite")
+        if not any(playing):  # so that the log counts their returns of 0, as evaluation does
+            ends = truncated if any(truncated) else terminated
+            for seat in (seat for seat, is_told in enumerate(self.finished) if not is_told):
+                ends[seat] = self.finished[seat] = True
         return earned, terminated, truncated
 
     def state(self) -> NDArray[Any]:
