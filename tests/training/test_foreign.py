@@ -366,3 +366,16 @@ def test_the_log_and_evaluation_agree_on_an_agent_that_never_comes(tmp_path, met
     train(Paying, 40, tmp_path, comes=(0, 9), **tiny(method))
     assert float(log(tmp_path)[-1]["mean_return"]) == (6 + 0) / 2
     assert evaluate(Paying, tmp_path, episodes=2)["own_return"] == (6 + 0) / 2
+
+
+@pytest.mark.parametrize("when", [1, 2])
+def test_pay_before_an_agents_first_action_is_credited_to_it(tmp_path, when):
+    train(Paying, 100, tmp_path, recipe=TINY, when=when, comes=(0, 2))
+    assert float(log(tmp_path)[-1]["mean_return/agent_1"]) == 1002
+    assert evaluate(Paying, tmp_path, episodes=2)["returns"] == [6, 1002]
+
+
+@pytest.mark.parametrize("keywords", [{"leaves": (None, 1)}, {"comes": (0, 9)}])
+def test_pay_that_no_action_can_be_credited_with_stops_the_run(tmp_path, keywords):
+    with pytest.raises(ForeignError, match="paid 1000 to agent_1, which has no action left"):
+        train(Paying, 40, tmp_path, recipe=TINY, when=2, **keywords)

@@ -45,6 +45,7 @@ class Share:
         self._spaces, self._groups, self._with_state = options.layout.spaces, groups, with_state
         self._game = game
         self._worlds = [ForeignWorld(game, options) for _ in range(count)]
+        self._agents = options.layout.agents
         if len({id(world.env) for world in self._worlds}) < count:
             raise ValueError(f"{game.name} must make a new environment each time that it is called")
 
@@ -56,6 +57,7 @@ class Share:
     def reset(self, seeds: Sequence[int]) -> Step:
         """A world's seed decides all its episodes' seeds, so that no reset is left without one."""
         self._streams = [np.random.default_rng(seed) for seed in seeds]
+        self._owed = np.zeros((len(seeds), len(self._agents)))  # to agents that are yet to act
         return self._restarted(np.ones(len(seeds), bool), [], [])
 
     def step(self, actions: Arrays) -> Step:
@@ -64,7 +66,10 @@ class Share:
         for seats, array in zip(self._groups, actions, strict=True):
             for place, seat in enumerate(seats):
                 by_seat[seat] = self._spaces[seat].for_the_environment(array[:, place])
-        results = [world.step(own) for world, *own in zip(self._worlds, *by_seat, strict=True)]
+        acting = np.array([world.playing for world in self._worlds])
+        steps = [world.step(own) for world, *own in zip(self._worlds, *by_seat, strict=True)]
+        results = np.array(steps)
+        results[:, 0] = self._credited(results[:, 0], acting)
         done = np.array([not any(world.playing) for world in self._worlds])
         ended = [self._worlds[number] for number in np.flatnonzero(done)]
         return self._restarted(done, self._readings(ended) if ended else [], results)
@@ -72,6 +77,20 @@ class Share:
     def close(self) -> None:
         for world in self._worlds:
             world.close()
+
+    def _credited(self, rewards: NDArray[Any], acting: NDArray[np.bool_]) -> NDArray[Any]:
+        """Early pay waits for the first action. Late pay may find the last one learnt from."""
+        due = self._owed + rewards
+        self._owed = due * ~acting
+        if self._owed.any():
+            for world, seat in np.argwhere(self._owed):
+                if self._worlds[world].finished[seat]:
+                    raise ForeignError(
+                        f"The environment {self._game.name} paid {self._owed[world, seat]:g} to "
+                        f"{self._agents[seat]}, which has no action left to credit with it. Pay it "
+                        "by the step that ends that agent, or keep the agent until it is paid"
+                    )
+        return np.where(acting, due, 0)
 
     def _restarted(self, done: NDArray[np.bool_], finals: Arrays, results: Any) -> Step:
         for number in np.flatnonzero(done):

@@ -85,8 +85,9 @@ class ForeignWorlds(Worlds):
 
     def outcomes(self) -> Outcomes:
         rewards, terminated, truncated = self.tensor(self._results).unbind(dim=2)
-        rewards = rewards * self.playing(slice(-1))
-        return self._outcomes(rewards, rewards.clone(), terminated > 0, truncated > 0, infos={})
+        return self._outcomes(
+            rewards.clone(), rewards.clone(), terminated > 0, truncated > 0, infos={}
+        )
 
     def close(self) -> None:
         self._closing()
