@@ -7,6 +7,7 @@ import copy
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 import numpy as np
@@ -161,6 +162,8 @@ def options_for(asked: Asked, game: ForeignGame, trainings: Sequence[Layer]) -> 
     """The user's keywords win over those of training, on which policies must otherwise agree."""
     if asked.scenario is not None or asked.schelling:
         raise game.lacking("A Schelling diagram" if asked.schelling else "A scenario")
+    if asked.training:  # a study's options, which won over any that the function binds
+        trainings = [replace(each, standing=Standing.NAMED) for each in trainings]
     layers = [[training, *asked.options] for training in trainings] or [[*asked.options]]
     first, *others = (game.resolve(each).options for each in layers)
     for training, other in zip(trainings[1:], others, strict=True):

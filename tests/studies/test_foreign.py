@@ -91,3 +91,11 @@ def test_a_study_reports_both_seatings_of_two_roles():
     keys = "return_as_first", "return_as_second", "return_against"
     assert [float(results()[0][key]) for key in keys] == [6, 2, 4]
     assert "return_against" in read("table.md")
+
+
+def test_a_studys_options_win_over_bound_keywords_in_its_evaluations_too():
+    source = f"import functools\n{MINE}make = functools.partial(Counter, limit=2)"
+    Path("mine.py").write_text(source, encoding="utf-8")
+    study(f'game = "mine.py:make"\noptions = {{ limit = 1 }}\n{COMMON}')
+    assert {row["task"] for row in results()} == {"mine.py:make(limit=1)"}
+    assert all(float(row["mean_return"]) <= 2 for row in results())

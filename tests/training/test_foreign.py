@@ -230,7 +230,9 @@ def test_a_checkpoint_is_refused_where_it_does_not_belong(tmp_path):
         partial(evaluate, "foraging", run): "plays .*Counter",
         partial(train, Quiz, 99, run, resume=True): "Cannot resume: the run's game",
         partial(train, Counter, 99, run, resume=True, limit=4): "Cannot resume: the run's limit",
-        partial(train, partial(Counter, first=1), 99, run, resume=True): "the actions of agent",
+        partial(
+            train, partial(Counter, 3, (0, 0), (9, 9), 1), 99, run, resume=True
+        ): "the actions of agent",
     }.items():
         with pytest.raises(ValueError, match=cause):
             attempt()
@@ -379,3 +381,17 @@ def test_pay_before_an_agents_first_action_is_credited_to_it(tmp_path, when):
 def test_pay_that_no_action_can_be_credited_with_stops_the_run(tmp_path, keywords):
     with pytest.raises(ForeignError, match="paid 1000 to agent_1, which has no action left"):
         train(Paying, 40, tmp_path, recipe=TINY, when=2, **keywords)
+
+
+def test_plain_keywords_that_partial_binds_are_options(tmp_path):
+    train(partial(Paying, limit=2, comes=np.zeros(2)), 10, tmp_path, recipe=TINY)
+    report = evaluate(Paying, tmp_path, episodes=2)
+    assert (report["options"], report["returns"]) == ({"limit": 2}, [4, 4])
+    longer = partial(Paying, limit=7)
+    report = evaluate(longer, tmp_path, episodes=2)
+    assert report["returns"] == [14, 14]
+    assert "trained with limit=2, and plays with limit=7" in report["notes"][-1]
+    assert evaluate(longer, tmp_path, episodes=2, limit=1)["returns"] == [2, 2]
+    for other in longer, partial(Paying, limit=np.array(7)):
+        with pytest.raises(ValueError, match="Cannot resume: the run's limit"):
+            train(other, 99, tmp_path, resume=True)

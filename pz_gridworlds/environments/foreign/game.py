@@ -118,7 +118,18 @@ class ForeignGame:
         self._layouts: dict[str, Layout] = {}
 
     def resolve(self, layers: Sequence[Layer]) -> Resolved:
-        """Tables merge key by key. None is a value like any other, which a function may want."""
+        """Tables merge key by key. None is a value like any other, which a function may want.
+
+        What `functools.partial` has bound wins over a run's options, and yields to the user's.
+        """
+        bound = _bound_in(self.function)
+        plain = {name: value for name, value in bound.items() if _is_option(name, value)}
+        earlier = [each for each in layers if each.standing <= Standing.INHERITED]
+        layers = [
+            *(each.without(*bound) for each in earlier),
+            Layer("functools.partial", plain),
+            *(each for each in layers if each.standing > Standing.INHERITED),
+        ]
         keywords: dict[str, Any] = reduce(_over, (layer.values for layer in layers), {})
         stored = digest_of({name: _storable(name, value) for name, value in keywords.items()})
         if stored not in self._layouts:
@@ -231,6 +242,19 @@ def _home_of(function: Any) -> str:
     if home == "__main__" or home.startswith(FILE_MODULES):  # as it would be imported
         home = Path(getattr(module, "__file__", None) or home).stem
     return f"{home}:{name}"
+
+
+def _bound_in(function: Any) -> dict[str, Any]:
+    return _bound_in(function.func) | function.keywords if isinstance(function, partial) else {}
+
+
+def _is_option(name: str, value: Any) -> bool:
+    """Any other stays the function's own business. Among options, `bots` would mean ours."""
+    try:
+        _storable(name, value)
+    except TypeError:
+        return False
+    return name != "bots"
 
 
 def _over(old: Any, new: Any) -> Any:
