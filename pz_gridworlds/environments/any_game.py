@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from types import ModuleType
 from typing import Any
@@ -12,6 +13,7 @@ from ..engine.definition.game import Game
 from ..engine.definition.options import Options
 from ..engine.definition.resolution import Resolved, resolve_options
 from ..engine.definition.task import Task, task_names
+from ..foundation import checks
 from ..foundation.layers import Layer
 from ..foundation.serialise import to_plain
 from .foreign.game import EnvFactory, ForeignGame, is_foreign
@@ -23,6 +25,7 @@ GameSpec = str | Game | EnvFactory
 
 def find_any(game: GameSpec) -> AnyGame:
     """For a caller in Python, whose game is known to the registry if it is ours."""
+    _refuse_module(game)
     if isinstance(game, Game) or (isinstance(game, str) and not is_foreign(game)):
         return registry.find(game)
     if not is_foreign(game):
@@ -36,7 +39,16 @@ def find_any(game: GameSpec) -> AnyGame:
 
 def find_named(name: str) -> AnyGame:
     """On the command line and in a study, where a game may also be a file."""
+    _refuse_module(name)
     return ForeignGame(name) if is_foreign(name) else find_game(name)
+
+
+def _refuse_module(name: object) -> None:
+    if isinstance(name, str) and re.fullmatch(r"\w+(\.\w+)+(?<!\.py)", name):
+        raise ValueError(
+            f"Unknown game {checks.shown(name)}. If it is a PettingZoo environment's module, name "
+            f"its function too, as in {checks.shown(f'{name}:parallel_env')}"
+        )
 
 
 def resolve_any(game: AnyGame, layers: Sequence[Layer]) -> Resolved:

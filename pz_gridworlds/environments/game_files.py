@@ -13,13 +13,17 @@ from .factories import Factories, register
 from .foreign.game import is_foreign
 
 
-def find_game(name: str) -> Game:
-    """Naming a Python file runs it, as `python FILE` would. Its latest version is meant."""
+def refuse_foreign(name: object) -> None:
     if is_foreign(name):
         raise ValueError(
             f"This needs a game on our engine. Only train, eval and study take another PettingZoo "
-            f"environment, such as {checks.shown(name)}"
+            f"environment, such as {checks.shown(getattr(name, '__name__', name))}"
         )
+
+
+def find_game(name: str) -> Game:
+    """Naming a Python file runs it, as `python FILE` would. Its latest version is meant."""
+    refuse_foreign(name)
     if not name.endswith(".py"):
         return registry.find(name)
     known = registry.added()

@@ -17,6 +17,7 @@ from ..engine.definition.observations import each
 from ..engine.definition.options import Options
 from ..engine.definition.roster import Group, Roster
 from ..engine.sensors.observer import Observer, sensor_bytes
+from ..environments.game_files import refuse_foreign
 from ..foundation import checks
 from ..foundation.layers import ARGUMENTS, Layer
 from ..policies import Policy, PolicySpec, resolve
@@ -53,6 +54,7 @@ def rollouts(
         (episodes, steps, agents). `obs` has one more step. Outside an agent's episode all are 0.
         Where roles differ in their spaces, `obs` and `actions` are dicts by role.
     """
+    refuse_foreign(game)
     game = registry.find(game)
     episodes = checks.whole_number("episodes", episodes, 1, math.inf)
     chosen, seated = seated_in_turn(game, policies, algorithm, options)

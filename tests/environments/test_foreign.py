@@ -1,5 +1,6 @@
 """Any PettingZoo environment: reading it, refusing it, and evaluating in it. None needs torch."""
 
+import sys
 from functools import partial
 
 import numpy as np
@@ -7,7 +8,7 @@ import pytest
 from gymnasium import spaces
 from mpe2 import simple_adversary_v3, simple_spread_v4
 
-from pz_gridworlds import batched, evaluate, foraging_v0, snake_v0
+from pz_gridworlds import batched, evaluate, foraging_v0, rollouts, snake_v0
 from pz_gridworlds.environments.foreign.game import ForeignError, ForeignGame
 from pz_gridworlds.environments.foreign.world import ForeignWorld
 from pz_gridworlds.policies.policy import PolicyError
@@ -148,6 +149,8 @@ def having(**spaces_by_method):
         (dict, "must make a PettingZoo ParallelEnv"),
         (simple_spread_v4, "This is a module"),
         (Counter(), "This is a Counter"),
+        ("mpe2.simple_tag_v4", "as in 'mpe2.simple_tag_v4:parallel_env'"),
+        (lambda: sys.exit(0), "Cannot make.*SystemExit"),
         ("no_such_module:make", "Cannot load the environment.*No module named"),
         ("mpe2.simple_spread_v4:nothing", "Cannot load the environment"),
     ],
@@ -235,3 +238,14 @@ def test_an_agent_that_comes_back_is_refused():
 
     with pytest.raises(ForeignError, match="agent_0 came back after its end"):
         evaluate(Returning, limit=5, leaves=(1, None))
+
+
+def test_an_environment_that_exits_has_failed():
+    with pytest.raises(ForeignError, match=r"failed in.*SystemExit\(0\)"):
+        evaluate(changed(step=lambda _: sys.exit(0)))
+
+
+@pytest.mark.parametrize("game", [Counter, COUNTER])
+def test_rollouts_say_that_they_need_our_engine(game):
+    with pytest.raises(ValueError, match=r"needs a game on our engine.*Counter"):
+        rollouts(game, "random")

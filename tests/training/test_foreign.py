@@ -268,7 +268,7 @@ def test_a_checkpoint_never_imports_the_environment_that_it_names(tmp_path, monk
         ({"device": "cudasim"}, "cudasim.*needs a game on our engine"),
         ({"processes": 0}, "processes"),
         ({"game": "foraging", "processes": 2}, "processes is for other PettingZoo environments"),
-        ({"game": Quiz, "algorithm": "qmix", "is_continuous": True}, "needs discrete actions"),
+        ({"game": Quiz, "algorithm": "qmix", "is_continuous": True}, "discrete actions.*if it has"),
         ({"game": lambda env=Counter(): env}, "a new environment each time"),  # noqa: B008
         (
             {"game": simple_speaker_listener_v4.parallel_env, "recipe": {"sharing": "all"}},

@@ -29,6 +29,7 @@ from .spaces import Layout, SpaceError, layout_of
 
 EnvFactory = Callable[..., Any]
 
+_FAILURES = (Exception, SystemExit)  # an environment must not end the program as if all were well
 _PARALLEL_API = ("possible_agents", "observation_space", "action_space", "reset", "step")
 _ENGINES_OPTIONS = {*Options.names(), "preset", "scenario"} - {"num_agents", "max_cycles"}
 
@@ -149,7 +150,7 @@ class ForeignGame:
             raise self.lacking("bots")
         try:
             env = self.function(**copy.deepcopy(dict(keywords)))
-        except Exception as error:
+        except _FAILURES as error:
             ours = (name for name in keywords if name in _ENGINES_OPTIONS)
             if name := next((name for name in ours if f"argument {name!r}" in str(error)), None):
                 raise self.lacking(name) from error
@@ -186,7 +187,7 @@ class ForeignGame:
             yield
         except SpaceError as error:
             raise ValueError(f"Cannot use {self.name}: {error}") from None
-        except Exception as error:
+        except _FAILURES as error:
             raise ForeignError(
                 f"The environment {self.name} failed in {work}: {error!r}"
             ) from error
@@ -220,8 +221,9 @@ def _imported(name: str) -> EnvFactory:
         found = (
             getattr(run_file(source, "game"), attribute) if is_file else pkgutil.resolve_name(name)
         )
-    except Exception as error:
-        raise ValueError(f"Cannot load the environment {checks.shown(name)}: {error}") from error
+    except _FAILURES as error:
+        reason = repr(error) if isinstance(error, SystemExit) else error
+        raise ValueError(f"Cannot load the environment {checks.shown(name)}: {reason}") from error
     if not callable(found):
         raise TypeError(f"{checks.shown(name)} must be a function that makes a ParallelEnv")
     return found  # type: ignore[no-any-return]

@@ -129,9 +129,11 @@ class IQL(Algorithm):
     def check(self, spec: NetworkSpec) -> None:
         """Refuse a `spec` with continuous actions, and a population."""
         if spec.ranges:
+            has_mode = "action_mode" in self.game.options.names()
             raise ValueError(
                 f"{type(self).__name__} needs discrete actions. Choose them among the game's "
-                "options, as with action_mode=discrete, or use the algorithm ppo"
+                f"options, {'as with action_mode=discrete' if has_mode else 'if it has any'}, or "
+                "use the algorithm ppo"
             )
         if self.recipe.population > 1:
             raise ValueError(f"{type(self).__name__} trains no population. The algorithm ppo does")
