@@ -395,3 +395,19 @@ def test_plain_keywords_that_partial_binds_are_options(tmp_path):
     for other in longer, partial(Paying, limit=np.array(7)):
         with pytest.raises(ValueError, match="Cannot resume: the run's limit"):
             train(other, 99, tmp_path, resume=True)
+
+
+def test_a_file_may_be_edited_or_moved_but_its_namesake_is_another_game(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def written(folder, limit):
+        Path(folder).mkdir(exist_ok=True)
+        source = f"from tests.environments.foreign import Counter\nmake = lambda: Counter({limit})"
+        Path(folder, "env.py").write_text(source, encoding="utf-8")
+        return f"{folder}/env.py:make"
+
+    train(written("A", 3), 10, "run", recipe=TINY)
+    with pytest.raises(ValueError, match="env:make was in another file, with other contents"):
+        train(written("B", 4), 100, "run", resume=True)
+    assert train(written("C", 3), 100, "run", resume=True)["steps"] == 128
+    assert train(written("C", 30), 150, "run", resume=True)["steps"] == 192

@@ -21,6 +21,7 @@ from ...engine.definition.measures import Measures
 from ...engine.definition.options import Options, Seat
 from ...engine.definition.resolution import Resolved
 from ...foundation import checks
+from ...foundation.fingerprints import is_library
 from ...foundation.layers import Layer, Merged, Standing
 from ...foundation.python_files import FILE_MODULES, run_file
 from ...foundation.serialise import TUPLE, digest_of
@@ -87,6 +88,7 @@ class ForeignGame:
     Attributes:
         function: What makes the environment.
         id: Where that is defined, which is the same however it was named.
+        file: The user's own file that defines it, if there is one.
         name: What the user has called it.
     """
 
@@ -114,7 +116,7 @@ class ForeignGame:
 
     def __init__(self, function: EnvFactory | str) -> None:
         self.function = _imported(function) if isinstance(function, str) else function
-        self.id = _home_of(self.function)
+        self.id, self.file = _home_of(self.function)
         self.name = function if isinstance(function, str) else self.id
         self._layouts: dict[str, Layout] = {}
 
@@ -229,8 +231,8 @@ def _imported(name: str) -> EnvFactory:
     return found  # type: ignore[no-any-return]
 
 
-def _home_of(function: Any) -> str:
-    """Of a closure, the first module that had it: all PettingZoo's own are called `par_fn`."""
+def _home_of(function: Any) -> tuple[str, Path | None]:
+    """A closure's is the first module that had it: all PettingZoo's own are called `par_fn`."""
     while isinstance(function, partial):
         function = function.func
     named = function if hasattr(function, "__qualname__") else type(function)
@@ -240,10 +242,11 @@ def _home_of(function: Any) -> str:
         modules = (each for each in others if isinstance(each, ModuleType))
         holders = ((m, key) for m in modules for key, own in [*vars(m).items()] if own is function)
         module, name = next(holders, (module, name))
-    home = getattr(module, "__name__", named.__module__)
+    home, file = getattr(module, "__name__", named.__module__), getattr(module, "__file__", None)
     if home == "__main__" or home.startswith(FILE_MODULES):  # as it would be imported
-        home = Path(getattr(module, "__file__", None) or home).stem
-    return f"{home}:{name}"
+        home = Path(file or home).stem
+    is_own = file and Path(file).is_file() and not is_library(file)
+    return f"{home}:{name}", Path(file).resolve() if file and is_own else None
 
 
 def _bound_in(function: Any) -> dict[str, Any]:

@@ -167,6 +167,7 @@ def dry_run(
     if resume:
         saved = checkpoints.load(resume)[0]
         check_same_run(request, saved)
+        provenance.check_same_file(request.game, saved)
         return resumed(request, saved)[0]
     return starting.planned(request, init).settings
 
@@ -182,7 +183,8 @@ def _provenance(request: Request, trainer: Trainer) -> provenance.Entry:
     digests = request.digests or provenance.digests(request, trainer.first_options, trainer.recipe)
     stated = (layer for layer in request.settings if layer.standing is Standing.STATED)
     chosen = {"chosen_settings": sorted(Merged(stated).values)}
-    return {**provenance.circumstances(trainer.device), **digests, **chosen}
+    file = provenance.game_file(request.game)
+    return {**provenance.circumstances(trainer.device), **digests, **file, **chosen}
 
 
 def _resumed(request: Request, folder: Path) -> tuple[Trainer, Notes]:

@@ -94,6 +94,25 @@ def game_digest(game: AnyGame, bots: Iterable[str], read: Fingerprint = fingerpr
     return read(type(game), *rules_of(game).values(), *seated)
 
 
+def game_file(game: AnyGame) -> Entry:
+    """Digests of the user's file that makes another environment, whose id has only its stem."""
+    if isinstance(game, Game) or game.file is None:
+        return {}
+    digests = {"place": digest_of(str(game.file))[:16], "text": file_digest(game.file)[:16]}
+    return {"game_file": digests}
+
+
+def check_same_file(game: AnyGame, saved: Mapping[str, Any]) -> None:
+    """Like a game's file, it may have been edited or moved. One that is both is another file."""
+    now = game_file(game).get("game_file")
+    was = now and saved["provenance"][-1].get("game_file")
+    if was and now and all(was[key] != now[key] for key in now):
+        raise ValueError(
+            f"Cannot resume: the run's {game.id} was in another file, with other contents. Name "
+            "that file, or start a new run from this one's weights with init"
+        )
+
+
 def rules_of(game: Game) -> dict[str, Any]:
     return {name: value for name, value in stated_fields(game).items() if name not in _NO_RULES}
 

@@ -23,7 +23,7 @@ from ..assignment import GroupPlan
 from ..policies import PolicyGroup
 from ..recipes import CommonRecipe
 from ..trainer import Trainer
-from . import sizes
+from . import provenance, sizes
 from .checkpoint import PARTNERS, Notes
 from .settling import (
     SHAPE,
@@ -101,6 +101,7 @@ def begin(request: Request, init: PathLike | Origin | None = None) -> tuple[Trai
 
 def resume(request: Request, saved: dict[str, Any], tensors: Tensors) -> Trainer:
     check_same_run(request, saved)
+    provenance.check_same_file(request.game, saved)
     (first, recipe, *_), options = resumed(request, saved)
     plans = []
     for plan in role_plans(request, world_spec(request.game, options), recipe):
