@@ -18,12 +18,13 @@ from ..engine.definition.game import Game
 from ..engine.runtime.simulation import UNSHAPED
 from ..environments.any_game import task_of
 from ..environments.foreign.game import ForeignGame, ForeignOptions
-from ..environments.foreign.spaces import MASK, Layout
+from ..environments.foreign.spaces import Layout
 from ..environments.foreign.world import SEEDS, ForeignWorld
 from ..foundation import checks
 from ..foundation.layers import Layer, Standing
 from ..foundation.serialise import to_plain
 from ..policies import Bot, Policy, PolicySpec, load_policy, resolve
+from ..policies.agent_spaces import MASK
 from ..policies.algorithms import AlgorithmSpec
 from ..policies.history import located
 from ..policies.line_up import taking_turns

@@ -104,9 +104,12 @@ def load_policy(
             f"load_policy(NAME_v0.GAME.trained), or pass {SHIPPED!r} to evaluate or bots=."
         )
     extras.require("train", "torch", "safetensors")
+    from .networks.foreign import ForeignTrained
     from .networks.trained import Trained
 
-    return Trained.load(os.fspath(path), located(path), member, seed, encoder, algorithm)
+    policy = Trained.load(os.fspath(path), located(path), member, seed, encoder, algorithm)
+    is_foreign = any("environment" in each.facts for each in policy.members.values())
+    return ForeignTrained(policy) if is_foreign else policy
 
 
 def shipped_checkpoints(game: Game) -> dict[str, PathLike]:

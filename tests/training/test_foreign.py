@@ -17,6 +17,7 @@ from .helpers import TINY, TINY_FLAGS, Plain, checkpoints, log, train
 # isort: split
 import torch
 from gymnasium import spaces
+from gymnasium.vector.utils import concatenate, create_empty_array
 
 from pz_gridworlds import evaluate, foraging_v0, load_policy
 from pz_gridworlds.environments.foreign.game import ForeignError, ForeignGame
@@ -89,6 +90,20 @@ def test_the_default_recipe_learns_the_quiz(tmp_path, keywords, method, steps):
     given = METHODS[method] | {"recipe": METHODS[method].get("recipe", {}) | {"greedy": True}}
     train(Quiz, steps, tmp_path, **given, **keywords)
     assert evaluate(Quiz, tmp_path, episodes=30)["own_return"] > 3.5
+
+    env, policy, earned = (
+        Quiz(**keywords),
+        load_policy(tmp_path, "pupil_0" if method == "ippo" else None),
+        0,
+    )
+    space = env.observation_space("pupil_0")
+    for seed in range(30):  # by hand, in the environment's own terms, which its step checks
+        seen, infos = env.reset(seed)
+        batch = concatenate(space, [*seen.values()], create_empty_array(space, 2))
+        masks = {"action_mask": [own.get("action_mask") for own in infos.values()]}
+        actions, _ = policy.act(batch, policy.initial_state(2), masks)
+        earned += sum(env.step(dict(zip(seen, actions, strict=True)))[1].values())
+    assert earned / 60 > 3.5 / 4
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -411,3 +426,33 @@ def test_a_file_may_be_edited_or_moved_but_its_namesake_is_another_game(tmp_path
         train(written("B", 4), 100, "run", resume=True)
     assert train(written("C", 3), 100, "run", resume=True)["steps"] == 128
     assert train(written("C", 30), 150, "run", resume=True)["steps"] == 192
+
+
+@pytest.mark.parametrize(
+    "actions",
+    [spaces.Discrete(3, start=-1), spaces.Box(np.float32([2, 0]), np.float32([3, np.inf]))],
+)
+def test_a_loaded_policy_takes_and_gives_what_the_environment_does(tmp_path, actions):
+    seen = spaces.Tuple([spaces.Discrete(2, start=4), spaces.MultiDiscrete([2], start=[-1])])
+    make = changed(
+        action_space=lambda _: actions,
+        observation_space=lambda _: seen,
+        observe=lambda agents: dict.fromkeys(agents, (5, np.array([-1]))),
+    )
+    train(make, 10, tmp_path, recipe=TINY)
+    policy = load_policy(tmp_path, seed=0)
+    state, batch = policy.initial_state(200), (np.full(200, 5), np.full((200, 1), -1))
+    chosen, _ = policy.act(batch, state)
+    assert all(map(actions.contains, chosen))
+    assert len(np.unique(chosen)) >= 3
+    with pytest.raises(ValueError, match=r"observations in Discrete\(2, start=4\)"):
+        policy.act((batch[0] - 2, batch[1]), state)
+
+
+def test_a_loaded_policy_asks_for_the_masks_that_came_in_infos(tmp_path):
+    train(Quiz, 10, tmp_path, recipe=TINY, mask="infos")
+    policy = load_policy(tmp_path)
+    seen, state = np.zeros((20, 3)), policy.initial_state(20)
+    assert {*policy.act(seen, state, {"action_mask": [[0, 0, 1]] * 20})[0]} == {2}
+    with pytest.raises(ValueError, match=r"needs infos=.'action_mask': masks., shaped .20, 3"):
+        policy.act(seen, state)

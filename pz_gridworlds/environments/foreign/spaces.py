@@ -6,105 +6,14 @@ import math
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from ...foundation import checks
-from ...policies.specs import ALONE, MOST_OUTPUTS, Input
-
-MASK = "action_mask"  # PettingZoo's key, in an observation or an info
-_OBSERVATION = "observation"  # the name of one that is in no dict, beside a mask from the infos
-_LEAST_PICTURE_SIDE = 32  # below this, a dense layer is quicker than convolutions
-_MID_GREY = 128
-
-
-@dataclass(frozen=True)
-class Part:
-    """One array of an observation. With a `key`, it is that entry of a dict."""
-
-    input: Input
-    key: Hashable | None = None
-    flattened: spaces.Space[Any] | None = None  # its space, unless that is an array's
-
-    @cached_property
-    def dtype(self) -> Any:
-        return np.dtype(self.input.dtype)
-
-    def read(self, observation: Any) -> NDArray[Any]:
-        """A copy, since an environment may write over what it has given."""
-        value, shape = observation if self.key is None else observation[self.key], self.input.shape
-        value = value if self.flattened is None else spaces.flatten(self.flattened, value)
-        if (array := np.array(value, self.dtype, ndmin=1)).shape != shape:
-            raise ValueError(f"it gave an array shaped {array.shape}, not {shape}")
-        return array
-
-
-@dataclass(frozen=True)
-class AgentSpaces:
-    """What one agent observes, by name, and what it can do."""
-
-    observed: spaces.Space[Any]
-    parts: dict[str, Part]
-    actions: spaces.Discrete[Any] | spaces.Box
-    has_mask: bool
-    is_mask_in_infos: bool
-
-    @cached_property
-    def inputs(self) -> dict[str, Input]:
-        mask = {MASK: Input("mask", (self.outputs,))} if self.has_mask else {}
-        return {name: part.input for name, part in self.parts.items()} | mask
-
-    @property
-    def outputs(self) -> int:
-        actions = self.actions
-        return int(actions.n) if isinstance(actions, spaces.Discrete) else actions.low.size
-
-    @property
-    def ranges(self) -> tuple[tuple[float, float], ...]:
-        """A number that lacks a bound is on the network's own scale."""
-        if isinstance(self.actions, spaces.Discrete):
-            return ()
-        ends = zip(
-            self.actions.low.ravel().tolist(), self.actions.high.ravel().tolist(), strict=True
-        )
-        return tuple(own if math.isfinite(own[1] - own[0]) else (-1.0, 1.0) for own in ends)
-
-    @property
-    def facts(self) -> dict[str, Any]:
-        shapes = {name: f"{each.form} {each.shape}" for name, each in self.inputs.items()}
-        return {"observation": shapes.get(ALONE, shapes), "actions": str(self.actions)}
-
-    @cached_property
-    def blank(self) -> dict[str, NDArray[Any]]:
-        """The arrays of an agent that is yet to come."""
-        inputs = self.inputs.items()
-        return {k: np.full(each.shape, each.form == "mask", each.dtype) for k, each in inputs}
-
-    def read(self, observation: Any, info: Mapping[str, Any]) -> dict[str, NDArray[Any]]:
-        """A mask that is missing or allows nothing, as at an episode's end, rules out nothing."""
-        arrays = {name: part.read(observation) for name, part in self.parts.items()}
-        if not self.has_mask:
-            if MASK in info and not self.ranges:
-                raise ValueError(f"its infos must hold an {MASK} from the start, or never")
-            return arrays
-        mask = info.get(MASK) if self.is_mask_in_infos else observation[MASK]
-        if mask is None or not (allowed := np.asarray(mask) != 0).any():
-            return arrays | {MASK: self.blank[MASK]}
-        if allowed.shape != (self.outputs,):
-            raise ValueError(f"it gave an {MASK} shaped {allowed.shape}, not {(self.outputs,)}")
-        return arrays | {MASK: allowed.view(np.int8)}
-
-    def for_the_environment(self, chosen: NDArray[Any]) -> list[Any]:
-        """From numbers that count from 0, or rows of continuous ones."""
-        space = self.actions
-        if isinstance(space, spaces.Discrete):
-            return list((chosen + space.start).tolist())
-        numbers = chosen.reshape(len(chosen), *space.shape)
-        return list(numbers.clip(space.low, space.high).astype(space.dtype))
+from ...policies.agent_spaces import MASK, AgentSpaces, Part, array_input, part_of
+from ...policies.specs import MOST_OUTPUTS, Input
 
 
 @dataclass(frozen=True)
@@ -244,30 +153,10 @@ def _agent_spaces(
         raise SpaceError(
             f"the {MASK} of {agent} is shaped {observed[MASK].shape}, for {actions.n} actions"
         )
-    if is_dict:
-        keys = [key for key in observed if not (is_observed and key == MASK)]
-        parts = {str(key): _part(observed[key], key) for key in keys}
-    else:
-        parts = {_OBSERVATION if is_in_infos else ALONE: _part(observed)}
-    parts = {name: part for name, part in parts.items() if all(part.input.shape)}
-    if not (parts or is_observed or is_in_infos):
+    own = AgentSpaces(observed, actions, is_observed or is_in_infos, is_in_infos)
+    if not own.inputs:
         raise SpaceError(f"the observations of {agent} are empty")
-    return AgentSpaces(observed, parts, actions, is_observed or is_in_infos, is_in_infos)
-
-
-def _part(space: Any, key: Hashable | None = None) -> Part:
-    """Discrete values are one-hot, and nested spaces are joined into one row."""
-    if isinstance(space, spaces.Box | spaces.MultiBinary):
-        return Part(_input_of(space.shape, space.dtype), key)
-    return Part(Input("numbers", (spaces.flatdim(space),)), key, space)
-
-
-def _input_of(shape: tuple[int, ...], dtype: Any) -> Input:
-    """A picture is bytes, with any channels last."""
-    shape = tuple(map(int, shape)) or (1,)
-    if dtype == np.uint8 and len(shape) in (2, 3) and min(shape[:2]) >= _LEAST_PICTURE_SIDE:
-        return Input("pixels", shape, levels=(_MID_GREY,) * math.prod(shape[2:]))
-    return Input("numbers", shape)
+    return own
 
 
 def _state_of(env: Any) -> Part | None:
@@ -277,11 +166,11 @@ def _state_of(env: Any) -> Part | None:
     except NotImplementedError:
         return None
     if isinstance(declared := getattr(env, "state_space", None), spaces.Dict | spaces.Tuple):
-        return _part(declared)
+        return part_of(declared)
     if state is None or isinstance(state, Mapping):
         return None
     array = np.asarray(state)
-    return Part(_input_of(array.shape, array.dtype))
+    return Part(array_input(array.shape, array.dtype))
 
 
 def _some_action(space: Any, observation: Any, info: Any) -> Any:
