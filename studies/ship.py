@@ -4,7 +4,7 @@ Before you replace a released policy, rename its file, and list it in the game's
 
 python studies/ship.py runs/shipped/*.seed0
 python studies/ship.py runs/matrix/default.seed0 --game matrix
-python studies/ship.py runs/zero_shot/cook.*
+python studies/ship.py runs/zero_shot/*cook.*
 python studies/ship.py runs/frozen_*/*.seed* --name strangers_v0 --half
 """
 

@@ -78,3 +78,33 @@ def test_without_torch_the_other_scenarios_still_run(cli, monkeypatch):
     asked = ("eval", "kitchen", "--episodes", "2", "--set", "max_cycles=5", "--scenario")
     assert "leaves out strangers_v0" in cli(*asked, "all")
     cli(*asked, "strangers_v0", fails_with=r'pip install ".\[train\]"')
+
+
+@pytest.mark.parametrize(
+    ("place", "self_play"),
+    [
+        pytest.param(place, score, marks=[EXHAUSTIVE] * (place != "coordination_ring"))
+        for place, score in zip(KITCHENS, [199, 167, 191, 152, 122], strict=True)
+    ],
+)
+def test_the_cook_copes_on_every_map(with_torch, place, self_play):
+    """Beside the chef, it earns what Carroll et al.'s agents did beside their own copies."""
+    report = evaluate("kitchen", "trained", opponents=["chef", "idle"], map=place, episodes=10)
+    _, with_chef, with_idle = report["cross_play"][0]
+    assert with_chef >= self_play
+    assert with_idle >= 20 or place == "forced_coordination"
+
+
+def test_the_cook_of_a_map_can_be_loaded_trained_on_and_trained_with(with_torch, tmp_path):
+    from pz_gridworlds.training import train
+
+    path, ring = kitchen_v0.GAME.trained, {"map": "coordination_ring"}
+    assert load_policy(path, "coordination_ring").options["map"] == "coordination_ring"
+    recipe = {"partners": ["trained"], "worlds": 4, "learning_rate": 0}
+    train("kitchen", 100, tmp_path / "guest", init=path, recipe=recipe, **ring)
+    train("kitchen", None, tmp_path / "guest", resume=True)
+    train("kitchen", 100, tmp_path / "pair", init=path, recipe={"learning_rate": 0}, **ring)
+    for run in ("guest", "pair"):
+        assert (
+            evaluate("kitchen", tmp_path / run, opponents=["chef"], episodes=4)["own_return"] > 150
+        )

@@ -140,5 +140,6 @@ GAME = KitchenGame(
     },
     recipes={"iql": _FADING_SUBGOALS},
     trained=Path(__file__).with_name("trained.safetensors"),
+    earlier_trained=(Path(__file__).with_name("trained_v0.safetensors"),),
     strangers={"strangers_v0": Path(__file__).with_name("strangers_v0.safetensors")},
 )
