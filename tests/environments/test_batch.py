@@ -1,9 +1,12 @@
 """`batch_env`: its arrays, its endings and its restarts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from pz_gridworlds import Camera, Role, Vector
+from pz_gridworlds import Camera, Role, Vector, snake_v0
+from pz_gridworlds.environments.factories import Factories
 
 from ..helpers import few, make_batch, one_array, plain, same
 
@@ -32,6 +35,20 @@ def test_a_flag_is_set_once_and_then_the_seat_is_silent():
     assert [step[3][0].tolist() for step in steps] == [[False, False]] * 2 + [[False, True]]
     assert [step[4]["alive"][0, 0] for step in steps] == [False] * 3
     assert [step[4]["world_done"][0] for step in steps] == [False, False, True]
+
+
+def step_and_pay_everyone(w):
+    snake_v0.rules.step(w)
+    for snake in w.agents:
+        snake.reward += 10
+        snake.bonus += 5
+
+
+def test_rules_cannot_pay_an_agent_after_its_last_step():
+    generous = replace(snake_v0.GAME, name="generous", step=step_and_pay_everyone)
+    batch = Factories(generous).batch_env(1, num_agents=2, respawn_mode="all")
+    batch.reset(seed=0, options={"scene": {"agents": [CRASH_AT_ONCE, FAR_FROM_WALLS], "food": []}})
+    assert [batch.step(np.full((1, 2), 2))[1].tolist() for _ in range(2)] == [[[14, 15]], [[0, 15]]]
 
 
 def test_finished_agents_actions_are_not_checked():

@@ -90,7 +90,7 @@ Numbers = Span[Single]
 
 @kernel
 def terminate(agent: Agent) -> None:
-    """End an agent's episode for good, by the rules of the game."""
+    """End an agent's episode for good. It stays in `w.agents`, as `finished`, and unpaid."""
     if not agent.finished:
         agent.finished = agent.terminated = True
 
@@ -100,6 +100,12 @@ def truncate(agent: Agent) -> None:
     """End an agent's episode for good, because its time is up."""
     if not agent.finished:
         agent.finished = agent.truncated = agent.cut_short = True
+
+
+@kernel
+def has_left(agent: Agent) -> bool:
+    """Whether its episode ended before this step."""
+    return agent.finished & (not agent.terminated) & (not agent.truncated)
 
 
 @kernel

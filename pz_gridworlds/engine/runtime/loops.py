@@ -17,6 +17,7 @@ from ..definition.world import (
     Agent,
     ContinuousAgent,
     World,
+    has_left,
     is_alive,
     random_bot,
     redraw_colour,
@@ -69,6 +70,8 @@ def stepper(keep_choice: Kernel, step: Kernel, after: Kernel, shape: Kernel) -> 
             step(w)
             after(w)
             for agent in w.agents:
+                if has_left(agent):
+                    agent.reward = agent.bonus = 0
                 agent.unshaped_reward = agent.reward
                 agent.reward += agent.bonus
             shape(w)

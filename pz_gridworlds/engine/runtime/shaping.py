@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from ..core.kernels import kernel
 from ..definition.options import SHAPING_SWITCHES, Options
-from ..definition.world import Agent, World
+from ..definition.world import Agent, World, has_left
 
 
 def is_shaped(by_role: Sequence[Options]) -> bool:
@@ -32,7 +32,7 @@ def shape_rewards(w: World) -> None:
         total += agent.reward
         count += not agent.sits_out
     for agent in w.agents:
-        if agent.finished and not (agent.terminated or agent.truncated):
+        if has_left(agent):
             continue
         if w.options.collective_reward:
             agent.reward = total  # all are now equal, so there is nothing to compare
