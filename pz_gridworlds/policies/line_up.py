@@ -126,13 +126,16 @@ def departures(game: Game, options: Options, policies: Sequence[Policy]) -> Iter
     played = Task.of(game, options)
     seated = [resolve(game, bot) for bot in (options.bots or {}).values()]
     for policy in {id(each): each for each in (*policies, *seated)}.values():
-        if (keywords := policy.as_played_with(options).trained_with(game)) is not None:
+        if (keywords := policy.as_played_in(game, options).trained_with(game)) is not None:
             trained = Task.of(game, keywords)
             if names := played.differences(trained):
                 yield (
                     f"{policy.name!r} was trained with {trained.text(*names)}, and plays with "
                     f"{played.text(*names)}."
                 )
+        for name in game.strangers.keys() & {each.name for each in (*policies, *seated)}:
+            if policy.has_trained_beside(name):
+                yield f"{policy.name!r} has trained beside {name}, so they are no strangers to it."
         for agent, name in policy.missing_bots.items():
             if agent not in (options.bots or ()):
                 yield (

@@ -61,7 +61,11 @@ class Policy:
         """The game's options that it was made for."""
         return {}
 
-    def as_played_with(self, options: Options) -> Policy:
+    def has_trained_beside(self, name: str) -> bool:
+        """Whether the policy of that name was among its partners or bots."""
+        return False
+
+    def as_played_in(self, game: Game, options: Options) -> Policy:
         """Itself, or the part of it that was trained for these options."""
         return self
 

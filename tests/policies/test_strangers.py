@@ -23,7 +23,7 @@ def with_torch():
 def members(game, place=None):
     found = registry.find(game)
     options = found.make_options(**({"map": place} if place else {}))
-    return list(load_policy(found.strangers["strangers_v0"]).as_played_with(options).members)
+    return list(load_policy(found.strangers["strangers_v0"]).as_played_in(found, options).members)
 
 
 @pytest.mark.parametrize("place", KITCHENS)
@@ -108,3 +108,23 @@ def test_the_cook_of_a_map_can_be_loaded_trained_on_and_trained_with(with_torch,
         assert (
             evaluate("kitchen", tmp_path / run, opponents=["chef"], episodes=4)["own_return"] > 150
         )
+
+
+def test_a_built_in_map_keeps_its_policies_when_it_is_given_as_rows(with_torch):
+    name = "forced_coordination"
+    by_name, by_rows = (
+        evaluate("kitchen", "trained", scenario="strangers_v0", map=place, episodes=4)["scenarios"]
+        for place in (name, list(kitchen_v0.GAME.maps[name]))
+    )
+    assert by_rows["strangers_v0"]["value"] == by_name["strangers_v0"]["value"] > 0
+
+
+def test_a_report_says_when_the_strangers_are_old_partners(with_torch, tmp_path):
+    from pz_gridworlds.training import train
+
+    train("kitchen", 100, tmp_path, recipe={"partners": ["strangers_v0"], "worlds": 4})
+    own, shipped = (
+        str(evaluate("kitchen", policy, scenario="strangers_v0", **BRIEF).get("notes"))
+        for policy in (tmp_path, "trained")
+    )
+    assert ("no strangers to it" in own, "no strangers to it" in shipped) == (True, False)

@@ -121,8 +121,13 @@ class Trained(Policy):
         twin.name = name
         return twin
 
-    def as_played_with(self, options: Options) -> Trained:
-        place = getattr(options, "map", None)
+    def has_trained_beside(self, name: str) -> bool:
+        return name in (*(self.description["recipe"].get("partners") or ()), *self._bots.values())
+
+    def as_played_in(self, game: Game, options: Options) -> Trained:
+        if not any(self._maps.values()):
+            return self
+        place = game.with_defaults({"map": getattr(options, "map", None)})["map"]
         return self._moved_to(place) if isinstance(place, str) else self
 
     def _moved_to(self, place: str | None) -> Trained:
@@ -177,7 +182,7 @@ class Trained(Policy):
 
     def candidates(self, seat: Seat) -> list[Policy]:
         usual = policy_name(self._sharing, seat.group.name, seat.agent)
-        members = self.as_played_with(seat.options).members.values()
+        members = self.as_played_in(seat.game, seat.options).members.values()
         own = [member for member in members if member.plays == usual]
         is_by_role = self._sharing == "role" or not self._is_mixed
         reasons = {m: m.misfit(seat) for m in (is_by_role and own) or members}
