@@ -163,9 +163,6 @@ def test_the_committed_results_are_those_of_their_files():
     files = list(ROOT.glob("studies/*/study.toml"))
     for file in files:
         conditions = read_conditions(file).values()
-        if "# It has not been run yet." in file.read_text(encoding="utf-8"):
-            assert not file.with_name("results.csv").exists()
-            continue
         wanted = [
             {"condition": own["condition"], "seed": seed, **own["swept"]}
             for own in conditions
