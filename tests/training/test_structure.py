@@ -30,9 +30,9 @@ def test_an_update_runs_the_files_that_the_architecture_names(recipe):
         sys.setprofile(None)
     ours = {file.name for file in files if FOLDER in file.parents}
     page = (FOLDER.parents[1] / "docs" / "architecture.md").read_text(encoding="utf-8")
-    (paragraph,) = (each for each in page.split("\n\n") if each.startswith("One update"))
+    steps = page.partition("\nOne update")[2].split("\n\n")[1]
     assert len(ours) <= 8
-    assert [name for name in ours if f"{name}`" not in paragraph] == []
+    assert [name for name in ours if f"{name}`" not in steps] == []
     assert len(list(FOLDER.rglob("*.py"))) <= 26
 
 
