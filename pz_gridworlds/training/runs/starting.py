@@ -69,7 +69,9 @@ def planned(request: Request, init: PathLike | Origin | None = None) -> Start:
     plans = role_plans(request, worlds, recipe)
     teachers: dict[str, Member] = {}
     if origin:
-        earlier = Trained(*origin).as_played_in(request.game, options)
+        earlier = Trained(*origin)
+        if isinstance(request.game, Game):
+            earlier = earlier.as_played_in(request.game, options)
         for plan in plans:
             teachers |= _teachers_of(plan, recipe, earlier, worlds)
         plans = [_adopted(plan, teachers[next(iter(plan.members(recipe)))]) for plan in plans]
