@@ -77,6 +77,7 @@ def make_server(lobby: Lobby, secret: str) -> uvicorn.Server:
     config = uvicorn.Config(
         _application(lobby, secret),
         log_level="error",
+        log_config=None,  # its own would close every logging handler in the process
         ws_max_size=MAX_MESSAGE_BYTES,
         ws_per_message_deflate=False,
         ws_ping_interval=5,

@@ -1,6 +1,7 @@
 """`serve`, through its socket: seats, limits, and what survives."""
 
 import json
+import logging
 import socket
 import subprocess
 import sys
@@ -228,3 +229,11 @@ def test_later_rooms_are_recorded_beside_the_named_file(tmp_path):
 )
 def test_bad_flags(cli, link, line, message):
     cli("serve", *line.format(taken=urlsplit(link).port).split(), fails_with=message)
+
+
+def test_a_server_leaves_the_programs_logging_open(tmp_path):
+    handler = logging.FileHandler(tmp_path / "mine.log")
+    with serving(programme_of("kitchen")):
+        is_open = handler.stream is not None
+    handler.close()
+    assert is_open
