@@ -116,6 +116,7 @@ def test_the_agent_does_as_told(display, tmp_path, game):
     path = tmp_path / "played.jsonl"
     flags = "--seat", "agent_1", "--seed", 0, "--record", path, "--relative-keys"
     with window(display, "play", game, *flags) as xdotool:
+        wait_until(lambda: path.exists() and frames(path), 120)  # it may have had to compile
         xdotool("key", "n")  # one step, which leaves it paused
         for key in ORDERS[game]:
             xdotool("key", key, "n")
