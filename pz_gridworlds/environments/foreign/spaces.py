@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ class Layout:
     def agents(self) -> list[str]:
         return [str(agent) for agent in self.ids]
 
-    @property
+    @cached_property
     def roles(self) -> list[ForeignRole]:
         """Where agents with like names have unequal spaces, each is a role of its own."""
         agents, by_name = self.agents, dict[str, list[int]]()
