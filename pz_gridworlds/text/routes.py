@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine.definition.figures import Chain, Walker
+from ..engine.grid.cells import OFFSETS
 from .vocabulary import OPEN, Vocabulary
 
 Cell = tuple[int, int]
-OFFSETS = ((1, 0), (0, -1), (-1, 0), (0, 1))  # by direction
 _MOST_SEARCHED = 20_000  # places, so that a walled-off target on a huge map takes no second
 
 

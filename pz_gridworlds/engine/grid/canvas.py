@@ -23,10 +23,10 @@ from ..core.spans import Span
 from ..core.storage import aligned
 from ..definition.look import OUTSIDE
 from ..sensors.pixels import HostLens, Viewer
-from .cells import UP, GridAgent, GridWorld, cell_at, row_col
+from .cells import OFFSETS, UP, GridAgent, GridWorld, cell_at, row_col
 from .view import aim
 
-_MOVES = np.array([(1, 0), (0, -1), (-1, 0), (0, 1)])  # by direction: a row and a column
+_MOVES = np.array(OFFSETS)
 _STRIP_STEP = WIDE - LANES
 _STRIP_FACTOR = 2**16 // _STRIP_STEP + 1
 _ROWS_FOR_A_VIEW = 16  # to merge more rows of strips than this costs more than it saves

@@ -21,6 +21,7 @@ from ..formats.maps import Maze
 
 DOWN, LEFT, UP, RIGHT = range(4)  # adding one turns clockwise
 DIRECTIONS = ("down", "left", "up", "right")
+OFFSETS = ((1, 0), (0, -1), (-1, 0), (0, 1))  # by direction: a row and a column
 UNDECIDED = -1  # a facing that reset has yet to draw
 NOWHERE = 0  # a cell in the margin
 NOBODY = -1
